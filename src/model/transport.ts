@@ -1,0 +1,119 @@
+import type { Agent, IncomingMessage } from 'node:http';
+import { getProxyForUrl } from 'proxy-from-env';
+import { errorCode, errorMessage } from '../system/errors.ts';
+import { ModelError } from './types.ts';
+
+export interface HttpRequest {
+  url: string;
+  method?: 'GET' | 'HEAD' | 'POST';
+  headers?: Record<string, string>;
+  body?: string;
+  /** Overrides HTTP_PROXY and HTTPS_PROXY. */
+  proxy?: string;
+  /** How long the server may stay silent, before or during its reply. */
+  idleMs: number;
+  /** `manual` returns a redirect as it came. */
+  redirect?: 'follow' | 'manual';
+  signal?: AbortSignal;
+}
+
+const MAX_REDIRECTS = 5;
+/** All that may go with a request that was redirected to another origin: never a key. */
+const PUBLIC_HEADERS = ['accept', 'range', 'user-agent'];
+const proxyAgents = new Map<string, Agent>();
+
+async function proxyAgent(proxy: string, secure: boolean): Promise<Agent> {
+  const key = `${secure} ${proxy}`;
+  const known = proxyAgents.get(key);
+  if (known) return known;
+  const agent = secure
+    ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, { keepAlive: true })
+    : new (await import('http-proxy-agent')).HttpProxyAgent(proxy, { keepAlive: true });
+  proxyAgents.set(key, agent);
+  return agent;
+}
+
+export function isLoopback(url: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+}
+
+async function sendOnce(request: HttpRequest): Promise<IncomingMessage> {
+  const { method = 'GET', body, idleMs, signal } = request;
+  const url = new URL(request.url);
+  const secure = url.protocol === 'https:';
+  const proxy = request.proxy ?? getProxyForUrl(request.url);
+  const agent = proxy ? await proxyAgent(proxy, secure) : undefined;
+  const client = secure ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
+  const headers = { 'user-agent': 'tiller', ...request.headers };
+  return new Promise((resolve, reject) => {
+    let response: IncomingMessage | undefined;
+    const outgoing = client.request(url, { method, headers, agent, signal, timeout: Math.min(idleMs, 2 ** 31 - 1) });
+    outgoing.on('response', (incoming) => {
+      response = incoming;
+      resolve(incoming);
+    });
+    outgoing.on('timeout', () => {
+      const silence = new ModelError('transient', `${url.host} sent nothing for ${idleMs / 1000} s.`);
+      (response ?? outgoing).destroy(silence);
+    });
+    outgoing.on('error', (error) => reject(signal?.aborted ? signal.reason : unreachable(error, url, proxy)));
+    outgoing.end(body);
+  });
+}
+
+function unreachable(error: Error, url: URL, proxy: string): ModelError {
+  if (error instanceof ModelError) return error;
+  const code = errorCode(error) ?? errorMessage(error);
+  const route = proxy ? ` through the proxy ${new URL(proxy).host}` : '';
+  const hint = /CERT|SELF_SIGNED|VERIFY/.test(code)
+    ? 'If you trust its certificate, name the authority in NODE_EXTRA_CA_CERTS.'
+    : 'Check that the server is running and its address is right: `tiller check` shows the settings.';
+  const kind = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN'].includes(code) ? 'transient' : 'fatal';
+  return new ModelError(kind, `Can't reach ${url.origin}${route} (${code}).`, hint);
+}
+
+/** Sends a request and returns once the response's headers are in, whatever its status. */
+export async function send(request: HttpRequest): Promise<IncomingMessage> {
+  let current = request;
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const response = await sendOnce(current);
+    const { statusCode = 0, headers } = response;
+    if (statusCode < 300 || statusCode > 399 || !headers.location || request.redirect === 'manual') return response;
+    response.resume();
+    const target = new URL(headers.location, current.url);
+    if (target.origin === new URL(current.url).origin) {
+      current = { ...current, url: target.href };
+    } else if (current.body === undefined) {
+      const kept = Object.entries(current.headers ?? {}).filter(([name]) => PUBLIC_HEADERS.includes(name));
+      current = { ...current, url: target.href, headers: Object.fromEntries(kept) };
+    } else {
+      throw new ModelError(
+        'fatal',
+        `${new URL(current.url).origin} redirects to ${target.origin}, where neither the key nor the conversation was sent.`,
+        'If that address is right, set it as the base URL.',
+      );
+    }
+  }
+  throw new ModelError('fatal', `${new URL(request.url).origin} redirects more than ${MAX_REDIRECTS} times.`);
+}
+
+/** The body as text, a packet at a time, with characters that span packets kept whole. */
+export async function* textChunks(response: IncomingMessage, signal?: AbortSignal): AsyncGenerator<string> {
+  try {
+    yield* response.setEncoding('utf8');
+  } catch (error) {
+    signal?.throwIfAborted();
+    if (error instanceof ModelError) throw error;
+    throw new ModelError('transient', `The connection broke before the reply was complete (${errorCode(error)}).`);
+  }
+}
+
+/** The body as text, cut short once it passes `limit` characters. */
+export async function readText(response: IncomingMessage, limit: number, signal?: AbortSignal): Promise<string> {
+  let text = '';
+  for await (const chunk of textChunks(response, signal)) {
+    text += chunk;
+    if (text.length > limit) break;
+  }
+  return text;
+}

@@ -1,0 +1,110 @@
+import { TillerError } from '../system/errors.ts';
+
+/** Signatures and the like, which only the model that made them may be sent again. */
+export type Opaque = Record<string, unknown>;
+
+export interface ToolCall {
+  type: 'tool_call';
+  id: string;
+  name: string;
+  /** JSON text exactly as the model wrote it, which may be malformed. */
+  args: string;
+  opaque?: Opaque;
+}
+
+export type Part =
+  { type: 'text'; text: string; opaque?: Opaque } | { type: 'reasoning'; text: string; opaque?: Opaque } | ToolCall;
+
+export interface Usage {
+  /** Includes the cached tokens. */
+  input: number;
+  /** Includes the reasoning tokens. */
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  reasoning?: number;
+}
+
+export interface UserMessage {
+  role: 'user';
+  content: string;
+}
+
+export interface AssistantMessage {
+  role: 'assistant';
+  parts: Part[];
+  /** The `Model.id` that wrote it. */
+  model: string;
+  usage?: Usage;
+}
+
+export interface ToolMessage {
+  role: 'tool';
+  id: string;
+  name: string;
+  content: string;
+  failed?: boolean;
+}
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  parameters: Record<string, unknown>;
+}
+
+export interface ModelRequest {
+  system: string;
+  messages: Message[];
+  tools?: ToolSpec[];
+  temperature?: number;
+  maxTokens?: number;
+  /** Small models only: text that the reply is made to begin with. It is part of the reply. */
+  prefill?: string;
+  /** Small models only: the reply ends before the first of these that follows the prefill. */
+  stop?: string[];
+}
+
+/** `length` is the output limit; `refused` is a provider's content filter. */
+export type FinishReason = 'stop' | 'length' | 'refused';
+
+/** A stream is any number of deltas, then one `finish`, which holds the whole reply. Anything else throws. */
+export type ModelEvent =
+  | { type: 'text'; text: string }
+  | { type: 'reasoning'; text: string }
+  | { type: 'finish'; reason: FinishReason; parts: Part[]; usage?: Usage };
+
+export interface Model {
+  /** `provider/name`. */
+  readonly id: string;
+  /** A small model gets short prompts, and takes `prefill` and `stop`. */
+  readonly small: boolean;
+  /** The size of the context window in tokens, where it is known. */
+  readonly contextTokens?: number;
+  stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent>;
+}
+
+/** `transient` is worth another try; `overflow` is worth one with a shorter history. */
+export type FailureKind = 'transient' | 'overflow' | 'fatal';
+
+export class ModelError extends TillerError {
+  readonly kind: FailureKind;
+  /** How long the server asked us to wait. */
+  readonly retryAfterMs: number | undefined;
+
+  constructor(kind: FailureKind, message: string, hint?: string, retryAfterMs?: number) {
+    super(message, hint);
+    this.kind = kind;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+export function textOf(parts: Part[]): string {
+  return parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+export function callsOf(parts: Part[]): ToolCall[] {
+  return parts.filter((part) => part.type === 'tool_call');
+}
