@@ -1,33 +1,77 @@
+import type { Rules } from './rules.ts';
+
 /** 1 and 2 are proved to only read; 3 changes something or can't be proved harmless; 4 is a proved catastrophe. */
 export type Level = 1 | 2 | 3 | 4;
 
-export type EffectKind = 'reads' | 'writes' | 'deletes' | 'network' | 'signals' | 'secrets' | 'unknown';
+/** `services` is any change to the running system that is not a file: services, containers, mounts, settings. */
+export type EffectKind = 'reads' | 'writes' | 'deletes' | 'network' | 'signals' | 'services' | 'secrets' | 'unknown';
 
+/** A part has at most one effect of each kind. */
 export interface Effect {
   kind: EffectKind;
-  /** Absolute paths or globs, where the text fixes them. */
+  /** Absolute paths, to be taken literally. */
   paths: string[];
+  /** Absolute patterns. A backslash makes the next character literal. */
+  globs: string[];
+  /** False if the effect may reach more than what is listed here. */
+  complete: boolean;
+  /** The effect also reaches everything inside the folders listed. */
+  recursive?: boolean;
+  /** For `signals`: the process ids, and the names or patterns, aimed at. */
+  pids?: number[];
+  names?: string[];
 }
 
-/** One simple command. */
+/** One simple command, seen through its wrappers: the program of `sudo nice rm x` is `rm`. */
 export interface Part {
   text: string;
   level: Level;
   /** A short phrase that a non-expert understands, such as "deletes files". */
   reason: string;
   effects: Effect[];
+  program?: string;
+  /** The arguments after expansion, undefined where the text doesn't fix one. Globs stay as patterns. */
+  words: (string | undefined)[];
+  /** Undefined if the text doesn't fix the folder. */
+  cwd: string | undefined;
+  /** It would be L3 but for an allow rule: it runs unasked, and still changes things. */
+  allowed?: boolean;
+  /** The rule to offer for "always allow this". */
+  rule?: string;
+  /** A known tool that touches only files, so that a sandbox can rehearse it. */
+  rehearsable: boolean;
+  /** It runs as another user, as with sudo. */
+  otherUser: boolean;
+  /** The proof that it only reads rests on a script or on settings (git, sed, awk, find). */
+  weakProof: boolean;
+  /** It reports on processes, sockets, mounts or owners, which a sandbox would distort. */
+  reportsOnSystem: boolean;
+  background: boolean;
 }
 
 export interface Review {
-  /** The level and reason of the worst part. */
+  /** The level and reason of the worst part. A compound command is at least L2. */
   level: Level;
   reason: string;
   /** False if the text could not be read whole. Such a command needs a person's yes, in every mode. */
   parsed: boolean;
   parts: Part[];
+  /** If a part is L4: the statements that don't depend on it, as a new command. */
+  remainder?: string;
+}
+
+/** Looks at the file system for the reviewer. Each method answers undefined or false rather than throw. */
+export interface FileProbe {
+  realpath(path: string): string | undefined;
+  list(folder: string): string[] | undefined;
+  isFolder(path: string): boolean;
 }
 
 export interface ReviewContext {
   cwd: string;
   home: string;
+  /** All the variables that the command will start with. */
+  env?: Record<string, string | undefined>;
+  rules?: Rules;
+  files?: FileProbe;
 }

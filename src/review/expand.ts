@@ -1,0 +1,214 @@
+import { posix } from 'node:path';
+import type { ArithmeticExpression, ParameterExpansionPart, ParsedScript, Word, WordPart } from 'unbash';
+import { expandBraces, PIECE, PIECE_END } from './braces.ts';
+import { type Call, unproved } from './call.ts';
+import { expandGlob, joinToCwd, namesSecret } from './paths.ts';
+import { either, lookUp } from './scope.ts';
+import { ANY, asGlob, isGlob, isLiteral, isNumeric, LISTED, literal, maySplit, NUMBER, STAR, UNSET } from './values.ts';
+import { readVariable, setVariable } from './variables.ts';
+
+export interface Expansion {
+  call: Call;
+  /** Reviews a substitution, and gives what is known of its output. */
+  substitute(script: ParsedScript | undefined): string;
+}
+
+/** A piece of a word whose value is settled, but for splitting if it is an unquoted expansion. */
+interface Piece {
+  value: string;
+  quoted: boolean;
+}
+
+const HIDDEN_CODE = 'calculates with text that could hide a command';
+
+/** Bash evaluates a variable's text as arithmetic in turn, and runs any `$(…)` in a subscript there. */
+export function requireNumber(call: Call, value: string): void {
+  const plain = value
+    .replace(/\b(?:0x[\da-f]+|\d+#\w+)/gi, '0')
+    .replace(/[A-Za-z_]\w*/g, (name) => (isNumeric(readVariable(call, name)) ? '0' : ANY));
+  if (!/^[\d\s+*/%()\x01\x04-]*$/.test(plain) || /[A-Za-z_]\w*[\x01\x04]/.test(value)) unproved(call, HIDDEN_CODE);
+}
+
+export function calculate(expansion: Expansion, node: ArithmeticExpression | undefined): void {
+  const { call } = expansion;
+  switch (node?.type) {
+    case 'ArithmeticBinary':
+      calculate(expansion, node.right);
+      if (node.operator !== '=') calculate(expansion, node.left);
+      if (/^(?:[-+*/%&|^]|<<|>>)?=$/.test(node.operator)) assignNumber(call, node.left);
+      break;
+    case 'ArithmeticUnary':
+      calculate(expansion, node.operand);
+      if (node.operator === '++' || node.operator === '--') assignNumber(call, node.operand);
+      break;
+    case 'ArithmeticTernary':
+      for (const branch of [node.test, node.consequent, node.alternate]) calculate(expansion, branch);
+      break;
+    case 'ArithmeticGroup':
+      calculate(expansion, node.expression);
+      break;
+    case 'ArithmeticCommandExpansion':
+      requireNumber(call, expansion.substitute(node.script));
+      break;
+    case 'ArithmeticWord':
+      requireNumber(
+        call,
+        node.parts ? expandParts(expansion, node.parts) : node.value.replace(/^\$(?:(?=[A-Za-z_])|[?#$]$)/, ''),
+      );
+  }
+}
+
+function assignNumber(call: Call, target: ArithmeticExpression): void {
+  const name = target.type === 'ArithmeticWord' ? target.value : ANY;
+  // The assignment may sit in a branch that is not taken.
+  setVariable(call, name, either(lookUp(call.scope, name), NUMBER));
+}
+
+function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
+  const { call } = expansion;
+  const { operation, index, prefix } = part;
+  const text = (word: Word | undefined): string => (word ? expandText(expansion, word) : '');
+  let value = readVariable(call, part.parameter);
+  if (prefix === '!') unproved(call, 'uses a variable whose name is not known beforehand');
+  if (index && !/^[@*]$/.test(index.text)) requireNumber(call, text(index));
+  if (index && value !== NUMBER) value = ANY;
+  switch (operation?.type) {
+    case undefined:
+      return prefix === '#' ? NUMBER : value;
+    case 'Default': {
+      const operand = text(operation.operand);
+      if (/['\\]/.test(operation.operand.text) && /[$`]/.test(operand))
+        unproved(call, 'has quoting that could hide a command');
+      if (operation.operator.endsWith('?')) return value === UNSET || value === '' ? ANY : value;
+      if (operation.operator.endsWith('+')) return ANY;
+      const missing = value === UNSET || (value === '' && operation.operator.startsWith(':'));
+      const chosen = missing ? operand : isLiteral(value) ? value : either(value, operand);
+      if (operation.operator.endsWith('=')) setVariable(call, part.parameter, chosen);
+      return chosen;
+    }
+    case 'Slice':
+      for (const bound of [operation.offset, operation.length]) requireNumber(call, text(bound));
+      return isNumeric(value) ? NUMBER : ANY;
+    case 'Replace':
+      text(operation.pattern);
+      text(operation.replacement);
+      return ANY;
+    case 'Remove':
+    case 'CaseModification':
+      text(operation.operand);
+      return value === UNSET ? UNSET : ANY;
+    default:
+      if (operation?.type !== 'Transform' || !/^[QULu]$/.test(operation.operand.text)) {
+        unproved(call, 'expands a variable in a way that could run a command');
+      }
+      return ANY;
+  }
+}
+
+function expandPart(expansion: Expansion, part: WordPart): string {
+  switch (part.type) {
+    case 'Literal':
+    case 'SingleQuoted':
+      return part.value;
+    case 'AnsiCQuoted':
+      return literal(part.value);
+    case 'DoubleQuoted':
+    case 'LocaleString':
+      return expandParts(expansion, part.parts);
+    case 'SimpleExpansion':
+      return readVariable(expansion.call, part.text.slice(1).replaceAll('\\\n', ''));
+    case 'ParameterExpansion':
+      return parameter(expansion, part);
+    case 'CommandExpansion':
+      // Unlike `$(…)`, `${ …; }` runs in the shell itself.
+      if (part.text.startsWith('${')) unproved(expansion.call, 'runs commands that can change the shell');
+      return expansion.substitute(part.script).replace(/\n+$/, '');
+    case 'ArithmeticExpansion':
+      calculate(expansion, part.expression);
+      return NUMBER;
+    case 'ProcessSubstitution':
+      expansion.substitute(part.script);
+      return part.operator === '<' ? '/dev/stdin' : '/dev/stdout';
+    default:
+      return part.parts ? wrapped(part, expandParts(expansion, part.parts)) : part.text;
+  }
+}
+
+function wrapped(part: WordPart, inside: string): string {
+  if (part.type === 'BraceExpansion') return `{${inside}}`;
+  return part.type === 'Glob' ? `[${inside}]` : ANY;
+}
+
+export const expandParts = (expansion: Expansion, parts: readonly WordPart[]): string =>
+  parts.map((part) => expandPart(expansion, part)).join('');
+
+/** The word's unquoted text, with a numbered stand-in for each piece that is quoted, escaped or expanded. */
+function outline(expansion: Expansion, word: Word, pieces: Piece[]): string {
+  const hold = (value: string, quoted: boolean): string => `${PIECE}${pieces.push({ value, quoted }) - 1}${PIECE_END}`;
+  const bare = (text: string): string =>
+    text.replace(/\\([\s\S])/g, (_, character: string) => (character === '\n' ? '' : hold(character, true)));
+  const trace = (part: WordPart): string => {
+    if (part.type === 'Literal') return bare(part.text);
+    if (part.type === 'Glob' || part.type === 'BraceExpansion') {
+      return part.parts ? wrapped(part, part.parts.map(trace).join('')) : bare(part.text);
+    }
+    const value = expandPart(expansion, part);
+    if (part.type === 'ExtendedGlob') return hold(ANY, false);
+    // "$@" and "${list[@]}" are several words in spite of their quotes.
+    const several = part.type === 'DoubleQuoted' && /\$@|\$\{@|\[@\]/.test(part.text) && maySplit(value);
+    return hold(value, !several && !part.type.endsWith('Expansion'));
+  };
+  return word.parts ? word.parts.map(trace).join('') : bare(word.text);
+}
+
+function expandTilde({ call }: Expansion, text: string, pieces: Piece[]): string {
+  return text.replace(/^((?:\w+=)?)~([\w.+-]*)(?=\/|$)/, (_, lead: string, user: string) => {
+    const { home } = call.scope.context;
+    let value = `${/^\/Users\//.test(home) ? '/Users' : '/home'}/${user}`;
+    if (user === '') value = lookUp(call.scope, 'HOME');
+    else if (user === '+') value = call.scope.cwd;
+    else if (/^[-+\d]/.test(user)) value = ANY;
+    else if (user === posix.basename(home)) value = home;
+    else if (user === 'root') value = '/root';
+    return `${lead}${PIECE}${pieces.push({ value, quoted: true }) - 1}${PIECE_END}`;
+  });
+}
+
+const HELD = /\x12(\d+)\x13/g;
+
+/** A word in a place where bash neither splits nor globs it, such as an assignment. */
+export function expandText(expansion: Expansion, word: Word): string {
+  const pieces: Piece[] = [];
+  const text = expandTilde(expansion, outline(expansion, word, pieces), pieces);
+  return text.replace(HELD, (_, index: string) => pieces[Number(index)]?.value ?? ANY);
+}
+
+/** What else an unquoted expansion may leave behind as a word of its own. */
+function spill({ call }: Expansion, value: string): string | undefined {
+  if (value.includes(ANY)) return ANY;
+  if (maySplit(value)) return value.includes(UNSET) ? UNSET : namesSecret(value) ? ANY : LISTED;
+  const { files } = call.scope.context;
+  if (!files || !isGlob(value)) return undefined;
+  const matches = expandGlob(files, joinToCwd(call.scope, value));
+  return !matches || matches.some((match) => /[\s*?[]/.test(posix.basename(match))) ? LISTED : undefined;
+}
+
+/** The arguments that a word becomes. One that may split is followed by a value that stands for the rest. */
+export function expandWord(expansion: Expansion, word: Word): string[] {
+  if (/^[\w./:=,+@%-]+$/.test(word.text)) return [word.text];
+  const pieces: Piece[] = [];
+  return expandBraces(outline(expansion, word, pieces)).flatMap((choice) => {
+    const spilled: string[] = [];
+    let quoted = false;
+    const text = asGlob(expandTilde(expansion, choice, pieces)).replace(HELD, (_, index: string) => {
+      const piece = pieces[Number(index)] ?? { value: ANY, quoted: false };
+      quoted ||= piece.quoted;
+      if (piece.quoted) return piece.value;
+      const rest = spill(expansion, piece.value);
+      if (rest) spilled.push(rest);
+      return asGlob(piece.value).replace(/[ \t\n]+/g, PIECE);
+    });
+    const fields = text.replace(/\x0e+/g, STAR).split(PIECE).filter(Boolean);
+    return fields.length === 0 && quoted ? [''] : [...fields, ...spilled];
+  });
+}

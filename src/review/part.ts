@@ -1,0 +1,63 @@
+import type { Call, Finding } from './call.ts';
+import { matchingRule, type Rules, ruleToOffer } from './rules.ts';
+import type { Part } from './types.ts';
+import { display, isKnown, isLiteral } from './values.ts';
+
+type Verdict = Pick<Part, 'level' | 'reason' | 'allowed' | 'rule'>;
+
+/** The first of the worst. */
+export function worstOf<Item extends { level: number }>(items: Item[]): Item | undefined {
+  return items.reduce<Item | undefined>(
+    (worst, item) => (worst && worst.level >= item.level ? worst : item),
+    undefined,
+  );
+}
+
+function verdictOf(call: Call, rules: Rules | undefined): Verdict {
+  const worst: Finding | undefined = worstOf(call.findings);
+  if (worst?.level === 4) return { level: 4, reason: worst.reason };
+  if (rules) {
+    const invocations = [...call.layers, ...call.spellings];
+    const refusing = matchingRule(rules.refuse, invocations);
+    if (refusing) return { level: 4, reason: `is refused by your rule "${refusing}"` };
+    const asking = matchingRule(rules.ask, invocations);
+    if (asking) return { level: 3, reason: worst?.reason ?? `needs a yes, by your rule "${asking}"` };
+  }
+  if (!worst)
+    return call.traits.has('heavy')
+      ? { level: 2, reason: 'only reads, but may take a while' }
+      : { level: 1, reason: 'only reads' };
+
+  const words = call.layers.at(-1) ?? [];
+  const firm = call.findings.find((finding) => finding.firm);
+  const allowing = rules && matchingRule(rules.allow, [words]);
+  if (firm || call.traits.has('otherUser')) return { level: 3, reason: ((allowing && firm) || worst).reason };
+  // An argument that the text doesn't fix could be just what an ask or refuse rule is there to stop.
+  const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => rule.split(' ')[0] === words[0]);
+  if (allowing && (!guarded || words.every(isLiteral))) {
+    return { level: 2, reason: `${worst.reason}; allowed by your rule "${allowing}"`, allowed: true };
+  }
+  const rule = call.traits.has('wide') ? undefined : ruleToOffer(words, call.traits.has('verbs'));
+  return { level: 3, reason: worst.reason, ...(rule && { rule }) };
+}
+
+export function toPart(call: Call, rules: Rules | undefined): Part {
+  const [program, ...words] = call.layers.at(-1) ?? [];
+  const { traits, effects, background } = call;
+  const otherUser = traits.has('otherUser');
+  const onlyFiles = effects.every(({ kind }) => kind === 'reads' || kind === 'writes' || kind === 'deletes');
+  const verdict = verdictOf(call, rules);
+  return {
+    text: display(call.text),
+    ...verdict,
+    effects,
+    ...(program !== undefined && isLiteral(program) && { program }),
+    words: words.map((word) => (isKnown(word) ? display(word) : undefined)),
+    cwd: isLiteral(call.cwd) ? call.cwd : undefined,
+    rehearsable: onlyFiles && verdict.level < 4 && !otherUser && !background && !traits.has('system'),
+    otherUser,
+    weakProof: traits.has('weak'),
+    reportsOnSystem: traits.has('system'),
+    background,
+  };
+}

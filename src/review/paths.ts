@@ -1,0 +1,97 @@
+import { posix } from 'node:path';
+import type { Scope } from './scope.ts';
+import { isSecretPath } from './secrets.ts';
+import type { FileProbe, ReviewContext } from './types.ts';
+import { ANY, fixedStart, isGlob, isKnown, isLiteral, matchesName, specimen, withoutWildcards } from './values.ts';
+
+const MAX_GLOB_ENTRIES = 20_000;
+
+/** As the kernel will see it: `..` is kept, since it follows a link before it. */
+export const joinToCwd = (scope: Scope, value: string): string =>
+  value.startsWith('/') ? value : `${scope.cwd}/${value}`;
+
+export function absolute(scope: Scope, value: string): string {
+  const joined = joinToCwd(scope, value);
+  const path = posix.normalize(joined).replace(/(?<=.)\/$/, '');
+  // `..` must not cancel a piece that could stand for any number of folders.
+  return joined.includes(ANY) && !path.includes(ANY) ? ANY : path;
+}
+
+/** The files that an absolute glob matches now; undefined if there are too many to look through. */
+export function expandGlob(files: FileProbe, glob: string): string[] | undefined {
+  let found = [''];
+  let seen = 0;
+  for (const segment of glob.split('/').filter(Boolean)) {
+    const next: string[] = [];
+    for (const folder of found) {
+      if (!isGlob(segment)) next.push(`${folder}/${segment}`);
+      const names = isGlob(segment) ? (files.list(folder || '/') ?? []) : [];
+      seen += names.length;
+      if (seen > MAX_GLOB_ENTRIES) return undefined;
+      for (const name of names) {
+        const hidden = name.startsWith('.') && !segment.startsWith('.');
+        if (!hidden && matchesName(segment, name)) next.push(`${folder}/${name}`);
+      }
+    }
+    found = next;
+  }
+  return found;
+}
+
+/** Whether the shell could hand this word to a program as an option. */
+export function mayBeOption(scope: Scope, value: string): boolean {
+  if (/^[\x00-\x03]/.test(value)) return true;
+  if (fixedStart(value) !== '' || !/^[\x0e-\x10]/.test(value)) return false;
+  const [first = ''] = value.split('/');
+  const names = isLiteral(scope.cwd) ? scope.context.files?.list(scope.cwd) : undefined;
+  if (names && isKnown(first)) return names.some((name) => name.startsWith('-') && matchesName(first, name));
+  return !isLiteral(scope.cwd) || withoutWildcards(value) === '';
+}
+
+const TYPICAL_SECRETS = `.env .env.local .env.production .ssh .aws .gnupg .kube .docker .netrc .npmrc .pgpass .pypirc
+  .git-credentials .bash_history id_rsa id_ed25519 credentials credentials.json secrets.yaml shadow environ`.split(
+  /\s+/,
+);
+
+/** Whether a path or pattern singles out a secret by its wording. `*` and `*.json` don't; `.e*` and `*.pem` do. */
+export function namesSecret(path: string): boolean {
+  const segments = path.split('/');
+  const plain = segments.map(specimen);
+  if (isSecretPath(`/${plain.join('/')}`)) return true;
+  return segments.some((segment, index) => {
+    if (!isGlob(segment)) return false;
+    const stem = withoutWildcards(segment.replace(/(?<=.)\.(?:json|yaml|local)$/, ''));
+    if (stem.length < 3 && !segment.startsWith('.') && !/\.e/.test(stem)) return false;
+    const spelled = [...TYPICAL_SECRETS.filter((name) => matchesName(segment, name)), stem];
+    return spelled.some((name) => isSecretPath(`/${plain.with(index, name).join('/')}`));
+  });
+}
+
+/** Whether reading this would read a secret, by its name, through a link, or among a glob's matches. */
+export function reachesSecret(scope: Scope, value: string): boolean {
+  const { files, env } = scope.context;
+  const state = env?.XDG_STATE_HOME && `${env.XDG_STATE_HOME}/tiller/`;
+  const inState = (path: string): boolean => !!state && `${path}/`.startsWith(state);
+  const path = absolute(scope, value);
+  if (namesSecret(path) || inState(path)) return true;
+  if (!files || !isKnown(path)) return false;
+  const joined = joinToCwd(scope, value);
+  const matches = isGlob(joined) ? expandGlob(files, joined) : [joined];
+  const isSecret = (file: string | undefined): boolean => !!file && (isSecretPath(file) || inState(file));
+  return !matches || matches.some((match) => isSecret(posix.normalize(match)) || isSecret(files.realpath(match)));
+}
+
+export const isHome = (context: ReviewContext, path: string): boolean =>
+  path === context.home || /^\/(?:root|(?:home|Users)\/[^/]+)$/.test(path);
+
+/** Whether a search through everything below this folder would pass through someone's keys. */
+export function holdsKeys(scope: Scope, value: string): boolean {
+  const { context } = scope;
+  const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e])+$/, '') || '/';
+  return [path, (isLiteral(path) && context.files?.realpath(path)) || path].some(
+    (folder) =>
+      isHome(context, folder.replace(/\/\.(?:config|docker|local(?:\/state|\/share)?)$/, '')) ||
+      /^\/(?:home|Users|proc)?$/.test(folder) ||
+      context.home.startsWith(`${folder}/`),
+  );
+}

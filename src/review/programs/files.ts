@@ -1,0 +1,184 @@
+import { posix } from 'node:path';
+import { addPath, type Call, deletes, effectOf, note, overwrites, raise, reads, writes } from '../call.ts';
+import { vitalFolder } from '../catastrophes.ts';
+import { has, type Options, valuesOf } from '../options.ts';
+import { absolute, namesSecret } from '../paths.ts';
+import { ANY, isGlob, isLiteral, LISTED, NUMBER, WORD } from '../values.ts';
+import { does, REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
+
+/** The output is names of files, as ordinary as the ones that were asked for. */
+export function listsNames(call: Call, { operands }: Options): void {
+  call.output = operands.some((operand) => operand.includes(ANY) || namesSecret(absolute(call.scope, operand)))
+    ? ANY
+    : LISTED;
+}
+
+/** A program that changes each operand. Even with none it counts as a change, since one may come from elsewhere. */
+function changesEach(reason: string, flags: string, change: (call: Call, path: string, options: Options) => void): Row {
+  return {
+    flags: `* ${flags}`,
+    operands: 'text...',
+    check(call, options) {
+      raise(call, 3, reason);
+      for (const operand of options.operands) change(call, operand, options);
+    },
+  };
+}
+
+/** `cp`, `mv` and `ln`: sources, then a file or a folder to put them in. */
+function transfers(reason: string, take: (call: Call, source: string, recursive: boolean) => void): Row {
+  return {
+    flags: '* -tS= --target-directory= --suffix= --no-target-directory --backup --parents --recursive --archive',
+    operands: 'text...',
+    check(call, options) {
+      raise(call, 3, reason);
+      const sources = [...options.operands];
+      const [folder] = valuesOf(options, '-t --target-directory');
+      const target = folder ?? (sources.length > 1 ? sources.pop() : undefined) ?? '.';
+      const isFolder =
+        folder !== undefined ||
+        sources.length > 1 ||
+        sources.some(isGlob) ||
+        /(?:^|\/)\.{0,2}$/.test(target) ||
+        call.scope.context.files?.isFolder(absolute(call.scope, target));
+      const into = isFolder && !has(options, '-T --no-target-directory');
+      for (const source of sources) {
+        take(call, source, has(options, '-r -R -a --recursive --archive'));
+        const destination = into ? `${target}/${posix.basename(source)}` : target;
+        if (source === '/dev/null') overwrites(call, destination);
+        else writes(call, destination, reason, true);
+      }
+      if (has(options, '-b --backup --parents')) effectOf(call, 'writes').complete = false;
+    },
+  };
+}
+
+function changesAccess(what: string): Row {
+  return {
+    flags: '* --recursive --reference=',
+    operands: 'text...',
+    traits: ['wide'],
+    check(call, options) {
+      raise(call, 3, `changes ${what}`);
+      const recursive = has(options, '-R --recursive');
+      // The mode may have been given as an option, as in `chmod -x`.
+      const modeless = has(options, '--reference -r -w -x -i');
+      for (const path of options.operands.slice(modeless ? 0 : 1)) {
+        addPath(call, 'writes', absolute(call.scope, path), recursive);
+        const vital = vitalFolder(call.scope, path, recursive);
+        const locksOut = /^(?:0+|(?:a|ugo)?[-=]rwx)$/.test(options.operands[0] ?? '');
+        if (vital?.kind === 'system' || (vital && locksOut) || (locksOut && path === '/')) {
+          raise(call, 4, `changes ${what} across ${vital?.name ?? 'the whole system'}`);
+        }
+      }
+    },
+  };
+}
+
+const NAMES: Row = { flags: '*', operands: 'name...' };
+
+export const FILES: Table = {
+  'ls dir vdir eza exa lsd': {
+    ...NAMES,
+    check(call, options) {
+      listsNames(call, options);
+      if (has(options, '-l -n -o -g --long')) call.traits.add('system');
+      if (has(options, '-R')) call.traits.add('heavy');
+    },
+  },
+  'stat getfacl lsattr namei mdls': { ...NAMES, traits: ['system'] },
+  'du dust': { ...NAMES, flags: '* --files0-from=read', traits: ['heavy'] },
+  'realpath readlink': { ...NAMES, check: listsNames },
+  'basename dirname': {
+    ...REPORTS,
+    check(call, options) {
+      const [path = '', ...more] = options.operands;
+      const cut = call.layers.at(-1)?.[0] === 'dirname' ? posix.dirname : posix.basename;
+      if (isLiteral(path) && more.length + options.given.size === 0) call.output = cut(path);
+      else if (more.length === 0) listsNames(call, options);
+    },
+  },
+  pathchk: REPORTS,
+  wc: {
+    ...NAMES,
+    flags: '* --files0-from=read',
+    check(call, { operands }) {
+      if (operands.length === 0) call.output = NUMBER;
+    },
+  },
+  'md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum cksum sum md5 crc32 xxhsum': SHOWS_FILES,
+  file: {
+    flags: `-0bcdEhiIkLlNnrsv -eFP= -fm=read --brief --mime --mime-type --mime-encoding --extension --dereference
+      --no-dereference --keep-going --no-pad --print0 --raw --special-files --separator= --files-from=read -z --uncompress`,
+    operands: 'name...',
+  },
+  tree: {
+    flags: `-adlfxqNQpugshDFvtcUriASnCXJ -LPIHT= -o=write --gitignore --ignore-case --matchdirs --prune --noreport --si --du
+      --inodes --device --dirsfirst --filesfirst --info --charset= --filelimit= --timefmt= --sort=`,
+    operands: 'name...',
+  },
+  'locate plocate mlocate mdfind': { ...REPORTS, traits: ['heavy'] },
+  'fd fdfind': {
+    flags: `-HIusigFaLp0lq1 -dteESocj= --hidden --no-ignore --no-ignore-vcs --unrestricted --case-sensitive --ignore-case
+      --glob --regex --fixed-strings --absolute-path --follow --full-path --print0 --list-details --prune --max-depth=
+      --min-depth= --exact-depth= --type= --extension= --exclude= --size= --owner= --color= --changed-within=
+      --changed-before= --max-results= --strip-cwd-prefix --one-file-system`,
+    operands: 'text name...',
+    traits: ['heavy', 'wide'],
+    check(call, options) {
+      if (!has(options, '-H -u --hidden --unrestricted')) listsNames(call, options);
+    },
+  },
+  xattr: { flags: '-lprsvx', operands: 'name...' },
+  getfattr: NAMES,
+
+  rm: {
+    ...changesEach('deletes files', '--recursive', (call, path, options) =>
+      deletes(call, path, has(options, '-r -R --recursive')),
+    ),
+    traits: ['wide'],
+  },
+  'rmdir unlink': { ...changesEach('deletes files', '', (call, path) => deletes(call, path, false)), traits: ['wide'] },
+  shred: {
+    ...changesEach('destroys files', '-ns= --iterations= --size= --remove', (call, path, options) => {
+      overwrites(call, path);
+      if (has(options, '-u --remove')) deletes(call, path, false);
+    }),
+    traits: ['wide'],
+  },
+  truncate: {
+    ...changesEach('cuts files short', '-sr= --size= --reference=', (call, path) => overwrites(call, path)),
+    traits: ['wide'],
+  },
+  'mkdir mkfifo': changesEach('creates folders', '-m= --mode=', (call, path) => writes(call, path)),
+  touch: changesEach('creates or touches files', '-dtr= --date= --reference=', (call, path) => writes(call, path)),
+  tee: {
+    flags: '* --append',
+    operands: 'text...',
+    traits: ['wide'],
+    check(call, options) {
+      for (const path of options.operands) (has(options, '-a --append') ? writes : overwrites)(call, path);
+    },
+  },
+  cp: { ...transfers('copies files', reads), traits: ['wide'] },
+  mv: { ...transfers('moves files', (call, source) => deletes(call, source, true, 'moves')), traits: ['wide'] },
+  'ln link': { ...transfers('creates links', () => {}), traits: ['wide'] },
+  'chmod chattr chflags': changesAccess('permissions'),
+  'chown chgrp': { ...changesAccess('owners'), traits: ['wide', 'system'] },
+  dd: {
+    traits: ['wide'],
+    parse(call, args) {
+      for (const arg of args) {
+        if (arg.startsWith('if=')) reads(call, arg.slice(3));
+        else if (arg.startsWith('of=')) overwrites(call, arg.slice(3));
+        else if (!/^(?:[ioc]?bs|count|skip|seek|conv|status|[io]flag)=/.test(arg))
+          note(call, 'writes', 'may write files');
+      }
+    },
+  },
+  mktemp: does('writes', 'creates a temporary file', { prints: `/tmp/${WORD}` }),
+  'split csplit': does('writes', 'splits a file into new files'),
+  'dos2unix unix2dos sponge fallocate setfacl': does('writes', 'changes files'),
+  'patch install rename': does('unknown', 'changes files', { traits: ['wide'] }),
+  'trash trash-put': does('unknown', 'moves files to the trash'),
+};

@@ -1,0 +1,54 @@
+import type { Call, Trait } from '../call.ts';
+import type { Options } from '../options.ts';
+import type { EffectKind } from '../types.ts';
+
+/** What one program, or one verb of it, does. With nothing said, it only reads, and takes no option and no operand. */
+export interface Row {
+  /**
+   * The options that add no effect of their own, with spaces between. Any other makes the command L3.
+   * - `-abc --all` are switches, and `-#` is a number such as `-5`.
+   * - `-kt= --key=` take a value; `-i=?` takes one only if it is attached.
+   * - `-f=read`, `-o=write` and `--include=filter` give the value's `Role`.
+   * - `*` is every other option, for a program that has no harmful one.
+   */
+  flags?: string;
+  /** Options are whole words after one dash. */
+  wholeWords?: boolean;
+  /** Options end at the first operand. */
+  ordered?: boolean;
+  /** The `Role` of each operand in turn; `...` repeats the last. More operands than roles make the command L3. */
+  operands?: string;
+  /** Every operand must have this form. */
+  only?: RegExp;
+  /** The options with which it reads whole folders, or true if it always does. */
+  recursive?: string | true;
+  /** What it does beyond reading, and the reason to show… */
+  does?: [EffectKind, string];
+  /** …unless one of these options is given. */
+  unless?: string;
+  /** Rows for its first operand. Any other verb gets `does`. */
+  verbs?: Table;
+  /** With no verb, it only reads. */
+  bare?: boolean;
+  /** Single arguments, besides `--version` and `--help`, with which it only describes itself. */
+  about?: string;
+  traits?: Trait[];
+  /** What its output is known to be, as a value; `input` if it passes some of its input's lines on unchanged. */
+  prints?: string;
+  /** For what a row can't say. It sees the parsed options, after the rest of the row has been applied. */
+  check?: (call: Call, options: Options) => void;
+  /** For a program whose arguments are a language of their own. It replaces the rest of the row. */
+  parse?: (call: Call, args: string[]) => void;
+}
+
+/** A key holds all the names that share the row, with spaces between. */
+export type Table = Record<string, Row>;
+
+/** No option does harm, and operands are not files to show. */
+export const REPORTS: Row = { flags: '*', operands: 'text...' };
+/** The same, about things that a sandbox would distort. */
+export const REPORTS_ON_SYSTEM: Row = { ...REPORTS, traits: ['system'] };
+/** No option does harm, and it shows what its operands hold. */
+export const SHOWS_FILES: Row = { flags: '*', operands: 'read...' };
+
+export const does = (kind: EffectKind, reason: string, more: Row = {}): Row => ({ does: [kind, reason], ...more });

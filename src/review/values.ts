@@ -1,0 +1,85 @@
+// A value is a string in which control characters stand for what the text doesn't fix, and for wildcards. So joining
+// values is joining strings, and a quoted `*` is never taken for a glob.
+
+/** Any text at all. */
+export const ANY = '\x00';
+/** A variable that neither the command nor the given environment sets. */
+export const UNSET = '\x01';
+/** Names of files from a listing that did not single out secrets. */
+export const LISTED = '\x02';
+/** Everything below a folder. */
+export const EVERYTHING = '\x03';
+export const NUMBER = '\x04';
+/** One word with no space and no leading dash, such as a user's name or a commit's hash. */
+export const WORD = '\x05';
+export const EVERY_CONTAINER = '\x06';
+export const STAR = '\x0e';
+const QUESTION = '\x0f';
+const OPEN = '\x10';
+const CLOSE = '\x11';
+
+const MARKS = /[\x00-\x06\x0e-\x13]/g;
+
+export const isKnown = (value: string): boolean => !/[\x00-\x06]/.test(value);
+export const isGlob = (value: string): boolean => /[\x0e-\x10]/.test(value);
+export const isLiteral = (value: string): boolean => value.search(MARKS) < 0;
+export const isNumeric = (value: string): boolean => /^\s*[-+]?[\d\x01\x04]*\s*$/.test(value);
+/** Whether an unquoted use could turn into several words. */
+export const maySplit = (value: string): boolean => /[\x00-\x03]/.test(value);
+
+/** Text from outside, which must not pass for a mark. */
+export const literal = (text: string): string => text.replace(MARKS, ANY);
+
+/** The text up to the first piece that is unknown or a wildcard. */
+export function fixedStart(value: string): string {
+  const end = value.search(MARKS);
+  return end < 0 ? value : value.slice(0, end);
+}
+
+export const withoutWildcards = (value: string): string => value.replace(/\x10[^\x11]*\x11|[\x0e\x0f]/g, '');
+
+/** A value of the same shape with a plain letter for every mark. */
+export const specimen = (value: string): string => value.replace(/\x10[^\x11]*\x11/g, 'x').replace(MARKS, 'x');
+
+/** Reads `*`, `?` and `[…]` in the text as wildcards. */
+export function asGlob(text: string): string {
+  return text.replace(/\*+|\?|\[([!^]?\]?(?:\[:\w+:\]|[^\]/]){0,64})\]/g, (match, set?: string) => {
+    if (set === undefined) return match === '?' ? QUESTION : STAR;
+    return set === '' ? match : OPEN + set + CLOSE;
+  });
+}
+
+/** The value as a person would write it. */
+export function display(value: string): string {
+  return value.replace(MARKS, (mark) => '*?[]'[[STAR, QUESTION, OPEN, CLOSE].indexOf(mark)] ?? '…');
+}
+
+export const toPattern = (value: string): string => display(value.replace(/[*?[\]\\]/g, '\\$&'));
+
+function inSet(set: string, character: string): boolean {
+  // Named classes and ranges depend on the locale, so they are taken to match anything.
+  if (/\[:|.-./.test(set)) return true;
+  return /^[!^]/.test(set) ? !set.includes(character, 1) : set.includes(character);
+}
+
+/** Matches one file name, with one point of return rather than a regular expression, which could take exponential time. */
+export function matchesName(glob: string, name: string): boolean {
+  let at = 0;
+  let index = 0;
+  let retry: [number, number] | undefined;
+  while (index < name.length) {
+    const mark = glob[at];
+    const end = mark === OPEN ? Math.max(at, glob.indexOf(CLOSE, at)) : at;
+    const character = name.charAt(index);
+    if (mark === STAR) {
+      retry = [++at, index];
+    } else if (mark === OPEN ? inSet(glob.slice(at + 1, end), character) : mark === QUESTION || mark === character) {
+      at = end + 1;
+      index++;
+    } else if (retry) {
+      at = retry[0];
+      index = ++retry[1];
+    } else return false;
+  }
+  return glob.slice(at).replaceAll(STAR, '') === '';
+}
