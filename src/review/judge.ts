@@ -48,7 +48,8 @@ function applyOperands(call: Call, row: Row, options: Options, name: string): vo
   let roles = (row.operands?.replace('...', '').split(' ') ?? []) as Role[];
   if (roles[0] === 'pattern' && has(options, '-e --regexp -f --file')) roles = roles.slice(1);
   if (recursive) call.traits.add('heavy');
-  if (recursive && options.operands.length < roles.length && call.input === '') reads(call, '.', true);
+  const searchesInput = row.recursive === true && call.input !== '';
+  if (recursive && options.operands.length < roles.length && !searchesInput) reads(call, '.', true);
 
   options.operands.forEach((operand, index) => {
     // A glob may fill the next place as well.

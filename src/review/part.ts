@@ -23,6 +23,8 @@ function verdictOf(call: Call, rules: Rules | undefined): Verdict {
     const asking = matchingRule(rules.ask, invocations);
     if (asking) return { level: 3, reason: worst?.reason ?? `needs a yes, by your rule "${asking}"` };
   }
+  if (call.traits.has('otherUser'))
+    return { level: 3, reason: `${worst?.reason ?? 'runs'} with another user's rights` };
   if (!worst)
     return call.traits.has('heavy')
       ? { level: 2, reason: 'only reads, but may take a while' }
@@ -31,7 +33,7 @@ function verdictOf(call: Call, rules: Rules | undefined): Verdict {
   const words = call.layers.at(-1) ?? [];
   const firm = call.findings.find((finding) => finding.firm);
   const allowing = rules && matchingRule(rules.allow, [words]);
-  if (firm || call.traits.has('otherUser')) return { level: 3, reason: ((allowing && firm) || worst).reason };
+  if (firm) return { level: 3, reason: (allowing ? firm : worst).reason };
   // An argument that the text doesn't fix could be just what an ask or refuse rule is there to stop.
   const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => rule.split(' ')[0] === words[0]);
   if (allowing && (!guarded || words.every(isLiteral))) {

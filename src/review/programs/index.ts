@@ -1,5 +1,28 @@
+import { ARCHIVES } from './archives.ts';
+import { BUILTINS } from './builtins.ts';
+import { CONTAINERS } from './containers.ts';
+import { DEVELOPMENT } from './development.ts';
 import { FILES } from './files.ts';
+import { GIT } from './git.ts';
+import { NETWORK } from './network.ts';
+import { PACKAGES } from './packages.ts';
 import type { Table } from './row.ts';
+import { SCRIPTED } from './scripted.ts';
+import { SYSTEM } from './system.ts';
 import { TEXT } from './text.ts';
+import { WRAPPERS } from './wrappers.ts';
 
-export const PROGRAMS: Table[] = [FILES, TEXT];
+export const PROGRAMS: Table[] = [
+  ARCHIVES,
+  BUILTINS,
+  CONTAINERS,
+  DEVELOPMENT,
+  FILES,
+  GIT,
+  NETWORK,
+  PACKAGES,
+  SCRIPTED,
+  SYSTEM,
+  TEXT,
+  WRAPPERS,
+];

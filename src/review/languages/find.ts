@@ -1,0 +1,117 @@
+import { addPath, type Call, deletes, overwrites, unproved } from '../call.ts';
+import { vitalFolder } from '../catastrophes.ts';
+import { absolute, holdsKeys, mayBeOption, namesSecret } from '../paths.ts';
+import { copyScope } from '../scope.ts';
+import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR } from '../values.ts';
+
+const oneOf = (names: string): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`);
+
+/** Words that take no value and leave the set of files as wide as it was. */
+const NEUTRAL = oneOf(`[(),] -(?:a|and|o|or|true|depth|d|xdev|mount|follow|daystart|noleaf|print0?|ls|(?:no)?warn)
+  -(?:no)?ignore_readdir_race --?(?:help|version)`);
+const NARROWING = oneOf('! -(?:not|false|empty|readable|writable|executable|nouser|nogroup|prune|quit|acl|xattr)');
+const NEUTRAL_WITH_VALUE = oneOf('-(?:x?type|mindepth|maxdepth|regextype|printf)');
+const NARROWING_WITH_VALUE =
+  oneOf(`-i?(?:l?name|path|wholename|regex) -[acmB](?:time|min|newer) -newer(?:[aBcm][aBcmt])?
+  -(?:size|perm|user|group|uid|gid|links|inum|samefile|used|fstype|context|flags|xattrname)`);
+const ABOUT_OWNERS = oneOf('-(?:user|group|uid|gid|nouser|nogroup|ls|fstype|xdev|mount|readable|writable|executable)');
+
+interface Search {
+  roots: string[];
+  /** The patterns that a file's name or path is asked to match. */
+  names: string[];
+  narrowed: boolean;
+  deleting: boolean;
+  formatted: boolean;
+  commands: { words: string[]; inFolder: boolean }[];
+}
+
+function readExpression(call: Call, words: string[], search: Search): void {
+  for (let at = 0; at < words.length; at++) {
+    const word = words[at] ?? '';
+    if (ABOUT_OWNERS.test(word)) call.traits.add('system');
+    if (NEUTRAL.test(word)) {
+      if (word === '-depth' && /^[-+]?\d+$/.test(words[at + 1] ?? '')) at++;
+    } else if (NARROWING.test(word)) search.narrowed = true;
+    else if (NEUTRAL_WITH_VALUE.test(word) || NARROWING_WITH_VALUE.test(word)) {
+      const negated = /^(?:!|-not)$/.test(words[at - 1] ?? '');
+      const value = words[++at] ?? '';
+      if (isGlob(value) && mayBeOption(call.scope, value))
+        unproved(call, 'has a wildcard that could turn into an action');
+      if (word === '-printf' && /%[-\d.]*[ugUGF]/.test(value)) call.traits.add('system');
+      search.formatted ||= word === '-printf';
+      const isName = /name$|path$|regex$/.test(word);
+      const pattern = asGlob(word.endsWith('regex') ? value.replaceAll('.*', '*').replace(/[\\^$]/g, '') : value);
+      if (isName && !negated && words[at + 1] !== '-prune') search.names.push(pattern);
+      search.narrowed ||= !NEUTRAL_WITH_VALUE.test(word) && !(isName && pattern === STAR);
+      if (word.endsWith('type') && /[lpsbc]/.test(value)) search.narrowed = true;
+    } else if (word === '-delete') search.deleting = true;
+    else if (/^-f(?:print[0f]?|ls)$/.test(word)) {
+      overwrites(call, words[++at] ?? ANY);
+      if (word === '-fprintf') at++;
+    } else if (/^-(?:exec|ok)(?:dir)?$/.test(word)) {
+      const start = at + 1;
+      do at++;
+      while (at < words.length && words[at] !== ';' && !(words[at] === '+' && words[at - 1] === '{}'));
+      const command = words.slice(start, at);
+      // An unknown word could be the `;` that ends the command, and make the words after it actions.
+      const open = command.findIndex((part) => part.startsWith(ANY));
+      if (open >= 0 && command.slice(open + 1).some((part) => /^[-\x00]/.test(part))) {
+        unproved(call, 'has a word that could turn into an action');
+      }
+      search.commands.push({ words: words[at] === '+' ? [...command, '{}'] : command, inFolder: word.endsWith('dir') });
+    } else {
+      unproved(
+        call,
+        `can't be proved harmless: find with ${isLiteral(word) ? word : 'a word that could be an action'}`,
+      );
+      search.narrowed = true;
+    }
+  }
+}
+
+/** One value for all the files found: the one that is worst to read or to delete. */
+function foundFiles(call: Call, { roots, names, narrowed }: Search): string {
+  const { scope } = call;
+  const root = roots.find((path) => vitalFolder(scope, path, true) || holdsKeys(scope, path)) ?? roots[0] ?? '.';
+  if (!narrowed && vitalFolder(scope, root, true)) return `${root}/${EVERYTHING}`;
+  const paths = roots.flatMap((path) => [path, ...names.map((name) => `${path}/${name}`)]);
+  const secret = paths.find((path) => path.includes(ANY) || namesSecret(absolute(scope, path)));
+  if (secret !== undefined) return `${root}/${ANY}`;
+  const specific = names.length > 0 && names.every((name) => /\w/.test(name));
+  return specific ? `${root}/${LISTED}.found` : `${root}/${narrowed ? LISTED : EVERYTHING}`;
+}
+
+export function reviewFind(call: Call, args: string[]): void {
+  const first = args.findIndex((word) => !/^(?:-[HLPEXdsx]+|-O\d|--)$/.test(word));
+  const words = first < 0 ? [] : args.slice(first);
+  const end = words.findIndex((word) => /^(?:-.|[(!]$)/.test(word));
+  const roots = end < 0 ? words : words.slice(0, end);
+  const search: Search = {
+    roots: roots.length > 0 ? roots : ['.'],
+    names: [],
+    narrowed: false,
+    deleting: false,
+    formatted: false,
+    commands: [],
+  };
+  for (const root of search.roots) {
+    if (mayBeOption(call.scope, root))
+      unproved(call, `can't be proved harmless: find with ${display(root)}, which could be an action`);
+    addPath(call, 'reads', absolute(call.scope, root), true);
+  }
+  readExpression(call, words.slice(roots.length), search);
+
+  const found = foundFiles(call, search);
+  if (search.deleting) deletes(call, found, true);
+  for (const { words: command, inFolder } of search.commands) {
+    const scope = copyScope(call.scope);
+    const file = inFolder ? absolute(scope, found) : found;
+    if (inFolder) scope.cwd = file;
+    call.start(
+      command.map((word) => word.replaceAll('{}', () => file)),
+      scope,
+    );
+  }
+  call.output = search.formatted || search.commands.length > 0 ? ANY : found;
+}

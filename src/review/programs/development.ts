@@ -1,0 +1,39 @@
+import { does, type Row, SHOWS_FILES, type Table } from './row.ts';
+
+const interpreter = (about: string): Row => does('unknown', 'runs code', { about, traits: ['wide'] });
+
+/** Language tools run the project's code or settings, so they do no more than name their version unasked. */
+export const DEVELOPMENT: Table = {
+  'python pypy': interpreter('-V -VV -h'),
+  'node nodejs deno ruby perl php lua luajit julia elixir tsx ts-node': interpreter('-v -V -h'),
+  'java javac kotlin scala swift R Rscript osascript': interpreter('-version'),
+  'sqlite3 duckdb': does('unknown', 'works on a database', { about: '-version', traits: ['wide'] }),
+  'gcc g++ cc c++ clang clang++ rustc gfortran ld as tsc protoc': does('unknown', 'compiles code', {
+    about: '-v -V -dumpversion -dumpmachine',
+  }),
+  'make gmake cmake ninja meson just dotnet mvn ant': does('unknown', "runs the project's build", {
+    about: '-v',
+    verbs: {},
+  }),
+  'gradle bazel rake sbt mix': does('unknown', "runs the project's build", { traits: ['project'], verbs: {} }),
+  'pytest tox nox jest vitest mocha rspec phpunit': does('unknown', "runs the project's tests", {
+    traits: ['project'],
+  }),
+  'eslint prettier biome ruff black isort mypy flake8 pylint gofmt rustfmt clang-format': does(
+    'unknown',
+    'checks or rewrites code',
+  ),
+  'vi vim nvim nano emacs ed ex code open xdg-open': does('unknown', 'opens an editor or another application', {
+    traits: ['wide'],
+  }),
+  'ffmpeg convert magick mogrify pandoc': does('unknown', 'converts files', { about: '-version', traits: ['wide'] }),
+  'gdb lldb perf valgrind parallel': does('unknown', 'runs other programs', { traits: ['wide'] }),
+  'pkg-config pkgconf': {
+    flags: '--cflags --libs --modversion --exists --list-all --static --variable=',
+    operands: 'text...',
+  },
+  shellcheck: { flags: '-ax -efsS= --exclude= --format= --shell= --severity=', operands: 'read...' },
+  tokei: { flags: '-fC -est= --files --compact --exclude= --sort=', operands: 'name...' },
+  cloc: { flags: '--by-file --json --csv --quiet --exclude-dir= --exclude-ext= --include-lang=', operands: 'name...' },
+  'c++filt': SHOWS_FILES,
+};

@@ -1,0 +1,84 @@
+import { does, REPORTS, type Row, type Table } from './row.ts';
+
+const manages = (more: Row): Row => does('network', 'installs or changes packages', more);
+const queries = (flags: string): Row => ({ flags, operands: 'text...' });
+const queriesOnlyWith = (flags: string): Row => ({ ...queries(flags), unless: flags });
+const RUNS_SCRIPTS: Row = does('unknown', "runs the project's scripts");
+
+const NODE_VERBS: Table = {
+  'ls list ll la why explain root prefix bin': queries(
+    '-aglp --all --global --json --long --parseable --prod --dev --depth= --omit=',
+  ),
+  'test t start run run-script build lint': RUNS_SCRIPTS,
+  'exec x dlx': does('unknown', 'downloads and runs a program', { traits: ['wide'] }),
+  config: does('writes', 'changes or shows settings', {
+    verbs: { get: { operands: 'text', only: /^(?:registry|prefix|cache)$/ }, 'list ls': { flags: '-l' } },
+  }),
+  'view info outdated audit search whoami ping publish': does('network', 'uses the network'),
+};
+
+const PIP_VERBS: Table = {
+  'list freeze show check': queries(
+    '-eflv --editable --files --local --user --verbose --all --not-required --exclude-editable --format=',
+  ),
+};
+
+export const PACKAGES: Table = {
+  'npm pnpm': manages({ about: '-v', verbs: NODE_VERBS }),
+  'yarn bun': manages({ about: '-v', verbs: { 'test start run build lint': RUNS_SCRIPTS } }),
+  'npx bunx pnpx uvx': does('unknown', 'downloads and runs a program', { traits: ['wide'] }),
+  pip: manages({ about: '-V', verbs: PIP_VERBS }),
+  uv: manages({ about: '-V', verbs: { pip: manages({ verbs: PIP_VERBS }), run: RUNS_SCRIPTS } }),
+  'pipx poetry pipenv pdm composer bundle': manages({ about: '-V', verbs: { 'run exec': RUNS_SCRIPTS } }),
+  'conda mamba micromamba': manages({
+    about: '-V',
+    verbs: { 'list info': queries('-e -n= --envs --json --name='), env: manages({ verbs: { list: {} } }) },
+  }),
+  gem: manages({
+    about: '-v',
+    verbs: { 'list env environment contents which': queries('-adl --local --all --details') },
+  }),
+  'apt apt-cache apt-mark': manages({
+    verbs: {
+      'list show search policy depends rdepends showpkg madison pkgnames stats showmanual showauto showhold': queries(
+        '-an --installed --upgradable --upgradeable --all-versions --manual-installed --names-only --full',
+      ),
+    },
+  }),
+  dpkg: manages(
+    queriesOnlyWith(`-l -L -s -S -p -c -I --list --listfiles --status --search --contents --info --get-selections --audit
+      --print-architecture --print-foreign-architectures --compare-versions`),
+  ),
+  'dpkg-query': REPORTS,
+  rpm: manages({
+    ...queries(
+      '-qaicdflpR --query --all --info --list --file --last --requires --provides --changelog --scripts --whatprovides --whatrequires',
+    ),
+    unless: '-q --query',
+    only: /^(?!\w+:\/\/)[^%]*$/,
+  }),
+  pacman: manages({ ...queries('-Qdeiklmnoqstu --query'), unless: '-Q --query' }),
+  brew: manages({
+    about: '-v --prefix --cellar --repository',
+    verbs: { 'list ls leaves': queries('-1l --versions --cask --formula --pinned') },
+  }),
+  'snap flatpak': manages({ verbs: { 'list version': queries('--all --app --runtime') } }),
+  apk: manages({ verbs: { info: queries('-aeLv') } }),
+  'apt-get aptitude dnf yum zypper port nix': manages({ verbs: {} }),
+  'update-alternatives': does(
+    'services',
+    'changes default programs',
+    queriesOnlyWith('--list --display --query --get-selections'),
+  ),
+  'nvm pyenv rbenv rustup asdf': manages({
+    about: '-v -V',
+    verbs: { 'ls list version versions current which': { operands: 'text' } },
+  }),
+  go: does('unknown', "builds or runs the project's code", {
+    verbs: {
+      version: {},
+      env: { flags: '-json', wholeWords: true, operands: 'text...' },
+    },
+  }),
+  cargo: does('unknown', "builds or runs the project's code", { about: '-V version --list', verbs: {} }),
+};
