@@ -1,14 +1,39 @@
-import { TillerError } from '../../system/errors.ts';
-import type { Host } from '../../system/host.ts';
+import { type InstallOptions, locateAddon } from '../../system/addons.ts';
+import { NotRunError } from '../../system/errors.ts';
+import { cacheFolder } from '../../system/folders.ts';
 import type { Model } from '../types.ts';
+import { chat } from './chat.ts';
+import { loadEngine } from './engine.ts';
+import { RUNTIME, RUNTIME_SIZE } from './runtime.ts';
+import { findModelFile } from './store.ts';
 
-export interface LocalOptions {
-  host: Host;
-  proxy?: string;
+export interface LocalOptions extends InstallOptions {
   contextTokens?: number;
-  signal: AbortSignal;
 }
 
-export async function openLocalModel(_name: string | undefined, _options: LocalOptions): Promise<Model> {
-  throw new TillerError('The embedded model is not built yet.');
+/** `name` is what follows `local/`. Whatever is missing is downloaded first, after one question. */
+export async function openLocalModel(name: string | undefined, options: LocalOptions): Promise<Model> {
+  const runtime = await locateAddon(RUNTIME);
+  const file = await findModelFile(name, options);
+  const downloads = [file.download, !runtime.installed && `${RUNTIME.title} (${RUNTIME_SIZE} from npm)`].filter(
+    Boolean,
+  );
+  if (
+    downloads.length > 0 &&
+    !(await options.host.confirm(`Download ${downloads.join(' and ')} to ${cacheFolder()}?`))
+  ) {
+    throw new NotRunError(
+      'The embedded model needs a download, which was not approved.',
+      "Run again with --yes to allow it, or set a provider's key, such as OPENAI_API_KEY.",
+    );
+  }
+  if (!runtime.installed) await runtime.install(options);
+  await file.prepare?.();
+  const engine = await loadEngine(runtime, file.path, options.contextTokens, options.signal);
+  return {
+    id: `local/${file.name}`,
+    small: true,
+    contextTokens: engine.contextTokens,
+    stream: (request, signal) => chat(engine, request, signal),
+  };
 }

@@ -1,0 +1,35 @@
+// One reply: prose streams freely, and once the model begins a tool call, a grammar keeps the call well formed.
+import { randomUUID } from 'node:crypto';
+import type { ModelEvent, ModelRequest, Part } from '../types.ts';
+import type { Ending, Engine, Job } from './engine.ts';
+import { callGrammar } from './grammar.ts';
+import { CALL_MARK, transcript } from './transcript.ts';
+
+const DEFAULT_MAX_TOKENS = 1024;
+
+async function completeSilently(engine: Engine, job: Job, signal: AbortSignal): Promise<Ending> {
+  const events = engine.complete(job, signal);
+  for (;;) {
+    const step = await events.next();
+    if (step.done) return step.value;
+  }
+}
+
+export async function* chat(engine: Engine, request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
+  const { tools = [], prefill = '', temperature = 0, maxTokens = DEFAULT_MAX_TOKENS } = request;
+  const stop = [...(request.stop ?? []), ...(tools.length > 0 ? [CALL_MARK] : [])].filter(Boolean);
+  const job: Job = { turns: transcript(request), prefill, stop, temperature, maxTokens };
+  const { text, reason, stoppedAt, usage } = yield* engine.complete(job, signal);
+  const parts: Part[] = text ? [{ type: 'text', text }] : [];
+  if (stoppedAt !== CALL_MARK) {
+    yield { type: 'finish', reason, parts, usage };
+    return;
+  }
+
+  const opening = text + CALL_MARK;
+  const rest = { prefill: opening, grammar: callGrammar(tools), stop: [], maxTokens: maxTokens - usage.output };
+  const call = await completeSilently(engine, { ...job, ...rest }, signal);
+  const [, name, args = ''] = /^ (\S+) (.*)$/s.exec(call.text.slice(opening.length)) ?? [];
+  if (name) parts.push({ type: 'tool_call', id: `call_${randomUUID().slice(0, 8)}`, name, args });
+  yield { type: 'finish', reason: call.reason, parts, usage: { ...usage, output: usage.output + call.usage.output } };
+}

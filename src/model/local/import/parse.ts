@@ -1,0 +1,32 @@
+import { join } from 'node:path';
+import type { z } from 'zod';
+import { UsageError } from '../../../system/errors.ts';
+import { readIfPresent } from '../../../system/files.ts';
+
+export function refuse(source: string, reason: string): never {
+  throw new UsageError(
+    `Can't import ${source}: ${reason}.`,
+    'Tiller imports whole Llama checkpoints in safetensors. For any other model, name a GGUF file.',
+  );
+}
+
+export function check<T>(shape: z.ZodType<T>, value: unknown, source: string, file: string): T {
+  if (value === undefined) refuse(source, `it has no ${file}`);
+  const { data, error } = shape.safeParse(value);
+  if (error) refuse(source, `${file} has no valid ${error.issues[0]?.path.join('.') || 'content'}`);
+  return data;
+}
+
+export function parseJson(text: string, source: string, file: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    refuse(source, `${file} is damaged`);
+  }
+}
+
+/** Undefined if there is no such file. */
+export function readJson(folder: string, file: string, source: string): unknown {
+  const text = readIfPresent(join(folder, file));
+  return text === undefined ? undefined : parseJson(text, source, file);
+}
