@@ -70,11 +70,15 @@ export interface ModelRequest {
 /** `length` is the output limit; `refused` is a provider's content filter. */
 export type FinishReason = 'stop' | 'length' | 'refused';
 
+export interface Finish {
+  type: 'finish';
+  reason: FinishReason;
+  parts: Part[];
+  usage?: Usage;
+}
+
 /** A stream is any number of deltas, then one `finish`, which holds the whole reply. Anything else throws. */
-export type ModelEvent =
-  | { type: 'text'; text: string }
-  | { type: 'reasoning'; text: string }
-  | { type: 'finish'; reason: FinishReason; parts: Part[]; usage?: Usage };
+export type ModelEvent = { type: 'text'; text: string } | { type: 'reasoning'; text: string } | Finish;
 
 export interface Model {
   /** `provider/name`. */
@@ -107,4 +111,18 @@ export function textOf(parts: Part[]): string {
 
 export function callsOf(parts: Part[]): ToolCall[] {
   return parts.filter((part) => part.type === 'tool_call');
+}
+
+/** An id for a call that came without one. */
+export function newCallId(): string {
+  return `call_${Math.random().toString(36).slice(2, 12)}`;
+}
+
+/** Far above any model's output limit: a reply past this comes from a broken server. */
+export const MAX_REPLY_CHARACTERS = 64_000_000;
+
+export function addUsage(total: Usage, more: Usage | undefined): void {
+  for (const [name, tokens] of Object.entries(more ?? {}) as [keyof Usage, number | undefined][]) {
+    if (tokens) total[name] = (total[name] ?? 0) + tokens;
+  }
 }

@@ -1,0 +1,36 @@
+import type { Gate } from '../gate/types.ts';
+import type { RetryEvent, RetryPolicy } from '../model/retry.ts';
+import type { Message, Model, ToolCall, Usage } from '../model/types.ts';
+import type { Tool, ToolResult } from '../tools/tool.ts';
+
+/** A session, or anything else that keeps a history. */
+export interface Conversation {
+  messages: Message[];
+  add(message: Message): void;
+}
+
+export interface Agent {
+  model: Model;
+  system: string;
+  tools: Tool[];
+  gate: Gate;
+  conversation: Conversation;
+  retry: RetryPolicy;
+  maxSteps: number;
+  commandTimeoutSeconds: number;
+  temperature?: number;
+  maxTokens?: number;
+}
+
+export type EndReason = 'stop' | 'length' | 'refused' | 'step_limit' | 'repeating' | 'interrupted' | 'error';
+
+/** A turn always closes with `end`, whatever went wrong. */
+export type AgentEvent =
+  | { type: 'request' }
+  | { type: 'text' | 'reasoning'; text: string }
+  | RetryEvent
+  | { type: 'tool_call'; call: ToolCall }
+  | { type: 'tool_output'; call: ToolCall; chunk: Buffer }
+  | { type: 'tool_result'; call: ToolCall; result: ToolResult }
+  | { type: 'notice'; message: string }
+  | { type: 'end'; reason: EndReason; usage: Usage; error?: unknown };

@@ -1,0 +1,94 @@
+import { resolveEndpoint } from '../config/endpoint.ts';
+import { loadSettings, type Settings } from '../config/settings.ts';
+import type { Claim } from '../config/trust.ts';
+import { createSecrets, maskKeys } from '../gate/secrets.ts';
+import type { Approver, Gate } from '../gate/types.ts';
+import { openModel } from '../model/open.ts';
+import type { Model } from '../model/types.ts';
+import { commandEnvironment } from '../shell/environment.ts';
+import { stateFolder } from '../system/folders.ts';
+import { setLogSink } from '../system/log.ts';
+import { displayPath, isInside } from '../system/paths.ts';
+import { canAsk, confirm, terminalHost } from '../terminal/host.ts';
+import { exactLine, safeText } from '../terminal/safe.ts';
+import { notice, say } from '../terminal/status.ts';
+
+export interface CommonFlags {
+  model?: string;
+  session?: string;
+  new?: boolean;
+  auto?: boolean;
+  yes?: boolean;
+  json?: boolean;
+  config?: string;
+  proxy?: string;
+  trust?: boolean;
+}
+
+export interface Invocation<Flags = object> {
+  words: string[];
+  flags: CommonFlags & Flags;
+  cwd: string;
+  /** Aborted by Ctrl+C, by a signal to end, or when no one reads stdout any more. */
+  signal: AbortSignal;
+}
+
+export const withoutPassword = (text: string): string => text.replace(/(:\/\/[^/:@]*:)[^/]*@/, '$1…@');
+
+export function claimLines(cwd: string, claims: Claim[]): string {
+  const line = ({ origin, name, value }: Claim): string =>
+    `${displayPath(cwd, origin)}: ${name} = ${withoutPassword(value)}`;
+  return claims.map((claim) => `  ${exactLine(line(claim))}`).join('\n');
+}
+
+function startLog({ global, keys }: Settings): void {
+  const topics = global.log_level === 'debug' ? ['*'] : (process.env.DEBUG ?? '').split(/[\s,]+/);
+  const wanted = (topic: string): boolean => ['*', 'tiller:*', `tiller:${topic}`].some((name) => topics.includes(name));
+  if (!topics.some((name) => name === '*' || name.startsWith('tiller:'))) return;
+  setLogSink((topic, message) => {
+    if (wanted(topic)) say(`${new Date().toISOString()} tiller:${topic} ${safeText(maskKeys(message, keys.values))}`);
+  });
+}
+
+/** The settings, without a word about trust. */
+export function readSettings(
+  { cwd, flags }: Invocation,
+  askTrust?: (claims: Claim[]) => Promise<boolean>,
+): Promise<Settings> {
+  const { model, proxy, config, trust } = flags;
+  return loadSettings({ cwd, flags: { model, proxy }, config, trust, askTrust });
+}
+
+/** The settings, after asking for the trust that the folder's own files need, or saying what was ignored. */
+export async function openSettings(invocation: Invocation): Promise<Settings> {
+  const { cwd, signal } = invocation;
+  const askTrust = (claims: Claim[]): Promise<boolean> => {
+    say(`This folder's own files ask for settings that decide where your data goes, or what runs:`);
+    say(claimLines(cwd, claims));
+    return confirm('Trust them?', signal);
+  };
+  const settings = await readSettings(invocation, canAsk() ? askTrust : undefined);
+  if (settings.claims.length && !settings.trusted) {
+    const ignored = new Set(settings.claims.map(({ origin, name }) => `${name} in ${displayPath(cwd, origin)}`));
+    notice(`Ignored until you run \`tiller trust\`: ${[...ignored].join(', ')}.`);
+  }
+  startLog(settings);
+  return settings;
+}
+
+export function connect({ flags, signal }: Invocation, settings: Settings): Promise<Model> {
+  return openModel(resolveEndpoint(settings.layers), terminalHost(flags.yes ?? false, signal), signal);
+}
+
+export function openGate({ cwd, flags }: Invocation, settings: Settings, approver: Approver): Gate {
+  const own = (path: string): boolean => isInside(stateFolder(), path);
+  return {
+    cwd,
+    mode: flags.yes ? 'yes' : flags.auto ? 'auto' : 'ask',
+    env: commandEnvironment(settings.keys),
+    rules: settings.rules,
+    secrets: createSecrets(cwd, settings.keys.values, own),
+    approver,
+    saveRules: async (rules) => (await import('../config/save.ts')).saveAllowRules(settings, rules),
+  };
+}

@@ -1,0 +1,56 @@
+import { fstatSync, readFileSync, statSync } from 'node:fs';
+import { addAbortSignal } from 'node:stream';
+import { UsageError } from '../system/errors.ts';
+import { formatBytes, utf8Text } from '../system/text.ts';
+import { notice } from '../terminal/status.ts';
+
+const MAX_BYTES = 64_000_000;
+const PATIENCE_MS = 1000;
+
+function tooLarge(what: string): UsageError {
+  return new UsageError(
+    `${what} is larger than ${formatBytes(MAX_BYTES)}, the limit.`,
+    'Send only the part that matters.',
+  );
+}
+
+/** What was piped or redirected in, if anything. */
+export async function readPiped(signal: AbortSignal): Promise<Buffer | undefined> {
+  if (fstatSync(0).isCharacterDevice()) return undefined;
+  const waiting = setTimeout(notice, PATIENCE_MS, 'Waiting for input on stdin. If none is coming, pass --no-stdin.');
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of addAbortSignal(signal, process.stdin)) {
+      clearTimeout(waiting);
+      size += chunk.length;
+      if (size > MAX_BYTES) throw tooLarge('The piped input');
+      chunks.push(chunk);
+    }
+  } finally {
+    clearTimeout(waiting);
+  }
+  return size ? Buffer.concat(chunks) : undefined;
+}
+
+export function readAttachment(path: string): Buffer {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isDirectory())
+    throw new UsageError(`${path} is ${stats ? 'a folder, not a file' : 'not there'}.`);
+  if (stats.size > MAX_BYTES) throw tooLarge(path);
+  return readFileSync(path);
+}
+
+export function requireText(what: string, bytes: Buffer): string {
+  const text = utf8Text(bytes);
+  if (text !== undefined) return text;
+  throw new UsageError(
+    `${what} is not UTF-8 text.`,
+    'If it is text, convert it first, such as with `iconv -f GBK -t UTF-8`.',
+  );
+}
+
+/** Marks off attached text from the user's own words. */
+export function attached(name: string, text: string): string {
+  return `<attached name=${JSON.stringify(name)}>\n${text.trimEnd()}\n</attached>`;
+}

@@ -1,0 +1,95 @@
+import { Command, CommanderError, Option } from 'commander';
+import { version } from '../../package.json';
+import { EXIT, UsageError } from '../system/errors.ts';
+import type { Invocation } from './context.ts';
+
+/** Each command's module exports one of these. It returns the exit status. */
+type Handler = (invocation: Invocation<never>) => Promise<number>;
+
+const EXAMPLES = `
+Examples:
+  tiller ask "what does this project do?"
+  git diff | tiller ask "write a commit message"
+  tiller do "delete the logs older than a month"`;
+
+function commonOptions(program: Command): Command {
+  return program
+    .option('-m, --model <name>', 'provider/name, or local for the embedded model')
+    .option('-s, --session <name>', "use one of this folder's sessions")
+    .option('--new', 'start a fresh session')
+    .addOption(new Option('--auto', 'run only what is proved harmless, and never ask').conflicts('yes'))
+    .option('--yes', 'run changes without asking, and agree to a first download')
+    .option('--json', 'write one JSON event a line')
+    .option('--config <file>', "read this file in place of the project's tiller.yaml")
+    .option('--proxy <url>', 'send requests through this proxy')
+    .option('--trust', "trust this folder's settings for one run");
+}
+
+export function buildProgram(run: (load: () => Promise<{ default: Handler }>) => () => Promise<void>): Command {
+  const program = commonOptions(new Command('tiller'))
+    .description('A terminal AI assistant that shows what a command will do, and can take it back.')
+    .version(version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeErr: (text) => process.stderr.write(text), outputError: () => {} })
+    .addHelpText('after', EXAMPLES);
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+  program
+    .command('ask [question...]')
+    .description('answer a question; piped input is attached')
+    .option('--file <path>', 'attach a file (repeatable)', collect)
+    .option('--no-tools', 'answer without running or reading anything')
+    .option('--no-stdin', 'ignore piped input')
+    .action(run(() => import('./ask.ts')));
+  program
+    .command('do <request...>')
+    .description('turn plain language into one reviewed command, and run it')
+    .option('--print', 'write only the command, and run nothing')
+    .option('--no-stdin', 'ignore piped input')
+    .action(run(() => import('./do.ts')));
+  program
+    .command('clear [name]')
+    .description('empty a session')
+    .action(run(() => import('./clear.ts')));
+  program
+    .command('init')
+    .description('write tiller.yaml and .env.example')
+    .action(run(() => import('./init.ts')));
+  program
+    .command('check')
+    .description('show each setting with its origin, and try the model')
+    .action(run(() => import('./check.ts')));
+  program
+    .command('trust')
+    .description("trust this folder's settings")
+    .option('--revoke', 'stop trusting them')
+    .action(run(() => import('./trust.ts')));
+  return program;
+}
+
+export async function runProgram(signal: AbortSignal): Promise<number> {
+  let status: number = EXIT.done;
+  const program = buildProgram(
+    (load) =>
+      async function (this: Command): Promise<void> {
+        const { default: handler } = await load();
+        status = await handler({
+          words: this.args,
+          flags: this.optsWithGlobals() as never,
+          cwd: process.cwd(),
+          signal,
+        });
+      },
+  );
+  try {
+    await program.parseAsync();
+    return status;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.code === 'commander.help' || !error.exitCode) return error.exitCode ? EXIT.usage : EXIT.done;
+    const message = error.message.replace(/^error: (.)/, (_, first) => first.toUpperCase()).replace(/\n/g, ' ');
+    // An unknown option may be a key that was meant for a flag that does not exist.
+    throw new UsageError(message.replace(/(--[\w-]+)=[^']*/, '$1'), '`tiller --help` lists the commands and options.');
+  }
+}

@@ -1,0 +1,67 @@
+import * as z from 'zod/mini';
+
+const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
+const whole = (least: number) => z.int('must be a whole number').check(z.gte(least, `must be at least ${least}`));
+const seconds = z.number('must be a number of seconds').check(z.positive('must be above 0'));
+const variable = text.check(z.regex(/^[A-Z_][A-Z0-9_]*$/, 'must be the NAME of an environment variable, in capitals'));
+const address = text.check(
+  z.refine((value) => /^https?:\/\//i.test(value) && URL.canParse(value), 'must be an http:// or https:// address'),
+);
+const baseUrl = address.check(
+  z.refine(
+    (value) => !/^\w+:\/\/[^/]*@|[?&][\w-]*(key|token)=/i.test(value),
+    'must not hold a key or a password: put that in an environment variable',
+  ),
+);
+const rules = z.optional(z.array(text, 'must be a list'));
+
+export const globalSchema = z.partial(
+  z.strictObject(
+    {
+      model: text,
+      provider: text,
+      base_url: baseUrl,
+      api_key_env: variable,
+      proxy: address,
+      system_prompt: text,
+      temperature: z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2')),
+      max_tokens: whole(1),
+      context_tokens: whole(512),
+      max_steps: whole(1),
+      retries: whole(0),
+      idle_timeout: seconds,
+      command_timeout: seconds,
+      sessions_dir: text,
+      output_dir: text,
+      log_level: z.enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error'),
+    },
+    'must be a map of settings',
+  ),
+);
+
+export const fileSchema = z.partial(
+  z.strictObject(
+    {
+      global: z.nullable(globalSchema),
+      rules: z.nullable(z.strictObject({ allow: rules, ask: rules, refuse: rules }, 'must be a map of lists')),
+      // A pipeline's sections. Other commands pass over them, so that they work in a pipeline's folder.
+      vars: z.unknown(),
+      tools: z.unknown(),
+      roles: z.unknown(),
+      pipeline: z.unknown(),
+    },
+    'must be a map, such as `global:` with settings below it',
+  ),
+);
+
+export type Global = z.infer<typeof globalSchema>;
+export type SettingsFile = z.infer<typeof fileSchema>;
+
+export const SETTING_NAMES = Object.keys(globalSchema.shape) as (keyof Global)[];
+
+export const DEFAULTS = {
+  max_steps: 100,
+  retries: 3,
+  command_timeout: 120,
+  log_level: 'info',
+} satisfies Global;

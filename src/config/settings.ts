@@ -1,0 +1,95 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { UsageError } from '../system/errors.ts';
+import { configFolder, stateFolder } from '../system/folders.ts';
+import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
+import { dotenvLayer, fileLayer, type Layer, textLayer, type Variables, variablesLayer } from './layers.ts';
+import { PROVIDERS, TILLER_KEY } from './providers.ts';
+import { DEFAULTS, type Global } from './schema.ts';
+import { type Claim, guard, recallTrust, rememberTrust } from './trust.ts';
+
+export const PROJECT_FILE = 'tiller.yaml';
+const PROJECT_FILES = [PROJECT_FILE, 'teamai.config.yaml'];
+
+export interface SettingsRequest {
+  cwd: string;
+  /** Settings given as flags, by their names in a file. */
+  flags: Variables;
+  /** Read in place of the project's file. */
+  config?: string;
+  /** Trust the folder for this run. */
+  trust?: boolean;
+  /** Absent when there is no one to ask. */
+  askTrust?: (claims: Claim[]) => Promise<boolean>;
+}
+
+export interface Settings {
+  global: Global & Required<Pick<Global, keyof typeof DEFAULTS | 'sessions_dir'>>;
+  rules: { allow: string[]; ask: string[]; refuse: string[] };
+  /** Weakest first. */
+  layers: Layer[];
+  /** The project's settings file, which may not exist yet. Its folder is the one that is trusted or not. */
+  projectFile: string;
+  claims: Claim[];
+  trusted: boolean;
+  /** The variables that may hold a key, and the keys in them. */
+  keys: { variables: string[]; values: string[] };
+}
+
+function findProjectFile({ cwd, config }: SettingsRequest): string {
+  if (config) {
+    const path = resolvePath(cwd, config);
+    if (!existsSync(path)) throw new UsageError(`There is no settings file at ${path}.`);
+    return path;
+  }
+  const candidates = projectFolders(cwd).flatMap((folder) => PROJECT_FILES.map((name) => join(folder, name)));
+  return candidates.find((path) => existsSync(path)) ?? join(cwd, PROJECT_FILE);
+}
+
+async function decideTrust(request: SettingsRequest, folder: string, claims: Claim[]): Promise<boolean> {
+  if (request.trust) return true;
+  if (!claims.length) return false;
+  const remembered = recallTrust(folder, claims);
+  if (remembered || !request.askTrust) return remembered === 'trusted';
+  const trusted = await request.askTrust(claims);
+  rememberTrust(folder, claims, trusted ? 'trusted' : 'refused');
+  return trusted;
+}
+
+function knownKeys(inForce: Layer[], all: Layer[]): Settings['keys'] {
+  const usual = Object.values(PROVIDERS).flatMap((provider) => provider.keyVariables);
+  const variables = [TILLER_KEY, ...usual, ...inForce.flatMap((layer) => layer.global.api_key_env ?? [])];
+  const values = all.flatMap((layer) => variables.flatMap((name) => layer.variables?.[name]?.trim() || []));
+  return { variables, values };
+}
+
+export async function loadSettings(request: SettingsRequest): Promise<Settings> {
+  const projectFile = findProjectFile(request);
+  const folder = dirname(projectFile);
+  const present = (layers: (Layer | undefined)[]): Layer[] => layers.filter((layer) => layer !== undefined);
+  const defaults = { origin: 'default', global: { ...DEFAULTS, sessions_dir: join(stateFolder(), 'sessions') } };
+  const below = present([defaults, await fileLayer(join(configFolder(), 'config.yaml'))]);
+  const project = present([await fileLayer(projectFile), dotenvLayer(join(folder, '.env'))]);
+  const above = [
+    variablesLayer('environment', process.env),
+    textLayer('flags', request.flags, (name) => `--${name.replaceAll('_', '-')}`),
+  ];
+
+  const guarded = project.map((layer) => guard(layer, below));
+  const claims = guarded.flatMap((result) => result.claims);
+  const trusted = isInside(configFolder(), projectFile) || (await decideTrust(request, folder, claims));
+  const layers = [...below, ...(trusted ? project : guarded.map((result) => result.safe)), ...above];
+  const given = layers.flatMap((layer) => Object.entries(layer.global).filter(([, value]) => value !== undefined));
+  const global = Object.fromEntries(given) as Settings['global'];
+  global.sessions_dir = resolvePath(request.cwd, global.sessions_dir);
+  const rules = (kind: keyof Settings['rules']): string[] => layers.flatMap((layer) => layer.rules?.[kind] ?? []);
+  return {
+    global,
+    rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse') },
+    layers,
+    projectFile,
+    claims,
+    trusted,
+    keys: knownKeys(layers, [...project, ...above]),
+  };
+}

@@ -1,0 +1,43 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { review } from '../review/review.ts';
+import type { Rules } from '../review/rules.ts';
+import type { FileProbe, Review } from '../review/types.ts';
+import type { Environment } from '../shell/environment.ts';
+import { programInGitSettings } from './git.ts';
+
+function orUndefined<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+export const diskProbe: FileProbe = {
+  realpath: (path) => orUndefined(() => realpathSync.native(path)),
+  list: (folder) => orUndefined(() => readdirSync(folder)),
+  isFolder: (path) => orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) ?? false,
+};
+
+/** Reviews a command against the real folder: its links, its globs' matches and its git settings. */
+export function assess(command: string, cwd: string, env: Environment, rules: Rules): Review {
+  const result = review(command, { cwd, home: homedir(), env, rules, files: diskProbe });
+  const inspected = new Map<string, string | undefined>();
+  for (const part of result.parts) {
+    const folder = part.cwd ?? cwd;
+    if (part.program !== 'git' || part.level > 2 || part.allowed || !diskProbe.isFolder(folder)) continue;
+    if (!inspected.has(folder)) inspected.set(folder, programInGitSettings(folder, env));
+    const setting = inspected.get(folder);
+    if (!setting) continue;
+    const reason = `this folder's git settings can run a program (${setting})`;
+    Object.assign(part, {
+      level: 3,
+      reason,
+      rule: undefined,
+      effects: [...part.effects, { kind: 'unknown', paths: [] }],
+    });
+    if (result.level < 3) Object.assign(result, { level: 3, reason });
+  }
+  return result;
+}

@@ -1,0 +1,18 @@
+import { isSecretPath } from '../review/secrets.ts';
+import { diskProbe } from './assess.ts';
+import { decide, notRun } from './decide.ts';
+import type { Gate, NotRun } from './types.ts';
+
+/** Whether a path is a secret, by its own name or by where it leads. */
+export function leadsToSecret(path: string): boolean {
+  return isSecretPath(path) || isSecretPath(diskProbe.realpath(path) ?? path);
+}
+
+/** Clears a file for reading: a secret one needs approval, as it would from a command. */
+export async function passRead(gate: Gate, path: string, signal: AbortSignal): Promise<NotRun | undefined> {
+  if (!leadsToSecret(path)) return undefined;
+  const answer = await decide(gate, { kind: 'read', path }, false, signal);
+  if (answer.choice !== 'yes') return notRun(gate, answer, 'reads a secret file');
+  gate.secrets.reveal([path, diskProbe.realpath(path) ?? path]);
+  return undefined;
+}

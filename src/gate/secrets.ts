@@ -1,0 +1,118 @@
+import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isSecretPath } from '../review/secrets.ts';
+import { projectFolders } from '../system/paths.ts';
+import { type SecretValues, secretValues } from './secret-values.ts';
+
+export const MASK = '[masked]';
+
+const MAX_ENTRIES = 20_000;
+const MAX_FILE_BYTES = 256 * 1024;
+const RESCAN_MS = 30_000;
+/** A shorter "key" is a placeholder for a server that wants none, and masking it would garble words. */
+const MIN_KEY_LENGTH = 8;
+const NOT_SEARCHED = /^(\.git|node_modules|\.venv|venv|__pycache__|target|\.cache)$/;
+const PRIVATE_KEY = /(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:\s|\\n)+[\w+/=\s\\]{40,}/g;
+/** A line as `grep -r` and `rg` print it. */
+const SEARCH_HIT = /^([^\s:]{1,512}):(\d+:)?.+$/gm;
+
+/** Keeps keys, and the values in the workspace's secret files, out of what goes to a model or into a session. */
+export interface Secrets {
+  /** For output and file contents, which may come from anywhere in the workspace. */
+  mask(text: string): string;
+  /** For what the user typed. It looks at no subfolder, so that a large workspace does not delay the first request. */
+  maskTyped(text: string): string;
+  /** The user has approved reading these files. Keys stay masked all the same. */
+  reveal(paths: string[]): void;
+  /** Secret files may have come or gone. */
+  rescan(): void;
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** Nearest first, so that the limit drops only the deepest folders. */
+function findSecretFiles(roots: string[], deep: boolean): string[] {
+  const files: string[] = [];
+  const folders = new Set(roots);
+  let seen = 0;
+  for (const folder of folders) {
+    if (seen > MAX_ENTRIES) break;
+    for (const entry of entriesOf(folder)) {
+      const path = join(folder, entry.name);
+      seen++;
+      if (!entry.isDirectory()) {
+        if (isSecretPath(path)) files.push(path);
+      } else if (deep && !NOT_SEARCHED.test(entry.name)) folders.add(path);
+    }
+  }
+  return files;
+}
+
+export function maskKeys(text: string, keys: string[]): string {
+  return keys.reduce((rest, key) => (key.length >= MIN_KEY_LENGTH ? rest.replaceAll(key, MASK) : rest), text);
+}
+
+/** `own` is Tiller's state folder, which is secret as a whole but holds no values to mask. */
+export function createSecrets(cwd: string, keys: string[], own: (path: string) => boolean): Secrets {
+  const revealed = new Set<string>();
+  const parsed = new Map<string, { stamp: string } & SecretValues>();
+  let scan: { at: number; files: string[] } | undefined;
+
+  function valuesOf(path: string): SecretValues[] {
+    try {
+      const stats = statSync(path);
+      if (revealed.has(path) || own(path) || !stats.isFile() || stats.size > MAX_FILE_BYTES) return [];
+      const stamp = `${stats.ctimeMs} ${stats.size}`;
+      const known = parsed.get(path);
+      const current = known?.stamp === stamp ? known : { stamp, ...secretValues(readFileSync(path, 'utf8')) };
+      parsed.set(path, current);
+      return [current];
+    } catch {
+      // What Tiller can't read, its commands can't print.
+      return [];
+    }
+  }
+
+  function maskFrom(files: string[], text: string): string {
+    const found = files.flatMap(valuesOf);
+    const values = [...new Set(found.flatMap((file) => file.values))].sort((a, b) => b.length - a.length);
+    return maskKeys(
+      values.reduce((rest, value) => rest.replaceAll(value, MASK), text),
+      keys,
+    );
+  }
+
+  return {
+    mask(text) {
+      if (!scan || Date.now() - scan.at > RESCAN_MS) {
+        scan = { at: Date.now(), files: findSecretFiles(projectFolders(cwd), true) };
+      }
+      let masked = maskFrom(scan.files, text);
+      for (const [whole, name] of scan.files.flatMap(valuesOf).flatMap((file) => file.assignments)) {
+        masked = masked.replaceAll(whole, (_, at: number, all: string) =>
+          /\w/.test((all[at - 1] ?? '') + (all[at + whole.length] ?? '')) ? whole : name + MASK,
+        );
+      }
+      masked = masked.replace(SEARCH_HIT, (line, file: string, number = '') => {
+        if (line.endsWith(MASK) || !/[./]/.test(file)) return line;
+        const path = resolve(cwd, file);
+        const unscanned = isSecretPath(path) && !revealed.has(path) && !scan?.files.includes(path);
+        return unscanned ? `${file}:${number}${MASK}` : line;
+      });
+      return revealed.size ? masked : masked.replace(PRIVATE_KEY, `$1\n${MASK}\n`);
+    },
+    maskTyped: (text) => maskFrom(scan?.files ?? findSecretFiles(projectFolders(cwd), false), text),
+    reveal(paths) {
+      for (const path of paths) revealed.add(path);
+    },
+    rescan() {
+      scan = undefined;
+    },
+  };
+}

@@ -1,0 +1,93 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Endpoint } from '../system/endpoint.ts';
+import { ModelError } from './types.ts';
+
+const OVERFLOW = new RegExp(
+  [
+    'context[_ ]length[_ ]exceeded|exceed_context_size|request_too_large',
+    '(exceeds|longer than|greater than) the (available )?context (window|length|size)',
+    'maximum (context|prompt) length is|(prompt|input) (is )?too long|too large for model with',
+    'input token count.*exceeds the maximum|reduce the length of the messages',
+  ].join('|'),
+  'i',
+);
+/** Codes, not prose: Gemini words its per-minute limit just as OpenAI words an empty account. */
+const NO_CREDIT = /insufficient_(quota|balance)|exceeded_current_quota_error|billing_|Arrearage|PerDay/;
+/** The status that goes with an error which arrived inside a 200. */
+const STATUS_BY_TYPE: [RegExp, number][] = [
+  [/rate_limit|RESOURCE_EXHAUSTED/, 429],
+  [/authentication_error|invalid_api_key|UNAUTHENTICATED/, 401],
+  [/invalid_request|INVALID_ARGUMENT/, 400],
+];
+
+interface ErrorBody {
+  error?: ErrorBody | string;
+  message?: unknown;
+  detail?: unknown;
+  code?: unknown;
+}
+
+function parseBody(body: string): { message: string; code?: unknown } {
+  try {
+    const parsed: ErrorBody = [JSON.parse(body)].flat()[0];
+    const error = parsed.error ?? parsed;
+    if (typeof error === 'string') return { message: error };
+    const message = error.message ?? error.detail ?? error;
+    return { message: typeof message === 'string' ? message : JSON.stringify(message), code: error.code };
+  } catch {
+    return { message: body.replace(/<[^>]*>/g, ' ') };
+  }
+}
+
+function requestedWait(headers: IncomingHttpHeaders, body: string): number | undefined {
+  const header = headers['retry-after'] ?? '';
+  const waits = [
+    Number.parseFloat(String(headers['retry-after-ms'])),
+    /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now(),
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
+  ];
+  const wait = waits.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}
+
+/** Puts a server's error in the user's terms. `status` is undefined for one that arrived inside a stream. */
+export function serverFailure(
+  endpoint: Endpoint,
+  status: number | undefined,
+  body: string,
+  headers: IncomingHttpHeaders = {},
+): ModelError {
+  const parsed = parseBody(body);
+  const unkeyed = endpoint.key ? parsed.message.replaceAll(endpoint.key, '[key]') : parsed.message;
+  const said = unkeyed.replace(/\s+/g, ' ').trim().slice(0, 400);
+  const numericCode = Number(parsed.code) >= 400 && Number(parsed.code) < 600 ? Number(parsed.code) : undefined;
+  const code = status ?? numericCode ?? STATUS_BY_TYPE.find(([type]) => type.test(body))?.[1] ?? 500;
+  const wait = requestedWait(headers, body);
+  const { host } = new URL(endpoint.baseUrl);
+  const detail = `${status ? ` (${status})` : ''}${said ? `: ${said}` : '.'}`;
+
+  if (code === 401 || /API_KEY_INVALID/.test(body)) {
+    const problem = endpoint.key ? `refused the key in ${endpoint.keyVariable}` : 'needs a key';
+    return new ModelError('fatal', `${host} ${problem} (${code}).`, `Set ${endpoint.keyVariable} to a valid key.`);
+  }
+  if (NO_CREDIT.test(body) || (code === 402 && wait === undefined)) {
+    const hint = 'Add credit or wait for the quota to renew, or choose another model with -m.';
+    return new ModelError('fatal', `The balance or quota at ${host} is used up${detail}`, hint);
+  }
+  if (code !== 429 && (OVERFLOW.test(body) || code === 413 || (code === 400 && !body))) {
+    const hint = 'Send less, or start a fresh session with --new.';
+    return new ModelError('overflow', `The conversation is too long for ${endpoint.name}${detail}`, hint);
+  }
+  const advice = headers['x-should-retry'];
+  const retryable = [402, 408, 409, 429].includes(code) || code >= 500 || /tool_use_failed/.test(body);
+  const kind = (advice ? advice === 'true' : retryable) ? 'transient' : 'fatal';
+  if (code === 429) {
+    return new ModelError(kind, `${host} has reached its rate limit${detail}`, 'Try again in a while.', wait);
+  }
+  const hint = code === 404 ? "Check the model's name, and the base URL, which usually ends in /v1." : undefined;
+  return new ModelError(kind, `${host} answered with an error${detail}`, hint, wait);
+}
+
+export function cutOff(endpoint: Endpoint): ModelError {
+  return new ModelError('transient', `The reply from ${new URL(endpoint.baseUrl).host} was cut off before its end.`);
+}

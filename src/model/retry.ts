@@ -1,0 +1,55 @@
+import { debug } from '../system/log.ts';
+import { MAX_REPLY_CHARACTERS, type Model, ModelError, type ModelEvent, type ModelRequest } from './types.ts';
+
+export interface RetryPolicy {
+  retries: number;
+  /** Whether the listener can take back what an attempt has sent. One that writes to a pipe can't. */
+  canDiscard: boolean;
+}
+
+/** Everything since the last `retry` event, if any, is to be discarded. */
+export type RetryEvent = { type: 'retry'; reason: string; waitMs: number };
+
+const FIRST_WAIT_MS = 500;
+const LONGEST_BACKOFF_MS = 8_000;
+const LONGEST_WAIT_MS = 60_000;
+
+function waitBefore(attempt: number, error: ModelError): number {
+  const asked = error.retryAfterMs;
+  if (asked === undefined)
+    return Math.min(LONGEST_BACKOFF_MS, FIRST_WAIT_MS * 2 ** attempt) * (0.5 + Math.random() / 2);
+  if (asked <= LONGEST_WAIT_MS) return asked;
+  throw new ModelError('fatal', error.message, `The server asks for a wait of ${Math.ceil(asked / 1000)} s.`, asked);
+}
+
+/** The one way to call a model: logs each request, and tries again after a passing failure. */
+export async function* generate(
+  model: Model,
+  request: ModelRequest,
+  policy: RetryPolicy,
+  signal: AbortSignal,
+): AsyncGenerator<ModelEvent | RetryEvent> {
+  for (let attempt = 0; ; attempt++) {
+    const started = Date.now();
+    let sent = 0;
+    debug('model', () => `request to ${model.id}: ${JSON.stringify([request.system, ...request.messages])}`);
+    try {
+      for await (const event of model.stream(request, signal)) {
+        if (event.type === 'finish') {
+          debug('model', () => `${event.reason} in ${Date.now() - started} ms, tokens ${JSON.stringify(event.usage)}`);
+        } else sent += event.text.length;
+        if (sent > MAX_REPLY_CHARACTERS) throw new ModelError('fatal', 'The reply passed 64 MB, and was stopped.');
+        yield event;
+      }
+      return;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (!(error instanceof ModelError)) throw error;
+      debug('model', () => `failed in ${Date.now() - started} ms: ${error.message}`);
+      if (error.kind !== 'transient' || attempt >= policy.retries || (sent && !policy.canDiscard)) throw error;
+      const waitMs = waitBefore(attempt, error);
+      yield { type: 'retry', reason: error.message, waitMs };
+      await process.getBuiltinModule('node:timers/promises').setTimeout(waitMs, undefined, { signal });
+    }
+  }
+}

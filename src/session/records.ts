@@ -1,0 +1,55 @@
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import type { Message } from '../model/types.ts';
+import { errorCode, TillerError } from '../system/errors.ts';
+
+export const VERSION = 1;
+
+/** One line of a session file. */
+export type SessionRecord =
+  { type: 'session'; version: number; folder: string; at: string } | ({ type: 'message'; at: string } & Message);
+
+/** Reads up to `length` bytes from the start or the end of a file. A missing file is empty. */
+export function readEdge(path: string, edge: 'start' | 'end', length: number): Buffer {
+  let descriptor: number;
+  try {
+    descriptor = openSync(path, 'r');
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return Buffer.alloc(0);
+    throw error;
+  }
+  try {
+    const { size } = fstatSync(descriptor);
+    const bytes = Buffer.allocUnsafe(Math.min(size, length));
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, edge === 'end' ? size - bytes.length : 0));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** A line that is not whole, because a crash or the reader cut it, is passed over. */
+export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {
+  const records: SessionRecord[] = [];
+  for (let start = 0; start < bytes.length; ) {
+    const newline = bytes.indexOf(10, start);
+    const end = newline < 0 ? bytes.length : newline;
+    try {
+      const record = JSON.parse(bytes.toString('utf8', start, end));
+      if (typeof record.type === 'string') records.push(record);
+    } catch {
+      // See above.
+    }
+    start = end + 1;
+  }
+  if (records.some((record) => record.type === 'session' && record.version > VERSION)) {
+    throw new TillerError(`${path} was written by a later version of Tiller.`, 'Upgrade Tiller, or use --new.');
+  }
+  return records;
+}
+
+export function messagesOf(records: SessionRecord[]): Message[] {
+  return records.flatMap((record) => {
+    if (record.type !== 'message') return [];
+    const { type: _type, at: _at, ...message } = record;
+    return [message];
+  });
+}

@@ -1,0 +1,95 @@
+import { closeSync, existsSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import type { Message } from '../model/types.ts';
+import { TillerError } from '../system/errors.ts';
+import { writeAtomic } from '../system/files.ts';
+import { type Release, tryLock } from '../system/lock.ts';
+import { messagesOf, parseRecords, readEdge, type SessionRecord, VERSION } from './records.ts';
+import { freshName, type SessionStore, sessionPath } from './store.ts';
+
+/** A conversation that this process alone may add to. */
+export interface Session {
+  name: string;
+  /** What the model is sent. */
+  messages: Message[];
+  /** Writes the message to disk, then adds it to `messages`. */
+  add(message: Message): void;
+  close(): void;
+}
+
+export interface OpenOptions {
+  /** Put what the session holds aside, under another name, and start it again. */
+  restart?: boolean;
+  /** Load only about this many bytes from the end. */
+  tailBytes?: number;
+}
+
+const HEADER_BYTES = 8192;
+const lockOf = (path: string): string => `${path}.lock`;
+
+function load(path: string, tailBytes = Number.POSITIVE_INFINITY): { records: SessionRecord[]; torn: boolean } {
+  const bytes = readEdge(path, 'end', tailBytes);
+  if (bytes.length === tailBytes) parseRecords(path, readEdge(path, 'start', HEADER_BYTES));
+  return { records: parseRecords(path, bytes), torn: bytes.length > 0 && bytes.at(-1) !== 10 };
+}
+
+function attach(store: SessionStore, name: string, release: Release, tailBytes?: number): Session {
+  const path = sessionPath(store, name);
+  const { records, torn } = load(path, tailBytes);
+  let descriptor: number | undefined;
+  let lineOpen = torn;
+  let hasHeader = records.length > 0;
+
+  function write(record: SessionRecord): void {
+    descriptor ??= openSync(path, 'a', 0o600);
+    const line = `${lineOpen ? '\n' : ''}${JSON.stringify(record)}\n`;
+    lineOpen = true;
+    writeFileSync(descriptor, line);
+    lineOpen = false;
+  }
+  const session: Session = {
+    name,
+    messages: messagesOf(records),
+    add(message) {
+      const at = new Date().toISOString();
+      if (!hasHeader) write({ type: 'session', version: VERSION, folder: store.cwd, at });
+      hasHeader = true;
+      write({ type: 'message', at, ...message });
+      session.messages.push(message);
+    },
+    close() {
+      if (descriptor !== undefined) closeSync(descriptor);
+      descriptor = undefined;
+      release();
+    },
+  };
+  return session;
+}
+
+export function copySession(store: SessionStore, from: string, to: string): void {
+  const bytes = readEdge(sessionPath(store, from), 'end', Number.POSITIVE_INFINITY);
+  if (bytes.length) writeAtomic(sessionPath(store, to), bytes);
+}
+
+/** Opens a session. If another process holds it, the result is a copy under a new name. */
+export function openSession(store: SessionStore, name: string, options: OpenOptions = {}): Session {
+  const path = sessionPath(store, name);
+  const release = tryLock(lockOf(path));
+  if (!release) {
+    const fork = freshName(store, name);
+    if (!options.restart) copySession(store, name, fork);
+    return openSession(store, fork, { tailBytes: options.tailBytes });
+  }
+  if (options.restart && existsSync(path)) renameSync(path, sessionPath(store, freshName(store, name)));
+  return attach(store, name, release, options.tailBytes);
+}
+
+/** Returns whether there was such a session. */
+export function removeSession(store: SessionStore, name: string): boolean {
+  const path = sessionPath(store, name);
+  if (!existsSync(path)) return false;
+  const release = tryLock(lockOf(path));
+  if (!release) throw new TillerError(`Another Tiller is using the session "${name}".`, 'Try again when it has ended.');
+  rmSync(path, { force: true });
+  release();
+  return true;
+}

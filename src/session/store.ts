@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../system/errors.ts';
+import { folderKey } from '../system/folders.ts';
+
+export const DEFAULT_SESSION = 'default';
+export const EXTENSION = '.jsonl';
+
+/** Where one working folder's sessions are kept. */
+export interface SessionStore {
+  /** The working folder. */
+  cwd: string;
+  folder: string;
+}
+
+export function sessionStore(sessionsDir: string, cwd: string): SessionStore {
+  return { cwd, folder: join(sessionsDir, folderKey(cwd)) };
+}
+
+export function sessionPath(store: SessionStore, name: string): string {
+  if (!/^(?![.-])[^\0-\x1f\x7f/\\:*?"<>|]+$/.test(name) || Buffer.byteLength(name) > 200) {
+    throw new UsageError(`"${name}" can't be the name of a session.`, 'Use letters, digits, spaces, - and _.');
+  }
+  return join(store.folder, name + EXTENSION);
+}
+
+/** An unused name that tells when the session began. */
+export function freshName(store: SessionStore, prefix: string): string {
+  const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  const name = `${prefix.slice(0, 40)}-${stamp}-${Math.random().toString(36).slice(2, 6)}`;
+  return existsSync(sessionPath(store, name)) ? freshName(store, prefix) : name;
+}

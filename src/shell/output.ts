@@ -1,0 +1,73 @@
+import { stripVTControlCharacters } from 'node:util';
+import { count, formatBytes } from '../system/text.ts';
+
+/** Kept from each end of a command's output. Well above what a model is sent, so that masking sees whole secrets. */
+const EDGE_BYTES = 128 * 1024;
+
+/** Text as a terminal would leave it, without the codes: a progress bar's last state, and no controls. */
+function plain(bytes: Buffer): string {
+  const lines: string[] = [];
+  let unreadable = 0;
+  const flush = (): void => {
+    if (unreadable) lines.push(`[${count(unreadable, 'line')} of output left out: not UTF-8 text]`);
+    unreadable = 0;
+  };
+  for (const line of bytes.toString().replaceAll('\0', '\n').split('\n')) {
+    if (line.includes('\ufffd')) {
+      unreadable++;
+      continue;
+    }
+    flush();
+    const shown = stripVTControlCharacters(line).split('\r').findLast(Boolean) ?? '';
+    lines.push(shown.replace(/[\0-\x08\x0b-\x1f\x7f-\x9f]/g, ''));
+  }
+  flush();
+  return lines.join('\n');
+}
+
+const startsCharacter = (byte: number): boolean => (byte & 0xc0) !== 0x80;
+
+/** Holds the head and the tail of any amount of output, in bounded memory. */
+export class Output {
+  private readonly head: Buffer[] = [];
+  private readonly tail: Buffer[] = [];
+  private headBytes = 0;
+  private tailBytes = 0;
+  private dropped = 0;
+
+  add(chunk: Buffer): void {
+    if (this.headBytes < EDGE_BYTES) {
+      this.head.push(chunk);
+      this.headBytes += chunk.length;
+      return;
+    }
+    this.tail.push(chunk);
+    this.tailBytes += chunk.length;
+    while (this.tailBytes - (this.tail[0] as Buffer).length >= EDGE_BYTES) {
+      const { length } = this.tail.shift() as Buffer;
+      this.tailBytes -= length;
+      this.dropped += length;
+    }
+  }
+
+  /** At most `limit` characters and a note of what was cut. `mask` runs before the cut, which could halve a secret. */
+  text(limit: number, mask: (text: string) => string): string {
+    const total = this.headBytes + this.tailBytes + this.dropped;
+    if (!this.dropped) return clip(mask(plain(Buffer.concat([...this.head, ...this.tail]))), limit, total);
+    const [head, tail] = [Buffer.concat(this.head), Buffer.concat(this.tail)];
+    const first = mask(plain(head.subarray(0, head.findLastIndex(startsCharacter))));
+    const last = mask(plain(tail.subarray(tail.findIndex(startsCharacter))));
+    return joinEnds(first, last, limit, total);
+  }
+}
+
+function joinEnds(first: string, last: string, limit: number, totalBytes: number): string {
+  const head = first.slice(0, limit / 2).replace(/\n[^\n]{0,200}$/, '');
+  const tail = last.slice(-limit / 2).replace(/^[^\n]{0,200}\n(?=.)/s, '');
+  return `${head}\n[… cut: this is the start and the end of ${formatBytes(totalBytes)} of output …]\n${tail}`.toWellFormed();
+}
+
+/** The text, or if it is longer than `limit` its two ends. */
+export function clip(text: string, limit: number, totalBytes = Buffer.byteLength(text)): string {
+  return text.length <= limit ? text : joinEnds(text, text, limit, totalBytes);
+}

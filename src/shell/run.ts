@@ -1,0 +1,142 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { constants } from 'node:os';
+import type { Readable } from 'node:stream';
+import { errorCode, TillerError } from '../system/errors.ts';
+import { bashPath, type Environment } from './environment.ts';
+import { Output } from './output.ts';
+import { fileHolding, realPipe } from './pipes.ts';
+import { signaller } from './processes.ts';
+
+/** Receives output as it comes. While a returned promise is pending, the command is held back. */
+export type OutputListener = (chunk: Buffer, stream: 'stdout' | 'stderr') => Promise<void> | undefined;
+
+export interface RunOptions {
+  cwd: string;
+  env: Environment;
+  signal: AbortSignal;
+  timeoutSeconds?: number;
+  /**
+   * `none`: no input and no terminal, and nothing outlives the command. `input`: it reads Tiller's input, and may ask
+   * for a password. `screen`: it has the whole terminal, so its output is not seen.
+   */
+  attach: 'none' | 'input' | 'screen';
+  /** Given to the command in place of any other input. */
+  input?: Uint8Array;
+  onOutput?: OutputListener;
+}
+
+export interface RunResult {
+  /** As bash reports it: 128 and the signal's number if it was killed. */
+  status: number;
+  stopped?: 'timeout' | 'interrupt';
+  output: Output;
+}
+
+/** Between asking a command to end and killing it. */
+const GRACE_MS = 500;
+/** How long to wait for more output after the exit, when something that the command left running holds the pipe. */
+const LINGER_MS = 30;
+
+const running = new Set<(signal: NodeJS.Signals) => void>();
+process.on('exit', () => {
+  for (const kill of running) kill('SIGKILL');
+});
+
+function start(
+  command: string,
+  { cwd, env, attach, input }: RunOptions,
+  detached: boolean,
+): [ChildProcess, Readable[]] {
+  const out = attach === 'screen' ? undefined : realPipe();
+  const err = attach === 'input' && out ? realPipe() : out;
+  const pipes = [...new Set([out, err])].filter((pipe) => pipe !== undefined);
+  const inputFile = input && fileHolding(input);
+  const stdin = inputFile ?? (attach === 'none' ? 'ignore' : 0);
+  try {
+    const child = spawn(bashPath(), ['--norc', '-c', '--', command, 'bash'], {
+      cwd,
+      env,
+      detached,
+      stdio: attach === 'screen' ? [stdin, 1, 2] : [stdin, out?.write ?? 'pipe', err?.write ?? 'pipe'],
+    });
+    const streams = [...pipes.map(({ read }) => new Socket({ fd: read, writable: false })), child.stdout, child.stderr];
+    return [child, streams.filter((stream) => stream !== null)];
+  } catch (error) {
+    for (const pipe of pipes) closeSync(pipe.read);
+    throw new TillerError(errorCode(error) === 'E2BIG' ? 'The command is too long for bash.' : String(error));
+  } finally {
+    for (const pipe of pipes) closeSync(pipe.write);
+    if (inputFile) closeSync(inputFile);
+  }
+}
+
+/** Waits for what the command wrote before its exit, but not for a daemon that it left holding the pipe. */
+function drain(stream: Readable): Promise<void> {
+  return new Promise((resolve) => {
+    if (stream.closed) return resolve();
+    let held = false;
+    stream.on('pause', () => {
+      held = true;
+    });
+    // The pipe is polled once more between a timer and an immediate, however late the timer is.
+    const timer = setInterval(
+      () =>
+        setImmediate(() => {
+          if (!held && !stream.isPaused()) stream.destroy();
+          held = false;
+        }),
+      LINGER_MS,
+    );
+    stream.on('close', () => {
+      clearInterval(timer);
+      resolve();
+    });
+  });
+}
+
+export async function runCommand(command: string, options: RunOptions): Promise<RunResult> {
+  const { signal, attach, timeoutSeconds, onOutput } = options;
+  signal.throwIfAborted();
+  const sharesTerminal = attach !== 'none' && process.getBuiltinModule('node:tty').isatty(2);
+  const [child, streams] = start(command, options, !sharesTerminal && process.platform !== 'win32');
+  const output = new Output();
+  streams.forEach((stream, index) => {
+    stream.on('data', (chunk: Buffer) => {
+      output.add(chunk);
+      const room = onOutput?.(chunk, index ? 'stderr' : 'stdout');
+      if (room) stream.pause();
+      void room?.then(() => stream.resume());
+    });
+  });
+
+  const kill = child.pid ? signaller(child.pid, !sharesTerminal) : () => {};
+  const timers: NodeJS.Timeout[] = [];
+  let stopped: RunResult['stopped'];
+  const stop = (reason: RunResult['stopped']): void => {
+    stopped ??= reason;
+    kill('SIGTERM');
+    timers.push(setTimeout(kill, GRACE_MS, 'SIGKILL'));
+  };
+  const interrupt = (): void => stop('interrupt');
+  if (timeoutSeconds) timers.push(setTimeout(stop, Math.min(timeoutSeconds * 1000, 2 ** 31 - 1), 'timeout'));
+  signal.addEventListener('abort', interrupt);
+  running.add(kill);
+  try {
+    const status = await new Promise<number>((resolve, reject) => {
+      child.on('exit', (code, name) => resolve(code ?? 128 + constants.signals[name ?? 'SIGKILL']));
+      child.on('error', (error) =>
+        reject(new TillerError(`Can't start bash in ${options.cwd} (${errorCode(error)}).`)),
+      );
+    });
+    if (stopped || attach === 'none') kill('SIGKILL');
+    if (stopped !== 'interrupt') await Promise.all(streams.map(drain));
+    return { status, stopped, output };
+  } finally {
+    running.delete(kill);
+    timers.forEach(clearTimeout);
+    signal.removeEventListener('abort', interrupt);
+    for (const stream of streams) stream.destroy();
+  }
+}

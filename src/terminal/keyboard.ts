@@ -1,0 +1,81 @@
+import { openSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { ReadStream } from 'node:tty';
+import { clearStatus } from './status.ts';
+
+/** Long enough for keys that were typed earlier to arrive, and be thrown away. */
+const SETTLE_MS = 120;
+
+let keyboard: ReadStream | undefined;
+
+/** The user's keyboard, even when stdin is a pipe. */
+function openKeyboard(): ReadStream {
+  keyboard ??= process.platform === 'win32' ? process.stdin : new ReadStream(openSync('/dev/tty', 'r'));
+  return keyboard;
+}
+
+async function withKeyboard<T>(use: (input: ReadStream) => Promise<T>): Promise<T> {
+  clearStatus();
+  const input = openKeyboard();
+  input.setRawMode(true).resume();
+  try {
+    return await use(input);
+  } finally {
+    input.setRawMode(false).pause();
+  }
+}
+
+/** In raw mode the terminal turns Ctrl+C into a key, so Tiller must raise the signal itself. */
+const interrupt = (): boolean => process.emit('SIGINT');
+
+/**
+ * Asks a question that one key answers. Enter, Esc and Ctrl+D give `fallback`. Keys typed before the question
+ * appeared don't count, and nor does pasted text.
+ */
+export function askKey(question: string, keys: string, fallback: string, signal: AbortSignal): Promise<string> {
+  return withKeyboard(async (input) => {
+    const early = (data: Buffer): void => void (data.includes(3) && interrupt());
+    input.on('data', early);
+    await new Promise((resolve) => setTimeout(() => setImmediate(resolve), SETTLE_MS));
+    input.off('data', early);
+    signal.throwIfAborted();
+    process.stderr.write(`${question} `);
+    return new Promise<string>((resolve, reject) => {
+      const settle = (key: string): void => {
+        input.off('data', onData);
+        signal.removeEventListener('abort', onAbort);
+        process.stderr.write(`${key}\n`);
+        if (key) resolve(key);
+        else reject(signal.reason);
+      };
+      const onAbort = (): void => settle('');
+      const onData = (data: Buffer): void => {
+        const typed = data
+          .toString()
+          .normalize('NFKC')
+          .toLowerCase()
+          .trim()
+          .replace(/^(y)es$|^(n)o$/, '$1$2');
+        if (typed.includes('\x03')) interrupt();
+        else if (/^[\x04\x1b]?$/.test(typed) && data[0] !== 32) settle(fallback);
+        else if (typed.length === 1 && keys.includes(typed)) settle(typed);
+      };
+      input.on('data', onData);
+      signal.addEventListener('abort', onAbort);
+    });
+  });
+}
+
+/** Reads one line, which starts out as `initial`. */
+export function askLine(prompt: string, initial: string, signal: AbortSignal): Promise<string> {
+  return withKeyboard(async (input) => {
+    const lines = createInterface({ input, output: process.stderr, prompt, terminal: true, signal });
+    const answer = new Promise<string>((resolve) => lines.on('line', resolve).on('close', () => resolve('')));
+    lines.on('SIGINT', interrupt).prompt();
+    lines.write(initial);
+    const line = await answer;
+    lines.close();
+    signal.throwIfAborted();
+    return line.trim();
+  });
+}

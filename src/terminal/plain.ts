@@ -1,0 +1,44 @@
+import type { AgentEvent } from '../agent/types.ts';
+import { parseArguments } from '../model/history.ts';
+import type { ToolCall } from '../model/types.ts';
+import { exactLine, safeText } from './safe.ts';
+import { clearStatus, notice, say, showStatus } from './status.ts';
+import { colors, isTerminal } from './style.ts';
+
+/** A call on one line: the command, or the tool and what it acts on. */
+export function callSummary(call: ToolCall): string {
+  const args = parseArguments(call) ?? {};
+  const subject = String(args.command ?? args.path ?? call.args).trim();
+  return exactLine(`${call.name === 'bash' ? '$' : call.name} ${subject.replace(/\n.*/s, ' …').slice(0, 300)}`);
+}
+
+/** Shows a turn as plain text: the answer on stdout, and all else on stderr. */
+export function plainView(): (event: AgentEvent) => void {
+  let openLine: NodeJS.WriteStream | undefined;
+  const endLine = (): void => {
+    openLine?.write('\n');
+    openLine = undefined;
+  };
+  const write = (stream: NodeJS.WriteStream, text: string, paint = String): void => {
+    clearStatus();
+    if (openLine !== stream) endLine();
+    stream.write(paint(safeText(text)));
+    openLine = text.endsWith('\n') ? undefined : stream;
+  };
+  return (event) => {
+    if (event.type === 'text') return write(process.stdout, event.text);
+    if (event.type === 'reasoning')
+      return isTerminal(2) ? write(process.stderr, event.text, colors.dim as typeof String) : undefined;
+    if (event.type === 'tool_output') return;
+    endLine();
+    if (event.type === 'request') showStatus('Thinking');
+    else if (event.type === 'notice') notice(event.message);
+    else if (event.type === 'retry') notice(`${event.reason} Trying again in ${(event.waitMs / 1000).toFixed(1)} s.`);
+    else if (event.type === 'tool_call') {
+      say(colors.dim(callSummary(event.call)));
+      showStatus('Running');
+    } else if (event.type === 'tool_result' && event.result.failed) {
+      say(colors.dim(`  ${exactLine(event.result.content.split('\n').at(-1)?.slice(0, 300) ?? '')}`));
+    } else clearStatus();
+  };
+}

@@ -1,0 +1,71 @@
+import { createReadStream, readdirSync, statSync } from 'node:fs';
+import { count, formatBytes, utf8Text } from '../system/text.ts';
+
+interface Range {
+  offset?: number;
+  limit?: number;
+  characters: number;
+}
+
+const DEFAULT_LINES = 2000;
+
+/** The file's lines from `first` on, each with its line end. A line longer than `maxBytes` is cut to about that. */
+async function* linesFrom(path: string, first: number, maxBytes: number, signal: AbortSignal): AsyncGenerator<Buffer> {
+  let number = 1;
+  let pieces: Buffer[] = [];
+  let held = 0;
+  for await (const chunk of createReadStream(path, { signal }) as AsyncIterable<Buffer>) {
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(10, start);
+      const end = newline < 0 ? chunk.length : newline + 1;
+      if (number >= first) {
+        pieces.push(chunk.subarray(start, end));
+        held += end - start;
+      }
+      start = end;
+      if (held > maxBytes) {
+        const line = Buffer.concat(pieces);
+        yield line.subarray(
+          0,
+          line.findLastIndex((byte) => (byte & 0xc0) !== 0x80),
+        );
+        return;
+      }
+      if (newline < 0) continue;
+      if (number++ >= first) yield Buffer.concat(pieces);
+      pieces = [];
+      held = 0;
+    }
+  }
+  if (held) yield Buffer.concat(pieces);
+}
+
+/** One page of a text file, with a note of how to get the next. Memory does not grow with the file. */
+export async function readPage(path: string, range: Range, signal: AbortSignal): Promise<string> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`There is no file at ${path}.`);
+  if (stats.isDirectory()) return `${path} is a folder, which holds:\n${readdirSync(path).join('\n')}`;
+  if (!stats.isFile()) throw new Error(`${path} is a device, a pipe or a socket, not a file.`);
+
+  const first = Math.max(1, range.offset ?? 1);
+  const most = range.limit && range.limit > 0 ? range.limit : DEFAULT_LINES;
+  let page = '';
+  let shown = 0;
+  for await (const bytes of linesFrom(path, first, range.characters * 4, signal)) {
+    const line = utf8Text(bytes);
+    if (line === undefined) {
+      const what = bytes.includes(0) ? 'is binary, or UTF-16' : `has another encoding at line ${first + shown}`;
+      throw new Error(`${path} (${formatBytes(stats.size)}) is not UTF-8 text: it ${what}. Try \`file\` or \`iconv\`.`);
+    }
+    if (shown && (shown === most || page.length + line.length > range.characters)) {
+      return `${page}[Lines ${first} to ${first + shown - 1} of a ${formatBytes(stats.size)} file. Go on with offset=${first + shown}.]`;
+    }
+    if (line.length > range.characters) {
+      const start = line.slice(0, range.characters).replace(/\S{1,200}$/, '');
+      return `${start}\n[Line ${first} is cut: it is longer than ${count(range.characters, 'character')}. The next is at offset=${first + 1}.]`;
+    }
+    page += line;
+    shown++;
+  }
+  return page || (first > 1 ? `[The file ends before line ${first}.]` : '[The file is empty.]');
+}

@@ -1,0 +1,59 @@
+import type { Gate } from '../gate/types.ts';
+import { parseArguments } from '../model/history.ts';
+import type { ToolCall, ToolSpec } from '../model/types.ts';
+import { clip } from '../shell/output.ts';
+import { errorMessage } from '../system/errors.ts';
+import { debug } from '../system/log.ts';
+
+export interface ToolContext {
+  gate: Gate;
+  signal: AbortSignal;
+  /** The most characters that a result may have. */
+  limit: number;
+  /** For a command that sets none. */
+  timeoutSeconds: number;
+  /** Shows the user output as it comes. */
+  onOutput(chunk: Buffer): void;
+}
+
+export interface ToolResult {
+  content: string;
+  failed?: boolean;
+}
+
+/** `run` is called only with arguments that match `parameters`. It throws to report a failure. */
+export interface Tool<Args = never> extends ToolSpec {
+  run(args: Args, context: ToolContext): Promise<ToolResult>;
+}
+
+/** Room for the notes that a tool adds to a result that it has already cut to the limit. */
+const NOTES_CHARACTERS = 1000;
+
+async function validate(tool: Tool, call: ToolCall): Promise<Record<string, unknown>> {
+  const parsed = parseArguments(call);
+  if (!parsed) throw new Error('The arguments are not a valid JSON object.');
+  // Models send null for an option that they mean to leave out.
+  const args = Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));
+  const { Validator } = await import('@cfworker/json-schema');
+  const error = new Validator(tool.parameters).validate(args).errors.at(-1);
+  if (error) throw new Error(`Invalid arguments at ${error.instanceLocation}: ${error.error}`);
+  return args;
+}
+
+/** Runs a call. Whatever goes wrong becomes a result, so that the model can mend it. */
+export async function runTool(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolResult> {
+  const started = Date.now();
+  let result: ToolResult;
+  try {
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool)
+      throw new Error(`Unknown tool "${call.name}". The tools are: ${tools.map(({ name }) => name).join(', ')}.`);
+    result = await tool.run((await validate(tool, call)) as never, context);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    result = { content: `Error: ${errorMessage(error)}`, failed: true };
+  }
+  const content = clip(context.gate.secrets.mask(result.content), context.limit + NOTES_CHARACTERS);
+  debug('tool', () => `${call.name} ${call.args} took ${Date.now() - started} ms: ${JSON.stringify(content)}`);
+  return { ...result, content };
+}

@@ -1,0 +1,57 @@
+import { symlinkSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { bash, call, KEY, withModel } from './support/model.ts';
+import { openTerminal } from './support/terminal.ts';
+
+const files = {
+  '.env': 'DB_KEY="hunter2-hunter2"\r\nPIN_KEY=4711\r\nMODE=production\r\n',
+  'deep/er/.env.local': 'URL_KEY=postgres://app:s3cr3t-pass@db/app # main',
+  'readme.txt': 'KEY facts: production runs on port 4711',
+};
+
+test('a search that finds secret files shows the model no value', async () => {
+  const { home, model } = await withModel([bash('grep -r KEY .'), bash('grep -rh KEY . | cut -d= -f2'), 'ok'], {
+    files,
+  });
+  await home.run(['ask', 'x']);
+  expect(model.results()[0]).toContain('DB_KEY=');
+  expect(model.results()[0]).toContain('production runs on port 4711');
+  expect(model.results()[0]).not.toContain('=4711');
+  expect(model.requests.at(-1).raw + home.sessionText()).not.toMatch(/hunter2|s3cr3t/);
+});
+
+test('piped and typed secrets are masked', async () => {
+  const { home, model } = await withModel(['ok'], { files });
+  await home.run(['ask', `is ${KEY} like hunter2-hunter2?`], { input: 'log: s3cr3t-pass' });
+  expect(model.requests[0].raw + home.sessionText()).not.toMatch(/sk-test|hunter2|s3cr3t/);
+});
+
+test('a secret file is not read unasked, by any name', async () => {
+  const { home, model } = await withModel(
+    [call('read', { path: '.env' }), call('read', { path: 'link' }), bash('cat link'), bash('cat .e*'), 'ok'],
+    { files },
+  );
+  symlinkSync('.env', home.path('link'));
+  await home.run(['ask', 'x']);
+  expect(model.results()).toEqual(Array(4).fill(expect.stringContaining('Not run')));
+});
+
+test('an approved secret file is sent, but never a key in it', async () => {
+  const { home, model } = await withModel([call('read', { path: '.env' }), 'ok'], {
+    files: { '.env': `A_KEY=hunter2-hunter2\nB=${KEY}` },
+  });
+  const terminal = openTerminal(home, ['ask', 'x']);
+  await terminal.see('[y]es');
+  terminal.type('y');
+  await terminal.exited;
+  expect(model.results()).toEqual(['A_KEY=hunter2-hunter2\nB=[masked]']);
+});
+
+test('commands get no key', async () => {
+  const { home } = await withModel([bash('env > seen'), 'ok'], {
+    env: { OPENAI_API_KEY: 'sk-other-key', COPY: KEY, PLAIN: 'kept' },
+  });
+  await home.run(['ask', '--yes', 'x']);
+  expect(home.read('seen')).toContain('PLAIN=kept');
+  expect(home.read('seen')).not.toContain('sk-');
+});
