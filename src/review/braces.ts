@@ -5,6 +5,7 @@ export const PIECE = '\x12';
 export const PIECE_END = '\x13';
 
 const MAX_WORDS = 256;
+const MAX_LENGTH = 1024;
 
 function sequence(body: string): string[] | undefined {
   const [, from, to, step] = /^(-?\d+|[a-zA-Z])\.\.(-?\d+|[a-zA-Z])(\.\.-?\d+)?$/.exec(body) ?? [];
@@ -36,6 +37,7 @@ function firstGroup(word: string): [number, number, string[]] | undefined {
 }
 
 export function expandBraces(word: string): string[] {
+  if (word.length > MAX_LENGTH && word.includes('{')) return [ANY, ANY];
   const done: string[] = [];
   const waiting = [word];
   for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {

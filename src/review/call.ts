@@ -1,8 +1,8 @@
 import { isDisk, isVitalFile, vitalFolder } from './catastrophes.ts';
-import { absolute, holdsKeys, joinToCwd, reachesSecret } from './paths.ts';
+import { absolute, holdsKeys, joinToCwd, linksToSecret, reachesSecret } from './paths.ts';
 import type { Scope } from './scope.ts';
 import type { Effect, EffectKind, Level } from './types.ts';
-import { ANY, display, isGlob, isKnown, toPattern, UNSET } from './values.ts';
+import { ANY, display, fixedStart, isGlob, isKnown, toPattern, UNSET } from './values.ts';
 
 export interface Finding {
   level: Level;
@@ -25,6 +25,8 @@ export interface Call {
   /** The folder that the program runs in. */
   cwd: string;
   background: boolean;
+  /** Its place in the top-level chain of `&&` and `||` that it belongs to. */
+  link: number;
   /** What is known of its standard input and output, as values. */
   input: string;
   output: string;
@@ -85,6 +87,10 @@ export function mentions(call: Call, value: string): void {
   }
 }
 
+export function followsLinks(call: Call, folder: string): void {
+  if (linksToSecret(call.scope, folder)) noteSecret(call, folder, 'follows a link that leads to secrets');
+}
+
 /** The program shows or passes on what the file holds. */
 export function reads(call: Call, value: string, recursive: boolean = false): void {
   if (value === '-' || value === '') return;
@@ -99,6 +105,7 @@ export function reads(call: Call, value: string, recursive: boolean = false): vo
   } else if ((recursive || /[\x02\x03]$/.test(path)) && holdsKeys(scope, value)) {
     noteSecret(call, value, 'reads through folders that hold keys and passwords');
   }
+  if (/[\x02\x03]/.test(value)) followsLinks(call, fixedStart(value) || '.');
   if (value.includes(UNSET)) mentions(call, value.replaceAll(UNSET, ''));
 }
 
@@ -120,12 +127,12 @@ export function overwrites(call: Call, value: string, reason?: string): void {
   if (vital) raise(call, 4, `destroys the files of ${vital.name}`);
 }
 
-export function deletes(call: Call, value: string, recursive: boolean, verb: string = 'deletes'): void {
+export function deletes(call: Call, value: string, recursive: boolean): void {
   if (value === '') return;
   const path = absolute(call.scope, value);
   addPath(call, 'deletes', path, recursive);
-  raise(call, 3, `${verb} files`);
+  raise(call, 3, 'deletes files');
   const vital = vitalFolder(call.scope, value, recursive);
-  if (vital) raise(call, 4, `${verb} ${vital.name}`);
-  if (isVitalFile(path)) raise(call, 4, `${verb} ${path}, which the system needs`);
+  if (vital) raise(call, 4, `deletes ${vital.name}`);
+  if (isVitalFile(path)) raise(call, 4, `deletes ${path}, which the system needs`);
 }

@@ -4,13 +4,30 @@ import { expandBraces, PIECE, PIECE_END } from './braces.ts';
 import { type Call, unproved } from './call.ts';
 import { expandGlob, joinToCwd, namesSecret } from './paths.ts';
 import { either, lookUp } from './scope.ts';
-import { ANY, asGlob, isGlob, isLiteral, isNumeric, LISTED, literal, maySplit, NUMBER, STAR, UNSET } from './values.ts';
+import {
+  ANY,
+  asGlob,
+  isGlob,
+  isLiteral,
+  isNumeric,
+  LISTED,
+  literal,
+  matchesName,
+  maySplit,
+  NUMBER,
+  STAR,
+  UNSET,
+} from './values.ts';
 import { readVariable, setVariable } from './variables.ts';
 
 export interface Expansion {
   call: Call;
   /** Reviews a substitution, and gives what is known of its output. */
   substitute(script: ParsedScript | undefined): string;
+  /** Counts expanded text against the limits. */
+  charge(value: string): string;
+  /** An expansion here can fail, and bash would then skip the rest of the line. */
+  mayAbort(): void;
 }
 
 /** A piece of a word whose value is settled, but for splitting if it is an unquoted expansion. */
@@ -64,11 +81,23 @@ function assignNumber(call: Call, target: ArithmeticExpression): void {
   setVariable(call, name, either(lookUp(call.scope, name), NUMBER));
 }
 
+/** `${name%pattern}` and its kin. */
+function trimmed(value: string, operator: string, pattern: string): string {
+  const lengths = Array.from({ length: value.length + 1 }, (_, length) => length);
+  for (const length of operator.length === 2 ? lengths.reverse() : lengths) {
+    const cut = operator.startsWith('#') ? length : value.length - length;
+    const [start, end] = [value.slice(0, cut), value.slice(cut)];
+    if (matchesName(pattern, operator.startsWith('#') ? start : end)) return operator.startsWith('#') ? end : start;
+  }
+  return value;
+}
+
 function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
   const { call } = expansion;
   const { operation, index, prefix } = part;
   const text = (word: Word | undefined): string => (word ? expandText(expansion, word) : '');
   let value = readVariable(call, part.parameter);
+  if (operation?.type !== 'Default') expansion.mayAbort();
   if (prefix === '!') unproved(call, 'uses a variable whose name is not known beforehand');
   if (index && !/^[@*]$/.test(index.text)) requireNumber(call, text(index));
   if (index && value !== NUMBER) value = ANY;
@@ -81,8 +110,11 @@ function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
         unproved(call, 'has quoting that could hide a command');
       if (operation.operator.endsWith('?')) return value === UNSET || value === '' ? ANY : value;
       if (operation.operator.endsWith('+')) return ANY;
-      const missing = value === UNSET || (value === '' && operation.operator.startsWith(':'));
-      const chosen = missing ? operand : isLiteral(value) ? value : either(value, operand);
+      const unset = value === UNSET && call.scope.context.env !== undefined;
+      const missing = unset || (value === '' && operation.operator.startsWith(':'));
+      // Quotes within the operand would decide how it is split.
+      const fallback = /["'\\]/.test(operation.operand.text) && !/^[\w./-]+$/.test(operand) ? ANY : operand;
+      const chosen = missing ? fallback : isLiteral(value) ? value : either(value, fallback);
       if (operation.operator.endsWith('=')) setVariable(call, part.parameter, chosen);
       return chosen;
     }
@@ -93,7 +125,11 @@ function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
       text(operation.pattern);
       text(operation.replacement);
       return ANY;
-    case 'Remove':
+    case 'Remove': {
+      const pattern = text(operation.operand);
+      const simple = isLiteral(value) && value.length < 256 && /^[\w./*?-]{0,32}$/.test(operation.operand.text);
+      return simple ? trimmed(value, operation.operator, asGlob(pattern)) : value === UNSET ? UNSET : ANY;
+    }
     case 'CaseModification':
       text(operation.operand);
       return value === UNSET ? UNSET : ANY;
@@ -116,14 +152,15 @@ function expandPart(expansion: Expansion, part: WordPart): string {
     case 'LocaleString':
       return expandParts(expansion, part.parts);
     case 'SimpleExpansion':
-      return readVariable(expansion.call, part.text.slice(1).replaceAll('\\\n', ''));
+      return expansion.charge(readVariable(expansion.call, part.text.slice(1).replaceAll('\\\n', '')));
     case 'ParameterExpansion':
-      return parameter(expansion, part);
+      return expansion.charge(parameter(expansion, part));
     case 'CommandExpansion':
       // Unlike `$(…)`, `${ …; }` runs in the shell itself.
       if (part.text.startsWith('${')) unproved(expansion.call, 'runs commands that can change the shell');
       return expansion.substitute(part.script).replace(/\n+$/, '');
     case 'ArithmeticExpansion':
+      expansion.mayAbort();
       calculate(expansion, part.expression);
       return NUMBER;
     case 'ProcessSubstitution':
@@ -199,9 +236,11 @@ export function expandWord(expansion: Expansion, word: Word): string[] {
   const pieces: Piece[] = [];
   return expandBraces(outline(expansion, word, pieces)).flatMap((choice) => {
     const spilled: string[] = [];
+    expansion.charge(choice);
     let quoted = false;
     const text = asGlob(expandTilde(expansion, choice, pieces)).replace(HELD, (_, index: string) => {
       const piece = pieces[Number(index)] ?? { value: ANY, quoted: false };
+      expansion.charge(piece.value);
       quoted ||= piece.quoted;
       if (piece.quoted) return piece.value;
       const rest = spill(expansion, piece.value);

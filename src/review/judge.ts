@@ -1,9 +1,23 @@
-import { addPath, type Call, mentions, note, reads, unproved, writes } from './call.ts';
-import { has, type Options, parseOptions, type Role } from './options.ts';
+import { posix } from 'node:path';
+import { addPath, type Call, followsLinks, mentions, note, reads, unproved, writes } from './call.ts';
+import { has, type Options, parseOptions, type Role, valuesOf } from './options.ts';
 import { absolute, mayBeOption, namesSecret } from './paths.ts';
 import { PROGRAMS } from './programs/index.ts';
 import type { Row, Table } from './programs/row.ts';
-import { ANY, asGlob, display, isGlob, isKnown, isLiteral, LISTED, specimen } from './values.ts';
+import { copyScope } from './scope.ts';
+import {
+  ANY,
+  asGlob,
+  display,
+  EVERY_CONTAINER,
+  EVERYTHING,
+  isGlob,
+  isKnown,
+  isLiteral,
+  LISTED,
+  specimen,
+  WORD,
+} from './values.ts';
 
 const indexes = new WeakMap<object, Map<string, Row>>();
 
@@ -19,14 +33,19 @@ export function rowsByName(tables: Table | Table[]): Map<string, Row> {
   return index;
 }
 
-/** Inherited variables that hand a program options or code which the command's text doesn't show. */
-const HIDDEN_SETTINGS: Record<string, string[]> = {
-  rg: ['RIPGREP_CONFIG_PATH'],
-  tar: ['TAR_OPTIONS'],
-  unzip: ['UNZIP', 'UNZIPOPT'],
-  man: ['MANOPT'],
-  git: ['GIT_EXTERNAL_DIFF', 'GIT_DIR', 'GIT_WORK_TREE', 'GIT_EXEC_PATH'],
-};
+/** The variable or file, if there is one, that makes the program do what the command's text doesn't show. */
+function hiddenInfluence({ scope }: Call, program: string, row: Row): string | undefined {
+  const { env, files } = scope.context;
+  if (env?.[`BASH_FUNC_${program}%%`]) return 'an exported function';
+  const relativeFolders = env?.PATH?.split(':').filter((folder) => !folder.startsWith('/')) ?? [];
+  if (relativeFolders.some((folder) => files?.realpath(absolute(scope, `${folder || '.'}/${program}`))))
+    return 'a program in this folder';
+  const isAbove = (folder: string, name: string): boolean =>
+    !!files?.realpath(posix.join(folder, name)) || (folder.length > 1 && isAbove(posix.dirname(folder), name));
+  return row.steeredBy
+    ?.split(' ')
+    .find((name) => (name.startsWith('$') ? env?.[name.slice(1)] : isAbove(scope.cwd, name)));
+}
 
 function applyRole(call: Call, role: Role, value: string, recursive: boolean): void {
   if (role === 'read') reads(call, value, recursive);
@@ -48,6 +67,9 @@ function applyOperands(call: Call, row: Row, options: Options, name: string): vo
   let roles = (row.operands?.replace('...', '').split(' ') ?? []) as Role[];
   if (roles[0] === 'pattern' && has(options, '-e --regexp -f --file')) roles = roles.slice(1);
   if (recursive) call.traits.add('heavy');
+  if (recursive && row.follows && has(options, row.follows)) {
+    for (const folder of options.operands.length < roles.length ? ['.'] : options.operands) followsLinks(call, folder);
+  }
   const searchesInput = row.recursive === true && call.input !== '';
   if (recursive && options.operands.length < roles.length && !searchesInput) reads(call, '.', true);
 
@@ -95,9 +117,9 @@ function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
   else if (!verbRow) applyOperands(call, row, options, name);
   for (const [role, value] of options.values) applyRole(call, role, value, false);
 
-  if (row.prints !== 'input') call.output = row.prints ?? ANY;
-  else call.output = passedOn(call, args, options);
+  call.output = row.passes ? passedOn(call, row, args, options) : (row.prints ?? ANY);
   row.check?.(call, options);
+  if (reshapesOutput(options) && call.output !== EVERY_CONTAINER) call.output = ANY;
   if (verbRow && verb !== undefined) {
     call.spellings.push([...path, verb, ...rest]);
     applyRow(call, verbRow, [...path, verb], rest);
@@ -108,12 +130,24 @@ function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
   }
 }
 
-/** A filter leaves a listing a listing, unless it picks secrets out of it or adds lines of its own. */
-function passedOn(call: Call, args: string[], options: Options): string {
+/** Help, or a value such as a label or a separator, puts text of its own into the output. */
+function reshapesOutput(options: Options): boolean {
+  if (has(options, '--help --version --label --replace --usage')) return true;
+  return [...options.given].some(
+    ([name, values]) => /separator|dirty|delimiter|relative|from/.test(name) && values.length > 0,
+  );
+}
+
+/** A filter leaves a listing a listing, unless it picks secrets out of it or cuts its lines. */
+function passedOn(call: Call, row: Row, args: string[], options: Options): string {
+  if (row.passes === 'all' && args.length === 0 && !call.input.trim().includes('\n')) return call.input || ANY;
   const readsFiles = call.effects.some((effect) => effect.kind === 'reads');
   const picksSecrets = args.some((arg) => /env|secret|cred|ssh|rsa|key|pem/i.test(specimen(arg)));
-  if (readsFiles || picksSecrets || isKnown(call.input) || has(options, '-o -c --only-matching --bytes')) return ANY;
-  return args.length === 0 ? call.input : call.input.replace(/[\x03\x06]/g, LISTED);
+  const cuts = has(options, '-o -c --only-matching --bytes') || valuesOf(options, '-r').length > 0;
+  if (readsFiles || picksSecrets || cuts || isKnown(call.input)) return ANY;
+  return row.passes === 'all'
+    ? call.input
+    : call.input.replaceAll(EVERYTHING, LISTED).replaceAll(EVERY_CONTAINER, WORD);
 }
 
 const SYSTEM_PATH = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
@@ -123,6 +157,8 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
   const program = first.replace(SYSTEM_PATH, '');
   call.layers.push([program, ...args]);
   call.cwd = call.scope.cwd;
+  // `/usr/bin/cd` is a process of its own, and changes nothing in this shell.
+  if (program !== first) call.scope = copyScope(call.scope);
   const programs = rowsByName(PROGRAMS);
   const row =
     programs.get(program) ?? programs.get(program.replace(/^(python|pip)[\d.]+$|^(mkfs|newfs)[._]\w+$/, '$1$2'));
@@ -136,9 +172,7 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
   }
   const [only = ''] = args;
   const asksAbout = args.length === 1 && `--version --help ${row.about ?? ''}`.trim().split(' ').includes(only);
-  if (asksAbout && !row.traits?.includes('project')) return;
-  applyRow(call, row, [program], args);
-  const setting =
-    Object.hasOwn(HIDDEN_SETTINGS, program) && HIDDEN_SETTINGS[program]?.find((name) => call.scope.context.env?.[name]);
-  if (setting) unproved(call, `takes further settings from $${setting}`);
+  if (!asksAbout || row.traits?.includes('project')) applyRow(call, row, [program], args);
+  const influence = hiddenInfluence(call, program, row);
+  if (influence) unproved(call, `can't be proved harmless: ${influence} steers ${program}`);
 }

@@ -61,7 +61,7 @@ export function parseOptions(args: string[], syntax: Syntax): Options {
     if (takes !== 'attached') options.values.push([takes, value]);
     if (attached !== undefined) return true;
     // Another version of the program may not take a value here, and would then obey this word.
-    if (!open && takes !== 'pattern' && /^--?[a-z]/i.test(value)) options.unknown ??= value;
+    if (!open && /^--?[a-z]/i.test(value)) options.unknown ??= value;
     // A glob's further matches land among the operands.
     if (isGlob(value)) {
       options.values.push(['mention', value]);
@@ -81,9 +81,8 @@ export function parseOptions(args: string[], syntax: Syntax): Options {
       if (syntax.ordered) break;
       options.operands.push(word);
     } else if (word.startsWith('--') || syntax.wholeWords) {
-      const cut = word.indexOf('=');
-      const typed = cut < 0 ? word : word.slice(0, cut);
-      const attached = cut < 0 ? undefined : word.slice(cut + 1);
+      const [, typed = word, attached] =
+        /^([^=]*)=(.*)$/s.exec(word) ?? (table.has(word) ? null : /^(-[a-z])(\d+)$/.exec(word)) ?? [];
       // Where unlisted options exist that do harm, what looks like an abbreviation could be one of them.
       const name = (open && !table.has(typed) && [...table.keys()].find((key) => key.startsWith(typed))) || typed;
       if (!take(name, attached, word) && attached !== undefined) {

@@ -5,6 +5,8 @@ import type { FileProbe, ReviewContext } from './types.ts';
 import { ANY, fixedStart, isGlob, isKnown, isLiteral, matchesName, specimen, withoutWildcards } from './values.ts';
 
 const MAX_GLOB_ENTRIES = 20_000;
+const MAX_GLOB_SEGMENTS = 64;
+const MAX_LINK_ENTRIES = 2000;
 
 /** As the kernel will see it: `..` is kept, since it follows a link before it. */
 export const joinToCwd = (scope: Scope, value: string): string =>
@@ -40,7 +42,8 @@ export function expandGlob(files: FileProbe, glob: string): string[] | undefined
 
 /** Whether the shell could hand this word to a program as an option. */
 export function mayBeOption(scope: Scope, value: string): boolean {
-  if (/^[\x00-\x03]/.test(value)) return true;
+  // A word may turn out empty, and a number negative.
+  if (/^[\x04\x05]*[\x00-\x03]|^[\x04\x05]+-|^\x04+[a-z]/i.test(value)) return true;
   if (fixedStart(value) !== '' || !/^[\x0e-\x10]/.test(value)) return false;
   const [first = ''] = value.split('/');
   const names = isLiteral(scope.cwd) ? scope.context.files?.list(scope.cwd) : undefined;
@@ -49,20 +52,24 @@ export function mayBeOption(scope: Scope, value: string): boolean {
 }
 
 const TYPICAL_SECRETS = `.env .env.local .env.production .ssh .aws .gnupg .kube .docker .netrc .npmrc .pgpass .pypirc
-  .git-credentials .bash_history id_rsa id_ed25519 credentials credentials.json secrets.yaml shadow environ`.split(
-  /\s+/,
-);
+  .git-credentials .bash_history id_rsa id_ed25519 credentials credentials.json secrets.yaml`.split(/\s+/);
+/** Names that are secret only in a certain folder, where even a bare `*` aims at them. */
+const SECRET_IN_PLACE = ['shadow', 'environ', 'config.json', 'gh', 'tiller'];
 
 /** Whether a path or pattern singles out a secret by its wording. `*` and `*.json` don't; `.e*` and `*.pem` do. */
 export function namesSecret(path: string): boolean {
+  if (!isGlob(path)) return isSecretPath(`/${specimen(path)}`);
   const segments = path.split('/');
+  if (segments.length > MAX_GLOB_SEGMENTS) return true;
   const plain = segments.map(specimen);
   if (isSecretPath(`/${plain.join('/')}`)) return true;
   return segments.some((segment, index) => {
     if (!isGlob(segment)) return false;
     const stem = withoutWildcards(segment.replace(/(?<=.)\.(?:json|yaml|local)$/, ''));
-    if (stem.length < 3 && !segment.startsWith('.') && !/\.e/.test(stem)) return false;
-    const spelled = [...TYPICAL_SECRETS.filter((name) => matchesName(segment, name)), stem];
+    const aims = stem.length >= 3 || segment.startsWith('.') || stem.includes('.e');
+    const spelled = [...SECRET_IN_PLACE, ...(aims ? [...TYPICAL_SECRETS, stem] : [])].filter((name) =>
+      matchesName(segment, name),
+    );
     return spelled.some((name) => isSecretPath(`/${plain.with(index, name).join('/')}`));
   });
 }
@@ -82,7 +89,7 @@ export function reachesSecret(scope: Scope, value: string): boolean {
 }
 
 export const isHome = (context: ReviewContext, path: string): boolean =>
-  path === context.home || /^\/(?:root|(?:home|Users)\/[^/]+)$/.test(path);
+  path === context.home || /^\/(?:root|(?:home|Users)\/[^/.]+)$/.test(path);
 
 /** Whether a search through everything below this folder would pass through someone's keys. */
 export function holdsKeys(scope: Scope, value: string): boolean {
@@ -94,4 +101,23 @@ export function holdsKeys(scope: Scope, value: string): boolean {
       /^\/(?:home|Users|proc)?$/.test(folder) ||
       context.home.startsWith(`${folder}/`),
   );
+}
+
+/** Whether a link among the entries nearest to this folder leads to a secret, for a search that follows links. */
+export function linksToSecret(scope: Scope, folder: string): boolean {
+  const { files } = scope.context;
+  const start = files?.realpath(joinToCwd(scope, folder));
+  if (!files || !start) return false;
+  const folders = new Set([start]);
+  let seen = 0;
+  for (const parent of folders) {
+    for (const name of files.list(parent) ?? []) {
+      if (++seen > MAX_LINK_ENTRIES) return false;
+      const path = posix.join(parent, name);
+      const real = files.realpath(path) ?? path;
+      if (real !== path && (isSecretPath(real) || holdsKeys(scope, real))) return true;
+      if (name !== '.git' && name !== 'node_modules' && files.isFolder(real)) folders.add(real);
+    }
+  }
+  return false;
 }

@@ -4,7 +4,7 @@ import { toPart, worstOf } from './part.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
 import type { Part, Review, ReviewContext } from './types.ts';
 import { isLiteral } from './values.ts';
-import { SYNTAX_PROBLEM, type Walk, walkNode } from './walk.ts';
+import { type Place, SYNTAX_PROBLEM, type Walk, walkLine } from './walk.ts';
 
 const MAX_LENGTH = 128 * 1024;
 
@@ -13,6 +13,8 @@ interface Reviewed {
   statement: Statement;
   parts: Part[];
   changesShell: boolean;
+  /** The place of the first refused part in the statement's chain of `&&` and `||`. */
+  refusedLink?: number | undefined;
 }
 
 function hasHereDocument(node: SyntaxNode): boolean {
@@ -27,21 +29,34 @@ function hasHereDocument(node: SyntaxNode): boolean {
 function remainderOf(command: string, reviewed: Reviewed[]): string {
   const kept: string[] = [];
   let afterDropped = false;
-  for (const { statement, parts, changesShell } of reviewed) {
-    const text = command.slice(statement.pos, statement.command.end) + (statement.background ? ' &' : '');
+  for (const { statement, refusedLink, changesShell } of reviewed) {
+    const node = statement.command;
+    const last = refusedLink === undefined ? node : node.type === 'AndOr' ? node.commands[refusedLink - 1] : undefined;
+    const text = command.slice(statement.pos, last?.end ?? 0);
     // A here-document's body lies outside its statement's text, and may share lines with a refused one.
-    const dropped: boolean =
-      parts.some((part) => part.level === 4) || hasHereDocument(statement) || (afterDropped && /\$\{?[?!_]/.test(text));
-    if (dropped && changesShell) break;
-    if (!dropped) kept.push(text);
-    afterDropped = dropped;
+    const usable: boolean = !!last && !hasHereDocument(statement) && !(afterDropped && /\$\{?[?!_]/.test(text));
+    if (usable) kept.push(statement.background ? `${text} &` : text);
+    afterDropped = !usable || last !== node;
+    if (afterDropped && changesShell) break;
   }
   return kept.join('\n');
 }
 
 function walkStatements(command: string, context: ReviewContext, walk: Walk): Reviewed[] {
   const scope: Scope = { context, cwd: context.cwd, cwdInDoubt: false, variables: new Map(), opaque: false };
-  const place = { walk, source: command, scope, input: '', depth: 0, background: false, piped: false, callers: [] };
+  const place: Place = {
+    walk,
+    source: command,
+    scope,
+    input: '',
+    depth: 0,
+    link: 0,
+    background: false,
+    piped: false,
+    callers: [],
+    breaks: [],
+    aborts: [],
+  };
   const reviewed: Reviewed[] = [];
   try {
     const script = parse(command);
@@ -51,9 +66,11 @@ function walkStatements(command: string, context: ReviewContext, walk: Walk): Re
       const entry: Reviewed = { statement, parts: [], changesShell: true };
       reviewed.push(entry);
       try {
-        walkNode(place, statement);
+        walkLine(place, statement);
       } finally {
-        entry.parts = walk.calls.splice(0).map((call) => toPart(call, context.rules));
+        const calls = walk.calls.splice(0);
+        entry.parts = calls.map((call) => toPart(call, context.rules));
+        entry.refusedLink = calls.find((_, index) => entry.parts[index]?.level === 4)?.link;
       }
       entry.changesShell = mergeScope(before, scope) || scope.opaque;
     }

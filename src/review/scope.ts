@@ -1,5 +1,5 @@
 import type { ReviewContext } from './types.ts';
-import { ANY, isNumeric, literal, NUMBER, UNSET, WORD } from './values.ts';
+import { ANY, isNumeric, literal, maySplit, NUMBER, UNSET, WORD } from './values.ts';
 
 /** What one shell knows at one point of the command. */
 export interface Scope {
@@ -16,12 +16,14 @@ export const copyScope = (scope: Scope): Scope => ({ ...scope, variables: new Ma
 
 export function lookUp(scope: Scope, name: string): string {
   const { env, home } = scope.context;
+  // Bash sets these as it goes, whatever was assigned to them.
+  if (/^(?:[_-]|BASH\w*|REPLY|OPTARG|DIRSTACK|FUNCNAME)$/.test(name)) return ANY;
   const own = scope.variables.get(name);
   if (own !== undefined) return own;
   if (name === 'HOME') return home;
   if (name === 'PWD') return scope.cwd;
   if (/^(?:[?$#!]|RANDOM|E?UID|PPID|BASHPID|SECONDS|LINENO|EPOCHSECONDS|PIPESTATUS|SHLVL)$/.test(name)) return NUMBER;
-  if (scope.opaque || /^(?:[_@*-]|BASH\w*|REPLY|OPTARG|MAPFILE|IFS|DIRSTACK)$/.test(name)) return ANY;
+  if (scope.opaque || /^(?:[@*]|IFS|\d\d+)$/.test(name)) return ANY;
   const inherited = env && Object.hasOwn(env, name) ? env[name] : undefined;
   if (inherited !== undefined) return literal(inherited);
   return /^(?:0|USER|LOGNAME|HOSTNAME|SHELL|OSTYPE|HOSTTYPE|MACHTYPE|TERM|PATH)$/.test(name) ? WORD : UNSET;
@@ -49,7 +51,7 @@ export function mergeScope(scope: Scope, other: Scope): boolean {
 /** Sets `$0`, `$1` and so on. */
 export function setPositionals(scope: Scope, values: string[]): void {
   for (let index = 0; index < 10; index++) scope.variables.set(String(index), values[index] ?? UNSET);
-  const rest = new Set(values.slice(1));
-  const all = rest.size === 1 && values.length > 2 ? (values[1] ?? ANY) : ANY;
+  const [, first = ANY, ...rest] = values;
+  const all = rest.every((value) => value === first && maySplit(value)) ? first : ANY;
   scope.variables.set('@', all).set('*', all);
 }

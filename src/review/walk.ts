@@ -1,3 +1,4 @@
+import type { Pipeline, Redirection } from 'unbash';
 import {
   type AndOr,
   type Assignment,
@@ -18,8 +19,10 @@ import { ANY, display } from './values.ts';
 import { passVariable, setVariable } from './variables.ts';
 
 const MAX_DEPTH = 40;
-const MAX_STEPS = 5000;
-const MAX_VALUE = 256 * 1024;
+const MAX_STEPS = 10_000;
+const MAX_VALUE = 4096;
+const MAX_VARIABLES = 256;
+const CHARACTERS_PER_STEP = 100;
 
 /** What a walk over one command has found so far. */
 export interface Walk {
@@ -44,6 +47,11 @@ export interface Place {
   callers: string[];
   /** The command that started this code, if another did. */
   parent?: Call;
+  /** See `Call.link`. */
+  link: number;
+  /** What the shell knew at each point where a loop's round, or a line, could end early. */
+  breaks: Scope[];
+  aborts: Scope[];
 }
 
 type Node = PipelineNode | AndOr | CompoundList | Statement;
@@ -51,19 +59,36 @@ type Node = PipelineNode | AndOr | CompoundList | Statement;
 export const SYNTAX_PROBLEM = "can't be read as a shell command";
 
 function step(place: Place): Place {
-  if (place.depth >= MAX_DEPTH || ++place.walk.steps > MAX_STEPS) throw new RangeError('past the limits');
+  if (place.depth >= MAX_DEPTH || ++place.walk.steps > MAX_STEPS || place.scope.variables.size > MAX_VARIABLES)
+    throw new RangeError('past the limits');
   return { ...place, depth: place.depth + 1 };
 }
 
 const inSubshell = (place: Place): Place => ({ ...place, scope: copyScope(place.scope) });
 
+/** Input that several commands share: one may have consumed any part of it. */
+const shared = (input: string): string => (input === '' || /[\x02\x03\x06]/.test(input) ? input : ANY);
+
+/** Whether a redirect can fail, so that its command doesn't run. */
+const mayFail = (redirect: Redirection): boolean =>
+  redirect.type === 'Redirect' &&
+  !/^(?:\/dev\/null|[12])$/.test(redirect.operator === '<' ? '' : (redirect.target?.text ?? ''));
+
 function walkScript(outer: Place, script: ParsedScript | undefined): string {
   if (!script || script.errors?.length) outer.walk.problem ??= SYNTAX_PROBLEM;
-  return walkList({ ...outer, source: script?.source ?? outer.source }, script?.commands ?? []);
+  return walkList({ ...outer, source: script?.source ?? outer.source, aborts: [] }, script?.commands ?? [], walkLine);
 }
 
-function walkList(place: Place, statements: readonly Statement[]): string {
-  const outputs = statements.map((statement) => walkNode(place, statement));
+/** Reviews a statement at the top of a script. */
+export function walkLine(place: Place, statement: Statement): string {
+  const output = walkNode(place, statement);
+  const endsLine = !/^[ \t;&]*[^\s;&#]/.test(place.source.slice(statement.end, statement.end + 256));
+  if (endsLine) for (const abort of place.aborts.splice(0)) mergeScope(place.scope, abort);
+  return output;
+}
+
+function walkList(place: Place, statements: readonly Statement[], walk: typeof walkLine = walkNode): string {
+  const outputs = statements.map((statement) => walk(place, statement));
   return outputs.length === 1 ? (outputs[0] ?? ANY) : ANY;
 }
 
@@ -74,6 +99,7 @@ function newCall(place: Place, text: string): Call {
     scope: place.scope,
     cwd: place.scope.cwd,
     background: place.background,
+    link: place.link,
     input: place.input,
     output: ANY,
     layers: [],
@@ -93,7 +119,7 @@ function newCall(place: Place, text: string): Call {
       place.walk.calls.push(child);
     },
     runScript(source, scope) {
-      place.walk.steps += source.length / 100;
+      place.walk.steps += source.length / CHARACTERS_PER_STEP;
       const nested = { ...step(inner), source, scope, input: ANY, parent: call, background: call.background };
       walkScript(nested, parse(source));
     },
@@ -102,7 +128,19 @@ function newCall(place: Place, text: string): Call {
 }
 
 function expansionFor(place: Place, call: Call): Expansion {
-  return { call, substitute: (script) => walkScript(step(inSubshell(place)), script) };
+  return {
+    call,
+    substitute(script) {
+      call.input = shared(call.input);
+      return walkScript(step({ ...inSubshell(place), input: call.input }), script);
+    },
+    charge(value) {
+      place.walk.steps += value.length / CHARACTERS_PER_STEP;
+      step(place);
+      return value;
+    },
+    mayAbort: () => place.aborts.push(copyScope(place.scope)),
+  };
 }
 
 /** Reviews the words of a construct that is not a command. They make a part only if they do something. */
@@ -149,7 +187,7 @@ function walkCommand(place: Place, node: Command): string {
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((arg) =>
     arg.type === 'Word' ? expandWord(expansion, arg) : `${arg.name}=${assignedValue(expansion, arg)}`,
   );
-  place.walk.steps += words.reduce((size, word) => size + word.length + 10, 0) / 1000;
+
   for (const assignment of node.prefix) {
     if (assignment.type !== 'Assignment') continue;
     const value = assignedValue(expansion, assignment);
@@ -159,12 +197,15 @@ function walkCommand(place: Place, node: Command): string {
   const diverted = node.redirects.map((redirect) => applyRedirect(expansion, redirect)).includes(true);
   call.firm = false;
   const position = place.walk.calls.length;
+  const skipped = node.redirects.some(mayFail) && copyScope(place.scope);
   try {
     if (place.walk.functions.has(words[0] ?? '')) callFunction(place, call, words);
     else call.run(words);
   } finally {
     place.walk.calls.splice(position, 0, call);
   }
+  if (skipped) mergeScope(place.scope, skipped);
+  if (/^(?:break|continue)$/.test(call.layers.at(-1)?.[0] ?? '')) place.breaks.push(copyScope(place.scope));
   return diverted ? ANY : call.output;
 }
 
@@ -182,34 +223,41 @@ function walkTest(expansion: Expansion, node: TestExpression): void {
   }
 }
 
-/** Walks code that may not run, or not to its end. Says if it changed what is known. */
-function perhaps(place: Place, walk: (branch: Place) => void): boolean {
+/** Walks code that may not run. */
+function perhaps(place: Place, walk: (branch: Place) => void): void {
   const branch = inSubshell(place);
   walk(branch);
-  return mergeScope(place.scope, branch.scope);
+  mergeScope(place.scope, branch.scope);
 }
 
 /** Walks a loop's body until another round would teach nothing new. */
 function repeat(place: Place, body: CompoundList, before: (round: Place) => void): void {
-  const round = (branch: Place): void => {
-    before(branch);
-    // `break` and `continue` can leave after any statement.
-    for (const statement of body.commands) {
-      walkNode(branch, statement);
-      exits.push(copyScope(branch.scope));
-    }
-  };
   let exits: Scope[];
   do {
-    exits = [];
-    round(step(inSubshell(place)));
+    const round = step(inSubshell(place));
+    const earlierBreaks = place.breaks.length;
+    before(round);
+    exits = [copyScope(round.scope)];
+    walkNode(round, body);
+    exits.push(round.scope, ...place.breaks.slice(earlierBreaks));
   } while (exits.map((exit) => mergeScope(place.scope, exit)).includes(true));
 }
 
-function walkAndOr(place: Place, node: AndOr): void {
-  const { scope } = place;
+function walkPipeline(place: Place, { commands, operators, prefixes }: Pipeline): string {
+  const output = commands.reduce((input, command, index) => {
+    const own = commands.length > 1 ? { ...inSubshell(place), input, piped: true } : place;
+    const printed = walkNode(own, command) || '\n';
+    return operators[index] === '|&' ? ANY : printed;
+  }, place.input);
+  if (place.scope.cwdInDoubt && prefixes.some((prefix) => prefix.type === 'Negation')) place.scope.cwd = ANY;
+  return output;
+}
+
+function walkAndOr(outer: Place, node: AndOr): void {
+  const { scope } = outer;
   const stops: Scope[] = [];
   node.commands.forEach((command, index) => {
+    const place = outer.depth === 1 ? { ...outer, link: index } : outer;
     if (node.operators[index - 1] === '||') {
       if (scope.cwdInDoubt) scope.cwd = ANY;
       for (const stop of stops.splice(0)) mergeScope(scope, stop);
@@ -225,6 +273,7 @@ function walkAndOr(place: Place, node: AndOr): void {
 /** Reviews one node, and gives what is known of its output. */
 export function walkNode(outer: Place, node: Node): string {
   const place = node.type === 'Statement' || node.type === 'CompoundList' ? outer : step(outer);
+  if (place !== outer && node.type !== 'Command') place.input = shared(place.input);
   switch (node.type) {
     case 'Command':
       return walkCommand(place, node);
@@ -236,11 +285,7 @@ export function walkNode(outer: Place, node: Node): string {
     case 'CompoundList':
       return walkList(place, node.commands);
     case 'Pipeline':
-      return node.commands.reduce(
-        (input, command) =>
-          walkNode(node.commands.length > 1 ? { ...inSubshell(place), input, piped: true } : place, command) || '\n',
-        place.input,
-      );
+      return walkPipeline(place, node);
     case 'Subshell':
       return walkNode(inSubshell(place), node.body);
     case 'BraceGroup':
@@ -254,7 +299,7 @@ export function walkNode(outer: Place, node: Node): string {
         for (const redirect of node.redirects) applyRedirect(expansion, redirect);
         return expansion.call.input;
       });
-      walkNode({ ...place, input }, node.command);
+      perhaps({ ...place, input }, (branch) => walkNode(branch, node.command));
       break;
     }
     case 'If':

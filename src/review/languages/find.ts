@@ -45,8 +45,11 @@ function readExpression(call: Call, words: string[], search: Search): void {
       if (isName && !negated && words[at + 1] !== '-prune') search.names.push(pattern);
       search.narrowed ||= !NEUTRAL_WITH_VALUE.test(word) && !(isName && pattern === STAR);
       if (word.endsWith('type') && /[lpsbc]/.test(value)) search.narrowed = true;
-    } else if (word === '-delete') search.deleting = true;
-    else if (/^-f(?:print[0f]?|ls)$/.test(word)) {
+    } else if (word === '-delete') {
+      search.deleting = true;
+      // A command before it works as a test.
+      search.narrowed ||= search.commands.length > 0;
+    } else if (/^-f(?:print[0f]?|ls)$/.test(word)) {
       overwrites(call, words[++at] ?? ANY);
       if (word === '-fprintf') at++;
     } else if (/^-(?:exec|ok)(?:dir)?$/.test(word)) {
@@ -59,6 +62,7 @@ function readExpression(call: Call, words: string[], search: Search): void {
       if (open >= 0 && command.slice(open + 1).some((part) => /^[-\x00]/.test(part))) {
         unproved(call, 'has a word that could turn into an action');
       }
+      search.narrowed ||= search.commands.length > 0;
       search.commands.push({ words: words[at] === '+' ? [...command, '{}'] : command, inFolder: word.endsWith('dir') });
     } else {
       unproved(

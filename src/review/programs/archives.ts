@@ -41,23 +41,26 @@ function tar(call: Call, args: string[]): void {
 }
 
 function compress(call: Call, options: Options): void {
-  const keepsFiles = has(options, '-c -l -t --stdout --to-stdout --list --test');
+  const keepsFiles =
+    has(options, '-c --stdout --to-stdout') ||
+    (has(options, '-l -t --list --test') && !has(options, '-d -z --decompress'));
   if (!keepsFiles && options.operands.length > 0) note(call, 'writes', 'replaces files with packed or unpacked ones');
 }
 
 const COMPRESSOR: Row = {
   flags:
-    '-#cdfklnqtvz -T= --stdout --to-stdout --list --test --decompress --keep --force --quiet --verbose --fast --best',
+    '-#cdfklnqtvz -T=? --stdout --to-stdout --list --test --decompress --keep --force --quiet --verbose --fast --best',
   operands: 'read...',
   about: '-V -h',
   check: compress,
 };
 
 export const ARCHIVES: Table = {
-  'tar gtar bsdtar': { traits: ['weak', 'wide'], parse: tar },
+  'tar gtar bsdtar': { traits: ['weak', 'wide'], steeredBy: '$TAR_OPTIONS $TAPE', parse: tar },
   'gzip gunzip pigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd brotli compress uncompress': COMPRESSOR,
   unzip: does('writes', 'unpacks files', {
     flags: '-clpqtvzZ1',
+    steeredBy: '$UNZIP $UNZIPOPT',
     ordered: true,
     unless: '-l -p -t -v -z -Z -c',
     operands: 'read...',

@@ -2,7 +2,7 @@ import { type Call, mentions, note, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, joinToCwd, mayBeOption } from '../paths.ts';
 import { copyScope, lookUp, setPositionals } from '../scope.ts';
-import { ANY, isKnown, isLiteral, LISTED, UNSET } from '../values.ts';
+import { ANY, isGlob, isKnown, isLiteral, LISTED, UNSET } from '../values.ts';
 import { passVariable, readVariable, setVariable } from '../variables.ts';
 import { does, REPORTS, type Row, type Table } from './row.ts';
 
@@ -15,7 +15,8 @@ function changeFolder(call: Call, options: Options): void {
   const searched = !!env?.CDPATH && !/^\.{0,2}(?:\/|$)/.test(operand);
   let target = absolute(scope, operand === '-' ? (scope.variables.get('OLDPWD') ?? ANY) : operand);
   if (has(options, '-P')) target = files?.realpath(joinToCwd(scope, operand)) ?? target;
-  if (searched || options.operands.length > 1) target = ANY;
+  const oddOption = [...options.given.keys()].some((name) => name !== '-L' && name !== '-P');
+  if (searched || oddOption || options.operands.length > 1) target = ANY;
   scope.cwdInDoubt ||=
     !!files && isLiteral(target) && target !== home && !files.isFolder(target) && files.isFolder(scope.context.cwd);
   scope.variables.set('OLDPWD', scope.cwd);
@@ -41,7 +42,7 @@ function printf(call: Call, args: string[]): void {
     unproved(call, 'may set a variable');
     call.scope.opaque = true;
   }
-  const lines = /^%s(?:\\n|\\0)?$/.test(format) && values.length === 1 ? values[0] : undefined;
+  const lines = format === '%s\\n' ? values.join('\n') : format === '%s' ? values.join('') : undefined;
   call.output = lines ?? (/[%\\]/.test(format.replaceAll('\\n', '')) ? ANY : format.replaceAll('\\n', '\n'));
 }
 
@@ -50,7 +51,11 @@ function test(call: Call, args: string[]): void {
   const hidesCode = args.some(
     (arg, index) => /^(?:-[vR]$|-?[\x00\x02])/.test(arg) && /[[\x00\x02]/.test(args[index + 1] ?? ''),
   );
-  if (hidesCode) unproved(call, 'tests text that could hide a command');
+  if (
+    hidesCode ||
+    args.some((arg, index) => isGlob(arg) && mayBeOption(call.scope, arg) && !/^-[a-z]$/.test(args[index - 1] ?? ''))
+  )
+    unproved(call, 'tests text that could hide a command');
 }
 
 const losesFolder: Row = {
@@ -65,7 +70,14 @@ export const BUILTINS: Table = {
   wait: { flags: '-nf', operands: 'text...' },
   echo: {
     parse(call, args) {
-      const text = args.slice(/^-[neE]+$/.test(args[0] ?? '') ? 1 : 0).join(' ');
+      const text = args
+        .slice(
+          Math.max(
+            0,
+            args.findIndex((arg) => !/^-[neE]+$/.test(arg)),
+          ),
+        )
+        .join(' ');
       call.output = text.includes('\\') ? ANY : text;
     },
   },
@@ -77,7 +89,7 @@ export const BUILTINS: Table = {
       call.output = call.scope.cwd;
     },
   },
-  cd: { flags: '-LPe', operands: 'text...', check: changeFolder },
+  cd: { flags: '*', operands: 'text...', check: changeFolder },
   pushd: {
     operands: 'text',
     check: (call, options) =>
@@ -105,7 +117,7 @@ export const BUILTINS: Table = {
       if (args.length === 0) showsVariables(call);
       if (args.every((arg) => /^(?:[-+][eEuvx]*o?|pipefail|errexit|nounset|xtrace)$/.test(arg) && arg !== '-')) return;
       unproved(call, 'changes how the shell behaves');
-      setPositionals(call.scope, Array(10).fill(ANY));
+      setPositionals(call.scope, args[0] === '--' ? args : Array(10).fill(ANY));
     },
   },
   shift: { ...REPORTS, check: (call) => setPositionals(call.scope, Array(10).fill(ANY)) },

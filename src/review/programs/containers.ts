@@ -1,12 +1,16 @@
 import { note, raise } from '../call.ts';
 import { has, valuesOf } from '../options.ts';
 import { EVERY_CONTAINER, WORD } from '../values.ts';
-import { does, REPORTS, type Row, type Table } from './row.ts';
+import { does, type Row, type Table } from './row.ts';
 
 const changes = (reason: string, more?: Row): Row => does('services', reason, more);
 
+const FLAGS = `-aflqstvH -n= --all --quiet --latest --size --no-trunc --no-stream --digests --follow --timestamps --details --human
+  --verbose --services --no-color --filter= --format= --last= --tail= --since= --until= --type= --status=`;
+const REPORTS: Row = { flags: FLAGS, operands: 'text...' };
+
 const LIST_CONTAINERS: Row = {
-  flags: '* -fn= --filter= --format= --last=',
+  flags: `${FLAGS} -f=`,
   check(call, options) {
     const narrowed =
       has(options, '-n -l --last --latest') ||
@@ -27,10 +31,13 @@ const STOP_CONTAINERS: Row = changes('stops or removes containers', {
 });
 
 const INSPECT: Row = {
-  ...REPORTS,
-  check(call) {
-    if (call.layers.at(-1)?.some((word) => /\.Env\b/.test(word)))
-      note(call, 'secrets', "shows a container's variables, which may hold secrets");
+  flags: `${FLAGS} -f=`,
+  operands: 'text...',
+  check(call, options) {
+    const formats = valuesOf(options, '-f --format');
+    const picksFields =
+      formats.length > 0 && !formats.some((format) => /Env|\.Config\b(?!\.)|[\s{]\.[\s}]|^json$/.test(format));
+    if (!picksFields) note(call, 'secrets', "shows a container's variables, which may hold secrets");
   },
 };
 

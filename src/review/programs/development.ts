@@ -5,16 +5,16 @@ const interpreter = (about: string): Row => does('unknown', 'runs code', { about
 /** Language tools run the project's code or settings, so they do no more than name their version unasked. */
 export const DEVELOPMENT: Table = {
   'python pypy': interpreter('-V -VV -h'),
-  'node nodejs deno ruby perl php lua luajit julia elixir tsx ts-node': interpreter('-v -V -h'),
-  'java javac kotlin scala swift R Rscript osascript': interpreter('-version'),
+  'node nodejs deno ruby perl php lua luajit julia elixir tsx ts-node': interpreter('-v'),
+  'java javac kotlin scala swift': interpreter('-version'),
+  'R Rscript osascript': interpreter(''),
   'sqlite3 duckdb': does('unknown', 'works on a database', { about: '-version', traits: ['wide'] }),
-  'gcc g++ cc c++ clang clang++ rustc gfortran ld as tsc protoc': does('unknown', 'compiles code', {
-    about: '-v -V -dumpversion -dumpmachine',
-  }),
-  'make gmake cmake ninja meson just dotnet mvn ant': does('unknown', "runs the project's build", {
-    about: '-v',
-    verbs: {},
-  }),
+  'gcc g++ cc c++ clang clang++ gfortran': does('unknown', 'compiles code', { about: '-v -dumpversion -dumpmachine' }),
+  'tsc ld': does('unknown', 'compiles code', { about: '-v' }),
+  rustc: does('unknown', 'compiles code', { about: '-V -vV', steeredBy: 'rust-toolchain rust-toolchain.toml' }),
+  'make gmake': does('unknown', "runs the project's build", { about: '-v', verbs: {} }),
+  mvn: does('unknown', "runs the project's build", { about: '-v -version', steeredBy: '.mvn', verbs: {} }),
+  'cmake ninja meson just dotnet ant': does('unknown', "runs the project's build", { verbs: {} }),
   'gradle bazel rake sbt mix': does('unknown', "runs the project's build", { traits: ['project'], verbs: {} }),
   'pytest tox nox jest vitest mocha rspec phpunit': does('unknown', "runs the project's tests", {
     traits: ['project'],

@@ -2,15 +2,13 @@ import { posix } from 'node:path';
 import { addPath, type Call, deletes, effectOf, note, overwrites, raise, reads, writes } from '../call.ts';
 import { vitalFolder } from '../catastrophes.ts';
 import { has, type Options, valuesOf } from '../options.ts';
-import { absolute, namesSecret } from '../paths.ts';
-import { ANY, isGlob, isLiteral, LISTED, NUMBER, WORD } from '../values.ts';
+import { absolute, reachesSecret } from '../paths.ts';
+import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER, WORD } from '../values.ts';
 import { does, REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 /** The output is names of files, as ordinary as the ones that were asked for. */
 export function listsNames(call: Call, { operands }: Options): void {
-  call.output = operands.some((operand) => operand.includes(ANY) || namesSecret(absolute(call.scope, operand)))
-    ? ANY
-    : LISTED;
+  call.output = operands.some((operand) => operand.includes(ANY) || reachesSecret(call.scope, operand)) ? ANY : LISTED;
 }
 
 /** A program that changes each operand. Even with none it counts as a change, since one may come from elsewhere. */
@@ -53,6 +51,14 @@ function transfers(reason: string, take: (call: Call, source: string, recursive:
   };
 }
 
+/** Moving loses nothing, so it is a catastrophe only if the system or the user's own session would stop working. */
+function movesAway(call: Call, source: string): void {
+  const path = absolute(call.scope, source);
+  addPath(call, 'deletes', path, true);
+  const vital = vitalFolder(call.scope, source, true);
+  if (vital?.kind === 'system' || path === call.scope.context.home) raise(call, 4, `moves away ${vital?.name ?? path}`);
+}
+
 function changesAccess(what: string): Row {
   return {
     flags: '* --recursive --reference=',
@@ -81,7 +87,9 @@ export const FILES: Table = {
   'ls dir vdir eza exa lsd': {
     ...NAMES,
     check(call, options) {
-      listsNames(call, options);
+      if (!has(options, '-a -A -f --all --almost-all')) listsNames(call, options);
+      if (options.operands.length === 0 && [...options.given.keys()].every((name) => name === '-1'))
+        call.output = EVERYTHING;
       if (has(options, '-l -n -o -g --long')) call.traits.add('system');
       if (has(options, '-R')) call.traits.add('heavy');
     },
@@ -95,7 +103,7 @@ export const FILES: Table = {
       const [path = '', ...more] = options.operands;
       const cut = call.layers.at(-1)?.[0] === 'dirname' ? posix.dirname : posix.basename;
       if (isLiteral(path) && more.length + options.given.size === 0) call.output = cut(path);
-      else if (more.length === 0) listsNames(call, options);
+      else if (more.length + options.given.size === 0) listsNames(call, options);
     },
   },
   pathchk: REPORTS,
@@ -138,7 +146,8 @@ export const FILES: Table = {
     ),
     traits: ['wide'],
   },
-  'rmdir unlink': { ...changesEach('deletes files', '', (call, path) => deletes(call, path, false)), traits: ['wide'] },
+  rmdir: changesEach('deletes empty folders', '', (call, path) => addPath(call, 'deletes', absolute(call.scope, path))),
+  unlink: { ...changesEach('deletes files', '', (call, path) => deletes(call, path, false)), traits: ['wide'] },
   shred: {
     ...changesEach('destroys files', '-ns= --iterations= --size= --remove', (call, path, options) => {
       overwrites(call, path);
@@ -161,7 +170,7 @@ export const FILES: Table = {
     },
   },
   cp: { ...transfers('copies files', reads), traits: ['wide'] },
-  mv: { ...transfers('moves files', (call, source) => deletes(call, source, true, 'moves')), traits: ['wide'] },
+  mv: { ...transfers('moves files', movesAway), traits: ['wide'] },
   'ln link': { ...transfers('creates links', () => {}), traits: ['wide'] },
   'chmod chattr chflags': changesAccess('permissions'),
   'chown chgrp': { ...changesAccess('owners'), traits: ['wide', 'system'] },

@@ -30,9 +30,9 @@ const HARMLESS_SETTING =
 
 /** Operands are revisions, paths, or `revision:path`, whose content is shown. */
 function showsContent(call: Call, options: Options): void {
-  const namesOnly = has(options, '--name-only --name-status --stat --numstat') && !has(options, '-p -u --patch');
+  const namesOnly = has(options, '--name-only --name-status') && !has(options, '-L');
   for (const operand of [...options.operands, ...valuesOf(options, '-L')]) {
-    if (operand.startsWith(':!') || operand.startsWith(':(exclude') || operand.startsWith(':^') || namesOnly) continue;
+    if (/^:(?:[!^]|\(exclude)/.test(operand) || (namesOnly && !operand.includes(':'))) continue;
     const path = operand.replace(/^.*:(?:\([^)]*\))?/, '');
     reads(call, path, has(options, '--no-index') || path.startsWith('/') || path.startsWith('..'));
     mentions(call, asGlob(path));
@@ -78,9 +78,11 @@ const VERBS: Table = {
   'rev-parse': {
     ...REPORTS,
     check(call, options) {
-      if (has(options, '--show-toplevel')) call.output = `${call.cwd}/${WORD}`;
-      else if ([...options.given.keys()].every((name) => /^--(?:short|abbrev-ref|verify)$/.test(name)))
-        call.output = WORD;
+      // It prints back any operand that it doesn't understand.
+      if (!options.operands.every((operand) => /^(?:HEAD|@|main|master|origin\/)[\w@^~{}]*$/.test(operand))) return;
+      const asked = [...options.given.keys()];
+      if (asked.join() === '--show-toplevel') call.output = `${call.cwd}/${WORD}`;
+      else if (asked.every((name) => /^--(?:short|abbrev-ref|verify)$/.test(name))) call.output = WORD;
     },
   },
   describe: {
@@ -105,6 +107,7 @@ const VERBS: Table = {
     flags: `-#acEFGhHiIlLnoPpqrvwWz -ABCm= -e=pattern -f=read --cached --untracked --line-number --column --ignore-case --count
       --word-regexp --invert-match --extended-regexp --fixed-strings --perl-regexp --name-only --files-with-matches
       --files-without-match --only-matching --heading --break --full-name --show-function --function-context --and --or --not
+      --recurse-submodules --recursive --no-recursive --text --quiet --null --threads= --after-context= --before-context=
       --all-match --color --no-color --context= --max-depth= --max-count=`,
     operands: 'text...',
     check: (call, options) =>
@@ -173,6 +176,7 @@ export const GIT: Table = {
     flags: '-Pp -Cc= --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects',
     about: '-v -h --exec-path --html-path --man-path',
     traits: ['weak'],
+    steeredBy: '$GIT_EXTERNAL_DIFF $GIT_DIR $GIT_WORK_TREE',
     bare: true,
     verbs: VERBS,
     check: enterRepository,

@@ -24,12 +24,18 @@ const PIP_VERBS: Table = {
 };
 
 export const PACKAGES: Table = {
-  'npm pnpm': manages({ about: '-v', verbs: NODE_VERBS }),
-  'yarn bun': manages({ about: '-v', verbs: { 'test start run build lint': RUNS_SCRIPTS } }),
+  npm: manages({ about: '-v', verbs: NODE_VERBS }),
+  pnpm: manages({ about: '-v', steeredBy: '.pnpmfile.cjs', verbs: NODE_VERBS }),
+  'yarn bun': manages({
+    about: '-v',
+    steeredBy: '.yarnrc .yarnrc.yml',
+    verbs: { 'test start run build lint': RUNS_SCRIPTS },
+  }),
   'npx bunx pnpx uvx': does('unknown', 'downloads and runs a program', { traits: ['wide'] }),
   pip: manages({ about: '-V', verbs: PIP_VERBS }),
   uv: manages({ about: '-V', verbs: { pip: manages({ verbs: PIP_VERBS }), run: RUNS_SCRIPTS } }),
-  'pipx poetry pipenv pdm composer bundle': manages({ about: '-V', verbs: { 'run exec': RUNS_SCRIPTS } }),
+  'pipx poetry pipenv pdm composer': manages({ about: '-V', verbs: { 'run exec': RUNS_SCRIPTS } }),
+  bundle: manages({ about: '-v', verbs: { exec: RUNS_SCRIPTS } }),
   'conda mamba micromamba': manages({
     about: '-V',
     verbs: { 'list info': queries('-e -n= --envs --json --name='), env: manages({ verbs: { list: {} } }) },
@@ -41,7 +47,7 @@ export const PACKAGES: Table = {
   'apt apt-cache apt-mark': manages({
     verbs: {
       'list show search policy depends rdepends showpkg madison pkgnames stats showmanual showauto showhold': queries(
-        '-an --installed --upgradable --upgradeable --all-versions --manual-installed --names-only --full',
+        '-ainuv --installed --upgradable --upgradeable --all-versions --manual-installed --names-only --full',
       ),
     },
   }),
@@ -80,5 +86,9 @@ export const PACKAGES: Table = {
       env: { flags: '-json', wholeWords: true, operands: 'text...' },
     },
   }),
-  cargo: does('unknown', "builds or runs the project's code", { about: '-V version --list', verbs: {} }),
+  cargo: does('unknown', "builds or runs the project's code", {
+    about: '-V version --list',
+    steeredBy: 'rust-toolchain rust-toolchain.toml',
+    verbs: {},
+  }),
 };

@@ -22,6 +22,8 @@ export interface Row {
   only?: RegExp;
   /** The options with which it reads whole folders, or true if it always does. */
   recursive?: string | true;
+  /** The options with which it follows the links that it meets on the way. */
+  follows?: string;
   /** What it does beyond reading, and the reason to show… */
   does?: [EffectKind, string];
   /** …unless one of these options is given. */
@@ -33,8 +35,12 @@ export interface Row {
   /** Single arguments, besides `--version` and `--help`, with which it only describes itself. */
   about?: string;
   traits?: Trait[];
-  /** What its output is known to be, as a value; `input` if it passes some of its input's lines on unchanged. */
+  /** Inherited variables (`$NAME`), and files in its folder or above, that can make it run other code. */
+  steeredBy?: string;
+  /** What its output is known to be, as a value. */
   prints?: string;
+  /** Its output is all, or some, of its input's lines. */
+  passes?: 'all' | 'some';
   /** For what a row can't say. It sees the parsed options, after the rest of the row has been applied. */
   check?: (call: Call, options: Options) => void;
   /** For a program whose arguments are a language of their own. It replaces the rest of the row. */

@@ -32,25 +32,20 @@ function killByName(call: Call, options: Options): void {
   if (everyName && !has(options, '-P -g -s -t -x')) raise(call, 4, 'stops every process');
 }
 
-/** It writes to the devices among its operands, unless one of the `listing` options is given. */
-function erasesDisks(listing: string = ''): Row {
-  return {
-    flags: '*',
-    operands: 'text...',
-    traits: ['system', 'wide'],
-    check(call, options) {
-      raise(call, 3, 'formats a disk or an image');
-      effectOf(call, 'unknown').complete = false;
-      if (has(options, listing)) return;
-      for (const operand of options.operands) if (operand.startsWith('/dev/')) writes(call, operand);
-    },
-  };
-}
+const FORMATS: Row = does('unknown', 'formats a disk or an image', {
+  flags: '*',
+  traits: ['system', 'wide'],
+  check(call, options) {
+    // Elsewhere `-n` gives the label.
+    if (has(options, '-n') && /^(?:mke2fs|mkfs\.ext\d)$/.test(call.layers.at(-1)?.[0] ?? '')) return;
+    for (const operand of options.operands) if (operand.startsWith('/dev/')) writes(call, operand);
+  },
+});
 
 /** A partition editor: a catastrophe only where the text names a step that erases. */
-function partitions(erasing: RegExp, flags: string, unless: string): Row {
+function partitions(erasing: RegExp, listing: string = ''): Row {
   return does('services', 'changes partitions', {
-    ...reportsWith(flags, { unless, operands: 'name...', only: /^\/dev\// }),
+    ...reportsWith(listing, { unless: listing, operands: 'name...', only: /^\/dev\// }),
     traits: ['system', 'wide'],
     check(call) {
       const words = call.layers.at(-1) ?? [];
@@ -77,11 +72,17 @@ export const SYSTEM: Table = {
     },
   },
   [`groups users who w last lastb pinky uptime free vmstat iostat mpstat lscpu lsmem lsblk lsusb lsmod lsns lslocks lslogins lsipc
-    lsscsi findmnt mountpoint pstree pidof pmap pwdx ipcs hostid runlevel vm_stat system_profiler ioreg kextstat modinfo acpi
-    getenforce sestatus aa-status systemd-detect-virt systemd-cgls getcap quota lpstat lpq atq fc-list fc-match tload`]:
+    lsscsi findmnt mountpoint pstree pwdx ipcs hostid runlevel vm_stat system_profiler ioreg kextstat modinfo acpi
+    getenforce sestatus aa-status systemd-detect-virt systemd-cgls getcap quota atq fc-list fc-match tload`]:
     REPORTS_ON_SYSTEM,
   df: { ...REPORTS_ON_SYSTEM, operands: 'name...' },
-  pgrep: { ...REPORTS_ON_SYSTEM, prints: `${NUMBER} ${NUMBER}` },
+  'pgrep pidof': {
+    ...REPORTS_ON_SYSTEM,
+    check(call, options) {
+      if ([...options.given.keys()].every((name) => /^-[fnosux]$/.test(name))) call.output = `${NUMBER} ${NUMBER}`;
+    },
+  },
+  pmap: reportsWith('-dpqxX --extended --device', ANY_OPERANDS),
   pidstat: reportsWith('-dhIlrstuvw -CGp=', ANY_OPERANDS),
   ps: {
     ...REPORTS_ON_SYSTEM,
@@ -116,12 +117,19 @@ export const SYSTEM: Table = {
       else if (/^\+(?:%-?[sYmdHMSNjyFTabABV])(?:%-?[sYmdHMSNjyFTabABV]|[\w:.-])*$/.test(format)) call.output = WORD;
     },
   },
-  hostname: reportsWith('-aAdfiIs --short --fqdn --long --domain --ip-address --all-ip-addresses', { prints: WORD }),
+  hostname: reportsWith('-aAdfiIs --alias --all-fqdns --short --fqdn --long --domain --ip-address --all-ip-addresses', {
+    prints: WORD,
+  }),
   'domainname dnsdomainname': reportsWith(''),
   stty: reportsWith('-ag --all', { operands: 'text', only: /^(?:size|speed)$/ }),
-  man: { flags: '-afkKwW -sS= --where --path --all --apropos --whatis', operands: 'mention...', traits: ['weak'] },
+  man: {
+    flags: '-afkKwW -sS= --where --path --all --apropos --whatis',
+    operands: 'mention...',
+    traits: ['weak'],
+    steeredBy: '$MANOPT',
+  },
   dmesg: reportsWith(
-    '-dHkLPrStTuwWx -fl= --ctime --human --kernel --follow --decode --color --nopager --level= --facility= --since= --until=',
+    '-dHkLPrStTuwWx -fl= --reltime --raw --show-delta --notime --time-format= --ctime --human --kernel --follow --decode --color --nopager --level= --facility= --since= --until=',
   ),
   journalctl: reportsWith(
     `-#aefklmqrx -bn=? -gopStuU= --boot --lines --follow --reverse --dmesg --catalog --pager-end --no-pager --quiet --all --utc
@@ -210,20 +218,15 @@ export const SYSTEM: Table = {
     'changes the running system',
     { traits: ['wide'] },
   ),
-  'mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate': erasesDisks('-n'),
-  wipefs: partitions(/^(?:-\w*[ao]\w*|--all|--offset)$/, '-n --no-act', '-n --no-act'),
-  'fdisk sfdisk gdisk sgdisk parted': partitions(
-    /^(?:-[Zzo]|--zap(?:-all)?|--clear|--delete|mklabel|mktable|rm)$/,
-    '-l --list',
-    '-l --list',
-  ),
+  'mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate': FORMATS,
+  wipefs: partitions(/^(?:-\w*[ao]\w*|--all|--offset)$/, '-n --no-act'),
+  'fdisk sfdisk gdisk parted': partitions(/^(?:--delete|mklabel|mktable|rm)$/, '-l --list'),
+  sgdisk: partitions(/^(?:-[Zzo]|--zap(?:-all)?|--clear)$/, '-p --print'),
   'cryptsetup badblocks hdparm nvme': partitions(
     /^(?:luksFormat|luksErase|erase|format|sanitize|-[sv]*w[sv]*|--security-erase.*)$/,
-    '',
-    '',
   ),
   diskutil: {
-    ...partitions(/^(?:erase|zero|random|secureErase|partition|reformat)/i, '', ''),
+    ...partitions(/^(?:erase|zero|random|secureErase|partition|reformat)/i),
     verbs: verbsThatReport('list info'),
   },
 };

@@ -5,7 +5,7 @@ import { REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 function searchOutput(call: Call, options: Options): void {
   const namesOnly = has(options, '-l -L --files --files-with-matches --files-without-match');
-  if (namesOnly) call.output = call.findings.length > 0 || has(options, '--label') ? ANY : LISTED;
+  if (namesOnly) call.output = call.findings.length > 0 ? ANY : LISTED;
   if (has(options, '-c --count') && !call.effects.length) call.output = NUMBER;
 }
 
@@ -23,25 +23,28 @@ const GREP: Row = {
     --context= --after-context= --before-context= --max-count= --label= --directories= --recursive --dereference-recursive`,
   operands: 'pattern read...',
   recursive: '-r -R -d --recursive --dereference-recursive --directories',
-  prints: 'input',
+  follows: '-R --dereference-recursive',
+  passes: 'some',
   check: searchOutput,
 };
 
 export const TEXT: Table = {
-  'cat tac': { ...SHOWS_FILES, prints: 'input' },
-  'head tail': { flags: '* -nc= --lines= --bytes=', operands: 'read...', prints: 'input' },
+  cat: { ...SHOWS_FILES, passes: 'all' },
+  'head tail': { flags: '* -nc= --lines= --bytes=', operands: 'read...', passes: 'some' },
   cut: { flags: '* -bcdf= --delimiter= --fields= --characters= --output-delimiter=', operands: 'read...' },
   'paste column': { flags: '* -d=', operands: 'read...' },
-  'nl rev fold fmt pr expand unexpand join comm cmp diff3 tsort ptx look colrm col': SHOWS_FILES,
+  'tac nl rev fold fmt pr expand unexpand join comm cmp tsort ptx look colrm col': SHOWS_FILES,
   'od hexdump hd strings base32 basenc readelf size otool': SHOWS_FILES,
   'zcat gzcat bzcat xzcat lzcat zstdcat lz4cat': { flags: '-fq', operands: 'read...' },
   'diff colordiff': {
     flags: '* -xIUC= --exclude= --from-file=read --to-file=read --recursive',
     operands: 'read...',
     recursive: '-r --recursive',
+    follows: '-r --recursive',
   },
+  diff3: { flags: '-3aAeEmTxX -L= --merge --text --show-all', operands: 'read...' },
   sdiff: { flags: '-abBdEHilstWZ -wI= --width= --suppress-common-lines --ignore-case', operands: 'read...' },
-  'tr numfmt factor expr cal ncal rot13 figlet cowsay yes': REPORTS,
+  'tr numfmt factor expr cal ncal yes': REPORTS,
   seq: {
     ...REPORTS,
     check(call, options) {
@@ -64,7 +67,9 @@ export const TEXT: Table = {
       --threads= --ignore-file= --context-separator= --path-separator=`,
     operands: 'pattern read...',
     recursive: true,
-    prints: 'input',
+    follows: '-L --follow',
+    steeredBy: '$RIPGREP_CONFIG_PATH',
+    passes: 'some',
     check: searchOutput,
   },
   'ag ack': {
@@ -78,17 +83,19 @@ export const TEXT: Table = {
       --reverse --unique --stable --merge --numeric-sort --general-numeric-sort --human-numeric-sort --version-sort --month-sort
       --random-sort --ignore-case --ignore-leading-blanks --ignore-nonprinting --dictionary-order --zero-terminated --debug`,
     operands: 'read...',
-    prints: 'input',
+    passes: 'all',
   },
-  uniq: { flags: '* -fsw= --skip-fields= --skip-chars= --check-chars=', operands: 'read write', prints: 'input' },
+  uniq: { flags: '* -fsw= --skip-fields= --skip-chars= --check-chars=', operands: 'read write', passes: 'all' },
   shuf: {
     flags: '-erz -in= -o=write --echo --repeat --zero-terminated --head-count= --input-range= --output=write',
     operands: 'read...',
   },
   base64: { flags: '-dDi -wb= -o=write --decode --ignore-garbage --wrap=', operands: 'read' },
   xxd: {
-    flags: '-a -b -C -d -E -e -i -p -ps -plain -r -u -c= -g= -l= -o= -s= -n=',
+    flags:
+      '-a -b -C -d -E -e -i -p -ps -plain -r -u -c= -g= -l= -o= -s= -n= -bits -include -plain -revert -len= -cols= -seek= -autoskip',
     wholeWords: true,
+    ordered: true,
     operands: 'read write',
   },
   iconv: { flags: '-cls -ft= -o=write --list --from-code= --to-code= --output=write', operands: 'read...' },

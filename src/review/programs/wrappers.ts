@@ -2,7 +2,7 @@ import { type Call, mentions, note, raise, unproved, writes } from '../call.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { absolute, mayBeOption, namesSecret } from '../paths.ts';
 import { copyScope, type Scope, setPositionals } from '../scope.ts';
-import { ANY, display, isGlob, isKnown, isLiteral, LISTED, maySplit } from '../values.ts';
+import { ANY, display, isGlob, isKnown, isLiteral, LISTED, maySplit, NUMBER } from '../values.ts';
 import { passVariable } from '../variables.ts';
 import { showsVariables } from './builtins.ts';
 import type { Row, Table } from './row.ts';
@@ -106,6 +106,9 @@ function xargs(call: Call, options: Options): string[] {
     return command.map((word) => word.replaceAll(placeholder, () => line));
   }
   const items = item.split(/\s+/).filter(Boolean);
+  // In batches, or cut elsewhere than at spaces, any item could land in any place.
+  const regrouped = items.length > 1 && has(options, '-n -L -l -s -0 -d --null --delimiter --max-args --max-chars');
+  if (regrouped && !items.every((word) => word.includes(NUMBER))) return [...command, ANY, ANY];
   if (isLiteral(item)) return [...command, ...items];
   // Without a delimiter, a name with a space in it becomes two words, and the second may look like an option.
   const splits = !has(options, '-0 --null') && delimiters.length === 0 && (maySplit(item) || isGlob(item));
@@ -139,10 +142,12 @@ export const WRAPPERS: Table = {
       for (const source of valuesOf(options, '-c --command')) runShellCode(call, source, [], true);
     },
   },
-  env: wraps('-0iv -uC= --null --ignore-environment --unset= --chdir=', (call, options) => {
+  env: wraps('-0iv -uCS= --split-string= --null --ignore-environment --unset= --chdir=', (call, options) => {
     for (const folder of valuesOf(options, '-C --chdir')) call.scope.cwd = absolute(call.scope, folder);
-    // The gate neutralises a repository's settings through variables.
-    const words = afterAssignments(call, options.operands);
+
+    const split = valuesOf(options, '-S --split-string').flatMap((text) => text.match(/\S+/g) ?? []);
+    if (split.length > 0) unproved(call, 'splits a string into a command');
+    const words = afterAssignments(call, [...split, ...options.operands]);
     if (words.length === 0) showsVariables(call);
     else if (has(options, '-i -u --unset --ignore-environment') && words.some((word) => /git|sh$/.test(word))) {
       unproved(call, 'drops variables that keep git from running programs');
@@ -158,7 +163,10 @@ export const WRAPPERS: Table = {
     true,
   ),
   builtin: wraps('', undefined, true),
-  exec: wraps(''),
+  exec: wraps('', (call, { operands }) => {
+    if (operands.length === 0 && call.input !== '') unproved(call, "changes the shell's input");
+    return operands;
+  }),
   'busybox toybox': wraps(''),
   nice: wraps('-# -n= --adjustment='),
   ionice: wraps('-t -cn= --class= --classdata='),
