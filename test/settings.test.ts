@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { resolveEndpoint } from '../src/config/endpoint.ts';
-import { variablesLayer } from '../src/config/layers.ts';
 import { jsonLines, makeHome } from './support/home.ts';
 import { bash, KEY, mockModel, withModel } from './support/model.ts';
 import { serve } from './support/server.ts';
@@ -124,7 +123,11 @@ describe('trust', () => {
 });
 
 describe('which key goes where', () => {
-  const environment = (variables) => variablesLayer('environment', variables);
+  const environment = (variables) => ({
+    origin: 'environment',
+    global: { model: variables.TILLER_MODEL, base_url: variables.TILLER_BASE_URL },
+    variables,
+  });
   const flag = (model) => ({ origin: 'flags', global: { model } });
 
   test('with no model, the first provider that has a key; else the embedded model', () => {

@@ -49,6 +49,12 @@ export function buildProgram(run: (load: () => Promise<{ default: Handler }>) =>
     .option('--no-stdin', 'ignore piped input')
     .action(run(() => import('./do.ts')));
   program
+    .command('risk [command...]')
+    .description("show a command's level, parts and reasons, and run nothing")
+    .option('--cwd <dir>', 'review it as if run in this folder')
+    .option('--batch', 'read {"command"} lines on stdin, and write a JSON line for each')
+    .action(run(() => import('./risk.ts')));
+  program
     .command('clear [name]')
     .description('empty a session')
     .action(run(() => import('./clear.ts')));

@@ -3,7 +3,9 @@ import { parseEnv } from 'node:util';
 import { UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
-import { type Global, globalSchema, SETTING_NAMES, type SettingsFile } from './schema.ts';
+import { holdsCredentials, isHttpAddress } from './address.ts';
+import { TILLER_KEY } from './providers.ts';
+import type { Global, SettingsFile } from './schema.ts';
 
 export type Variables = Record<string, string | undefined>;
 
@@ -18,9 +20,10 @@ export interface Layer {
   untrusted?: boolean;
 }
 
+const PREFIX = 'TILLER_';
 const NUMBERS = /^(temperature|max_|context_|retries$)|_timeout$/;
 
-export const variableFor = (setting: string): string => `TILLER_${setting.toUpperCase()}`;
+export const variableFor = (setting: string): string => PREFIX + setting.toUpperCase();
 
 export async function fileLayer(path: string): Promise<Layer | undefined> {
   const text = readIfPresent(path);
@@ -31,24 +34,33 @@ export async function fileLayer(path: string): Promise<Layer | undefined> {
   return { origin: path, global, rules: settings.rules };
 }
 
+/** The usual settings, when they are plainly right, spare the start-up the loading of the schema. */
+function isPlainlyValid([name, value]: [string, string]): boolean {
+  return name === 'model' || (name === 'base_url' && isHttpAddress(value) && !holdsCredentials(value));
+}
+
 /** Validates settings that arrive as text. `label` says how the user wrote a setting's name. */
-export function textLayer(origin: string, values: Variables, label: (setting: string) => string): Layer {
-  const given = SETTING_NAMES.flatMap((name) => {
-    const value = values[name]?.trim();
-    return value ? [[name, NUMBERS.test(name) ? Number(value) : value]] : [];
-  });
-  const result = globalSchema.safeParse(Object.fromEntries(given));
+export async function textLayer(origin: string, values: Variables, label: (setting: string) => string): Promise<Layer> {
+  const given = Object.entries(values).flatMap(([name, value]): [string, string][] =>
+    value?.trim() ? [[name, value.trim()]] : [],
+  );
+  if (given.every(isPlainlyValid)) return { origin, global: Object.fromEntries(given) };
+  const { globalSchema } = await import('./schema.ts');
+  const known = given.filter(([name]) => name in globalSchema.shape);
+  const typed = known.map(([name, value]) => [name, NUMBERS.test(name) ? Number(value) : value]);
+  const result = globalSchema.safeParse(Object.fromEntries(typed));
   if (result.success) return { origin, global: result.data };
   const [issue] = result.error.issues;
   throw new UsageError(`${label(String(issue?.path[0]))} ${issue?.message}.`);
 }
 
-export function variablesLayer(origin: string, variables: Variables): Layer {
-  const values = Object.fromEntries(SETTING_NAMES.map((name) => [name, variables[variableFor(name)]]));
-  return { ...textLayer(origin, values, (name) => `${variableFor(name)} (${origin})`), variables };
+export async function variablesLayer(origin: string, variables: Variables): Promise<Layer> {
+  const names = Object.keys(variables).filter((name) => name.startsWith(PREFIX) && name !== TILLER_KEY);
+  const values = Object.fromEntries(names.map((name) => [name.slice(PREFIX.length).toLowerCase(), variables[name]]));
+  return { ...(await textLayer(origin, values, (name) => `${variableFor(name)} (${origin})`)), variables };
 }
 
-export function dotenvLayer(path: string): Layer | undefined {
+export async function dotenvLayer(path: string): Promise<Layer | undefined> {
   const text = readIfPresent(path);
   if (text === undefined) return undefined;
   if (text.includes('\0')) throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');

@@ -1,15 +1,14 @@
 import * as z from 'zod/mini';
+import { holdsCredentials, isHttpAddress } from './address.ts';
 
 const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
 const whole = (least: number) => z.int('must be a whole number').check(z.gte(least, `must be at least ${least}`));
 const seconds = z.number('must be a number of seconds').check(z.positive('must be above 0'));
 const variable = text.check(z.regex(/^[A-Z_][A-Z0-9_]*$/, 'must be the NAME of an environment variable, in capitals'));
-const address = text.check(
-  z.refine((value) => /^https?:\/\//i.test(value) && URL.canParse(value), 'must be an http:// or https:// address'),
-);
+const address = text.check(z.refine(isHttpAddress, 'must be an http:// or https:// address'));
 const baseUrl = address.check(
   z.refine(
-    (value) => !/^\w+:\/\/[^/]*@|[?&][\w-]*(key|token)=/i.test(value),
+    (value) => !holdsCredentials(value),
     'must not hold a key or a password: put that in an environment variable',
   ),
 );
@@ -58,10 +57,3 @@ export type Global = z.infer<typeof globalSchema>;
 export type SettingsFile = z.infer<typeof fileSchema>;
 
 export const SETTING_NAMES = Object.keys(globalSchema.shape) as (keyof Global)[];
-
-export const DEFAULTS = {
-  max_steps: 100,
-  retries: 3,
-  command_timeout: 120,
-  log_level: 'info',
-} satisfies Global;

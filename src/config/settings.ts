@@ -5,11 +5,12 @@ import { configFolder, stateFolder } from '../system/folders.ts';
 import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
 import { dotenvLayer, fileLayer, type Layer, textLayer, type Variables, variablesLayer } from './layers.ts';
 import { PROVIDERS, TILLER_KEY } from './providers.ts';
-import { DEFAULTS, type Global } from './schema.ts';
+import type { Global } from './schema.ts';
 import { type Claim, guard, recallTrust, rememberTrust } from './trust.ts';
 
 export const PROJECT_FILE = 'tiller.yaml';
 const PROJECT_FILES = [PROJECT_FILE, 'teamai.config.yaml'];
+const DEFAULTS = { max_steps: 100, retries: 3, command_timeout: 120, log_level: 'info' } satisfies Global;
 
 export interface SettingsRequest {
   cwd: string;
@@ -69,10 +70,10 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const present = (layers: (Layer | undefined)[]): Layer[] => layers.filter((layer) => layer !== undefined);
   const defaults = { origin: 'default', global: { ...DEFAULTS, sessions_dir: join(stateFolder(), 'sessions') } };
   const below = present([defaults, await fileLayer(join(configFolder(), 'config.yaml'))]);
-  const project = present([await fileLayer(projectFile), dotenvLayer(join(folder, '.env'))]);
+  const project = present([await fileLayer(projectFile), await dotenvLayer(join(folder, '.env'))]);
   const above = [
-    variablesLayer('environment', process.env),
-    textLayer('flags', request.flags, (name) => `--${name.replaceAll('_', '-')}`),
+    await variablesLayer('environment', process.env),
+    await textLayer('flags', request.flags, (name) => `--${name.replaceAll('_', '-')}`),
   ];
 
   const guarded = project.map((layer) => guard(layer, below));

@@ -35,7 +35,7 @@ export function assess(command: string, cwd: string, env: Environment, rules: Ru
       level: 3,
       reason,
       rule: undefined,
-      effects: [...part.effects, { kind: 'unknown', paths: [] }],
+      effects: [...part.effects, { kind: 'unknown', paths: [], globs: [], complete: false }],
     });
     if (result.level < 3) Object.assign(result, { level: 3, reason });
   }

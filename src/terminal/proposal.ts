@@ -1,5 +1,5 @@
 import type { Proposal } from '../gate/types.ts';
-import type { Level, Review } from '../review/types.ts';
+import type { Effect, Level, Part, Review } from '../review/types.ts';
 import { displayPath } from '../system/paths.ts';
 import { count } from '../system/text.ts';
 import { exactLine, exactText, safeText } from './safe.ts';
@@ -12,14 +12,28 @@ export function levelLabel(level: Level, reason: string): string {
   return paint(`L${level} ${exactLine(reason)}`);
 }
 
+function partLine({ text, level, reason }: Part): string {
+  return `  ${exactLine(text.replace(/\n.*/s, ' …'))}  ${levelLabel(level, reason)}`;
+}
+
 /** Each part of a compound command with its level. Past `most`, the harmless ones give way. */
-export function partLines({ parts }: Review, most = MAX_PARTS): string[] {
+function partLines({ parts }: Review, most = MAX_PARTS): string[] {
   if (parts.length < 2) return [];
   const shown = new Set(parts.toSorted((a, b) => b.level - a.level).slice(0, most));
-  const lines = parts
-    .filter((part) => shown.has(part))
-    .map((part) => `  ${exactLine(part.text.replace(/\n.*/s, ' …'))}  ${levelLabel(part.level, part.reason)}`);
+  const lines = parts.filter((part) => shown.has(part)).map(partLine);
   return parts.length > most ? [...lines, `  … ${count(parts.length - most, 'more part')}`] : lines;
+}
+
+/** A whole review: every part, and what each touches. */
+export function reviewLines(review: Review, cwd: string): string[] {
+  const effectLines = ({ kind, paths, globs, complete }: Effect): string[] => {
+    const names = [...paths, ...globs].map((path) => exactLine(displayPath(cwd, path)));
+    return names.length ? [colors.dim(`    ${kind}: ${names.join(', ')}${complete ? '' : ', and perhaps more'}`)] : [];
+  };
+  return [
+    levelLabel(review.level, review.reason),
+    ...review.parts.flatMap((part) => [partLine(part), ...part.effects.flatMap(effectLines)]),
+  ];
 }
 
 export function proposalLines(proposal: Proposal, cwd: string): string[] {
