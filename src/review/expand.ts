@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { ArithmeticExpression, ParameterExpansionPart, ParsedScript, Word, WordPart } from 'unbash';
 import { expandBraces, PIECE, PIECE_END } from './braces.ts';
 import { type Call, unproved } from './call.ts';
-import { expandGlob, joinToCwd, namesSecret } from './paths.ts';
+import { expandGlob, furtherWords, joinToCwd } from './paths.ts';
 import { either, lookUp } from './scope.ts';
 import {
   ANY,
@@ -223,7 +223,7 @@ export function expandText(expansion: Expansion, word: Word): string {
 /** What else an unquoted expansion may leave behind as a word of its own. */
 function spill({ call }: Expansion, value: string): string | undefined {
   if (value.includes(ANY)) return ANY;
-  if (maySplit(value)) return value.includes(UNSET) ? UNSET : namesSecret(value) ? ANY : LISTED;
+  if (maySplit(value)) return value.includes(UNSET) ? UNSET : furtherWords(call.scope, value);
   const { files } = call.scope.context;
   if (!files || !isGlob(value)) return undefined;
   const matches = expandGlob(files, joinToCwd(call.scope, value));

@@ -1,4 +1,4 @@
-import { isGlob, isLiteral } from './values.ts';
+import { isGlob, isKnown, isLiteral } from './values.ts';
 
 /** What a program does with an operand, or with an option's value. */
 export type Role = 'text' | 'pattern' | 'name' | 'read' | 'mention' | 'filter' | 'write';
@@ -45,6 +45,7 @@ function tableOf({ flags, wholeWords }: Syntax): Map<string, Takes> {
 export function parseOptions(args: string[], syntax: Syntax): Options {
   const table = tableOf(syntax);
   const open = table.has('*');
+  const allKnown = args.every(isKnown);
   const options: Options = { given: new Map(), values: [], operands: [] };
   let index = 0;
 
@@ -61,7 +62,8 @@ export function parseOptions(args: string[], syntax: Syntax): Options {
     if (takes !== 'attached') options.values.push([takes, value]);
     if (attached !== undefined) return true;
     // Another version of the program may not take a value here, and would then obey this word.
-    if (!open && /^--?[a-z]/i.test(value)) options.unknown ??= value;
+    const surely = takes === 'pattern' && allKnown;
+    if (!open && !surely && /^--?[a-z]/i.test(value)) options.unknown ??= value;
     // A glob's further matches land among the operands.
     if (isGlob(value)) {
       options.values.push(['mention', value]);

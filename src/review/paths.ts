@@ -2,11 +2,21 @@ import { posix } from 'node:path';
 import type { Scope } from './scope.ts';
 import { isSecretPath } from './secrets.ts';
 import type { FileProbe, ReviewContext } from './types.ts';
-import { ANY, fixedStart, isGlob, isKnown, isLiteral, matchesName, specimen, withoutWildcards } from './values.ts';
+import {
+  ANY,
+  fixedStart,
+  isGlob,
+  isKnown,
+  isLiteral,
+  LISTED,
+  matchesName,
+  specimen,
+  withoutWildcards,
+} from './values.ts';
 
 const MAX_GLOB_ENTRIES = 20_000;
 const MAX_GLOB_SEGMENTS = 64;
-const MAX_LINK_ENTRIES = 2000;
+const MAX_TREE_ENTRIES = 2000;
 
 /** As the kernel will see it: `..` is kept, since it follows a link before it. */
 export const joinToCwd = (scope: Scope, value: string): string =>
@@ -103,21 +113,37 @@ export function holdsKeys(scope: Scope, value: string): boolean {
   );
 }
 
-/** Whether a link among the entries nearest to this folder leads to a secret, for a search that follows links. */
-export function linksToSecret(scope: Scope, folder: string): boolean {
+/** The paths below a folder, nearest first, and whether they are all of them. */
+function pathsBelow(scope: Scope, folder: string): { paths: string[]; complete: boolean } {
   const { files } = scope.context;
   const start = files?.realpath(joinToCwd(scope, folder));
-  if (!files || !start) return false;
-  const folders = new Set([start]);
-  let seen = 0;
+  const paths: string[] = [];
+  const folders = new Set(start ? [start] : []);
   for (const parent of folders) {
-    for (const name of files.list(parent) ?? []) {
-      if (++seen > MAX_LINK_ENTRIES) return false;
+    for (const name of files?.list(parent) ?? []) {
+      if (paths.length >= MAX_TREE_ENTRIES) return { paths, complete: false };
       const path = posix.join(parent, name);
-      const real = files.realpath(path) ?? path;
-      if (real !== path && (isSecretPath(real) || holdsKeys(scope, real))) return true;
-      if (name !== '.git' && name !== 'node_modules' && files.isFolder(real)) folders.add(real);
+      paths.push(path);
+      if (name !== '.git' && files?.isFolder(path)) folders.add(files.realpath(path) ?? path);
     }
   }
-  return false;
+  return { paths, complete: true };
+}
+
+/** Whether a link below this folder leads to a secret, for a search that follows links. */
+export function linksToSecret(scope: Scope, folder: string): boolean {
+  return pathsBelow(scope, folder).paths.some((path) => {
+    const real = scope.context.files?.realpath(path) ?? path;
+    return real !== path && (isSecretPath(real) || holdsKeys(scope, real));
+  });
+}
+
+/** What stands for the further words, when a list of files is cut at every space. */
+export function furtherWords(scope: Scope, list: string): string {
+  if (list.includes(ANY) || namesSecret(list)) return ANY;
+  const folder = fixedStart(list);
+  if (!/^[^\s]*\/$/.test(folder)) return LISTED;
+  const { paths, complete } = pathsBelow(scope, folder);
+  // The end of a name such as `a -o` would be an option.
+  return complete && !paths.some((path) => /\s[-'"\\*?[]/.test(path)) ? list : LISTED;
 }

@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
 import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 import { toPart, worstOf } from './part.ts';
+import type { Place, Walk } from './place.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
 import type { Part, Review, ReviewContext } from './types.ts';
 import { isLiteral } from './values.ts';
-import { type Place, SYNTAX_PROBLEM, type Walk, walkLine } from './walk.ts';
+import { SYNTAX_PROBLEM, walkLine, walkNode, walkScript } from './walk.ts';
 
 const MAX_LENGTH = 128 * 1024;
 
@@ -90,7 +91,7 @@ function distinct(parts: Part[]): Part[] {
 export function review(command: string, given: ReviewContext): Review {
   if (command.length > MAX_LENGTH) return { level: 3, reason: 'is too long to review', parsed: false, parts: [] };
   const context = { ...given, cwd: posix.resolve('/', given.cwd), home: posix.resolve('/', given.home) };
-  const walk: Walk = { calls: [], steps: 0, functions: new Map() };
+  const walk: Walk = { calls: [], steps: 0, functions: new Map(), node: walkNode, script: walkScript };
   if (!isLiteral(command)) walk.problem = 'holds control characters';
   const reviewed = walkStatements(command, context, walk);
   const parts = distinct(reviewed.flatMap((entry) => entry.parts));

@@ -2,8 +2,8 @@
 export type AwkEffect = 'runs' | 'writes' | 'opens' | 'environment' | 'unreadable';
 
 const TOKEN = /(?:[ \t]|\\\n)+|#[^\n]*|"(?:[^"\\\n]|\\[\s\S])*"|[A-Za-z_]\w*|[\d.]+|\|\||&&|\+\+|--|>=|[\s\S]/y;
-/** A slash within brackets ends the expression in some awks and not in others, so it is not accepted. */
-const REGEX = /\/(?:[^/\\[\n]|\\.|\[\^?\]?(?:\[:\w+:\]|\[(?![:.=])|\\[^\]\n]|[^[\]/\\\n])*\])*\//y;
+/** An awk that ends the expression at a slash within brackets then rejects it, for the bracket left open. */
+const REGEX = /\/(?:[^/\\[\n]|\\.|\[\^?\]?(?:\[:\w+:\]|\[(?![:.=])|\\[^\]\n]|[^[\]\\\n])*\])*\//y;
 const STANDARD_STREAM = />?[ \t]*"\/dev\/(?:stderr|stdout|null)"[ \t]*(?=[;}\n]|$)/y;
 
 const BEFORE_EXPRESSION = /^(?:print|printf|return|else|do|case|in|exit)$/;

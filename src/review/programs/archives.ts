@@ -43,13 +43,13 @@ function tar(call: Call, args: string[]): void {
 function compress(call: Call, options: Options): void {
   const keepsFiles =
     has(options, '-c --stdout --to-stdout') ||
-    (has(options, '-l -t --list --test') && !has(options, '-d -z --decompress'));
+    (has(options, '-l -t --list --test') && !has(options, '-d -z --decompress --uncompress'));
   if (!keepsFiles && options.operands.length > 0) note(call, 'writes', 'replaces files with packed or unpacked ones');
 }
 
 const COMPRESSOR: Row = {
   flags:
-    '-#cdfklnqtvz -T=? --stdout --to-stdout --list --test --decompress --keep --force --quiet --verbose --fast --best',
+    '-#cdfklnqtvz -T=? --stdout --to-stdout --list --test --decompress --uncompress --no-name --name --threads --extreme --keep --force --quiet --verbose --fast --best',
   operands: 'read...',
   about: '-V -h',
   check: compress,

@@ -2,7 +2,7 @@ import { type Call, mentions, note, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, joinToCwd, mayBeOption } from '../paths.ts';
 import { copyScope, lookUp, setPositionals } from '../scope.ts';
-import { ANY, isGlob, isKnown, isLiteral, LISTED, UNSET } from '../values.ts';
+import { ANY, isGlob, isKnown, isLiteral, UNSET, WORD } from '../values.ts';
 import { passVariable, readVariable, setVariable } from '../variables.ts';
 import { does, REPORTS, type Row, type Table } from './row.ts';
 
@@ -96,11 +96,8 @@ export const BUILTINS: Table = {
       changeFolder(call, /^[^+]/.test(options.operands[0] ?? '') ? options : { ...options, operands: [ANY] }),
   },
   popd: losesFolder,
-  'type which whereis whatis apropos': {
-    flags: '-abfmpPstuelrw --all',
-    operands: 'text...',
-    prints: `/${LISTED}.found`,
-  },
+  which: { flags: '-as --all', operands: 'text...', prints: `/${WORD}` },
+  'type whereis whatis apropos': REPORTS,
   hash: { flags: '-lrt', operands: 'text...' },
   jobs: { flags: '-lnprs', operands: 'text...' },
   history: { operands: 'text', only: /^\d+$/ },

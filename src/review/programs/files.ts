@@ -3,7 +3,7 @@ import { addPath, type Call, deletes, effectOf, note, overwrites, raise, reads, 
 import { vitalFolder } from '../catastrophes.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, reachesSecret } from '../paths.ts';
-import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER, WORD } from '../values.ts';
+import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER } from '../values.ts';
 import { does, REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 /** The output is names of files, as ordinary as the ones that were asked for. */
@@ -117,12 +117,12 @@ export const FILES: Table = {
   'md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum cksum sum md5 crc32 xxhsum': SHOWS_FILES,
   file: {
     flags: `-0bcdEhiIkLlNnrsv -eFP= -fm=read --brief --mime --mime-type --mime-encoding --extension --dereference
-      --no-dereference --keep-going --no-pad --print0 --raw --special-files --separator= --files-from=read -z --uncompress`,
+      --no-dereference --keep-going --no-pad --print0 --raw --special-files --separator= --files-from=read -zZ --uncompress --uncompress-noreport --no-buffer --apple --list --exclude= --magic-file=read`,
     operands: 'name...',
   },
   tree: {
     flags: `-adlfxqNQpugshDFvtcUriASnCXJ -LPIHT= -o=write --gitignore --ignore-case --matchdirs --prune --noreport --si --du
-      --inodes --device --dirsfirst --filesfirst --info --charset= --filelimit= --timefmt= --sort=`,
+      --metafirst --fromfile --nolinks --inodes --device --dirsfirst --filesfirst --info --charset= --filelimit= --timefmt= --sort=`,
     operands: 'name...',
   },
   'locate plocate mlocate mdfind': { ...REPORTS, traits: ['heavy'] },
@@ -185,7 +185,11 @@ export const FILES: Table = {
       }
     },
   },
-  mktemp: does('writes', 'creates a temporary file', { prints: `/tmp/${WORD}` }),
+  mktemp: does('writes', 'creates a temporary file', {
+    flags: '-dqtu --dry-run',
+    unless: '-u --dry-run',
+    operands: 'text',
+  }),
   'split csplit': does('writes', 'splits a file into new files'),
   'dos2unix unix2dos sponge fallocate setfacl': does('writes', 'changes files'),
   'patch install rename': does('unknown', 'changes files', { traits: ['wide'] }),

@@ -11,7 +11,11 @@ const DIFF = `-#abpuRswzW -BCMUl=? -SGI=pattern --patch --no-patch --raw --stat 
   --find-copies-harder --no-renames --diff-filter --diff-algorithm --minimal --patience --histogram --pickaxe-all
   --pickaxe-regex --relative --text --ignore-space-change --ignore-all-space --ignore-space-at-eol --ignore-cr-at-eol
   --ignore-blank-lines --ignore-submodules --function-context --inter-hunk-context --exit-code --quiet --no-ext-diff
-  --no-textconv --no-prefix --src-prefix --dst-prefix --stat-width --cached --staged --merge-base --no-index --output=write`;
+  --no-textconv --no-prefix --src-prefix --dst-prefix --stat-width --cached --staged --merge-base --no-index --output=write
+  --patch-with-raw --cumulative --dirstat-by-file --stat-count --stat-name-width --stat-graph-width --color-moved-ws
+  --no-color-moved --ws-error-highlight --break-rewrites --irreversible-delete --find-object --ignore-matching-lines
+  --line-prefix --default-prefix --anchored --indent-heuristic --no-indent-heuristic --no-relative --submodule --ours --theirs
+  --base --include-untracked --only-untracked`;
 
 const LOG = `${DIFF} -cEFgimPrtq --oneline --graph --all --branches --tags --remotes --decorate --no-decorate --source
   --pretty --format --date --relative-date --abbrev-commit --no-abbrev-commit --max-count= --skip= --since= --after= --until=
@@ -19,7 +23,10 @@ const LOG = `${DIFF} -cEFgimPrtq --oneline --graph --all --branches --tags --rem
   --fixed-strings --perl-regexp --merges --no-merges --first-parent --follow --reverse --topo-order --date-order
   --author-date-order --left-right --left-only --right-only --cherry --cherry-pick --cherry-mark --boundary --ancestry-path
   --full-history --full-diff --simplify-by-decoration --simplify-merges --walk-reflogs --parents --children --no-walk --not
-  --exclude --cc --root --count --objects --max-parents --min-parents --notes --no-notes --use-mailmap --no-commit-id --merge`;
+  --exclude --cc --root --count --objects --max-parents --min-parents --notes --no-notes --use-mailmap --no-commit-id --merge --basic-regexp
+  --decorate-refs --decorate-refs-exclude --diff-merges --no-diff-merges --dense --sparse --expand-tabs --no-expand-tabs
+  --glob --log-size --mailmap --no-mailmap --reflog --show-linear-break --show-pulls --remove-empty --encoding --timestamp
+  --no-show-signature --disk-usage --grep-reflog --since-as-filter --no-min-parents --no-max-parents --do-walk`;
 
 const REF_FILTERS = `--list --contains --no-contains --merged --no-merged --points-at --sort= --format= --column --no-column
   --color --no-color --ignore-case`;
@@ -100,7 +107,7 @@ const VERBS: Table = {
   'for-each-ref': { flags: `${REF_FILTERS} --count= --shell --exclude=`, operands: 'text...' },
   'blame annotate': {
     flags:
-      '-bcefklnpstw -CM=? -L= --porcelain --line-porcelain --show-email --show-name --show-number --date= --since= --abbrev --root --reverse --ignore-rev=',
+      '-bcefklnpstw -CM=? -L= --porcelain --line-porcelain --show-email --show-name --show-number --show-stats --color-lines --color-by-age --incremental --first-parent --minimal --date= --since= --abbrev --root --reverse --ignore-rev=',
     operands: 'read...',
   },
   grep: {

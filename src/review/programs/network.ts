@@ -41,7 +41,7 @@ export const NETWORK: Table = {
   }),
   netstat: REPORTS_ON_SYSTEM,
   ss: reportsWith(
-    '-046aeHilmnOoprstuwx -Af= --all --listening --numeric --processes --tcp --udp --unix --summary --extended --info --no-header',
+    '-046aeHilmnOoprstuwx -Af= --all --listening --numeric --processes --tcp --udp --unix --summary --ipv4 --ipv6 --options --memory --raw --resolve --oneline --family= --extended --info --no-header',
     { operands: 'text...' },
   ),
   ip: changesNetwork({

@@ -56,7 +56,7 @@ function partitions(erasing: RegExp, listing: string = ''): Row {
 }
 
 const SYSTEMCTL = `-alqr -tpPno= --all --full --quiet --user --system --failed --no-pager --no-legend --plain --value --reverse
-  --type= --state= --property= --lines= --output=`;
+  --recursive --before --after --show-types --no-ask-password --timestamp= --type= --state= --property= --lines= --output=`;
 const verbsThatReport = (names: string, row: Row = REPORTS): Table => ({ [names]: row });
 const NO_HOST: Row = { flags: '-a -p= --all --no-pager --no-legend --value --property=', operands: 'text...' };
 
@@ -102,7 +102,7 @@ export const SYSTEM: Table = {
   dmidecode: reportsWith('-q -st= --type= --string='),
   sensors: reportsWith('-Afju', ANY_OPERANDS),
   blkid: reportsWith('-ikp -LUost=', { operands: 'name...' }),
-  lastlog: reportsWith('-btu='),
+  lastlog: reportsWith('-btu= --user= --time= --before='),
   'nvidia-smi': reportsWithWords('-L -q -x -i= -d= -l --list-gpus --query-gpu= --query-compute-apps= --format='),
   getent: reportsWith('', { operands: 'text...', only: /^(?!g?shadow$|a?hosts)[^\x00-\x03]*$/ }),
   date: {
@@ -128,11 +128,13 @@ export const SYSTEM: Table = {
     traits: ['weak'],
     steeredBy: '$MANOPT',
   },
+  info: { flags: '-akw --all --where --apropos=', operands: 'mention...', traits: ['weak'] },
   dmesg: reportsWith(
-    '-dHkLPrStTuwWx -fl= --reltime --raw --show-delta --notime --time-format= --ctime --human --kernel --follow --decode --color --nopager --level= --facility= --since= --until=',
+    '-deHkLPrStTuwWx -fl= --reltime --raw --show-delta --notime --time-format= --ctime --human --kernel --follow --decode --color --nopager --level= --facility= --since= --until=',
   ),
   journalctl: reportsWith(
     `-#aefklmqrx -bn=? -gopStuU= --boot --lines --follow --reverse --dmesg --catalog --pager-end --no-pager --quiet --all --utc
+      --merge --full --no-full --no-tail --header --fields --field= --output-fields= --case-sensitive
       --user --system --disk-usage --list-boots --no-hostname --verify --unit= --user-unit= --since= --until= --priority=
       --output= --grep= --identifier= --facility=`,
     ANY_OPERANDS,

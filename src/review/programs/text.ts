@@ -12,7 +12,7 @@ function searchOutput(call: Call, options: Options): void {
 function checkQuery(call: Call, options: Options): void {
   const [query = ''] = options.operands;
   if (!isKnown(query)) unproved(call, 'runs a query that is not known beforehand');
-  if (/(?<![.\w"])(?:(?:str)?env|envsubst|ENV)\b/.test(query))
+  if (/(?<![.\w"])(?:(?:str)?env|envsubst|ENV)\b(?!:\s*\.)/.test(query))
     note(call, 'secrets', 'shows variables, which may hold secrets');
   if (/(?<![.\w"])(?:(?:load|eval)\w*|import|include|system)\b/.test(query))
     unproved(call, 'runs a query that opens other files');
@@ -64,7 +64,10 @@ export const TEXT: Table = {
       --quiet --no-messages --no-config --passthru --pretty --crlf --byte-offset --search-zip --one-file-system --line-buffered
       --max-columns-preview --glob-case-insensitive --no-require-git --context= --after-context= --before-context= --color=
       --colors= --max-count= --max-depth= --max-columns= --max-filesize= --replace= --sort= --sortr= --encoding= --engine=
-      --threads= --ignore-file= --context-separator= --path-separator=`,
+      --threads= --ignore-file= --field-match-separator= --field-context-separator= --no-context-separator --include-zero
+      --no-ignore-exclude --no-ignore-files --no-ignore-messages --no-unicode --no-mmap --mmap --no-column --no-follow --no-pcre2
+      --sort-files --stop-on-nonmatch --passthrough --debug --pcre2-version --type-clear= --regex-size-limit= --dfa-size-limit=
+      --context-separator= --path-separator=`,
     operands: 'pattern read...',
     recursive: true,
     follows: '-L --follow',
@@ -79,7 +82,7 @@ export const TEXT: Table = {
     recursive: true,
   },
   sort: {
-    flags: `-bcCdfghiMmnRrsuVz -ktS= -o=write --output=write --key= --field-separator= --buffer-size= --parallel= --sort= --check
+    flags: `-bcCdfghiMmnRrsuVz -ktST= --temporary-directory= --batch-size= --random-source=read -o=write --output=write --key= --field-separator= --buffer-size= --parallel= --sort= --check
       --reverse --unique --stable --merge --numeric-sort --general-numeric-sort --human-numeric-sort --version-sort --month-sort
       --random-sort --ignore-case --ignore-leading-blanks --ignore-nonprinting --dictionary-order --zero-terminated --debug`,
     operands: 'read...',
@@ -100,7 +103,8 @@ export const TEXT: Table = {
   },
   iconv: { flags: '-cls -ft= -o=write --list --from-code= --to-code= --output=write', operands: 'read...' },
   'less more zless zmore': {
-    flags: '-#eEFfgGiIJKLMmNnqQRrSsUuwX -xp= --no-init --chop-long-lines',
+    flags:
+      '-#eEFfgGiIJKLMmNnqQRrSsUuwX -xp= --no-init --chop-long-lines --line-numbers --LINE-NUMBERS --ignore-case --quit-if-one-screen --RAW-CONTROL-CHARS',
     operands: 'read...',
     only: /^[^+]/,
   },
@@ -112,7 +116,7 @@ export const TEXT: Table = {
   },
   'jq gojq': {
     flags: `-acCejMnrRsS --raw-output --raw-input --join-output --compact-output --slurp --null-input --sort-keys --exit-status
-      --ascii-output --color-output --monochrome-output --tab --stream --seq --unbuffered --indent= --arg= --argjson=
+      --raw-output0 --stream-errors --ascii-output --color-output --monochrome-output --tab --stream --seq --unbuffered --indent= --arg= --argjson=
       --slurpfile= --rawfile= --args --jsonargs`,
     operands: 'text...',
     check(call, options) {

@@ -1,8 +1,8 @@
 import { type Call, mentions, note, raise, unproved, writes } from '../call.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
-import { absolute, mayBeOption, namesSecret } from '../paths.ts';
+import { absolute, furtherWords, mayBeOption } from '../paths.ts';
 import { copyScope, type Scope, setPositionals } from '../scope.ts';
-import { ANY, display, isGlob, isKnown, isLiteral, LISTED, maySplit, NUMBER } from '../values.ts';
+import { ANY, display, isGlob, isKnown, isLiteral, maySplit, NUMBER, WORD } from '../values.ts';
 import { passVariable } from '../variables.ts';
 import { showsVariables } from './builtins.ts';
 import type { Row, Table } from './row.ts';
@@ -112,8 +112,7 @@ function xargs(call: Call, options: Options): string[] {
   if (isLiteral(item)) return [...command, ...items];
   // Without a delimiter, a name with a space in it becomes two words, and the second may look like an option.
   const splits = !has(options, '-0 --null') && delimiters.length === 0 && (maySplit(item) || isGlob(item));
-  const rest = item.includes(ANY) || namesSecret(item) ? ANY : LISTED;
-  return [...command, ...items, ...(splits ? [rest] : items)];
+  return [...command, ...items, ...(splits ? [furtherWords(call.scope, item)] : items)];
 }
 
 function watched(reason: string, flags: string, skipFirst: boolean = false): Row {
@@ -157,7 +156,7 @@ export const WRAPPERS: Table = {
   command: wraps(
     '-pvV',
     (call, options) => {
-      call.output = `/${LISTED}.found`;
+      if (!has(options, '-V')) call.output = `/${WORD}`;
       return has(options, '-v -V') ? [] : options.operands;
     },
     true,

@@ -1,0 +1,55 @@
+import type { AndOr, CompoundList, ParsedScript, PipelineNode, Statement } from 'unbash';
+import type { Call } from './call.ts';
+import { copyScope, type Scope } from './scope.ts';
+import { ANY } from './values.ts';
+
+const MAX_DEPTH = 40;
+const MAX_STEPS = 10_000;
+const MAX_VARIABLES = 256;
+export const CHARACTERS_PER_STEP = 100;
+
+/** What a walk over one command has found so far. */
+export interface Walk {
+  calls: Call[];
+  /** Why the command could not be read whole. */
+  problem?: string;
+  steps: number;
+  /** The walk's own entry points, for the commands that hold further code. */
+  node(place: Place, node: Node): string;
+  script(place: Place, script: ParsedScript | undefined): string;
+  functions: Map<string, { body: Node; source: string }>;
+}
+
+/** Where in the command the walk stands. */
+export interface Place {
+  walk: Walk;
+  source: string;
+  scope: Scope;
+  /** What arrives on standard input; empty if nothing is piped in. */
+  input: string;
+  depth: number;
+  background: boolean;
+  piped: boolean;
+  /** The functions being called, outermost first. */
+  callers: string[];
+  /** The command that started this code, if another did. */
+  parent?: Call;
+  /** See `Call.link`. */
+  link: number;
+  /** What the shell knew at each point where a loop's round, or a line, could end early. */
+  breaks: Scope[];
+  aborts: Scope[];
+}
+
+export type Node = PipelineNode | AndOr | CompoundList | Statement;
+
+export function step(place: Place): Place {
+  if (place.depth >= MAX_DEPTH || ++place.walk.steps > MAX_STEPS || place.scope.variables.size > MAX_VARIABLES)
+    throw new RangeError('past the limits');
+  return { ...place, depth: place.depth + 1 };
+}
+
+export const inSubshell = (place: Place): Place => ({ ...place, scope: copyScope(place.scope) });
+
+/** Input that several commands share: one may have consumed any part of it. */
+export const shared = (input: string): string => (input === '' || /[\x02\x03\x06]/.test(input) ? input : ANY);

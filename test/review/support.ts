@@ -1,0 +1,52 @@
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { review } from '../../src/review/review.ts';
+
+export const CONTEXT = { cwd: '/home/user/project', home: '/home/user' };
+export const SEED = Number(process.env.REVIEW_SEED ?? 1);
+/** Multiplies the number of generated cases. */
+export const SCALE = Number(process.env.REVIEW_SCALE ?? 1);
+
+export const reviewed = (command, context = {}) => review(command, { ...CONTEXT, ...context });
+export const levelOf = (command, context = {}) => reviewed(command, context).level;
+
+export function cases(name) {
+  const lines = readFileSync(new URL(`cases/${name}.txt`, import.meta.url), 'utf8').split('\n');
+  return lines.filter((line) => line && !line.startsWith('#')).map((line) => line.replaceAll('⏎', '\n'));
+}
+
+const orUndefined = (look) => (path) => {
+  try {
+    return look(path);
+  } catch {
+    return undefined;
+  }
+};
+
+export const files = {
+  realpath: orUndefined((path) => realpathSync.native(path)),
+  list: orUndefined((path) => readdirSync(path)),
+  isFolder: (path) => orUndefined((folder) => statSync(folder).isDirectory())(path) ?? false,
+};
+
+/** A folder with these files, removed when the test ends. */
+export function scratch(contents = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'tiller-review-')));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  for (const [name, text] of Object.entries(contents)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), text);
+  }
+  return root;
+}
