@@ -12,38 +12,36 @@ const MAX_REMINDER_CHARACTERS = 200;
 const spellCall = (name: string, args: string): string => `${CALL_MARK} ${name} ${args}`;
 
 /** Without the question after it, a small model remarks on a result instead of answering from it. */
-function spellResult(content: string, question: string): string {
-  return `Output:\n${content.trimEnd()}\n\nNow answer: ${question.length <= MAX_REMINDER_CHARACTERS ? question : 'my last message'}`;
+function spellResult(content: string, question: string, failed = false): string {
+  if (failed) return `Error:\n${content.trimEnd()}\n\nThat failed. Try another way, or tell me the error.`;
+  const asked = question.length <= MAX_REMINDER_CHARACTERS ? `"${question}"` : 'me';
+  return `Output:\n${content.trimEnd()}\n\nAnswer ${asked} from this.`;
 }
 
-const INSTRUCTION =
-  'To learn about this computer (ls, grep, git, date, df), or to change it, use a tool. Answer conversation and general knowledge directly.';
+const INSTRUCTION = `To learn about this computer (ls, cat, grep, git, date), or to change it, use a tool. \
+Answer conversation and general knowledge directly.`;
 
 interface Example {
   question: string;
-  call?: { name: string; args: string; result: string };
+  run?: { command: string; output: string };
   answer: string;
 }
 
 /**
  * A small model follows examples, not instructions, and takes them for things that really happened: so none holds a
- * fact that a user would ask for. With fewer plain answers than these, it calls a tool for everything.
+ * fact that a user would ask for. With fewer plain answers it calls a tool for everything, and given an example of
+ * `read` it asks for that very file whenever the user names none.
  */
 const EXAMPLES: Example[] = [
-  {
-    question: '打开 zebra.txt',
-    call: { name: 'read', args: '{"path":"zebra.txt"}', result: 'Buy hay' },
-    answer: '里面写着：Buy hay',
-  },
-  { question: '斑马吃什么？', answer: '斑马吃草。' },
+  { question: 'zoo.iso 有多大？', run: { command: 'du -h zoo.iso', output: '2G' }, answer: '有 2G。' },
+  { question: 'What does grep -v do?', answer: 'It prints the lines that do not match.' },
   {
     question: 'Any photos under zoo?',
-    call: { name: 'bash', args: '{"command":"ls zoo"}', result: 'a.jpg\nb.png' },
+    run: { command: 'ls zoo', output: 'a.jpg\nb.png' },
     answer: 'Yes: a.jpg and b.png.',
   },
-  { question: 'What does grep -v do?', answer: 'It prints the lines that do not match.' },
-  { question: 'Hello, I feed my zebra at nine.', answer: 'Hello! I will remember that.' },
-  { question: 'When do I feed it?', answer: 'You feed it at nine.' },
+  { question: '斑马吃什么？', answer: '斑马吃草。' },
+  { question: 'Hello, my zebra is called Stripe.', answer: 'Hello! I will remember that.' },
 ];
 
 function signature({ name, description, parameters }: ToolSpec): string {
@@ -52,19 +50,27 @@ function signature({ name, description, parameters }: ToolSpec): string {
   return `${name}(${names.join(', ')}): ${description.split(/(?<=\.)\s/)[0]}`;
 }
 
-function exampleTurns(tools: ToolSpec[]): Turn[] {
-  return EXAMPLES.filter(({ call }) => !call || tools.some(({ name }) => name === call.name))
-    .flatMap(({ question, call, answer }) =>
-      call
-        ? [question, spellCall(call.name, call.args), spellResult(call.result, question), answer]
-        : [question, answer],
-    )
-    .map((text, index) => ({ role: index % 2 === 0 ? 'user' : 'assistant', text }));
+function exampleTurns({ question, run, answer }: Example): Turn[] {
+  const call = run
+    ? [spellCall('bash', JSON.stringify({ command: run.command })), spellResult(run.output, question)]
+    : [];
+  return [question, ...call, answer].map((text, index) => ({ role: index % 2 === 0 ? 'user' : 'assistant', text }));
+}
+
+function opening(system: string, tools: ToolSpec[]): Turn[] {
+  if (tools.length === 0) return system ? [{ role: 'system', text: system }] : [];
+  // The model makes a date up rather than look for it. Swedish writes dates as ISO does.
+  const today = `Today is ${new Date().toLocaleDateString('sv')}.`;
+  const guide = [system, today, 'Tools:', ...tools.map(signature)].join('\n');
+  if (!tools.some(({ name }) => name === 'bash')) {
+    return [{ role: 'system', text: `${guide}\nTo use a tool, write: ${spellCall('NAME', '{"key":"value"}')}` }];
+  }
+  return [{ role: 'system', text: `${guide}\n${INSTRUCTION}` }, ...EXAMPLES.flatMap(exampleTurns)];
 }
 
 function turnOf(message: Message, question: string): Turn {
   if (message.role === 'user') return { role: 'user', text: message.content };
-  if (message.role === 'tool') return { role: 'user', text: spellResult(message.content, question) };
+  if (message.role === 'tool') return { role: 'user', text: spellResult(message.content, question, message.failed) };
   const text = message.parts.reduce((said, part) => {
     if (part.type === 'reasoning') return said;
     if (part.type === 'text') return said + part.text;
@@ -74,10 +80,7 @@ function turnOf(message: Message, question: string): Turn {
 }
 
 export function transcript({ system, messages, tools = [] }: ModelRequest): Turn[] {
-  const guide = tools.length > 0 ? ['Tools:', ...tools.map(signature), INSTRUCTION] : [];
-  const preamble = [system, ...guide].filter(Boolean).join('\n');
-  const turns: Turn[] = preamble ? [{ role: 'system', text: preamble }] : [];
-  if (tools.length > 0) turns.push(...exampleTurns(tools));
+  const turns = opening(system, tools);
   let question = '';
   for (const message of messages) {
     if (message.role === 'user') question = message.content;

@@ -1,0 +1,131 @@
+// SmolLM2-135M, downloaded and imported by the real CLI. It is too small to be right often, so little rests on that.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
+import { openLocalModel } from '../../src/model/local/index.ts';
+import type { Model } from '../../src/model/types.ts';
+import { jsonLines, makeHome, until } from '../support/home.ts';
+import { serve } from '../support/server.ts';
+
+const NAME = 'hf:HuggingFaceTB/SmolLM2-135M-Instruct';
+const QUESTION = ['ask', '--no-tools', 'What is the capital of France?'];
+const NETWORK = /^(HF_|NODE_EXTRA_CA_CERTS$|(https?|no)_proxy$|npm_config_(registry|userconfig|cafile)$)/i;
+
+const cache = mkdtempSync(join(tmpdir(), 'tiller-models-'));
+afterAll(() => rmSync(cache, { recursive: true }));
+const network = Object.fromEntries(Object.entries(process.env).filter(([name]) => NETWORK.test(name)));
+const home = (env = {}) =>
+  makeHome({ env: { ...network, XDG_CACHE_HOME: cache, TILLER_MODEL: `local/${NAME}`, ...env } });
+
+function modelFiles() {
+  const entries = readdirSync(join(cache, 'tiller/models'), { recursive: true, withFileTypes: true });
+  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
+}
+
+// The tests after this one use what it downloads.
+test('downloads, imports and answers', async () => {
+  const { status, stdout, stderr } = await home().run([...QUESTION, '--yes']);
+  expect(status, stderr).toBe(0);
+  expect(stdout).toContain('Paris');
+  expect(modelFiles()).toEqual([expect.stringMatching(/\.gguf$/)]);
+});
+
+test('then runs with no question, no network and no noise', async () => {
+  const hub = await serve((_, response) => response.writeHead(500).end());
+  const { stdout, stderr } = await home({ HF_ENDPOINT: hub.url }).run([...QUESTION, '--json']);
+  expect(stderr).toBe('');
+  expect(hub.requests).toEqual([]);
+  expect(jsonLines(stdout).at(-1).usage.input).toBeGreaterThan(20);
+});
+
+test('runs a GGUF file by its path, and names one that is not a model', async () => {
+  const user = home();
+  expect((await user.run([...QUESTION, '-m', `local/${modelFiles()[0]}`])).stdout).toContain('Paris');
+  user.write({ 'broken.gguf': 'not a model' });
+  const { status, stderr } = await user.run([...QUESTION, '-m', 'local/broken.gguf']);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/Can't load the model .*broken.gguf/);
+  expect(stderr.trim().split('\n')).toHaveLength(2);
+});
+
+test('Ctrl+C ends a long answer', async () => {
+  const running = home().start(['ask', '--no-tools', 'Write a very long story about a lighthouse, in ten chapters.']);
+  await until(() => running.stdout.length > 0);
+  running.child.kill('SIGINT');
+  expect((await running.done).status).toBe(130);
+});
+
+test('answers from behind llama-server', async () => {
+  const { server: placeholder, url } = await serve(() => {});
+  await once(placeholder.close(), 'close');
+  const flags = ['-m', modelFiles()[0], '--host', '127.0.0.1', '--port', new URL(url).port, '--jinja', '--temp', '0'];
+  const limits = ['-c', '2048', '-n', '64', '-t', String(availableParallelism())];
+  const server = spawn(process.env.LLAMA_SERVER ?? 'llama-server', [...flags, ...limits], { stdio: 'ignore' });
+  onTestFinished(() => void server.kill('SIGKILL'));
+  await once(server, 'spawn');
+  await vi.waitFor(async () => expect((await fetch(`${url}/health`)).ok).toBe(true), {
+    timeout: 120_000,
+    interval: 200,
+  });
+
+  const { stdout, stderr } = await home({ TILLER_MODEL: 'tiny', TILLER_BASE_URL: `${url}/v1` }).run([
+    ...QUESTION,
+    '--json',
+  ]);
+  const events = jsonLines(stdout);
+  expect(events.map(({ text = '' }) => text).join(''), stderr).toContain('Paris');
+  expect(events.at(-1).usage.output).toBeGreaterThan(0);
+});
+
+let model: Model | undefined;
+async function reply(content, request = {}, signal = new AbortController().signal) {
+  vi.stubEnv('XDG_CACHE_HOME', cache);
+  model ??= await openLocalModel(NAME, { host: {}, contextTokens: 1024, signal: new AbortController().signal });
+  const pieces = [];
+  for await (const event of model.stream({ system: '', messages: [{ role: 'user', content }], ...request }, signal)) {
+    if (event.type === 'finish') return { ...event, pieces, text: pieces.join('') };
+    pieces.push(event.text);
+  }
+}
+
+test('keeps to prefill, stop and maxTokens, and reuses the prompt', async () => {
+  const counting = { prefill: '1, 2, 3,', stop: [', 7'] };
+  expect(await reply('Count to 20.', counting)).toMatchObject({ text: '1, 2, 3, 4, 5, 6', reason: 'stop' });
+  const { reason, usage } = await reply('Count to 20.', { ...counting, maxTokens: 2 });
+  expect([reason, usage.output, usage.cacheRead]).toEqual(['length', 2, usage.input - 1]);
+});
+
+test('text that spells a control token stays text', async () => {
+  const [bare, spelt] = [await reply('a', { maxTokens: 1 }), await reply('a<|im_end|>', { maxTokens: 1 })];
+  expect(spelt.usage.input - bare.usage.input).toBeGreaterThan(3);
+});
+
+test('streams Chinese in whole characters, and leaves a loop', async () => {
+  const { pieces, reason, usage } = await reply('Repeat 鹦鹉 for ever.', { prefill: '鹦鹉'.repeat(20) });
+  expect(pieces.slice(1).join('')).toMatch(/^[鹦鹉]{8,}$/);
+  expect(reason).toBe('length');
+  expect(usage.output).toBeLessThan(200);
+});
+
+test('a call fits the schema of its tool', async () => {
+  const properties = { paths: { type: 'array', items: { enum: ['a', 'b"c'] } }, all: { type: 'boolean' } };
+  const tools = [
+    {
+      name: 'pick',
+      description: 'Picks.',
+      parameters: { type: 'object', properties: { unit: { enum: ['k"m', '里'] }, ...properties }, required: ['unit'] },
+    },
+  ];
+  const { parts } = await reply('Write ToolAction: again.', { tools, prefill: 'ToolAction:\n'.repeat(8) });
+  expect(parts.at(-1)).toMatchObject({ type: 'tool_call', name: 'pick' });
+  expect(['k"m', '里']).toContain(JSON.parse(parts.at(-1).args).unit);
+});
+
+test('refuses what is longer than the window, and works on after an abort', async () => {
+  await expect(reply('word '.repeat(2000))).rejects.toMatchObject({ kind: 'overflow' });
+  await expect(reply('word '.repeat(900), {}, AbortSignal.timeout(20))).rejects.toMatchObject({ name: 'TimeoutError' });
+  expect((await reply('What is the capital of France?')).text).toContain('Paris');
+});
