@@ -14,6 +14,7 @@ import {
   withoutWildcards,
 } from './values.ts';
 
+const MAX_PATH_LENGTH = 4096;
 const MAX_GLOB_ENTRIES = 20_000;
 const MAX_GLOB_SEGMENTS = 64;
 const MAX_TREE_ENTRIES = 2000;
@@ -24,6 +25,7 @@ export const joinToCwd = (scope: Scope, value: string): string =>
 
 export function absolute(scope: Scope, value: string): string {
   const joined = joinToCwd(scope, value);
+  if (joined.length > MAX_PATH_LENGTH) return ANY;
   const path = posix.normalize(joined).replace(/(?<=.)\/$/, '');
   // `..` must not cancel a piece that could stand for any number of folders.
   return joined.includes(ANY) && !path.includes(ANY) ? ANY : path;

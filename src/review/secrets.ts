@@ -14,7 +14,7 @@ const FILES = anyOf(String.raw`
   (?:[^/]*[._-])?(?:credentials?|secrets?)(?:\.[^/.]+)?\.(?:json|ya?ml|toml|ini|txt|xml|csv|conf|properties)
   \.?credentials \.secret \.token (?:passwords?|tokens?|api[_-]?keys?)\.txt service[_-]?account[^/]*\.json
   client_secret[^/]*\.json \.(?:codex|composer)/auth\.json huggingface/token wp-config\.php
-  etc/(?:g?shadow-?|master\.passwd|sudoers) proc/.+/(?:environ|mem) proc/kcore dev/k?mem`);
+  etc/(?:g?shadow-?|master\.passwd|sudoers) proc/[^/]+(?:/task/[^/]+)?/(?:environ|mem) proc/kcore dev/k?mem`);
 
 const SECRET = new RegExp(`/${FOLDERS}(?:/|$)|/${FILES}$`, 'i');
 const PUBLIC = /[._-](?:example|sample|template|dist|defaults?)(?:\.\w+)?$|\.pub$|\/known_hosts$/i;

@@ -23,7 +23,7 @@ const MARKS = /[\x00-\x06\x0e-\x13]/g;
 export const isKnown = (value: string): boolean => !/[\x00-\x06]/.test(value);
 export const isGlob = (value: string): boolean => /[\x0e-\x10]/.test(value);
 export const isLiteral = (value: string): boolean => value.search(MARKS) < 0;
-export const isNumeric = (value: string): boolean => /^\s*[-+]?[\d\x01\x04]*\s*$/.test(value);
+export const isNumeric = (value: string): boolean => /^[-+]?[\d\x01\x04]*$/.test(value.trim());
 /** Whether an unquoted use could turn into several words. */
 export const maySplit = (value: string): boolean => /[\x00-\x03]/.test(value);
 

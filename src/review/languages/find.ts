@@ -79,7 +79,7 @@ function foundFiles(call: Call, { roots, names, narrowed }: Search): string {
   const { scope } = call;
   const root = roots.find((path) => vitalFolder(scope, path, true) || holdsKeys(scope, path)) ?? roots[0] ?? '.';
   if (!narrowed && vitalFolder(scope, root, true)) return `${root}/${EVERYTHING}`;
-  const paths = roots.flatMap((path) => [path, ...names.map((name) => `${path}/${name}`)]);
+  const paths = [...roots, ...names.map((name) => `${root}/${name}`)];
   const secret = paths.find((path) => path.includes(ANY) || namesSecret(absolute(scope, path)));
   if (secret !== undefined) return `${root}/${ANY}`;
   const specific = names.length > 0 && names.every((name) => /\w/.test(name));

@@ -60,6 +60,7 @@ export const ARCHIVES: Table = {
   'gzip gunzip pigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd brotli compress uncompress': COMPRESSOR,
   unzip: does('writes', 'unpacks files', {
     flags: '-clpqtvzZ1',
+    only: /^(?!-[^x])/,
     steeredBy: '$UNZIP $UNZIPOPT',
     ordered: true,
     unless: '-l -p -t -v -z -Z -c',
