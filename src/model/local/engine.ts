@@ -1,13 +1,12 @@
 // Loads a GGUF file and continues conversations with it. Jobs and events are plain data, and know nothing of tools.
-import { availableParallelism } from 'node:os';
 import type { LocatedAddon } from '../../system/addons.ts';
 import { errorMessage, TillerError } from '../../system/errors.ts';
-import { readIfPresent } from '../../system/files.ts';
 import { debug } from '../../system/log.ts';
 import { ModelError, type ModelEvent, type Usage } from '../types.ts';
 import { isLooping } from './repetition.ts';
 import { HAS_GPU, type JinjaModule, type LlamaModel, type LlamaModule, type LlamaSequence } from './runtime.ts';
 import { type PromptEncoder, promptEncoder, type Turn } from './template.ts';
+import { threadCount } from './threads.ts';
 import { tokenBytes } from './vocabulary.ts';
 
 export interface Job {
@@ -53,13 +52,6 @@ const MIN_REPLY_TOKENS = 64;
 const MAX_CHARACTERS_PER_TOKEN = 16;
 /** A batch can't be interrupted, so it is kept to a fraction of a second. */
 const BATCH_TOKENS = HAS_GPU ? 256 : 32;
-
-/** llama.cpp's threads spin while they wait, so one more than the cores can run slows it down many times over. */
-function usableCores(): number {
-  const [quota, period] = (readIfPresent('/sys/fs/cgroup/cpu.max') ?? '').split(' ').map(Number);
-  const allowed = quota && period ? Math.max(1, Math.floor(quota / period)) : Number.POSITIVE_INFINITY;
-  return Math.min(availableParallelism(), allowed);
-}
 
 function encodeWithinWindow({ encode, contextTokens }: Loaded, { turns, prefill, maxTokens }: Job): number[] {
   const characters = turns.reduce((sum, { text }) => sum + text.length, prefill.length);
@@ -132,7 +124,8 @@ async function* run(loaded: Loaded, job: Job, signal: AbortSignal): AsyncGenerat
 async function load(runtime: LocatedAddon, path: string, window: number, signal: AbortSignal): Promise<Loaded> {
   const { getLlama, LlamaGrammarEvaluationState } = await runtime.load<LlamaModule>('node-llama-cpp');
   const jinja = await runtime.load<JinjaModule>('@huggingface/jinja');
-  const threads = usableCores();
+  const threads = await threadCount();
+  debug('llama', () => `${threads} threads`);
   let complaint: string | undefined;
   try {
     const llama = await getLlama({
