@@ -48,6 +48,8 @@ function newCall(place: Place, text: string): Call {
       place.walk.script(nested, parse(source));
     },
   };
+  // Bash joins the lines first, and may then see another expansion than the parser did.
+  if (/(?:\$[\w{(]*|[<>])\\\n/.test(text)) unproved(call, 'has a continued line inside an expansion');
   return call;
 }
 

@@ -195,7 +195,10 @@ function outline(expansion: Expansion, word: Word, pieces: Piece[]): string {
     const several = part.type === 'DoubleQuoted' && /\$@|\$\{@|\[@\]/.test(part.text) && maySplit(value);
     return hold(value, !several && !part.type.endsWith('Expansion'));
   };
-  return word.parts ? word.parts.map(trace).join('') : bare(word.text);
+  const text = word.parts ? word.parts.map(trace).join('') : bare(word.text);
+  // The parser takes some odd words, such as `a=($(b))c`, for plain text.
+  if (/`|[$<>]\(|\$[{[]/.test(text)) unproved(expansion.call, 'has a word that could hide a command');
+  return text;
 }
 
 function expandTilde({ call }: Expansion, text: string, pieces: Piece[]): string {

@@ -209,3 +209,7 @@ test.each([
 ])('a command past the limit of %s is unparsed', (_, command) => {
   expect(reviewed(command)).toMatchObject({ level: 3, parsed: false });
 });
+
+test('a failed expansion skips the rest of its line, and so an assignment there', () => {
+  expect(levelOf('x=-oout; : $((1/0)); x=-n\nsort $x in')).toBe(3);
+});

@@ -73,7 +73,7 @@ export const SYSTEM: Table = {
   },
   [`groups users who w last lastb pinky uptime free vmstat iostat mpstat lscpu lsmem lsblk lsusb lsmod lsns lslocks lslogins lsipc
     lsscsi findmnt mountpoint pstree pwdx ipcs hostid runlevel vm_stat system_profiler ioreg kextstat modinfo acpi
-    getenforce sestatus aa-status systemd-detect-virt systemd-cgls getcap quota atq fc-list fc-match tload`]:
+    getenforce sestatus aa-status systemd-detect-virt systemd-cgls getcap quota atq fc-list fc-match`]:
     REPORTS_ON_SYSTEM,
   df: { ...REPORTS_ON_SYSTEM, operands: 'name...' },
   'pgrep pidof': {
