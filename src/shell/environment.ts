@@ -3,8 +3,8 @@ import { delimiter, isAbsolute, join } from 'node:path';
 
 export type Environment = Record<string, string | undefined>;
 
-/** These would make bash run, or read, something other than the text that was reviewed. */
-const CHANGES_BASH = /^(BASH_ENV|ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|CDPATH|GLOBIGNORE)$/;
+/** These would make a command run, or read, something other than the text that was reviewed. */
+const CHANGES_BASH = /^(BASH_ENV|ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|CDPATH|GLOBIGNORE|RIPGREP_CONFIG_PATH)$/;
 const NO_EDITOR = `sh -c 'echo "No editor can be opened here: pass the text as an argument." >&2; exit 1' --`;
 
 /** Makes programs that would wait for a person fail at once, or carry on. */
