@@ -22,6 +22,8 @@ export interface CommonFlags {
   json?: boolean;
   config?: string;
   proxy?: string;
+  thinking?: string;
+  contained?: boolean;
   trust?: boolean;
 }
 
@@ -55,8 +57,8 @@ export function readSettings(
   { cwd, flags }: Invocation,
   askTrust?: (claims: Claim[]) => Promise<boolean>,
 ): Promise<Settings> {
-  const { model, proxy, config, trust } = flags;
-  return loadSettings({ cwd, flags: { model, proxy }, config, trust, askTrust });
+  const { model, proxy, thinking, config, trust } = flags;
+  return loadSettings({ cwd, flags: { model, proxy, thinking }, config, trust, askTrust });
 }
 
 /** The settings, after asking for the trust that the folder's own files need, or saying what was ignored. */

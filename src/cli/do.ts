@@ -1,5 +1,5 @@
 import { resultLimit } from '../agent/calls.ts';
-import { type CommandOutcome, describeOutcome, passCommand, propose } from '../gate/command.ts';
+import { describeOutcome, propose } from '../gate/command.ts';
 import type { Gate } from '../gate/types.ts';
 import { toolResult } from '../model/history.ts';
 import { newCallId, type ToolCall } from '../model/types.ts';
@@ -9,15 +9,16 @@ import { terminalApprover } from '../terminal/approver.ts';
 import { showAsJson } from '../terminal/json.ts';
 import { exactText } from '../terminal/safe.ts';
 import { clearStatus, showStatus } from '../terminal/status.ts';
-import { watchOutput } from '../terminal/watch.ts';
 import { commandOf } from '../translate/plan.ts';
 import { type Translator, translate } from '../translate/translate.ts';
+import { runReviewed, statusOf } from './command.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
 import { attached, readPiped, requireText } from './input.ts';
 import { joinSession } from './session.ts';
 
 interface Flags {
   print?: boolean;
+  dryRun?: boolean;
   stdin: boolean;
 }
 
@@ -30,16 +31,6 @@ function compose(words: string[], { secrets }: Gate, piped: Buffer | undefined):
   if (!piped) return request;
   const sample = clip(secrets.mask(requireText('The piped input', piped)), CONTEXT_CHARACTERS);
   return `${attached("the command's standard input", sample)}\n\n${request}`;
-}
-
-/** The exit status of a command that ran. One that did not is thrown as the reason why. */
-export function statusOf(outcome: CommandOutcome): number {
-  if (outcome.ran) return outcome.status;
-  if (outcome.why === 'declined') throw new NotRunError('Not run.');
-  throw new NotRunError(
-    outcome.message,
-    outcome.why === 'unapproved' ? 'Run it on a terminal, or pass --yes.' : undefined,
-  );
 }
 
 export default async function doRequest(invocation: Invocation<Flags>): Promise<number> {
@@ -82,7 +73,7 @@ export default async function doRequest(invocation: Invocation<Flags>): Promise<
       return EXIT.done;
     }
 
-    const outcome = await passCommand(gate, { ...request, onOutput: flags.json ? undefined : watchOutput() }, signal);
+    const outcome = await runReviewed(invocation, gate, request);
     if (!outcome.ran && outcome.why === 'revise') {
       session.add(toolResult(call, 'Not run: the user wants it changed.'));
       content = gate.secrets.maskTyped(outcome.message);

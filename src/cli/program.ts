@@ -1,10 +1,8 @@
 import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { EXIT, UsageError } from '../system/errors.ts';
-import type { Invocation } from './context.ts';
-
-/** Each command's module exports one of these. It returns the exit status. */
-type Handler = (invocation: Invocation<never>) => Promise<number>;
+import type { Run } from './handler.ts';
+import { declarePipelineCommands } from './pipeline/commands.ts';
 
 const EXAMPLES = `
 Examples:
@@ -19,13 +17,17 @@ function commonOptions(program: Command): Command {
     .option('--new', 'start a fresh session')
     .addOption(new Option('--auto', 'run only what is proved harmless, and never ask').conflicts('yes'))
     .option('--yes', 'run changes without asking, and agree to a first download')
+    .addOption(
+      new Option('--contained', 'run changes unasked in a sandbox, with no network').conflicts(['yes', 'auto']),
+    )
+    .option('--thinking <level>', 'how much the model reasons: off, low, medium or high')
     .option('--json', 'write one JSON event a line')
     .option('--config <file>', "read this file in place of the project's tiller.yaml")
     .option('--proxy <url>', 'send requests through this proxy')
     .option('--trust', "trust this folder's settings for one run");
 }
 
-export function buildProgram(run: (load: () => Promise<{ default: Handler }>) => () => Promise<void>): Command {
+export function buildProgram(run: Run): Command {
   const program = commonOptions(new Command('tiller'))
     .description('A terminal AI assistant that shows what a command will do, and can take it back.')
     .version(version)
@@ -46,6 +48,7 @@ export function buildProgram(run: (load: () => Promise<{ default: Handler }>) =>
     .command('do <request...>')
     .description('turn plain language into one reviewed command, and run it')
     .option('--print', 'write only the command, and run nothing')
+    .option('--dry-run', 'stop after the preview')
     .option('--no-stdin', 'ignore piped input')
     .action(run(() => import('./do.ts')));
   program
@@ -58,10 +61,7 @@ export function buildProgram(run: (load: () => Promise<{ default: Handler }>) =>
     .command('clear [name]')
     .description('empty a session')
     .action(run(() => import('./clear.ts')));
-  program
-    .command('init')
-    .description('write tiller.yaml and .env.example')
-    .action(run(() => import('./init.ts')));
+  declarePipelineCommands(program, run);
   program
     .command('check')
     .description('show each setting with its origin, and try the model')

@@ -15,13 +15,14 @@ export interface Layer {
   origin: string;
   global: Global;
   rules?: SettingsFile['rules'];
+  providers?: SettingsFile['providers'];
   variables?: Variables;
   /** Set on a folder's own files until the user trusts them. */
   untrusted?: boolean;
 }
 
 const PREFIX = 'TILLER_';
-const NUMBERS = /^(temperature|max_|context_|retries$)|_timeout$/;
+const NUMBERS = /^(temperature|max_|context_|undo_|retries$)|_timeout$/;
 
 export const variableFor = (setting: string): string => PREFIX + setting.toUpperCase();
 
@@ -31,7 +32,7 @@ export async function fileLayer(path: string): Promise<Layer | undefined> {
   const { settings } = (await import('./file.ts')).parseSettings(path, text);
   const global = { ...settings.global };
   if (global.sessions_dir) global.sessions_dir = resolvePath(dirname(path), global.sessions_dir);
-  return { origin: path, global, rules: settings.rules };
+  return { origin: path, global, rules: settings.rules, providers: settings.providers };
 }
 
 /** The usual settings, when they are plainly right, spare the start-up the loading of the schema. */
@@ -47,7 +48,10 @@ export async function textLayer(origin: string, values: Variables, label: (setti
   if (given.every(isPlainlyValid)) return { origin, global: Object.fromEntries(given) };
   const { globalSchema } = await import('./schema.ts');
   const known = given.filter(([name]) => name in globalSchema.shape);
-  const typed = known.map(([name, value]) => [name, NUMBERS.test(name) ? Number(value) : value]);
+  const typed = known.map(([name, value]) => [
+    name,
+    NUMBERS.test(name) ? Number(value) : name === 'shell_history' ? /^(true|yes|1)$/i.test(value) : value,
+  ]);
   const result = globalSchema.safeParse(Object.fromEntries(typed));
   if (result.success) return { origin, global: result.data };
   const [issue] = result.error.issues;

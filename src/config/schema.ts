@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { REMOTE_PROTOCOLS, THINKING_LEVELS } from '../system/endpoint.ts';
 import { holdsCredentials, isHttpAddress } from './address.ts';
 
 const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
@@ -13,11 +14,29 @@ const baseUrl = address.check(
   ),
 );
 const rules = z.optional(z.array(text, 'must be a list'));
+const dollars = z.number('must be US dollars for a million tokens').check(z.gte(0, 'must not be negative'));
+const price = z.strictObject(
+  { input: dollars, output: dollars, cache_read: z.optional(dollars), cache_write: z.optional(dollars) },
+  'must be a map with input and output',
+);
+const provider = z.strictObject(
+  {
+    base_url: baseUrl,
+    api_key_env: z.optional(variable),
+    protocol: z.optional(z.enum(REMOTE_PROTOCOLS, `must be one of ${REMOTE_PROTOCOLS.join(', ')}`)),
+    model: z.optional(text),
+    context_tokens: z.optional(whole(512)),
+    price: z.optional(price),
+  },
+  'must be a map with a base_url',
+);
 
 export const globalSchema = z.partial(
   z.strictObject(
     {
       model: text,
+      fast_model: text,
+      embedding_model: text,
       provider: text,
       base_url: baseUrl,
       api_key_env: variable,
@@ -26,10 +45,17 @@ export const globalSchema = z.partial(
       temperature: z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2')),
       max_tokens: whole(1),
       context_tokens: whole(512),
+      thinking: z.enum(THINKING_LEVELS, `must be one of ${THINKING_LEVELS.join(', ')}`),
+      price,
       max_steps: whole(1),
       retries: whole(0),
       idle_timeout: seconds,
       command_timeout: seconds,
+      undo_max_files: whole(1),
+      undo_max_mb: whole(1),
+      undo_store_mb: whole(1),
+      undo_days: whole(1),
+      shell_history: z.boolean('must be true or false'),
       sessions_dir: text,
       output_dir: text,
       log_level: z.enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error'),
@@ -42,6 +68,7 @@ export const fileSchema = z.partial(
   z.strictObject(
     {
       global: z.nullable(globalSchema),
+      providers: z.record(z.string(), provider, 'must be a map of providers by name'),
       rules: z.nullable(z.strictObject({ allow: rules, ask: rules, refuse: rules }, 'must be a map of lists')),
       // A pipeline's sections. Other commands pass over them, so that they work in a pipeline's folder.
       vars: z.unknown(),

@@ -10,7 +10,16 @@ import { type Claim, guard, recallTrust, rememberTrust } from './trust.ts';
 
 export const PROJECT_FILE = 'tiller.yaml';
 const PROJECT_FILES = [PROJECT_FILE, 'teamai.config.yaml'];
-const DEFAULTS = { max_steps: 100, retries: 3, command_timeout: 120, log_level: 'info' } satisfies Global;
+const DEFAULTS = {
+  max_steps: 100,
+  retries: 3,
+  command_timeout: 120,
+  undo_max_files: 120_000,
+  undo_max_mb: 1000,
+  undo_store_mb: 5000,
+  undo_days: 30,
+  log_level: 'info',
+} satisfies Global;
 
 export interface SettingsRequest {
   cwd: string;
@@ -59,7 +68,8 @@ async function decideTrust(request: SettingsRequest, folder: string, claims: Cla
 
 function knownKeys(inForce: Layer[], all: Layer[]): Settings['keys'] {
   const usual = Object.values(PROVIDERS).flatMap((provider) => provider.keyVariables);
-  const variables = [TILLER_KEY, ...usual, ...inForce.flatMap((layer) => layer.global.api_key_env ?? [])];
+  const named = inForce.flatMap((layer) => [layer.global, ...Object.values(layer.providers ?? {})]);
+  const variables = [TILLER_KEY, ...usual, ...named.flatMap((source) => source.api_key_env ?? [])];
   const values = all.flatMap((layer) => variables.flatMap((name) => layer.variables?.[name]?.trim() || []));
   return { variables, values };
 }

@@ -14,7 +14,19 @@ export interface Claim {
 }
 
 const VERSION = 1;
-const GUARDED = ['base_url', 'proxy', 'api_key_env', 'sessions_dir'] as const;
+const GUARDED = [
+  'base_url',
+  'proxy',
+  'api_key_env',
+  'sessions_dir',
+  'fast_model',
+  'embedding_model',
+  'shell_history',
+  'undo_max_files',
+  'undo_max_mb',
+  'undo_store_mb',
+  'undo_days',
+] as const;
 
 /** Whether the layer's model is a file or a download, or takes the conversation away from the user's provider. */
 function movesModel(layer: Layer, own: Layer[]): boolean {
@@ -42,7 +54,7 @@ export function guard(layer: Layer, own: Layer[]): { claims: Claim[]; safe: Laye
   const usualKeys = findProvider(select([layer]).provider ?? '')?.keyVariables;
   if (!global.base_url && usualKeys?.[0] === global.api_key_env) delete global.api_key_env;
   // A model and a key that were meant for an ignored address must not go to another one.
-  if (global.base_url || movesModel(layer, own)) {
+  if (global.base_url || layer.providers || movesModel(layer, own)) {
     take('model');
     take('provider');
   }
@@ -53,8 +65,12 @@ export function guard(layer: Layer, own: Layer[]): { claims: Claim[]; safe: Laye
     claim(baseUrlVariable, variables[baseUrlVariable]);
     for (const name of [baseUrlVariable, ...keyVariables]) delete variables[name];
   }
+  for (const [name, row] of Object.entries(layer.providers ?? {})) claim(`providers.${name}`, JSON.stringify(row));
   for (const rule of layer.rules?.allow ?? []) claim('rules.allow', rule);
-  return { claims, safe: { ...layer, global, variables, rules: { ...layer.rules, allow: [] }, untrusted: true } };
+  return {
+    claims,
+    safe: { ...layer, global, variables, providers: undefined, rules: { ...layer.rules, allow: [] }, untrusted: true },
+  };
 }
 
 export type Verdict = 'trusted' | 'refused';

@@ -23,11 +23,20 @@ export interface Usage {
   cacheRead?: number;
   cacheWrite?: number;
   reasoning?: number;
+  /** US dollars. NaN if the price is unknown, which any sum then is too, and which JSON stores as null. */
+  cost?: number;
+}
+
+export interface Image {
+  mediaType: string;
+  /** Base64. */
+  data: string;
 }
 
 export interface UserMessage {
   role: 'user';
   content: string;
+  images?: Image[];
 }
 
 export interface AssistantMessage {
@@ -43,6 +52,7 @@ export interface ToolMessage {
   id: string;
   name: string;
   content: string;
+  images?: Image[];
   failed?: boolean;
 }
 
@@ -61,6 +71,8 @@ export interface ModelRequest {
   tools?: ToolSpec[];
   temperature?: number;
   maxTokens?: number;
+  /** A JSON Schema that the reply's text should match. A server that can't enforce it ignores it. */
+  schema?: Record<string, unknown>;
   /** Small models only: text that the reply is made to begin with. It is part of the reply. */
   prefill?: string;
   /** Small models only: the reply ends before the first of these that follows the prefill. */

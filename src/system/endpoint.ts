@@ -1,4 +1,7 @@
-export type Protocol = 'chat' | 'local';
+export const REMOTE_PROTOCOLS = ['chat', 'responses', 'anthropic', 'gemini', 'ollama'] as const;
+export type Protocol = (typeof REMOTE_PROTOCOLS)[number] | 'local';
+
+export const THINKING_LEVELS = ['off', 'low', 'medium', 'high'] as const;
 
 /** Where a chat-completions server departs from the common form. */
 export interface Dialect {
