@@ -15,7 +15,7 @@ const spellCall = (name: string, args: string): string => `${CALL_MARK} ${name} 
 function spellResult(content: string, question: string, failed = false): string {
   if (failed) return `Error:\n${content.trimEnd()}\n\nThat failed. Try another way, or tell me the error.`;
   const asked = question.length <= MAX_REMINDER_CHARACTERS ? `"${question}"` : 'me';
-  return `Output:\n${content.trimEnd()}\n\nAnswer ${asked} from this.`;
+  return `Output:\n${content.trimEnd()}\n\nAnswer ${asked} with the exact names and values above.`;
 }
 
 const INSTRUCTION = `To learn about this computer (ls, cat, grep, git, date), or to change it, use a tool. \
@@ -37,7 +37,7 @@ const EXAMPLES: Example[] = [
   { question: 'What does grep -v do?', answer: 'It prints the lines that do not match.' },
   {
     question: 'Any photos under zoo?',
-    run: { command: 'ls zoo', output: 'a.jpg\nb.png' },
+    run: { command: 'ls -1 zoo', output: 'a.jpg\nb.png' },
     answer: 'Yes: a.jpg and b.png.',
   },
   { question: '斑马吃什么？', answer: '斑马吃草。' },
