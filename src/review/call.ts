@@ -1,8 +1,8 @@
 import { isDisk, isVitalFile, vitalFolder } from './catastrophes.ts';
-import { absolute, holdsKeys, joinToCwd, linksToSecret, reachesSecret } from './paths.ts';
+import { absolute, holdsKeys, joinToCwd, linksBelow, reachesSecret } from './paths.ts';
 import type { Scope } from './scope.ts';
 import type { Effect, EffectKind, Level } from './types.ts';
-import { ANY, display, fixedStart, isGlob, isKnown, toPattern, UNSET } from './values.ts';
+import { ANY, display, isGlob, isKnown, mayListLinks, toPattern, UNSET } from './values.ts';
 
 export interface Finding {
   level: Level;
@@ -42,7 +42,7 @@ export interface Call {
   /** Goes on with the command that this one wraps. */
   run(words: string[]): void;
   /** Reviews a command that this one starts, as a part of its own. */
-  start(words: string[], scope: Scope): void;
+  start(words: string[], scope: Scope): Call;
   /** Reviews shell code that this one runs. */
   runScript(source: string, scope: Scope): void;
 }
@@ -75,6 +75,22 @@ export function addPath(call: Call, kind: EffectKind, path: string, recursive: b
   else effect.paths.push(path);
 }
 
+/** The folder whose listing this value comes from, if the text names one. */
+const listedFolder = (value: string): string | undefined => /^[^\x00-\x06]*\/(?=[\x02\x03])/.exec(value)?.[0];
+
+/** The effect falls somewhere in this folder: an incomplete, recursive effect says so. */
+export function somewhereIn(call: Call, kind: EffectKind, folder: string): void {
+  addPath(call, kind, absolute(call.scope, folder), true);
+  effectOf(call, kind).complete = false;
+}
+
+/** Lists what is changed, or else the folder that it was found in. */
+export function addTarget(call: Call, kind: EffectKind, value: string, recursive: boolean = false): void {
+  const folder = listedFolder(value);
+  if (folder) somewhereIn(call, kind, folder);
+  else addPath(call, kind, absolute(call.scope, value), recursive);
+}
+
 function noteSecret(call: Call, value: string, reason: string): void {
   addPath(call, 'secrets', absolute(call.scope, value));
   raise(call, 3, reason, true);
@@ -88,7 +104,9 @@ export function mentions(call: Call, value: string): void {
 }
 
 export function followsLinks(call: Call, folder: string): void {
-  if (linksToSecret(call.scope, folder)) noteSecret(call, folder, 'follows a link that leads to secrets');
+  const links = linksBelow(call.scope, folder);
+  if (links === 'secret') noteSecret(call, folder, 'follows a link that leads to secrets');
+  if (links === 'too many') note(call, 'secrets', 'follows links among more files than can be checked for secrets');
 }
 
 /** The program shows or passes on what the file holds. */
@@ -105,14 +123,14 @@ export function reads(call: Call, value: string, recursive: boolean = false): vo
   } else if ((recursive || /[\x02\x03]$/.test(path)) && holdsKeys(scope, value)) {
     noteSecret(call, value, 'reads through folders that hold keys and passwords');
   }
-  if (/[\x02\x03]/.test(value)) followsLinks(call, fixedStart(value) || '.');
+  if (mayListLinks(value)) followsLinks(call, listedFolder(value) ?? '.');
   if (value.includes(UNSET)) mentions(call, value.replaceAll(UNSET, ''));
 }
 
 export function writes(call: Call, value: string, reason: string = 'writes files', recursive: boolean = false): void {
   const path = absolute(call.scope, value);
   if (/^\/dev\/(?:null|stdout|stderr|tty|fd\/[12])$/.test(path) && !value.includes('..')) return;
-  addPath(call, 'writes', path, recursive);
+  addTarget(call, 'writes', value, recursive);
   raise(call, 3, reason);
   if (isDisk(path) || isDisk(call.scope.context.files?.realpath(path) ?? '')) raise(call, 4, 'overwrites a disk');
   if (path === '/proc/sysrq-trigger') raise(call, 4, 'can crash the system at once');
@@ -130,7 +148,7 @@ export function overwrites(call: Call, value: string, reason?: string): void {
 export function deletes(call: Call, value: string, recursive: boolean): void {
   if (value === '') return;
   const path = absolute(call.scope, value);
-  addPath(call, 'deletes', path, recursive);
+  addTarget(call, 'deletes', value, recursive);
   raise(call, 3, 'deletes files');
   const vital = vitalFolder(call.scope, value, recursive);
   if (vital) raise(call, 4, `deletes ${vital.name}`);

@@ -41,6 +41,7 @@ function newCall(place: Place, text: string): Call {
       child.firm = false;
       child.run(words);
       place.walk.calls.push(child);
+      return child;
     },
     runScript(source, scope) {
       place.walk.steps += source.length / CHARACTERS_PER_STEP;

@@ -68,7 +68,8 @@ function applyOperands(call: Call, row: Row, options: Options, name: string): vo
   if (roles[0] === 'pattern' && has(options, '-e --regexp -f --file')) roles = roles.slice(1);
   if (recursive) call.traits.add('heavy');
   if (recursive && row.follows && has(options, row.follows)) {
-    for (const folder of options.operands.length < roles.length ? ['.'] : options.operands) followsLinks(call, folder);
+    const folders = options.operands.slice(roles.indexOf('read'));
+    for (const folder of folders.length > 0 ? folders : ['.']) followsLinks(call, folder);
   }
   const searchesInput = row.recursive === true && call.input !== '';
   if (recursive && options.operands.length < roles.length && !searchesInput) reads(call, '.', true);

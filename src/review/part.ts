@@ -52,7 +52,11 @@ export function toPart(call: Call, rules: Rules | undefined): Part {
   return {
     text: display(call.text),
     ...verdict,
-    effects,
+    effects: effects.map((effect) => ({
+      ...effect,
+      paths: [...new Set(effect.paths)],
+      globs: [...new Set(effect.globs)],
+    })),
     ...(program !== undefined && isLiteral(program) && { program }),
     words: words.map((word) => (isKnown(word) ? display(word) : undefined)),
     cwd: isLiteral(call.cwd) ? call.cwd : undefined,

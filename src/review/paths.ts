@@ -10,7 +10,9 @@ import {
   isLiteral,
   LISTED,
   matchesName,
+  mayListLinks,
   specimen,
+  withoutLinks,
   withoutWildcards,
 } from './values.ts';
 
@@ -55,7 +57,7 @@ export function expandGlob(files: FileProbe, glob: string): string[] | undefined
 /** Whether the shell could hand this word to a program as an option. */
 export function mayBeOption(scope: Scope, value: string): boolean {
   // A word may turn out empty, and a number negative.
-  if (/^[\x04\x05]*[\x00-\x03]|^[\x04\x05]+-|^\x04+[a-z]/i.test(value)) return true;
+  if (/^[\x04\x05]*[\x00-\x03]|^\/?[\x04\x05]+-|^\x04+[a-z]/i.test(value)) return true;
   if (fixedStart(value) !== '' || !/^[\x0e-\x10]/.test(value)) return false;
   const [first = ''] = value.split('/');
   const names = isLiteral(scope.cwd) ? scope.context.files?.list(scope.cwd) : undefined;
@@ -106,7 +108,7 @@ export const isHome = (context: ReviewContext, path: string): boolean =>
 /** Whether a search through everything below this folder would pass through someone's keys. */
 export function holdsKeys(scope: Scope, value: string): boolean {
   const { context } = scope;
-  const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e])+$/, '') || '/';
+  const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e]+)+$/, '') || '/';
   return [path, (isLiteral(path) && context.files?.realpath(path)) || path].some(
     (folder) =>
       isHome(context, folder.replace(/\/\.(?:config|docker|local(?:\/state|\/share)?)$/, '')) ||
@@ -118,9 +120,11 @@ export function holdsKeys(scope: Scope, value: string): boolean {
 /** The paths below a folder, nearest first, and whether they are all of them. */
 function pathsBelow(scope: Scope, folder: string): { paths: string[]; complete: boolean } {
   const { files } = scope.context;
-  const start = files?.realpath(joinToCwd(scope, folder));
+  const joined = joinToCwd(scope, folder);
+  const starts = files && isGlob(joined) ? expandGlob(files, joined) : [joined];
   const paths: string[] = [];
-  const folders = new Set(start ? [start] : []);
+  if (!starts) return { paths, complete: false };
+  const folders = new Set(starts.flatMap((start) => files?.realpath(start) ?? []));
   for (const parent of folders) {
     for (const name of files?.list(parent) ?? []) {
       if (paths.length >= MAX_TREE_ENTRIES) return { paths, complete: false };
@@ -132,20 +136,24 @@ function pathsBelow(scope: Scope, folder: string): { paths: string[]; complete: 
   return { paths, complete: true };
 }
 
-/** Whether a link below this folder leads to a secret, for a search that follows links. */
-export function linksToSecret(scope: Scope, folder: string): boolean {
-  return pathsBelow(scope, folder).paths.some((path) => {
+/** What a search that follows the links below this folder would meet. */
+export function linksBelow(scope: Scope, folder: string): 'safe' | 'secret' | 'too many' {
+  const { paths, complete } = pathsBelow(scope, folder);
+  const leadsToSecret = (path: string): boolean => {
     const real = scope.context.files?.realpath(path) ?? path;
     return real !== path && (isSecretPath(real) || holdsKeys(scope, real));
-  });
+  };
+  if (!complete) return 'too many';
+  return paths.some(leadsToSecret) ? 'secret' : 'safe';
 }
 
 /** What stands for the further words, when a list of files is cut at every space. */
 export function furtherWords(scope: Scope, list: string): string {
   if (list.includes(ANY) || namesSecret(list)) return ANY;
   const folder = fixedStart(list);
-  if (!/^[^\s]*\/$/.test(folder)) return LISTED;
+  const pieces = isGlob(list) || mayListLinks(list) ? LISTED : withoutLinks(LISTED);
+  if (!/^[^\s]*\/$/.test(folder)) return pieces;
   const { paths, complete } = pathsBelow(scope, folder);
   // The end of a name such as `a -o` would be an option.
-  return complete && !paths.some((path) => /\s[-'"\\*?[]/.test(path)) ? list : LISTED;
+  return complete && !paths.some((path) => /\s[-'"\\*?[]/.test(path)) ? list : pieces;
 }

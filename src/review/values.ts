@@ -9,10 +9,15 @@ export const UNSET = '\x01';
 export const LISTED = '\x02';
 /** Everything below a folder. */
 export const EVERYTHING = '\x03';
+/** A doubled mark says that the listing holds no links, or only links that were checked. */
+export const withoutLinks = (listing: string): string => listing.replace(/[\x02\x03]/, '$&$&');
+export const mayListLinks = (value: string): boolean => /(?<![\x02\x03])[\x02\x03](?![\x02\x03])/.test(value);
 export const NUMBER = '\x04';
 /** One word with no space and no leading dash, such as a user's name or a commit's hash. */
 export const WORD = '\x05';
 export const EVERY_CONTAINER = '\x06';
+/** A table with a row for every container. */
+export const CONTAINER_TABLE = ANY + EVERY_CONTAINER;
 export const STAR = '\x0e';
 const QUESTION = '\x0f';
 const OPEN = '\x10';

@@ -111,6 +111,35 @@ describe('real files', () => {
   });
 });
 
+describe('a tree too large to check for links', () => {
+  const large = () => {
+    const names = Array.from({ length: 2100 }, (_, index) => [`app/big/${index}.txt`, '']);
+    const home = scratch({ ...Object.fromEntries(names), 'app/small/a.txt': '' });
+    return { home, cwd: join(home, 'app'), files };
+  };
+
+  test('is searched unasked only where no link is followed', () => {
+    const context = large();
+    const following = [
+      'grep -R a .',
+      'grep -R a b*',
+      'rg -L a',
+      'diff -r small big',
+      'find -L . -type f -exec cat {} +',
+      'find . -type f -o -name a | xargs cat',
+      'find small big -name "*.txt" | xargs grep a',
+    ];
+    const others = [
+      'grep -r a .',
+      'grep -R big small',
+      'find . -name "*.txt"',
+      'find . -type f -name "*.txt" | xargs grep a',
+      'rg -l a | xargs cat',
+    ];
+    expect([...following, ...others].filter((command) => levelOf(command, context) > 2)).toEqual(following);
+  });
+});
+
 describe('parts', () => {
   test('tell a glob from a literal star', () => {
     expect(effect(`rm -r '*' "a*"*.log`, 'deletes')).toEqual({

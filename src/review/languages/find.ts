@@ -1,8 +1,8 @@
-import { addPath, type Call, deletes, overwrites, unproved } from '../call.ts';
+import { addPath, type Call, deletes, overwrites, somewhereIn, unproved } from '../call.ts';
 import { vitalFolder } from '../catastrophes.ts';
-import { absolute, holdsKeys, mayBeOption, namesSecret } from '../paths.ts';
+import { absolute, holdsKeys, linksBelow, mayBeOption, namesSecret } from '../paths.ts';
 import { copyScope } from '../scope.ts';
-import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR } from '../values.ts';
+import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR, withoutLinks } from '../values.ts';
 
 const oneOf = (names: string): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`);
 
@@ -15,6 +15,8 @@ const NARROWING_WITH_VALUE =
   oneOf(`-i?(?:l?name|path|wholename|regex) -[acmB](?:time|min|newer) -newer(?:[aBcm][aBcmt])?
   -(?:size|perm|user|group|uid|gid|links|inum|samefile|used|fstype|context|flags|xattrname)`);
 const ABOUT_OWNERS = oneOf('-(?:user|group|uid|gid|nouser|nogroup|ls|fstype|xdev|mount|readable|writable|executable)');
+
+const MAX_ROOTS = 16;
 
 interface Search {
   roots: string[];
@@ -81,9 +83,38 @@ function foundFiles(call: Call, { roots, names, narrowed }: Search): string {
   if (!narrowed && vitalFolder(scope, root, true)) return `${root}/${EVERYTHING}`;
   const paths = [...roots, ...names.map((name) => `${root}/${name}`)];
   const secret = paths.find((path) => path.includes(ANY) || namesSecret(absolute(scope, path)));
-  if (secret !== undefined) return `${root}/${ANY}`;
+  if (secret !== undefined) return `${root}/${LISTED}${ANY}`;
   const specific = names.length > 0 && names.every((name) => /\w/.test(name));
   return specific ? `${root}/${LISTED}.found` : `${root}/${narrowed ? LISTED : EVERYTHING}`;
+}
+
+/** Whether `-type f` holds for all that is found, so that no link is among it. */
+function findsOnlyFiles(args: string[]): boolean {
+  let depth = 0;
+  let onlyFiles = false;
+  for (const [at, word] of args.entries()) {
+    depth += Number(word === '(') - Number(word === ')');
+    const escapes = /^(?:-or?|,)$/.test(word) ? depth < 1 : !onlyFiles && /^-(?:print|exec|ok)/.test(word);
+    if (escapes || /^-(?:[A-Za-z]*L[A-Za-z]*|follow)$/.test(word)) return false;
+    onlyFiles ||= depth === 0 && word === '-type' && args[at + 1] === 'f' && !/^(?:!|-not)$/.test(args[at - 1] ?? '');
+  }
+  return onlyFiles;
+}
+
+/** The value for the files found names one root, so a reader of them can't check the links below the others. */
+function hidesLinks({ scope }: Call, { roots, narrowed }: Search): boolean {
+  if (roots.length < 2 || (!narrowed && roots.some((root) => vitalFolder(scope, root, true)))) return false;
+  return roots.length > MAX_ROOTS || roots.some((root) => linksBelow(scope, root) !== 'safe');
+}
+
+/** One value stands for the files of every root, so what is done in one root is done in the others. */
+function spreadOverRoots(call: Call, roots: string[]): void {
+  const folders = roots.map((root) => absolute(call.scope, root));
+  for (const { kind, paths, complete } of call.effects) {
+    if ((kind !== 'writes' && kind !== 'deletes') || complete || !folders.some((folder) => paths.includes(folder)))
+      continue;
+    for (const root of roots) somewhereIn(call, kind, root);
+  }
 }
 
 export function reviewFind(call: Call, args: string[]): void {
@@ -106,16 +137,21 @@ export function reviewFind(call: Call, args: string[]): void {
   }
   readExpression(call, words.slice(roots.length), search);
 
-  const found = foundFiles(call, search);
-  if (search.deleting) deletes(call, found, true);
+  const listing = foundFiles(call, search);
+  const found = findsOnlyFiles(args) ? withoutLinks(listing) : listing + (hidesLinks(call, search) ? ANY : '');
+  if (search.deleting) {
+    deletes(call, found, true);
+    for (const root of search.roots) somewhereIn(call, 'deletes', root);
+  }
   for (const { words: command, inFolder } of search.commands) {
     const scope = copyScope(call.scope);
     const file = inFolder ? absolute(scope, found) : found;
     if (inFolder) scope.cwd = file;
-    call.start(
+    const started = call.start(
       command.map((word) => word.replaceAll('{}', () => file)),
       scope,
     );
+    if (!inFolder) spreadOverRoots(started, search.roots);
   }
   call.output = search.formatted || search.commands.length > 0 ? ANY : found;
 }

@@ -1,4 +1,5 @@
-import { type Call, deletes, mentions, note, reads, unproved, writes } from '../call.ts';
+import { posix } from 'node:path';
+import { addTarget, type Call, deletes, mentions, note, raise, reads, somewhereIn, unproved, writes } from '../call.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { mayBeOption } from '../paths.ts';
 import { display, isKnown } from '../values.ts';
@@ -6,7 +7,8 @@ import { does, type Row, type Table } from './row.ts';
 
 const TAR_FLAGS = `-acdhjJkmOprtuvxzZ -fCTX= --list --create --extract --get --append --update --diff --compare --to-stdout
   --verbose --gzip --gunzip --bzip2 --xz --zstd --lzma --auto-compress --wildcards --no-anchored --full-time --numeric-owner
-  --remove-files --preserve-permissions --no-same-owner --file= --directory= --exclude= --strip-components= --files-from=`;
+  --remove-files --preserve-permissions --no-same-owner --file= --directory= --exclude= --strip-components= --files-from=
+  --keep-old-files --skip-old-files --overwrite --same-owner --exclude-vcs --exclude-from= --totals --utc --occurrence`;
 
 /** In `tar tzf x`, each letter that takes a value takes the next word. */
 function withDashes([first = '', ...rest]: string[]): string[] {
@@ -26,7 +28,13 @@ function tar(call: Call, args: string[]): void {
     for (const file of options.operands) reads(call, file, true);
     if (has(options, '--remove-files')) for (const file of options.operands) deletes(call, file, true);
   } else {
-    if (has(options, '-x --extract --get') && !has(options, '-O --to-stdout')) note(call, 'writes', 'unpacks files');
+    if (has(options, '-x --extract --get') && !has(options, '-O --to-stdout')) {
+      // Each folder is taken from the one before.
+      const steps = valuesOf(options, '-C --directory');
+      const folder = steps.reduce((from, to) => (to.startsWith('/') ? to : `${from}/${to}`), '.');
+      somewhereIn(call, 'writes', folder);
+      raise(call, 3, 'unpacks files');
+    }
     if (!has(options, '-t --list')) for (const member of options.operands) mentions(call, member);
     for (const archive of archives) reads(call, archive);
   }
@@ -40,40 +48,92 @@ function tar(call: Call, args: string[]): void {
   }
 }
 
-function compress(call: Call, options: Options): void {
-  const keepsFiles =
-    has(options, '-c --stdout --to-stdout') ||
-    (has(options, '-l -t --list --test') && !has(options, '-d -z --decompress --uncompress'));
-  if (!keepsFiles && options.operands.length > 0) note(call, 'writes', 'replaces files with packed or unpacked ones');
+const PACKED = /\.(?:gz|bz2?|xz|lzma|zst|br|Z)$|\.t(?:gz|bz2?|xz|lz|zst)$/;
+
+const unpackedName = (file: string): string =>
+  file.replace(PACKED, (suffix) => (suffix.startsWith('.t') ? '.tar' : ''));
+
+/** A program that puts a file with this suffix in the place of each operand or, if `keeps`, beside it. */
+function compressor(suffix: string, keeps: boolean = false): Row {
+  return {
+    flags: `-#cdfklnqrtvz -T=? -o=write --stdout --to-stdout --list --test --decompress --uncompress --no-name --name --threads
+      --extreme --keep --rm --force --quiet --verbose --fast --best --recursive`,
+    operands: 'read...',
+    recursive: '-r --recursive',
+    about: '-V -h',
+    check(call, options) {
+      const converts = has(options, '-d -z --decompress --uncompress');
+      const onlyShows = has(options, '-c --stdout --to-stdout') || (has(options, '-l -t --list --test') && !converts);
+      if (onlyShows && !has(options, '--rm')) return;
+      const unpacks = has(options, '-d --decompress --uncompress') || /^[gb]?un/.test(call.layers.at(-1)?.[0] ?? '');
+      const removes = has(options, '--rm') || !(keeps || has(options, '-k --keep'));
+      for (const file of options.operands.filter((operand) => operand !== '-')) {
+        raise(call, 3, unpacks ? 'unpacks files' : 'packs files');
+        if (has(options, '-r --recursive')) {
+          somewhereIn(call, 'writes', file);
+          if (removes) somewhereIn(call, 'deletes', file);
+          continue;
+        }
+        const named = options.unknown === undefined && !has(options, '--name') && (!unpacks || PACKED.test(file));
+        if (!named) somewhereIn(call, 'writes', posix.dirname(file));
+        else if (!has(options, '-o')) writes(call, unpacks ? unpackedName(file) : file + suffix);
+        if (removes) addTarget(call, 'deletes', file);
+      }
+    },
+  };
 }
 
-const COMPRESSOR: Row = {
-  flags:
-    '-#cdfklnqtvz -T=? --stdout --to-stdout --list --test --decompress --uncompress --no-name --name --threads --extreme --keep --force --quiet --verbose --fast --best',
-  operands: 'read...',
-  about: '-V -h',
-  check: compress,
-};
+const UNZIP_SHOWS = '-l -p -t -v -z -Z -c';
+
+function unzip(call: Call, options: Options): void {
+  if (has(options, UNZIP_SHOWS)) return;
+  // Unlike the other options, `-d` may come after the archive.
+  const words = call.layers.at(-1) ?? [];
+  const at = words.findIndex((word) => /^-[a-zA-Z]*?d/.test(word));
+  somewhereIn(call, 'writes', at < 0 ? '.' : words[at]?.replace(/^.*?d/, '') || (words[at + 1] ?? '.'));
+}
+
+function zip(call: Call, args: string[]): void {
+  if (args.length === 2 && args[0] === '-sf' && !mayBeOption(call.scope, args[1] ?? '') && !args[1]?.startsWith('-'))
+    return;
+  const patterns = args.findIndex((word) => /^(?:-[xi]|--exclude|--include)$/.test(word));
+  const options = parseOptions(patterns < 0 ? args : args.slice(0, patterns), {
+    flags: '-#dDfgjmqruvXy -PZn= --recurse-paths --junk-paths --move --quiet --update --delete --symlinks',
+    mayBeOption: (word) => mayBeOption(call.scope, word),
+  });
+  const [archive = '-', ...files] = options.operands;
+  raise(call, 3, 'writes an archive');
+  if (archive !== '-') writes(call, posix.basename(archive).includes('.') ? archive : `${archive}.zip`);
+  const recursive = has(options, '-r --recurse-paths');
+  for (const file of files) {
+    reads(call, file, recursive);
+    if (has(options, '-m --move')) deletes(call, file, recursive);
+  }
+  const lateOption = patterns >= 0 && args.slice(patterns).some((word) => /^-(?![xi]$)/.test(word));
+  if (options.unknown !== undefined || lateOption) unproved(call, 'writes an archive');
+}
 
 export const ARCHIVES: Table = {
   'tar gtar bsdtar': { traits: ['weak', 'wide'], steeredBy: '$TAR_OPTIONS $TAPE', parse: tar },
-  'gzip gunzip pigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd brotli compress uncompress': COMPRESSOR,
+  'gzip gunzip pigz unpigz': compressor('.gz'),
+  'bzip2 bunzip2': compressor('.bz2'),
+  'xz unxz': compressor('.xz'),
+  'lzma unlzma': compressor('.lzma'),
+  'compress uncompress': compressor('.Z'),
+  'zstd unzstd': compressor('.zst', true),
+  brotli: compressor('.br', true),
+  lz4: does('writes', 'packs or unpacks files', { flags: '-cdqt', unless: '-c -t', operands: 'read' }),
   unzip: does('writes', 'unpacks files', {
-    flags: '-clpqtvzZ1',
+    flags: '-clpqtvzZ1 -dIO=',
     only: /^(?!-[^x])/,
     steeredBy: '$UNZIP $UNZIPOPT',
     ordered: true,
-    unless: '-l -p -t -v -z -Z -c',
+    unless: UNZIP_SHOWS,
+    check: unzip,
     operands: 'read...',
   }),
   zipinfo: { flags: '*', operands: 'name...' },
-  zip: does('unknown', 'writes an archive', {
-    flags: '-sf',
-    wholeWords: true,
-    unless: '-sf',
-    operands: 'name',
-    traits: ['wide'],
-  }),
+  zip: { traits: ['wide'], parse: zip },
   '7z 7za 7zr 7zz unrar rar': does('unknown', 'packs or unpacks files', {
     verbs: { 'l t': { flags: '-slt -ba', wholeWords: true, operands: 'name...' } },
   }),

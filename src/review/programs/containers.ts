@@ -1,6 +1,6 @@
 import { note, raise } from '../call.ts';
 import { has, valuesOf } from '../options.ts';
-import { EVERY_CONTAINER, WORD } from '../values.ts';
+import { CONTAINER_TABLE, EVERY_CONTAINER, WORD } from '../values.ts';
 import { does, type Row, type Table } from './row.ts';
 
 const changes = (reason: string, more?: Row): Row => does('services', reason, more);
@@ -19,6 +19,7 @@ const LIST_CONTAINERS: Row = {
       has(options, '-q --quiet') ||
       valuesOf(options, '--format').some((format) => /^\{\{ ?\.(?:ID|Names) ?\}\}$/.test(format));
     if (onlyIds) call.output = narrowed ? WORD : EVERY_CONTAINER;
+    else if (!narrowed && !has(options, '--format')) call.output = CONTAINER_TABLE;
   },
 };
 
@@ -46,7 +47,7 @@ const CONTAINER_VERBS: Table = {
   'logs top stats port diff': REPORTS,
   inspect: INSPECT,
   'stop kill rm': STOP_CONTAINERS,
-  'run exec': does('unknown', 'runs a command in a container', { traits: ['wide'] }),
+  'run exec': changes('runs a command in a container', { traits: ['wide'] }),
 };
 
 const COMPOSE: Row = changes('changes containers', {

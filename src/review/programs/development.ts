@@ -1,11 +1,27 @@
+import { type Call, note, reads, writes } from '../call.ts';
+import { has, type Options, valuesOf } from '../options.ts';
 import { does, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 const interpreter = (about: string): Row => does('unknown', 'runs code', { about, traits: ['wide'] });
 
+function editsInPlace(call: Call, options: Options): void {
+  if (!has(options, '-i')) return;
+  for (const file of options.operands.slice(has(options, '-e -E') ? 0 : 1)) {
+    reads(call, file);
+    for (const suffix of ['', ...valuesOf(options, '-i')]) writes(call, file + suffix);
+  }
+}
+
+function runsModule(call: Call, options: Options): void {
+  const installs = /^(?:pip|pipx|uv|ensurepip)$/.test(valuesOf(options, '-m')[0] ?? '');
+  if (installs) note(call, 'network', 'installs or changes packages');
+}
+
 /** Language tools run the project's code or settings, so they do no more than name their version unasked. */
 export const DEVELOPMENT: Table = {
-  'python pypy': interpreter('-V -VV -h'),
-  'node nodejs deno ruby perl php lua luajit julia elixir tsx ts-node': interpreter('-v'),
+  'python pypy': { ...interpreter('-V -VV -h'), flags: '* -cmWX=', ordered: true, check: runsModule },
+  'perl ruby': { ...interpreter('-v'), flags: '* -eEIr= -iFMmC=?', ordered: true, check: editsInPlace },
+  'node nodejs deno php lua luajit julia elixir tsx ts-node': interpreter('-v'),
   'java javac kotlin scala swift': interpreter('-version'),
   'R Rscript osascript': interpreter(''),
   'sqlite3 duckdb': does('unknown', 'works on a database', { about: '-version', traits: ['wide'] }),
@@ -19,7 +35,7 @@ export const DEVELOPMENT: Table = {
   'pytest tox nox jest vitest mocha rspec phpunit': does('unknown', "runs the project's tests", {
     traits: ['project'],
   }),
-  'eslint prettier biome ruff black isort mypy flake8 pylint gofmt rustfmt clang-format': does(
+  'eslint prettier biome ruff black isort mypy flake8 pylint rustfmt clang-format': does(
     'unknown',
     'checks or rewrites code',
   ),
@@ -32,6 +48,7 @@ export const DEVELOPMENT: Table = {
     flags: '--cflags --libs --modversion --exists --list-all --static --variable=',
     operands: 'text...',
   },
+  gofmt: { flags: '-d -e -l -s', wholeWords: true, operands: 'read...' },
   shellcheck: { flags: '-ax -efsS= --exclude= --format= --shell= --severity=', operands: 'read...' },
   tokei: { flags: '-fC -est= --files --compact --exclude= --sort=', operands: 'name...' },
   cloc: { flags: '--by-file --json --csv --quiet --exclude-dir= --exclude-ext= --include-lang=', operands: 'name...' },

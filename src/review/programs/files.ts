@@ -1,9 +1,20 @@
 import { posix } from 'node:path';
-import { addPath, type Call, deletes, effectOf, note, overwrites, raise, reads, writes } from '../call.ts';
+import {
+  addTarget,
+  type Call,
+  deletes,
+  effectOf,
+  note,
+  overwrites,
+  raise,
+  reads,
+  somewhereIn,
+  writes,
+} from '../call.ts';
 import { vitalFolder } from '../catastrophes.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, reachesSecret } from '../paths.ts';
-import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER } from '../values.ts';
+import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER, withoutLinks } from '../values.ts';
 import { does, REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 /** The output is names of files, as ordinary as the ones that were asked for. */
@@ -54,23 +65,24 @@ function transfers(reason: string, take: (call: Call, source: string, recursive:
 /** Moving loses nothing, so it is a catastrophe only if the system or the user's own session would stop working. */
 function movesAway(call: Call, source: string): void {
   const path = absolute(call.scope, source);
-  addPath(call, 'deletes', path, true);
+  addTarget(call, 'deletes', source, true);
   const vital = vitalFolder(call.scope, source, true);
   if (vital?.kind === 'system' || path === call.scope.context.home) raise(call, 4, `moves away ${vital?.name ?? path}`);
 }
 
-function changesAccess(what: string): Row {
+/** `modeFlags` are for a program that takes the mode in an option, and not as its first operand. */
+function changesAccess(what: string, modeFlags: string = ''): Row {
   return {
-    flags: '* --recursive --reference=',
+    flags: `* --recursive --reference= ${modeFlags}`,
     operands: 'text...',
     traits: ['wide'],
     check(call, options) {
       raise(call, 3, `changes ${what}`);
       const recursive = has(options, '-R --recursive');
       // The mode may have been given as an option, as in `chmod -x`.
-      const modeless = has(options, '--reference -r -w -x -i');
+      const modeless = modeFlags !== '' || has(options, '--reference -r -w -x -i');
       for (const path of options.operands.slice(modeless ? 0 : 1)) {
-        addPath(call, 'writes', absolute(call.scope, path), recursive);
+        addTarget(call, 'writes', path, recursive);
         const vital = vitalFolder(call.scope, path, recursive);
         const locksOut = /^(?:0+|(?:a|ugo)?[-=]rwx)$/.test(options.operands[0] ?? '');
         if (vital?.kind === 'system' || (vital && locksOut) || (locksOut && path === '/')) {
@@ -90,13 +102,25 @@ export const FILES: Table = {
       if (!has(options, '-a -A -f --all --almost-all')) listsNames(call, options);
       if (options.operands.length === 0 && [...options.given.keys()].every((name) => name === '-1'))
         call.output = EVERYTHING;
+      const [only = '', ...others] = options.operands;
+      const echoes = others.length === 0 && [...options.given.keys()].join() === '-d';
+      if (echoes && vitalFolder(call.scope, only, true)) call.output = only;
       if (has(options, '-l -n -o -g --long')) call.traits.add('system');
       if (has(options, '-R')) call.traits.add('heavy');
     },
   },
   'stat getfacl lsattr namei mdls': { ...NAMES, traits: ['system'] },
   'du dust': { ...NAMES, flags: '* --files0-from=read', traits: ['heavy'] },
-  'realpath readlink': { ...NAMES, check: listsNames },
+  'realpath readlink': {
+    ...NAMES,
+    check(call, options) {
+      listsNames(call, options);
+      const [only = '', ...others] = options.operands;
+      const resolves = [...options.given.keys()].join() === (call.layers.at(-1)?.[0] === 'readlink' ? '-f' : '');
+      if (resolves && others.length === 0 && isLiteral(only) && vitalFolder(call.scope, only, true))
+        call.output = absolute(call.scope, only);
+    },
+  },
   'basename dirname': {
     ...REPORTS,
     check(call, options) {
@@ -130,11 +154,13 @@ export const FILES: Table = {
     flags: `-HIusigFaLp0lq1 -dteESocj= --hidden --no-ignore --no-ignore-vcs --unrestricted --case-sensitive --ignore-case
       --glob --regex --fixed-strings --absolute-path --follow --full-path --print0 --list-details --prune --max-depth=
       --min-depth= --exact-depth= --type= --extension= --exclude= --size= --owner= --color= --changed-within=
-      --changed-before= --max-results= --strip-cwd-prefix --one-file-system`,
+      --changed-before= --max-results= --strip-cwd-prefix --one-file-system --and= --no-ignore-parent --quiet --newer= --older=`,
     operands: 'text name...',
     traits: ['heavy', 'wide'],
     check(call, options) {
       if (!has(options, '-H -u --hidden --unrestricted')) listsNames(call, options);
+      const onlyFiles = /^f(?:ile)?$/.test(valuesOf(options, '-t --type').join()) && !has(options, '-L --follow');
+      if (onlyFiles) call.output = withoutLinks(call.output);
     },
   },
   xattr: { flags: '-lprsvx', operands: 'name...' },
@@ -146,7 +172,7 @@ export const FILES: Table = {
     ),
     traits: ['wide'],
   },
-  rmdir: changesEach('deletes empty folders', '', (call, path) => addPath(call, 'deletes', absolute(call.scope, path))),
+  rmdir: changesEach('deletes empty folders', '', (call, path) => addTarget(call, 'deletes', path)),
   unlink: { ...changesEach('deletes files', '', (call, path) => deletes(call, path, false)), traits: ['wide'] },
   shred: {
     ...changesEach('destroys files', '-ns= --iterations= --size= --remove', (call, path, options) => {
@@ -174,7 +200,7 @@ export const FILES: Table = {
   'ln link': { ...transfers('creates links', () => {}), traits: ['wide'] },
   'chmod chattr chflags': changesAccess('permissions'),
   'chown chgrp': { ...changesAccess('owners'), traits: ['wide', 'system'] },
-  dd: {
+  'dd dcfldd dc3dd gdd': {
     traits: ['wide'],
     parse(call, args) {
       for (const arg of args) {
@@ -191,7 +217,25 @@ export const FILES: Table = {
     operands: 'text',
   }),
   'split csplit': does('writes', 'splits a file into new files'),
-  'dos2unix unix2dos sponge fallocate setfacl': does('writes', 'changes files'),
-  'patch install rename': does('unknown', 'changes files', { traits: ['wide'] }),
+  'dos2unix unix2dos sponge fallocate': does('writes', 'changes files'),
+  setfacl: changesAccess('permissions', '-mx= --modify= --remove= --set='),
+  ddrescue: does('writes', 'copies a disk or a file', {
+    flags: '* -bciors=',
+    traits: ['wide'],
+    check(call, { operands: [, ...targets] }) {
+      for (const target of targets) overwrites(call, target);
+    },
+  }),
+  patch: does('writes', 'applies a patch', {
+    flags: '* -BdDFgoprVYz= -i=read --directory= --output= --strip= --input=read --reject-file=',
+    traits: ['wide'],
+    check(call, options) {
+      const [folder = '.'] = valuesOf(options, '-d --directory');
+      const [file] = [...valuesOf(options, '-o --output'), ...options.operands];
+      if (file === undefined) somewhereIn(call, 'writes', folder);
+      else if (file !== '-') writes(call, file.startsWith('/') ? file : `${folder}/${file}`);
+    },
+  }),
+  'install rename': does('unknown', 'changes files', { traits: ['wide'] }),
   'trash trash-put': does('unknown', 'moves files to the trash'),
 };

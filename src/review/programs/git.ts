@@ -15,7 +15,8 @@ const DIFF = `-#abpuRswzW -BCMUl=? -SGI=pattern --patch --no-patch --raw --stat 
   --patch-with-raw --cumulative --dirstat-by-file --stat-count --stat-name-width --stat-graph-width --color-moved-ws
   --no-color-moved --ws-error-highlight --break-rewrites --irreversible-delete --find-object --ignore-matching-lines
   --line-prefix --default-prefix --anchored --indent-heuristic --no-indent-heuristic --no-relative --submodule --ours --theirs
-  --base --include-untracked --only-untracked`;
+  --base --include-untracked --only-untracked --output-indicator-new --output-indicator-old --output-indicator-context
+  --no-rename-empty --rotate-to --skip-to`;
 
 const LOG = `${DIFF} -cEFgimPrtq --oneline --graph --all --branches --tags --remotes --decorate --no-decorate --source
   --pretty --format --date --relative-date --abbrev-commit --no-abbrev-commit --max-count= --skip= --since= --after= --until=
@@ -26,10 +27,11 @@ const LOG = `${DIFF} -cEFgimPrtq --oneline --graph --all --branches --tags --rem
   --exclude --cc --root --count --objects --max-parents --min-parents --notes --no-notes --use-mailmap --no-commit-id --merge --basic-regexp
   --decorate-refs --decorate-refs-exclude --diff-merges --no-diff-merges --dense --sparse --expand-tabs --no-expand-tabs
   --glob --log-size --mailmap --no-mailmap --reflog --show-linear-break --show-pulls --remove-empty --encoding --timestamp
-  --no-show-signature --disk-usage --grep-reflog --since-as-filter --no-min-parents --no-max-parents --do-walk`;
+  --no-show-signature --disk-usage --grep-reflog --since-as-filter --no-min-parents --no-max-parents --do-walk
+  --header --show-notes --max-age --min-age --object-names --no-object-names`;
 
 const REF_FILTERS = `--list --contains --no-contains --merged --no-merged --points-at --sort= --format= --column --no-column
-  --color --no-color --ignore-case`;
+  --color --no-color --ignore-case --omit-empty`;
 const LISTING = '-l --list --contains --no-contains --merged --no-merged --points-at';
 
 const HARMLESS_SETTING =
@@ -48,12 +50,13 @@ function showsContent(call: Call, options: Options): void {
 }
 
 /** It lists with no operand, or with a listing option; otherwise an operand is a name to create. */
-function listsRefs(flags: string, reason: string): Row {
+function listsRefs(flags: string, changing: string, reason: string): Row {
   return {
-    flags: `${REF_FILTERS} ${flags}`,
+    flags: `${REF_FILTERS} ${flags} ${changing}`,
     operands: 'text...',
     check(call, options) {
-      if (options.operands.length > 0 && !has(options, LISTING)) note(call, 'unknown', reason);
+      const changes = has(options, changing.replaceAll('=', ''));
+      if (changes || (options.operands.length > 0 && !has(options, LISTING))) note(call, 'writes', reason);
       if (has(options, '--show-current')) call.output = WORD;
     },
   };
@@ -73,11 +76,33 @@ function enterRepository(call: Call, options: Options): void {
 }
 
 const HISTORY: Row = { flags: `${LOG} -nL=`, operands: 'text...', check: showsContent };
-// Hooks and filters can run with any change, so none is known to touch only files.
-const changes = (reason: string, more?: Row): Row => does('unknown', reason, more);
+/** It touches only the work tree and the repository. */
+const changes = (reason: string, more?: Row): Row => does('writes', reason, more);
+const RUNS_COMMANDS: Row = does('unknown', 'runs other commands from git');
+const DOWNLOADS: Row = does('network', 'downloads from another repository');
+
+const CHANGES_HISTORY: Row = changes('changes history', {
+  flags: '* -mF= --message= --exec= --gpg-sign',
+  check(call, options) {
+    const executes = has(options, '--exec') || (has(options, '-x') && call.spellings.at(-1)?.[1] === 'rebase');
+    if (executes || has(options, '-S --gpg-sign')) unproved(call, 'runs other commands from git');
+  },
+});
 
 const VERBS: Table = {
-  'log show whatchanged diff diff-tree diff-index diff-files range-diff rev-list': HISTORY,
+  'log show whatchanged diff diff-tree diff-index diff-files range-diff': HISTORY,
+  'rev-list': {
+    ...HISTORY,
+    check(call, options) {
+      showsContent(call, options);
+      const onlyHashes = [...options.given.keys()].every((name) =>
+        /^(?:-[\dn]|--(?:all|max-count|reverse))$/.test(name),
+      );
+      if (onlyHashes) call.output = `${WORD} ${WORD}`;
+    },
+  },
+  bundle: changes('writes or unpacks a bundle', { verbs: { 'list-heads verify': { operands: 'name' } } }),
+  lfs: does('network', 'works on large files, which may use the network', { verbs: {} }),
   shortlog: { ...HISTORY, flags: `${LOG} -ne --numbered --email --group` },
   'status count-objects cherry show-branch show-ref name-rev check-ignore check-attr check-ref-format check-mailmap var version':
     REPORTS,
@@ -107,7 +132,7 @@ const VERBS: Table = {
   'for-each-ref': { flags: `${REF_FILTERS} --count= --shell --exclude=`, operands: 'text...' },
   'blame annotate': {
     flags:
-      '-bcefklnpstw -CM=? -L= --porcelain --line-porcelain --show-email --show-name --show-number --show-stats --color-lines --color-by-age --incremental --first-parent --minimal --date= --since= --abbrev --root --reverse --ignore-rev=',
+      '-bcefklnpstw -CM=? -L= --porcelain --line-porcelain --show-email --show-name --show-number --show-stats --color-lines --color-by-age --incremental --first-parent --minimal --date= --since= --abbrev --root --reverse --ignore-rev= --ignore-revs-file=read',
     operands: 'read...',
   },
   grep: {
@@ -127,16 +152,20 @@ const VERBS: Table = {
   'verify-pack': { flags: '-vs', operands: 'name...' },
   'hash-object': { flags: '-t= --stdin --no-filters', operands: 'name...' },
   help: { flags: '-ag --all --guides', operands: 'text' },
-  branch: listsRefs('-ailrv --all --remotes --verbose --show-current --abbrev --no-abbrev', 'changes branches'),
-  tag: listsRefs('-il -n=?', 'changes tags'),
+  branch: listsRefs(
+    '-ailrv --all --remotes --verbose --show-current --abbrev --no-abbrev',
+    '-c -C -d -D -f -m -M -t -u= --copy --delete --force --move --track --no-track --set-upstream-to= --unset-upstream',
+    'changes branches',
+  ),
+  tag: listsRefs('-il -n=?', '-a -d -f -m= --annotate --delete --force --message=', 'changes tags'),
   'symbolic-ref': { flags: '-q --quiet --short', operands: 'text', prints: WORD },
   config: {
-    flags: `-lz -f=read --file=read --list --get --get-all --get-regexp --global --system --local --worktree --show-origin
+    flags: `-lz -f=read --file=read --list --get --get-all --get-regexp --get-urlmatch --global --system --local --worktree --show-origin
       --show-scope --name-only --null --bool --int --includes --type= --default=`,
     operands: 'text...',
     check(call, options) {
       const [first = 'list', ...rest] = options.operands;
-      const gets = has(options, '--get --get-all --get-regexp') || /^(?:get|list)$/.test(first);
+      const gets = has(options, '--get --get-all --get-regexp --get-urlmatch') || /^(?:get|list)$/.test(first);
       if (!gets && (rest.length > 0 || !isLiteral(first) || !first.includes('.')))
         unproved(call, "changes git's settings");
       if (/token|password|secret|extraheader/i.test(options.operands.join()))
@@ -149,7 +178,13 @@ const VERBS: Table = {
     verbs: {
       'get-url': { flags: '--all --push', operands: 'text' },
       show: does('network', 'uses the network', { flags: '-n', unless: '-n', operands: 'text...' }),
-      'update prune': does('network', 'uses the network'),
+      'update prune set-head': does('network', 'uses the network'),
+      add: changes('changes the list of remotes', {
+        flags: '* --fetch',
+        check(call, options) {
+          if (has(options, '-f --fetch')) note(call, 'network', 'uses the network');
+        },
+      }),
     },
   }),
   stash: changes('puts changes aside, or back', { verbs: { 'list show': HISTORY } }),
@@ -158,24 +193,31 @@ const VERBS: Table = {
     only: /^(?!(?:expire|delete|drop|write)$)[^\x00-\x11]*$/,
   },
   worktree: changes('changes working trees', { verbs: { list: { flags: '-vz --porcelain --verbose' } } }),
-  submodule: changes('changes submodules', {
+  submodule: does('network', 'changes submodules', {
     bare: true,
-    verbs: { status: { flags: '--cached --recursive', operands: 'name...' } },
+    verbs: { foreach: RUNS_COMMANDS, status: { flags: '--cached --recursive', operands: 'name...' } },
   }),
   notes: changes('changes notes', { bare: true, verbs: { 'list show': { operands: 'text' } } }),
-  bisect: changes('moves through history', { verbs: { log: {} } }),
+  bisect: changes('moves through history', { verbs: { log: {}, 'run visualize view': RUNS_COMMANDS } }),
   'sparse-checkout': changes('changes which files are checked out', { verbs: { list: {} } }),
-  clean: does('deletes', 'deletes untracked files', {
-    flags: '-dfnqxX -e= --dry-run',
+  clean: changes('deletes untracked files', {
+    flags: '-dfnqxX -e= --dry-run --force --quiet --exclude=',
     unless: '-n --dry-run',
     operands: 'name...',
   }),
-  'fetch pull clone ls-remote': does('network', 'downloads from another repository'),
+  'fetch pull clone ls-remote': DOWNLOADS,
   push: does('network', 'sends commits to another repository'),
-  'add rm mv apply update-index': changes('changes files or the index'),
-  'commit merge rebase cherry-pick revert am': changes('changes history'),
+  'add rm mv update-index': changes('changes files or the index'),
+  apply: changes('applies a patch', {
+    flags: '-Rv -p= --check --stat --numstat --summary --cached --index --reverse --verbose',
+    unless: '--check --stat --numstat --summary',
+    operands: 'read...',
+  }),
+  'format-patch': changes('writes patch files'),
+  'commit merge rebase cherry-pick revert am': CHANGES_HISTORY,
   'checkout switch restore reset': changes('changes the working files, and may discard edits'),
-  'init gc prune repack filter-branch update-ref': changes('changes the repository'),
+  'init gc prune repack update-ref': changes('changes the repository'),
+  'filter-branch difftool mergetool': RUNS_COMMANDS,
 };
 
 export const GIT: Table = {
@@ -189,5 +231,5 @@ export const GIT: Table = {
     check: enterRepository,
   },
   'gh glab hub': does('network', 'uses the network', { about: 'version', verbs: {} }),
-  'svn hg': changes('works on a repository', { verbs: {} }),
+  'svn hg': does('unknown', 'works on a repository', { verbs: {} }),
 };

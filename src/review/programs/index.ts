@@ -1,6 +1,7 @@
 import { ARCHIVES } from './archives.ts';
 import { BUILTINS } from './builtins.ts';
 import { CONTAINERS } from './containers.ts';
+import { DATA } from './data.ts';
 import { DEVELOPMENT } from './development.ts';
 import { FILES } from './files.ts';
 import { GIT } from './git.ts';
@@ -16,6 +17,7 @@ export const PROGRAMS: Table[] = [
   ARCHIVES,
   BUILTINS,
   CONTAINERS,
+  DATA,
   DEVELOPMENT,
   FILES,
   GIT,

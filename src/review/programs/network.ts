@@ -1,6 +1,6 @@
-import { deletes, note } from '../call.ts';
-import { has, valuesOf } from '../options.ts';
-import { EVERYTHING } from '../values.ts';
+import { type Call, deletes, note, somewhereIn } from '../call.ts';
+import { has, type Options } from '../options.ts';
+import { EVERYTHING, isKnown } from '../values.ts';
 import { does, REPORTS_ON_SYSTEM, type Row, type Table } from './row.ts';
 import { reportsWith, reportsWithWords } from './system.ts';
 
@@ -8,6 +8,25 @@ const USES_NETWORK: Row = does('network', 'uses the network', { traits: ['wide']
 const changesNetwork = (more: Row): Row => does('services', 'changes network settings', more);
 
 const IP_OBJECT: Row = changesNetwork({ bare: true, verbs: { 'show sh list ls lst get': { operands: 'text...' } } });
+
+function rsync(call: Call, options: Options): void {
+  const isRemote = (operand: string): boolean => /^[^/]*:/.test(operand);
+  const mayBeRemote = (operand: string): boolean => isRemote(operand) || !isKnown(operand.split('/')[0] ?? '');
+  if (options.operands.some(mayBeRemote) || has(options, '-e --rsh --daemon'))
+    note(call, 'network', 'uses the network');
+  const sources = options.operands.slice(0, -1);
+  const target = options.operands.at(-1) ?? '';
+  if (sources.length === 0 || has(options, '-n --dry-run')) return;
+  if (has(options, '--remove-source-files'))
+    for (const source of sources) if (!isRemote(source)) somewhereIn(call, 'deletes', source);
+  if (isRemote(target)) return;
+  somewhereIn(call, 'writes', target);
+  if (![...options.given.keys()].some((name) => /^--del(?:$|ete)/.test(name))) return;
+  somewhereIn(call, 'deletes', target);
+  // Without the slash, only a folder of the source's name inside the target is mirrored.
+  const whole = sources.some((source) => /\/\.?$|^\.$/.test(source)) && !has(options, '--include');
+  if (whole) deletes(call, `${target}/${EVERYTHING}`, true);
+}
 
 /** What reaches another machine is L3, even if it only asks. What reports on this one is not. */
 export const NETWORK: Table = {
@@ -20,19 +39,11 @@ export const NETWORK: Table = {
     about: '-V',
     traits: ['wide'],
   }),
-  rsync: does('unknown', 'copies files', {
-    flags: '* -ef= --exclude= --include= --filter= --rsh=',
+  rsync: does('writes', 'copies files', {
+    flags: `* -efBT= --exclude= --include= --filter= --rsh= --exclude-from= --include-from= --files-from= --bwlimit= --chmod=
+      --chown= --link-dest= --backup-dir= --max-size= --min-size= --timeout= --port= --log-file=write`,
     traits: ['wide'],
-    check(call, options) {
-      if (options.operands.some((operand) => /^[^/]*:/.test(operand))) note(call, 'network', 'uses the network');
-      const mirrors = [...options.given.keys()].some((name) => name.startsWith('--del'));
-      const [source = '', ...rest] = options.operands;
-      const target = rest.at(-1);
-      // Without the slash, only a folder of the source's name inside the target is mirrored.
-      const whole = /\/\.?$|^\.$/.test(source) && valuesOf(options, '--include').length === 0;
-      if (mirrors && whole && target && !target.includes(':') && !has(options, '-n --dry-run'))
-        deletes(call, `${target}/${EVERYTHING}`, true);
-    },
+    check: rsync,
   }),
   tcpdump: does('network', 'captures network traffic', {
     flags: '-AenqtvxX -c= -r=read',
@@ -46,7 +57,7 @@ export const NETWORK: Table = {
   ),
   ip: changesNetwork({
     ...reportsWithWords(
-      '-4 -6 -s -d -o -j -p -c -h -br -brief -json -pretty -stats -details -oneline -color --color --brief',
+      '-4 -6 -s -d -o -j -p -c -h -br -brief -json -pretty -stats -details -oneline -color --color --brief --json --pretty --details --stats --oneline',
     ),
     verbs: {
       'a ad addr address l link r ro route n neigh neighbor neighbour rule maddr maddress netns tunnel': IP_OBJECT,
@@ -81,7 +92,7 @@ export const NETWORK: Table = {
       version: { flags: '-a' },
       x509: {
         flags:
-          '-text -noout -dates -enddate -startdate -subject -issuer -serial -fingerprint -sha256 -in=read -inform= -ext= -checkend=',
+          '-text -noout -dates -enddate -startdate -subject -issuer -serial -fingerprint -sha256 -in=read -inform= -ext= -checkend= -pubkey -modulus -sha1 -hash -purpose -email -nameopt=',
         wholeWords: true,
       },
       'dgst md5 sha1 sha256 sha512 base64': {
@@ -89,11 +100,25 @@ export const NETWORK: Table = {
         wholeWords: true,
         operands: 'read...',
       },
+      'req crl': does('unknown', 'works with keys or certificates', {
+        flags: '-text -noout -verify -subject -in=read -inform=',
+        wholeWords: true,
+        unless: '-in',
+      }),
+      'list ciphers': {
+        flags: '-v -digest-algorithms -digest-commands -cipher-algorithms -cipher-commands -commands',
+        wholeWords: true,
+      },
       rand: { flags: '-hex -base64', wholeWords: true, operands: 'text' },
       s_client: USES_NETWORK,
     },
   }),
-  'ssh-keygen ssh-add gpg gpg2 pass op vault security': does('secrets', 'works with keys or passwords', {
+  'ssh-keygen': does('secrets', 'works with keys or passwords', {
+    flags: '-lv -E= -f=read',
+    unless: '-l',
+    traits: ['wide'],
+  }),
+  'ssh-add gpg gpg2 pass op vault security': does('secrets', 'works with keys or passwords', {
     traits: ['wide'],
   }),
 };

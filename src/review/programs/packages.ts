@@ -1,23 +1,43 @@
+import { note } from '../call.ts';
 import { does, REPORTS, type Row, type Table } from './row.ts';
 
-const manages = (more: Row): Row => does('network', 'installs or changes packages', more);
+const INSTALLS = 'installs or changes packages';
+const manages = (more: Row = {}): Row => does('network', INSTALLS, more);
 const queries = (flags: string): Row => ({ flags, operands: 'text...' });
 const queriesOnlyWith = (flags: string): Row => ({ ...queries(flags), unless: flags });
 const RUNS_SCRIPTS: Row = does('unknown', "runs the project's scripts");
+
+const FETCHES_AND_RUNS: Row = does('unknown', 'runs a program from a package', {
+  flags: '* -p= --package=',
+  ordered: true,
+  traits: ['wide'],
+  check(call, { operands: [program = ''] }) {
+    const installed = call.scope.context.files?.realpath(`${call.cwd}/node_modules/.bin/${program}`);
+    if (!installed) note(call, 'network', 'may download a program');
+  },
+});
+
+/** pnpm, Yarn and Bun take any other verb for the name of a script. */
+const NODE_INSTALLS: Table = {
+  [`install i ci add remove rm uninstall update up upgrade upgrade-interactive dedupe fetch create global import link unlink
+    prune rebuild publish info outdated audit login npm set self-update`]: manages(),
+};
 
 const NODE_VERBS: Table = {
   'ls list ll la why explain root prefix bin': queries(
     '-aglp --all --global --json --long --parseable --prod --dev --depth= --omit=',
   ),
   'test t start run run-script build lint': RUNS_SCRIPTS,
-  'exec x dlx': does('unknown', 'downloads and runs a program', { traits: ['wide'] }),
+  'exec x dlx': FETCHES_AND_RUNS,
   config: does('writes', 'changes or shows settings', {
     verbs: { get: { operands: 'text', only: /^(?:registry|prefix|cache)$/ }, 'list ls': { flags: '-l' } },
   }),
+  pkg: does('writes', 'changes package.json', { verbs: { get: queries('--json') } }),
   'view info outdated audit search whoami ping publish': does('network', 'uses the network'),
 };
 
 const PIP_VERBS: Table = {
+  cache: does('deletes', 'empties the package cache', { verbs: { 'dir info list': queries('--format=') } }),
   'list freeze show check': queries(
     '-eflv --editable --files --local --user --verbose --all --not-required --exclude-editable --format=',
   ),
@@ -25,13 +45,17 @@ const PIP_VERBS: Table = {
 
 export const PACKAGES: Table = {
   npm: manages({ about: '-v', verbs: NODE_VERBS }),
-  pnpm: manages({ about: '-v', steeredBy: '.pnpmfile.cjs', verbs: NODE_VERBS }),
-  'yarn bun': manages({
+  pnpm: { ...RUNS_SCRIPTS, about: '-v', steeredBy: '.pnpmfile.cjs', verbs: { ...NODE_INSTALLS, ...NODE_VERBS } },
+  'yarn bun': {
+    ...RUNS_SCRIPTS,
     about: '-v',
     steeredBy: '.yarnrc .yarnrc.yml',
-    verbs: { 'test start run build lint': RUNS_SCRIPTS },
-  }),
-  'npx bunx pnpx uvx': does('unknown', 'downloads and runs a program', { traits: ['wide'] }),
+    verbs: { ...NODE_INSTALLS, 'x dlx': FETCHES_AND_RUNS },
+    check(call, { operands }) {
+      if (operands.length === 0) note(call, 'network', INSTALLS);
+    },
+  },
+  'npx bunx pnpx uvx': FETCHES_AND_RUNS,
   pip: manages({ about: '-V', verbs: PIP_VERBS }),
   uv: manages({ about: '-V', verbs: { pip: manages({ verbs: PIP_VERBS }), run: RUNS_SCRIPTS } }),
   'pipx poetry pipenv pdm composer': manages({ about: '-V', verbs: { 'run exec': RUNS_SCRIPTS } }),
@@ -83,12 +107,13 @@ export const PACKAGES: Table = {
   go: does('unknown', "builds or runs the project's code", {
     verbs: {
       version: {},
+      'get install mod': manages(),
       env: { flags: '-json', wholeWords: true, operands: 'text...' },
     },
   }),
   cargo: does('unknown', "builds or runs the project's code", {
     about: '-V version --list',
     steeredBy: 'rust-toolchain rust-toolchain.toml',
-    verbs: {},
+    verbs: { 'install uninstall add update fetch vendor publish search login': manages() },
   }),
 };

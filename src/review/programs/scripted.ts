@@ -4,7 +4,7 @@ import { reviewFind } from '../languages/find.ts';
 import { readSed } from '../languages/sed.ts';
 import { has, type Options } from '../options.ts';
 import type { EffectKind } from '../types.ts';
-import { isLiteral, NUMBER } from '../values.ts';
+import { CONTAINER_TABLE, EVERY_CONTAINER, isLiteral, NUMBER } from '../values.ts';
 import type { Table } from './row.ts';
 
 /** The script is in the options that carry one, or else it is the first operand. */
@@ -47,6 +47,8 @@ const AWK_EFFECTS: Record<AwkEffect, [EffectKind, string]> = {
 
 function checkAwk(call: Call, options: Options): void {
   const { script, files } = splitScript(call, options, options.operands);
+  const takesFirstColumn = /^(?:NR *(?:>|!=) *1)? *\{ *print \$1;? *\}$/.test(script) && files.length === 0;
+  if (takesFirstColumn && call.input === CONTAINER_TABLE) call.output = EVERY_CONTAINER;
   const effect = readAwk(script);
   if (effect) note(call, ...AWK_EFFECTS[effect]);
   for (const file of files) {
@@ -66,7 +68,7 @@ export const SCRIPTED: Table = {
   },
   'awk gawk mawk nawk': {
     flags:
-      '-Fv= -e=pattern -f=read --source=pattern --file=read --field-separator= --assign= --posix --re-interval --csv --sandbox',
+      '-bM -Fv= -e=pattern -f=read --source=pattern --file=read --field-separator= --assign= --posix --re-interval --csv --sandbox',
     ordered: true,
     operands: 'text...',
     traits: ['weak', 'wide'],

@@ -107,7 +107,7 @@ export const SYSTEM: Table = {
   getent: reportsWith('', { operands: 'text...', only: /^(?!g?shadow$|a?hosts)[^\x00-\x03]*$/ }),
   date: {
     flags:
-      '-juRn -I=? -dvr= --date= --reference= --utc --universal --iso-8601 --rfc-3339 --rfc-email --rfc-2822 --debug -f=read',
+      '-juRn -I=? -dvr= --date= --reference= --utc --universal --iso-8601 --rfc-3339= --rfc-email --rfc-2822 --debug -f=read',
     operands: 'text...',
     check(call, options) {
       const sets = options.operands.some((operand) => !operand.startsWith('+'));
@@ -133,7 +133,8 @@ export const SYSTEM: Table = {
     '-deHkLPrStTuwWx -fl= --reltime --raw --show-delta --notime --time-format= --ctime --human --kernel --follow --decode --color --nopager --level= --facility= --since= --until=',
   ),
   journalctl: reportsWith(
-    `-#aefklmqrx -bn=? -gopStuU= --boot --lines --follow --reverse --dmesg --catalog --pager-end --no-pager --quiet --all --utc
+    `-#aefklmNqrx -bn=? -cFgopStuU= -D=name --directory=name --file=read --cursor= --after-cursor= --show-cursor
+      --boot --lines --follow --reverse --dmesg --catalog --pager-end --no-pager --quiet --all --utc
       --merge --full --no-full --no-tail --header --fields --field= --output-fields= --case-sensitive
       --user --system --disk-usage --list-boots --no-hostname --verify --unit= --user-unit= --since= --until= --priority=
       --output= --grep= --identifier= --facility=`,
@@ -183,6 +184,11 @@ export const SYSTEM: Table = {
       ),
     },
   ),
+  pmset: does('services', 'changes power settings', reportsWith('-g', { unless: '-g', ...ANY_OPERANDS })),
+  duf: reportsWithWords('-all --all -json --json -inodes --inodes --only= --hide= --sort= --output=', {
+    operands: 'name...',
+  }),
+  xrandr: reportsWith('-q --query --current --verbose --listmonitors --listproviders'),
   launchctl: does('services', 'changes services', { traits: ['system'], verbs: verbsThatReport('list version') }),
   defaults: does('services', 'changes preferences', { verbs: verbsThatReport('read read-type domains find') }),
   'zfs zpool': does('services', 'changes storage pools', {
@@ -220,7 +226,7 @@ export const SYSTEM: Table = {
     'changes the running system',
     { traits: ['wide'] },
   ),
-  'mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate': FORMATS,
+  'mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs mkudffs mkreiserfs newfs blkdiscard pvcreate': FORMATS,
   wipefs: partitions(/^(?:-\w*[ao]\w*|--all|--offset)$/, '-n --no-act'),
   'fdisk sfdisk gdisk parted': partitions(/^(?:--delete|mklabel|mktable|rm)$/, '-l --list'),
   sgdisk: partitions(/^(?:-[Zzo]|--zap(?:-all)?|--clear)$/, '-p --print'),

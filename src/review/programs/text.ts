@@ -1,11 +1,11 @@
 import { type Call, note, reads, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
-import { ANY, isKnown, LISTED, NUMBER } from '../values.ts';
+import { ANY, isKnown, LISTED, NUMBER, withoutLinks } from '../values.ts';
 import { REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 function searchOutput(call: Call, options: Options): void {
   const namesOnly = has(options, '-l -L --files --files-with-matches --files-without-match');
-  if (namesOnly) call.output = call.findings.length > 0 ? ANY : LISTED;
+  if (namesOnly) call.output = call.findings.length > 0 ? ANY : withoutLinks(LISTED);
   if (has(options, '-c --count') && !call.effects.length) call.output = NUMBER;
 }
 
@@ -14,7 +14,7 @@ function checkQuery(call: Call, options: Options): void {
   if (!isKnown(query)) unproved(call, 'runs a query that is not known beforehand');
   if (/(?<![.\w"])(?:(?:str)?env|envsubst|ENV)\b(?!:\s*\.)/.test(query))
     note(call, 'secrets', 'shows variables, which may hold secrets');
-  if (/(?<![.\w"])(?:(?:load|eval)\w*|import|include|system)\b/.test(query))
+  if (/(?<![.\w"])(?:(?:load|eval)\w*|import|include|system)\b(?!:\s*\.)/.test(query))
     unproved(call, 'runs a query that opens other files');
 }
 
@@ -23,7 +23,7 @@ const GREP: Row = {
     --context= --after-context= --before-context= --max-count= --label= --directories= --recursive --dereference-recursive`,
   operands: 'pattern read...',
   recursive: '-r -R -d --recursive --dereference-recursive --directories',
-  follows: '-R --dereference-recursive',
+  follows: '-R -S --dereference-recursive',
   passes: 'some',
   check: searchOutput,
 };
@@ -67,7 +67,8 @@ export const TEXT: Table = {
       --threads= --ignore-file= --field-match-separator= --field-context-separator= --no-context-separator --include-zero
       --no-ignore-exclude --no-ignore-files --no-ignore-messages --no-unicode --no-mmap --mmap --no-column --no-follow --no-pcre2
       --sort-files --stop-on-nonmatch --passthrough --debug --pcre2-version --type-clear= --regex-size-limit= --dfa-size-limit=
-      --context-separator= --path-separator=`,
+      --context-separator= --path-separator= --no-line-buffered --block-buffered --auto-hybrid-regex --no-text --no-trim
+      --no-multiline --no-fixed-strings --no-stats --ignore --unicode --ignore-file-case-insensitive`,
     operands: 'pattern read...',
     recursive: true,
     follows: '-L --follow',
@@ -80,6 +81,7 @@ export const TEXT: Table = {
       --nogroup --column --ignore= --ignore-dir= --depth= --type= --python --js --java --ruby --go --html --css`,
     operands: 'text read...',
     recursive: true,
+    follows: '-f',
   },
   sort: {
     flags: `-bcCdfghiMmnRrsuVz -ktST= --temporary-directory= --batch-size= --random-source=read -o=write --output=write --key= --field-separator= --buffer-size= --parallel= --sort= --check
@@ -96,7 +98,7 @@ export const TEXT: Table = {
   base64: { flags: '-dDi -wb= -o=write --decode --ignore-garbage --wrap=', operands: 'read' },
   xxd: {
     flags:
-      '-a -b -C -d -E -e -i -p -ps -plain -r -u -c= -g= -l= -o= -s= -n= -bits -include -plain -revert -len= -cols= -seek= -autoskip',
+      '-a -b -C -d -E -e -i -p -ps -plain -r -u -c= -g= -l= -o= -s= -n= -bits -include -plain -revert -len= -groupsize= -cols= -seek= -autoskip',
     wholeWords: true,
     ordered: true,
     operands: 'read write',
@@ -139,16 +141,6 @@ export const TEXT: Table = {
     flags: '--format --noout --nonet --html --noblanks --c14n --xpath=',
     operands: 'read...',
     only: /^(?!\w+:\/\/)/,
-  },
-  'csvlook csvcut csvstat csvgrep csvsort csvjson csvjoin csvstack csvformat': SHOWS_FILES,
-  pdfinfo: SHOWS_FILES,
-  pdftotext: {
-    flags: '-layout -raw -q -nopgbrk -f= -l= -enc=',
-    wholeWords: true,
-    operands: 'read write',
-    check(call, { operands }) {
-      if (operands.length < 2) note(call, 'writes', 'writes a text file');
-    },
   },
   nm: {
     flags: '-aAgDCulnprS --demangle --dynamic --defined-only --undefined-only --extern-only --size-sort',
