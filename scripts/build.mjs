@@ -1,5 +1,5 @@
 // Bundles src/ into dist/. Each `import()` starts a part that loads on demand, with a code cache beside it.
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -36,7 +36,7 @@ for (const { path, text } of outputFiles) {
   files.set(`${basename(path)}.v8`, codeCache(source)).set(basename(path), source);
 }
 
-// The entry goes in last and old parts leave after it, so that a Tiller started meanwhile finds a whole bundle.
+// The entry goes in last, so that a Tiller started meanwhile finds a whole bundle.
 mkdirSync(dist, { recursive: true });
 const isEntry = (name) => Number(name.startsWith('main.js'));
 for (const name of [...files.keys()].sort((a, b) => isEntry(a) - isEntry(b))) {
@@ -44,4 +44,9 @@ for (const name of [...files.keys()].sort((a, b) => isEntry(a) - isEntry(b))) {
   writeFileSync(draft, files.get(name));
   renameSync(draft, join(dist, name));
 }
-for (const name of readdirSync(dist)) if (!files.has(name)) rmSync(join(dist, name), { force: true });
+// A Tiller that is running may still load an old part. A package must hold none.
+const graceMs = process.env.npm_lifecycle_event === 'prepare' ? 0 : 600_000;
+for (const name of readdirSync(dist)) {
+  const age = Date.now() - (statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  if (!files.has(name) && age >= graceMs) rmSync(join(dist, name), { force: true });
+}

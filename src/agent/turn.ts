@@ -1,4 +1,4 @@
-import { addUsage, callsOf, type Usage } from '../model/types.ts';
+import { addUsage, callsOf, type Usage, type UserMessage } from '../model/types.ts';
 import { runCall } from './calls.ts';
 import { streamReply } from './reply.ts';
 import type { Agent, AgentEvent, EndReason } from './types.ts';
@@ -31,10 +31,14 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
 }
 
 /** One turn: the user's message, then replies and tool calls until the model has its answer. */
-export async function* runTurn(agent: Agent, content: string, signal: AbortSignal): AsyncGenerator<AgentEvent> {
+export async function* runTurn(
+  agent: Agent,
+  input: Omit<UserMessage, 'role'>,
+  signal: AbortSignal,
+): AsyncGenerator<AgentEvent> {
   const usage: Usage = { input: 0, output: 0 };
   try {
-    agent.conversation.add({ role: 'user', content });
+    agent.conversation.add({ role: 'user', ...input });
     yield { type: 'end', reason: yield* steps(agent, usage, signal), usage };
   } catch (error) {
     yield signal.aborted

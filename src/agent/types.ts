@@ -20,6 +20,8 @@ export interface Agent {
   commandTimeoutSeconds: number;
   temperature?: number;
   maxTokens?: number;
+  /** A JSON Schema for the answer. */
+  schema?: Record<string, unknown>;
 }
 
 export type EndReason = 'stop' | 'length' | 'refused' | 'step_limit' | 'repeating' | 'interrupted' | 'error';

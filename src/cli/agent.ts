@@ -3,9 +3,10 @@ import type { Agent, AgentEvent, Conversation, EndReason } from '../agent/types.
 import type { Settings } from '../config/settings.ts';
 import type { Gate } from '../gate/types.ts';
 import type { Model } from '../model/types.ts';
-import { TillerError } from '../system/errors.ts';
+import { TillerError, UsageError } from '../system/errors.ts';
 import { bash } from '../tools/bash.ts';
 import { read } from '../tools/read.ts';
+import type { Tool } from '../tools/tool.ts';
 
 interface AgentParts {
   model: Model;
@@ -14,6 +15,20 @@ interface AgentParts {
   hasTools: boolean;
   /** Whether the face can take back text that it has shown. */
   canDiscard: boolean;
+}
+
+const CORE_TOOLS: Tool[] = [bash, read];
+
+export function findTools(names: string[], _settings: Settings): Tool[] {
+  return names.map((name) => {
+    const tool = CORE_TOOLS.find((known) => known.name === name);
+    if (!tool)
+      throw new UsageError(
+        `Unknown tool "${name}".`,
+        `The tools are: ${CORE_TOOLS.map((known) => known.name).join(', ')}.`,
+      );
+    return tool;
+  });
 }
 
 export function buildAgent(
@@ -25,7 +40,7 @@ export function buildAgent(
     gate,
     conversation,
     system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt }),
-    tools: hasTools ? [bash, read] : [],
+    tools: hasTools ? CORE_TOOLS : [],
     retry: { retries: global.retries, canDiscard },
     maxSteps: global.max_steps,
     commandTimeoutSeconds: global.command_timeout,

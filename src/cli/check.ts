@@ -5,6 +5,7 @@ import type { Settings } from '../config/settings.ts';
 import { maskKeys } from '../gate/secrets.ts';
 import { generate } from '../model/retry.ts';
 import type { Model, ModelRequest } from '../model/types.ts';
+import { protections } from '../shell/probe.ts';
 import { EXIT } from '../system/errors.ts';
 import { displayPath } from '../system/paths.ts';
 import { writeJson } from '../terminal/json.ts';
@@ -17,7 +18,11 @@ type Row = [name: string, value: string, origin?: string];
 
 function settingRows({ global, layers }: Settings): Row[] {
   const settings = SETTING_NAMES.map(
-    (name): Row => [name, String(global[name] ?? '(not set)'), layerOf(layers, name)?.origin],
+    (name): Row => [
+      name,
+      typeof global[name] === 'object' ? JSON.stringify(global[name]) : String(global[name] ?? '(not set)'),
+      layerOf(layers, name)?.origin,
+    ],
   );
   const rules = layers.flatMap(({ rules, origin }) =>
     Object.entries(rules ?? {}).flatMap(([kind, list]): Row[] =>
@@ -35,6 +40,20 @@ function endpointRows({ layers }: Settings): Row[] {
   return [
     ['using', `${provider}/${name} at ${baseUrl}`],
     ['key', shown, key && findVariable(layers, keyVariable)?.layer.origin],
+  ];
+}
+
+async function protectionRows(signal: AbortSignal): Promise<Row[]> {
+  const { sandbox, overlay, advice } = await protections(signal, true);
+  return [
+    ['undo', 'on'],
+    [
+      'sandbox',
+      sandbox
+        ? 'on: --contained works, and git, sed, awk and find run read-only'
+        : `off: --contained asks instead. ${advice}`,
+    ],
+    ['rehearsals', overlay ? 'on' : `off: previews are predicted.${sandbox ? ` ${advice}` : ''}`],
   ];
 }
 
@@ -58,6 +77,7 @@ export default async function check(invocation: Invocation): Promise<number> {
     else process.stdout.write(`${name.padEnd(16)} ${exactLine(value)}${note}\n`);
   };
   settingRows(settings).forEach(print);
+  (await protectionRows(invocation.signal)).forEach(print);
   endpointRows(settings).forEach(print);
   print(await trial(await connect(invocation, settings), invocation.signal));
   return EXIT.done;

@@ -1,21 +1,44 @@
 import { type CommandOutcome, type CommandRequest, passCommand } from '../gate/command.ts';
-import type { Gate } from '../gate/types.ts';
-import { NotRunError } from '../system/errors.ts';
+import type { Gate, Preview } from '../gate/types.ts';
+import { EXIT, NotRunError } from '../system/errors.ts';
+import { tally } from '../terminal/files.ts';
+import { writeJson } from '../terminal/json.ts';
+import { indented } from '../terminal/proposal.ts';
+import { say } from '../terminal/status.ts';
+import { colors } from '../terminal/style.ts';
 import { watchOutput } from '../terminal/watch.ts';
 import type { Invocation } from './context.ts';
 
+const DRY_RUN_LINES = 400;
+
+async function showDryRun(
+  { how, files, processes, doubt }: Preview,
+  cwd: string,
+  json: boolean | undefined,
+): Promise<void> {
+  const edited = files.filter(({ kind, contents }) => contents && kind !== 'deleted');
+  if (json) writeJson({ type: 'preview', how, files, processes, doubt });
+  else if (edited.length) say(indented((await import('../terminal/diff.ts')).detailLines(edited, cwd, DRY_RUN_LINES)));
+}
+
 /** Passes a command that the user watches through the gate. */
-export function runReviewed(
+export async function runReviewed(
   { flags, signal }: Invocation<{ dryRun?: boolean }>,
   gate: Gate,
   request: CommandRequest,
 ): Promise<CommandOutcome> {
-  return passCommand(gate, { ...request, onOutput: flags.json ? undefined : watchOutput() }, signal);
+  const onOutput = flags.json ? undefined : watchOutput();
+  const outcome = await passCommand(gate, { ...request, onOutput, dryRun: flags.dryRun }, signal);
+  if (outcome.ran && outcome.changes.length)
+    say(colors.dim(`  ${tally(outcome.changes)}. \`tiller undo\` takes that back.`));
+  if (!outcome.ran && outcome.preview) await showDryRun(outcome.preview, gate.cwd, flags.json);
+  return outcome;
 }
 
 /** The exit status of a command that ran. One that did not is thrown as the reason why. */
 export function statusOf(outcome: CommandOutcome): number {
   if (outcome.ran) return outcome.status;
+  if (outcome.why === 'dry-run') return EXIT.done;
   if (outcome.why === 'declined') throw new NotRunError('Not run.');
   throw new NotRunError(
     outcome.message,

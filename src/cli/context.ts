@@ -12,6 +12,7 @@ import { displayPath, isInside } from '../system/paths.ts';
 import { canAsk, confirm, terminalHost } from '../terminal/host.ts';
 import { exactLine, safeText } from '../terminal/safe.ts';
 import { notice, say } from '../terminal/status.ts';
+import { hasUnfinishedRestore, type UndoStore, undoStore } from '../undo/store.ts';
 
 export interface CommonFlags {
   model?: string;
@@ -75,6 +76,8 @@ export async function openSettings(invocation: Invocation): Promise<Settings> {
     notice(`Ignored until you run \`tiller trust\`: ${[...ignored].join(', ')}.`);
   }
   startLog(settings);
+  const store = openUndoStore(cwd, settings);
+  if (hasUnfinishedRestore(store)) await (await import('./undo/recover.ts')).recoverStore(store);
   return settings;
 }
 
@@ -82,11 +85,17 @@ export function connect({ flags, signal }: Invocation, settings: Settings): Prom
   return openModel(resolveEndpoint(settings.layers), terminalHost(flags.yes ?? false, signal), signal);
 }
 
+export function openUndoStore(cwd: string, { global }: Settings): UndoStore {
+  const { undo_max_files: files, undo_max_mb: megabytes, undo_store_mb: storeMegabytes, undo_days: days } = global;
+  return undoStore(cwd, { files, bytes: megabytes * 1e6, storeBytes: storeMegabytes * 1e6, days });
+}
+
 export function openGate({ cwd, flags }: Invocation, settings: Settings, approver: Approver): Gate {
   const own = (path: string): boolean => isInside(stateFolder(), path);
   return {
     cwd,
-    mode: flags.yes ? 'yes' : flags.auto ? 'auto' : 'ask',
+    mode: flags.yes ? 'yes' : flags.auto ? 'auto' : flags.contained ? 'contained' : 'ask',
+    undo: openUndoStore(cwd, settings),
     env: commandEnvironment(settings.keys),
     rules: settings.rules,
     secrets: createSecrets(cwd, settings.keys.values, own),

@@ -40,7 +40,8 @@ export function buildProgram(run: Run): Command {
   program
     .command('ask [question...]')
     .description('answer a question; piped input is attached')
-    .option('--file <path>', 'attach a file (repeatable)', collect)
+    .option('--file <path>', 'attach a text file or an image (repeatable)', collect)
+    .option('--schema <file>', 'print only JSON that matches this JSON Schema')
     .option('--no-tools', 'answer without running or reading anything')
     .option('--no-stdin', 'ignore piped input')
     .action(run(() => import('./ask.ts')));
@@ -51,6 +52,27 @@ export function buildProgram(run: Run): Command {
     .option('--dry-run', 'stop after the preview')
     .option('--no-stdin', 'ignore piped input')
     .action(run(() => import('./do.ts')));
+  program
+    .command('exec <command...>')
+    .description('run your own command, after `--`, with the same review, preview and undo')
+    .option('--dry-run', 'stop after the preview')
+    .action(run(() => import('./exec.ts')));
+  program
+    .command('undo [id]')
+    .description('take back the latest change in this folder')
+    .option('--keep-edits', 'if some paths were changed again later, leave those and restore the rest')
+    .option('--dry-run', 'only show what it would do')
+    .action(run(() => import('./undo/undo.ts')));
+  program
+    .command('redo [id]')
+    .description('put back the change that was last undone')
+    .option('--keep-edits', 'if some paths were changed again later, leave those and restore the rest')
+    .option('--dry-run', 'only show what it would do')
+    .action(run(() => import('./undo/redo.ts')));
+  program
+    .command('changes [id]')
+    .description("list this folder's changes, with diffs")
+    .action(run(() => import('./undo/changes.ts')));
   program
     .command('risk [command...]')
     .description("show a command's level, parts and reasons, and run nothing")

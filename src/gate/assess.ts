@@ -1,24 +1,10 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { review } from '../review/review.ts';
 import type { Rules } from '../review/rules.ts';
-import type { FileProbe, Review } from '../review/types.ts';
+import type { Review } from '../review/types.ts';
 import type { Environment } from '../shell/environment.ts';
 import { programInGitSettings } from './git.ts';
-
-function orUndefined<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
-
-export const diskProbe: FileProbe = {
-  realpath: (path) => orUndefined(() => realpathSync.native(path)),
-  list: (folder) => orUndefined(() => readdirSync(folder)),
-  isFolder: (path) => orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) ?? false,
-};
+import { diskProbe } from './probe.ts';
 
 /** Reviews a command against the real folder: its links, its globs' matches and its git settings. */
 export function assess(command: string, cwd: string, env: Environment, rules: Rules): Review {

@@ -1,18 +1,23 @@
 import type { Answer, Gate, NotRun, Proposal } from './types.ts';
 
-/** Settles an L3 action by the mode, or by asking. With `needsPerson`, `--yes` is not enough. */
+/** Whether an L3 action will be put to the user. With `needsPerson`, `--yes` does not settle it. */
+export function willAsk({ approver, mode }: Gate, needsPerson: boolean): boolean {
+  return approver.ask !== undefined && mode !== 'auto' && (mode !== 'yes' || needsPerson);
+}
+
+/** Settles an L3 action by the mode, or by asking. `beforeAsking` is slow work that the user can read the proposal during. */
 export async function decide(
   gate: Gate,
   proposal: Proposal,
   needsPerson: boolean,
   signal: AbortSignal,
+  beforeAsking?: () => void,
 ): Promise<Answer | { choice: 'unapproved' }> {
-  const { approver, mode } = gate;
-  const approved = mode === 'yes' && !needsPerson;
-  const ask = approved || mode === 'auto' ? undefined : approver.ask;
-  approver.show(proposal, ask !== undefined);
-  if (approved) return { choice: 'yes' };
-  return ask ? ask(proposal, signal) : { choice: 'unapproved' };
+  const asking = willAsk(gate, needsPerson);
+  gate.approver.show(proposal, asking);
+  if (!asking || !gate.approver.ask) return { choice: gate.mode === 'yes' && !needsPerson ? 'yes' : 'unapproved' };
+  beforeAsking?.();
+  return gate.approver.ask(proposal, signal);
 }
 
 /** Why an action that `decide` did not approve was not run. `reason` says what it would do. */
@@ -21,4 +26,8 @@ export function notRun(gate: Gate, answer: Answer | { choice: 'unapproved' }, re
   if (answer.choice !== 'unapproved') return { ran: false, why: 'declined', message: 'Not run: the user declined.' };
   const obstacle = gate.mode === 'auto' ? '--auto runs only what is proved harmless' : 'there is no terminal to ask on';
   return { ran: false, why: 'unapproved', message: `Not run: it needs approval (${reason}), and ${obstacle}.` };
+}
+
+export function describeRefusal({ why, message }: NotRun): string {
+  return why === 'revise' ? `Not run. The user says: ${message}` : message;
 }

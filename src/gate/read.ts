@@ -1,6 +1,6 @@
 import { isSecretPath } from '../review/secrets.ts';
-import { diskProbe } from './assess.ts';
 import { decide, notRun } from './decide.ts';
+import { diskProbe } from './probe.ts';
 import type { Gate, NotRun } from './types.ts';
 
 /** Whether a path is a secret, by its own name or by where it leads. */

@@ -1,9 +1,35 @@
 import type { Rules } from '../review/rules.ts';
 import type { Level, Review } from '../review/types.ts';
 import type { Environment } from '../shell/environment.ts';
+import type { Root } from '../undo/scan.ts';
+import type { UndoStore } from '../undo/store.ts';
+import type { FileChange } from '../undo/summary.ts';
 import type { Secrets } from './secrets.ts';
 
-export type Mode = 'ask' | 'auto' | 'yes';
+export type Mode = 'ask' | 'auto' | 'contained' | 'yes';
+
+/** What a command will do. */
+export interface Preview {
+  /** A rehearsal ran it in a sandbox; a prediction only read it. */
+  how: 'rehearsed' | 'predicted';
+  files: FileChange[];
+  /** The processes that it would signal, one line each. */
+  processes: string[];
+  /** Why the real run may do more than this, or something else. */
+  doubt?: string;
+  /** The paths that it is expected to touch. */
+  named: Root[];
+  /** Folders that it may touch somewhere. */
+  within: Root[];
+}
+
+/** How far undo will reach. */
+export interface Coverage {
+  /** What it won't take back, as phrases. */
+  uncovered: string[];
+  /** Files that would be overwritten beyond its reach. */
+  atRisk: string[];
+}
 
 export interface CommandProposal {
   kind: 'command';
@@ -17,17 +43,35 @@ export interface CommandProposal {
   revisable: boolean;
   /** The rules that "always allow" would add. Empty if no rule would make this command run unasked. */
   rules: string[];
+  preview?: Preview;
+  /** Worked out after the preview is shown, and before the question. */
+  coverage?: Coverage;
 }
 
+/** Reading a secret file. */
 export interface ReadProposal {
   kind: 'read';
   path: string;
 }
 
-export type Proposal = CommandProposal | ReadProposal;
+export interface WriteProposal {
+  kind: 'write';
+  change: FileChange;
+  reason: string;
+}
+
+/** Any other use of a path that needs approval. */
+export interface PathProposal {
+  kind: 'path';
+  path: string;
+  reason: string;
+}
+
+export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal;
 
 export type Answer =
-  | { choice: 'yes' | 'no' }
+  | { choice: 'yes'; backup?: boolean }
+  | { choice: 'no' }
   | { choice: 'always'; scope: 'conversation' | 'project' }
   | { choice: 'edit'; command: string }
   | { choice: 'revise'; instruction: string };
@@ -38,6 +82,8 @@ export interface Approver {
   show(proposal: Proposal, asking: boolean): void;
   /** Absent when there is no one to ask. */
   ask?(proposal: Proposal, signal: AbortSignal): Promise<Answer>;
+  /** Something that the user should know of an action, such as that undo won't cover it. */
+  warn?(message: string): void;
 }
 
 /** All that the gate needs in order to decide and to act. */
@@ -48,13 +94,20 @@ export interface Gate {
   rules: Rules;
   secrets: Secrets;
   approver: Approver;
+  undo: UndoStore;
+  /** While this is set, actions are recorded as one change, whose id it receives. */
+  changeSet?: { label: string; id?: number };
+  /** The user has allowed edits inside the workspace for this conversation. */
+  editsAllowed?: boolean;
   /** Keeps "always allow" rules for this project. */
   saveRules(rules: string[]): Promise<void>;
 }
 
 export interface NotRun {
   ran: false;
-  why: 'refused' | 'unapproved' | 'declined' | 'revise';
+  why: 'refused' | 'unapproved' | 'declined' | 'revise' | 'dry-run';
+  /** What a dry run found. */
+  preview?: Preview;
   /** A sentence for the user or the model; with `revise`, the user's own words. */
   message: string;
 }

@@ -8,6 +8,7 @@ import { bashPath, type Environment } from './environment.ts';
 import { Output } from './output.ts';
 import { fileHolding, realPipe } from './pipes.ts';
 import { signaller } from './processes.ts';
+import type { Sandbox } from './sandbox.ts';
 
 /** Receives output as it comes. While a returned promise is pending, the command is held back. */
 export type OutputListener = (chunk: Buffer, stream: 'stdout' | 'stderr') => Promise<void> | undefined;
@@ -24,6 +25,9 @@ export interface RunOptions {
   attach: 'none' | 'input' | 'screen';
   /** Given to the command in place of any other input. */
   input?: Uint8Array;
+  sandbox?: Sandbox;
+  /** Tell stderr from stdout even with nothing attached, at the cost of their order. */
+  apart?: boolean;
   onOutput?: OutputListener;
 }
 
@@ -46,20 +50,22 @@ process.on('exit', () => {
 
 function start(
   command: string,
-  { cwd, env, attach, input }: RunOptions,
+  { cwd, env, attach, input, apart, sandbox }: RunOptions,
   detached: boolean,
 ): [ChildProcess, Readable[]] {
   const out = attach === 'screen' ? undefined : realPipe();
-  const err = attach === 'input' && out ? realPipe() : out;
+  const err = (apart || attach === 'input') && out ? realPipe() : out;
   const pipes = [...new Set([out, err])].filter((pipe) => pipe !== undefined);
   const inputFile = input && fileHolding(input);
   const stdin = inputFile ?? (attach === 'none' ? 'ignore' : 0);
+  const filter = sandbox ? [fileHolding(sandbox.filter)] : [];
+  const [program = '', ...args] = [...(sandbox?.argv ?? []), bashPath(), '--norc', '-c', '--', command, 'bash'];
   try {
-    const child = spawn(bashPath(), ['--norc', '-c', '--', command, 'bash'], {
+    const child = spawn(program, args, {
       cwd,
       env,
       detached,
-      stdio: attach === 'screen' ? [stdin, 1, 2] : [stdin, out?.write ?? 'pipe', err?.write ?? 'pipe'],
+      stdio: attach === 'screen' ? [stdin, 1, 2] : [stdin, out?.write ?? 'pipe', err?.write ?? 'pipe', ...filter],
     });
     const streams = [...pipes.map(({ read }) => new Socket({ fd: read, writable: false })), child.stdout, child.stderr];
     return [child, streams.filter((stream) => stream !== null)];
@@ -68,7 +74,7 @@ function start(
     throw new TillerError(errorCode(error) === 'E2BIG' ? 'The command is too long for bash.' : String(error));
   } finally {
     for (const pipe of pipes) closeSync(pipe.write);
-    if (inputFile) closeSync(inputFile);
+    for (const file of [inputFile ?? [], filter].flat()) closeSync(file);
   }
 }
 

@@ -1,33 +1,94 @@
-import type { Answer, Proposal } from '../gate/types.ts';
-import { askKey, askLine } from './keyboard.ts';
+import type { Answer, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
+import { detailLines, diffLines } from './diff.ts';
+import { editInEditor } from './editor.ts';
+import { isGitInternal } from './files.ts';
+import { askLine, choose } from './keyboard.ts';
+import { coverageLines } from './preview.ts';
+import { indented, reviewLines } from './proposal.ts';
 import { exactLine } from './safe.ts';
+import { say } from './status.ts';
+import { colors } from './style.ts';
 
-const menu = (choices: string[]): string => choices.map((choice) => `[${choice[0]}]${choice.slice(1)}`).join('  ');
+/** How much of a diff is shown before the user asks for details. */
+const SHORT_DIFF = { command: 12, write: 60 };
 
-function choose(question: string, choices: string[], signal: AbortSignal): Promise<string> {
-  return askKey(`  ${question}  ${menu(choices)}`, choices.map((choice) => choice[0]).join(''), 'n', signal);
+async function askRevision(signal: AbortSignal): Promise<Answer | undefined> {
+  const instruction = await askLine('  What should change? ', '', signal);
+  return instruction ? { choice: 'revise', instruction } : undefined;
+}
+
+async function askEdit({ command }: CommandProposal, signal: AbortSignal): Promise<Answer | undefined> {
+  const fitsLine = exactLine(command) === command;
+  const edited = fitsLine ? await askLine('  $ ', command, signal) : editInEditor(command, 'command.sh');
+  return edited && edited !== command ? { choice: 'edit', command: edited } : undefined;
+}
+
+async function askScope({ rules }: CommandProposal, signal: AbortSignal): Promise<Answer | undefined> {
+  const names = rules.map((rule) => `\`${exactLine(rule)}\``).join(', ');
+  const key = await choose(`Always allow ${names} in this`, ['conversation', 'project', 'no'], signal);
+  return key === 'n' ? undefined : { choice: 'always', scope: key === 'p' ? 'project' : 'conversation' };
+}
+
+function showShortDiff(lines: string[], most: number): void {
+  const rest = lines.length > most ? [colors.dim(`… ${lines.length - most} more lines (d shows them)`)] : [];
+  if (lines.length) say(indented([...lines.slice(0, most), ...rest].map((line) => `    ${line}`)));
+}
+
+async function askCommand(proposal: CommandProposal, cwd: string, signal: AbortSignal): Promise<Answer> {
+  const { coverage = { uncovered: [], atRisk: [] }, preview, revisable, rules, review } = proposal;
+  const files = preview?.files ?? [];
+  const [only, ...others] = files.filter((file) => !isGitInternal(file));
+  if (only?.kind === 'changed' && !others.length) showShortDiff(diffLines(only), SHORT_DIFF.command);
+  if (coverage.uncovered.length) say(indented(coverageLines(coverage)));
+  const question = coverage.uncovered.length ? 'Run it?' : 'Run it? It can be undone.';
+  const choices = [
+    'yes',
+    'no',
+    'edit',
+    'details',
+    revisable && 'revise',
+    rules.length > 0 && 'always',
+    coverage.atRisk.length > 0 && 'back up first',
+  ];
+  const actions: Record<string, () => Answer | undefined | Promise<Answer | undefined>> = {
+    y: () => ({ choice: 'yes' }),
+    b: () => ({ choice: 'yes', backup: true }),
+    n: () => ({ choice: 'no' }),
+    e: () => askEdit(proposal, signal),
+    r: () => askRevision(signal),
+    a: () => askScope(proposal, signal),
+    d: () => void say(indented([...reviewLines(review, cwd), ...detailLines(files, cwd, Number.POSITIVE_INFINITY)])),
+  };
+  for (;;) {
+    const answer =
+      await actions[
+        await choose(
+          question,
+          choices.filter((choice) => choice !== false),
+          signal,
+        )
+      ]?.();
+    if (answer) return answer;
+  }
+}
+
+async function askWrite({ change }: WriteProposal, signal: AbortSignal): Promise<Answer> {
+  const lines = diffLines(change);
+  showShortDiff(lines, SHORT_DIFF.write);
+  const choices = ['yes', 'no', ...(lines.length > SHORT_DIFF.write ? ['details'] : []), 'revise', 'all edits here'];
+  for (;;) {
+    const key = await choose('Write it? It can be undone.', choices, signal);
+    if (key === 'y' || key === 'n') return { choice: key === 'y' ? 'yes' : 'no' };
+    if (key === 'a') return { choice: 'always', scope: 'conversation' };
+    const answer = key === 'r' ? await askRevision(signal) : showShortDiff(lines, lines.length);
+    if (answer) return answer;
+  }
 }
 
 /** The approval prompt. The answer is no unless the user says otherwise. */
-export async function askApproval(proposal: Proposal, signal: AbortSignal): Promise<Answer> {
-  if (proposal.kind === 'read') {
-    return { choice: (await choose('Send it to the model?', ['yes', 'no'], signal)) === 'y' ? 'yes' : 'no' };
-  }
-  const choices = ['yes', 'no', proposal.revisable && 'revise', proposal.rules.length > 0 && 'always'];
-  for (;;) {
-    const key = await choose(
-      'Run it?',
-      choices.filter((choice) => choice !== false),
-      signal,
-    );
-    if (key === 'y' || key === 'n') return { choice: key === 'y' ? 'yes' : 'no' };
-    if (key === 'r') {
-      const instruction = await askLine('  What should change? ', '', signal);
-      if (instruction) return { choice: 'revise', instruction };
-    } else {
-      const rules = proposal.rules.map((rule) => `\`${exactLine(rule)}\``).join(', ');
-      const scope = await choose(`Always allow ${rules} in this`, ['conversation', 'project', 'no'], signal);
-      if (scope !== 'n') return { choice: 'always', scope: scope === 'p' ? 'project' : 'conversation' };
-    }
-  }
+export async function askApproval(proposal: Proposal, cwd: string, signal: AbortSignal): Promise<Answer> {
+  if (proposal.kind === 'command') return askCommand(proposal, cwd, signal);
+  if (proposal.kind === 'write') return askWrite(proposal, signal);
+  const question = proposal.kind === 'read' ? 'Send it to the model?' : 'Allow it?';
+  return { choice: (await choose(question, ['yes', 'no'], signal)) === 'y' ? 'yes' : 'no' };
 }

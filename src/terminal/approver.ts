@@ -1,17 +1,18 @@
 import type { Approver } from '../gate/types.ts';
 import { canAsk } from './host.ts';
 import { indented, proposalLines } from './proposal.ts';
-import { say } from './status.ts';
+import { notice, say } from './status.ts';
 
 /** With `showAll` off, what runs unasked is left for the face to show in its own way. */
 export function terminalApprover(cwd: string, showAll: boolean): Approver {
   return {
     show(proposal, asking) {
       const refused = proposal.kind === 'command' && proposal.level === 4;
-      if (showAll || asking || refused) say(indented(proposalLines(proposal, cwd)));
+      if (showAll || asking || refused) say(indented(proposalLines(proposal, cwd, asking)));
     },
     ask: canAsk()
-      ? async (proposal, signal) => (await import('./approval.ts')).askApproval(proposal, signal)
+      ? async (proposal, signal) => (await import('./approval.ts')).askApproval(proposal, cwd, signal)
       : undefined,
+    warn: (message) => notice(`  ${message}`),
   };
 }

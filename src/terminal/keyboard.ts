@@ -79,3 +79,9 @@ export function askLine(prompt: string, initial: string, signal: AbortSignal): P
     return line.trim();
   });
 }
+
+/** Offers choices that are picked by their first letter, and returns that letter. The default is `n`. */
+export function choose(question: string, choices: string[], signal: AbortSignal): Promise<string> {
+  const menu = choices.map((choice) => `[${choice[0]}]${choice.slice(1)}`).join('  ');
+  return askKey(`  ${question}  ${menu}`, choices.map((choice) => choice[0]).join(''), 'n', signal);
+}

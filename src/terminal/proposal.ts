@@ -1,11 +1,15 @@
-import type { Proposal } from '../gate/types.ts';
+import type { CommandProposal, Proposal } from '../gate/types.ts';
 import type { Effect, Level, Part, Review } from '../review/types.ts';
 import { displayPath } from '../system/paths.ts';
 import { count } from '../system/text.ts';
+import { fileLine } from './files.ts';
+import { coverageLines, previewLines } from './preview.ts';
 import { exactLine, exactText, safeText } from './safe.ts';
 import { colors } from './style.ts';
 
 const MAX_PARTS = 12;
+const SHORT_FILES = 6;
+const DRY_RUN_FILES = 200;
 
 export function levelLabel(level: Level, reason: string): string {
   const paint = [colors.green, colors.green, colors.yellow, colors.red][level - 1] as (text: string) => string;
@@ -36,20 +40,25 @@ export function reviewLines(review: Review, cwd: string): string[] {
   ];
 }
 
-export function proposalLines(proposal: Proposal, cwd: string): string[] {
-  if (proposal.kind === 'read') {
-    return [
-      `${colors.bold(`read ${exactLine(displayPath(cwd, proposal.path))}`)}  ${levelLabel(3, 'reads a secret file')}`,
-    ];
-  }
-  const { command, level, reason, review, expectedEffect } = proposal;
+function commandLines(proposal: CommandProposal, cwd: string, asking: boolean): string[] {
+  const { command, level, reason, review, expectedEffect, preview, coverage } = proposal;
   const lines = exactText(command).split('\n').map(colors.bold);
   const label = levelLabel(level, reason);
   return [
     ...(lines.length === 1 ? [`${lines[0]}  ${label}`] : [...lines, label]),
     ...(expectedEffect ? [safeText(expectedEffect).replace(/\s+/g, ' ')] : []),
     ...(level > 2 ? partLines(review) : []),
+    // Only a dry run has its coverage by now, and there no key is left to ask for more.
+    ...(preview ? previewLines(preview, cwd, coverage ? DRY_RUN_FILES : SHORT_FILES, asking ? 'd' : undefined) : []),
+    ...(coverage ? coverageLines(coverage) : []),
   ];
+}
+
+export function proposalLines(proposal: Proposal, cwd: string, asking: boolean): string[] {
+  if (proposal.kind === 'command') return commandLines(proposal, cwd, asking);
+  if (proposal.kind === 'write') return [`${fileLine(proposal.change, cwd)}  ${levelLabel(3, proposal.reason)}`];
+  const reason = proposal.kind === 'read' ? 'reads a secret file' : proposal.reason;
+  return [`${colors.bold(exactLine(displayPath(cwd, proposal.path)))}  ${levelLabel(3, reason)}`];
 }
 
 export const indented = (lines: string[]): string => lines.map((line) => `  ${line}`).join('\n');

@@ -1,0 +1,42 @@
+import type { Gate } from '../gate/types.ts';
+import type { Image, UserMessage } from '../model/types.ts';
+import { UsageError } from '../system/errors.ts';
+import { imageType, MAX_IMAGE_BYTES } from '../system/image.ts';
+import { resolvePath } from '../system/paths.ts';
+import { formatBytes } from '../system/text.ts';
+import { attached, readAttachment, requireText } from './input.ts';
+
+/** The user's words with their files and piped input, masked. */
+export function composeMessage(
+  { cwd, secrets }: Gate,
+  words: string,
+  files: string[],
+  piped?: Buffer,
+): Omit<UserMessage, 'role'> {
+  const images: Image[] = [];
+  const textOf = (what: string, bytes: Buffer): string => {
+    const mediaType = imageType(bytes);
+    if (!mediaType) return secrets.mask(requireText(what, bytes));
+    if (bytes.length > MAX_IMAGE_BYTES) {
+      throw new UsageError(
+        `${what} is larger than ${formatBytes(MAX_IMAGE_BYTES)}, the limit for an image.`,
+        'Scale it down first.',
+      );
+    }
+    return `[image ${images.push({ mediaType, data: bytes.toString('base64') })}]`;
+  };
+  const attachments = files.map((name) => {
+    const path = resolvePath(cwd, name);
+    // To name a file is to approve reading it.
+    secrets.reveal([path]);
+    return attached(name, textOf(name, readAttachment(path)));
+  });
+  const question = secrets.maskTyped(words.trim());
+  const input = piped && textOf('The piped input', piped);
+  if (!question && !input?.trim())
+    throw new UsageError('There is no question.', 'Try: tiller ask "what is in this folder?"');
+  const content = [...attachments, input && (question ? attached('stdin', input) : input), question]
+    .filter(Boolean)
+    .join('\n\n');
+  return { content, images: images.length ? images : undefined };
+}

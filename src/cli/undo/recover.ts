@@ -1,0 +1,15 @@
+import { notice } from '../../terminal/status.ts';
+import { recover } from '../../undo/restore.ts';
+import { withStore } from '../../undo/snapshot.ts';
+import type { UndoStore } from '../../undo/store.ts';
+
+let finishedRestore = false;
+
+/** Finishes what a killed Tiller left. Returns whether this run has finished an undo or a redo. */
+export async function recoverStore(store: UndoStore): Promise<boolean> {
+  if (await withStore(store, () => recover(store))) {
+    notice('Finished an undo or redo that had been interrupted.');
+    finishedRestore = true;
+  }
+  return finishedRestore;
+}

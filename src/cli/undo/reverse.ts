@@ -1,0 +1,99 @@
+import { NotRunError, TillerError } from '../../system/errors.ts';
+import { displayPath } from '../../system/paths.ts';
+import { count } from '../../system/text.ts';
+import { changeHeading, fileLines } from '../../terminal/files.ts';
+import { canAsk } from '../../terminal/host.ts';
+import { indented } from '../../terminal/proposal.ts';
+import { exactLine } from '../../terminal/safe.ts';
+import { notice, say } from '../../terminal/status.ts';
+import { allChanges, type Change } from '../../undo/changes.ts';
+import { restore } from '../../undo/restore.ts';
+import { planRestore, type RestorePlan } from '../../undo/steps.ts';
+import type { UndoStore } from '../../undo/store.ts';
+import { changeById, filesOf } from './find.ts';
+
+export type Direction = 'undo' | 'redo';
+
+export interface ReverseOptions {
+  cwd: string;
+  id?: string;
+  yes?: boolean;
+  dryRun?: boolean;
+  keepEdits?: boolean;
+  signal: AbortSignal;
+}
+
+const LISTED = 10;
+
+function pick(store: UndoStore, direction: Direction, id: string | undefined): Change {
+  if (id !== undefined) {
+    const change = changeById(store, id);
+    if (!change.undoneAt === (direction === 'undo')) return change;
+    throw new TillerError(`Change ${id} is ${change.undoneAt ? 'already' : 'not'} undone.`);
+  }
+  let found: Change | undefined;
+  for (const change of allChanges(store.folder)) {
+    if (direction === 'undo' && !change.undoneAt) return change;
+    if (direction === 'redo' && (change.undoneAt ?? 0) > (found?.undoneAt ?? 0)) found = change;
+  }
+  if (!found) throw new TillerError(`There is nothing to ${direction} in this folder.`);
+  return found;
+}
+
+function pathList(cwd: string, paths: string[]): string {
+  const names = paths.slice(0, LISTED).map((path) => exactLine(displayPath(cwd, path)));
+  return names.join(', ') + (paths.length > LISTED ? ` and ${paths.length - LISTED} more` : '');
+}
+
+function refuseConflicts({ conflicts }: RestorePlan, direction: Direction, cwd: string): void {
+  if (!conflicts.length) return;
+  throw new NotRunError(
+    `Nothing was touched, because of later changes to: ${pathList(cwd, conflicts)}.`,
+    `\`tiller ${direction} --keep-edits\` leaves those as they are, and restores the rest.`,
+  );
+}
+
+function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction: Direction, cwd: string): void {
+  const files = filesOf(store, plan.steps);
+  const [named, unnamed] = [files.filter((file) => !file.unexpected), files.filter((file) => file.unexpected)];
+  say(`${direction === 'undo' ? 'Undo' : 'Redo'} ${changeHeading(change)}`);
+  if (named.length) say(indented(fileLines(named, cwd, LISTED, `tiller changes ${change.id}`)));
+  if (unnamed.length) {
+    say("  Not named by the preview, so perhaps someone else's edits at the same time:");
+    say(indented(fileLines(unnamed, cwd, LISTED, `tiller changes ${change.id}`)));
+  }
+  if (plan.unsaved.length)
+    notice(`  Left as they are, since their content was not saved: ${pathList(cwd, plan.unsaved)}.`);
+  if (change.uncovered.length) notice(`  Not covered: ${change.uncovered.join('; ')}.`);
+}
+
+/** The paths that the user wants left alone. */
+async function confirmPlan({ steps }: RestorePlan, { yes, signal }: ReverseOptions): Promise<string[]> {
+  if (yes) return [];
+  if (!canAsk())
+    throw new NotRunError('Nothing was touched: there is no terminal to ask on.', 'Pass --yes to go ahead.');
+  const { choose } = await import('../../terminal/keyboard.ts');
+  const unnamed = steps.filter((step) => step.unexpected).map(({ path }) => path);
+  const partly = unnamed.length && unnamed.length < steps.length ? ['only what the preview named'] : [];
+  const key = await choose('Go ahead?', ['yes', 'no', ...partly], signal);
+  if (key === 'n') throw new NotRunError('Nothing was touched.');
+  return key === 'o' ? unnamed : [];
+}
+
+/** Shows what an undo or a redo will do, asks, and does it. Returns the paths restored. */
+export async function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<string[]> {
+  const { cwd } = options;
+  const change = pick(store, direction, options.id);
+  const edited = options.keepEdits ? planRestore(store.folder, change).conflicts : [];
+  const plan = planRestore(store.folder, change, edited);
+  refuseConflicts(plan, direction, cwd);
+  showPlan(store, change, plan, direction, cwd);
+  if (edited.length) notice(`  Kept, with their later changes: ${pathList(cwd, edited)}.`);
+  if (options.dryRun) return [];
+  const done = await restore(store, change, [...edited, ...(await confirmPlan(plan, options))]);
+  refuseConflicts(done, direction, cwd);
+  const files = filesOf(store, done.steps);
+  const plain = files.filter((file) => !file.folder).length;
+  say(`  Restored ${plain || !files.length ? count(plain, 'file') : count(files.length, 'folder')}.`);
+  return done.steps.map(({ path }) => path);
+}

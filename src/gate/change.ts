@@ -1,0 +1,153 @@
+// The way through the gate for a command that may change something: preview, approve, snapshot, run, record.
+import { matchingRule } from '../review/rules.ts';
+import type { Review } from '../review/types.ts';
+import { protections } from '../shell/probe.ts';
+import { containedSandbox } from '../shell/sandbox.ts';
+import { displayPath } from '../system/paths.ts';
+import { count } from '../system/text.ts';
+import type { PathChange } from '../undo/difference.ts';
+import { isVast } from '../undo/store.ts';
+import { type FileChange, summarize } from '../undo/summary.ts';
+import { type Survey, survey } from '../undo/survey.ts';
+import type { CommandOutcome, CommandRequest } from './command.ts';
+import { backUp, beyondUndo, coverageOf, scopeOf } from './coverage.ts';
+import { decide, notRun, willAsk } from './decide.ts';
+import { execute } from './execute.ts';
+import { predict } from './predict.ts';
+import { diskProbe } from './probe.ts';
+import { recorded } from './record.ts';
+import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
+import { targetsOf } from './targets.ts';
+import type { CommandProposal, Gate, Preview } from './types.ts';
+
+/** Whether a sandbox with no network, that can write only to the workspace, is all that the command needs. */
+async function isContainable(
+  gate: Gate,
+  { review, level }: CommandProposal,
+  predicted: Preview,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const needsMore = review.parts.some(
+    (part) =>
+      part.otherUser ||
+      part.background ||
+      part.effects.some(({ kind }) => ['network', 'signals', 'services', 'secrets'].includes(kind)),
+  );
+  const askedFor =
+    level > review.level ||
+    review.parts.some(({ program, words }) =>
+      matchingRule(gate.rules.ask, [[program ?? '', ...words.map((word) => word ?? '')]]),
+    );
+  const { workspace } = gate.undo;
+  return (
+    !needsMore &&
+    !askedFor &&
+    !isVast(workspace) &&
+    staysInside(workspace, predicted) &&
+    (await protections(signal)).sandbox
+  );
+}
+
+function secretFiles(review: Review): string[] {
+  const effects = review.parts.flatMap((part) => part.effects).filter((effect) => effect.kind === 'secrets');
+  return effects.flatMap(targetsOf).flatMap((path) => [path, diskProbe.realpath(path) ?? path]);
+}
+
+/** How the real run departed from a preview that was sure of itself. */
+function surprise(gate: Gate, preview: Preview, paths: PathChange[], files: FileChange[]): string | undefined {
+  if (preview.doubt) return undefined;
+  const touched = new Set(paths.map(({ path }) => path));
+  const outsideGit = (path: string): boolean => !path.includes('/.git/');
+  const extra = paths.filter(({ unexpected }) => unexpected).map(({ path }) => path);
+  const foreseen = new Set(preview.files.flatMap(({ path, from }) => [path, from]));
+  const rehearsed = preview.how === 'rehearsed';
+  const more = (rehearsed ? files.map(({ path }) => path).filter((path) => !foreseen.has(path)) : extra).filter(
+    outsideGit,
+  );
+  const fewer = rehearsed
+    ? preview.files.map(({ path }) => path).filter((path) => !touched.has(path) && outsideGit(path))
+    : [];
+  const names = (list: string[]): string =>
+    list
+      .slice(0, 5)
+      .map((path) => displayPath(gate.cwd, path))
+      .join(', ') + (list.length > 5 ? ` and ${count(list.length - 5, 'other')}` : '');
+  const notes = [
+    more.length && `it also changed ${names(more)}`,
+    fewer.length && `it did not change ${names(fewer)}`,
+  ].filter(Boolean);
+  return notes.length ? `The real run differed from its preview: ${notes.join('; ')}.` : undefined;
+}
+
+async function runRecorded(
+  gate: Gate,
+  request: CommandRequest,
+  proposal: CommandProposal & { preview: Preview },
+  contained: boolean,
+  signal: AbortSignal,
+): Promise<CommandOutcome> {
+  const { command, review, preview } = proposal;
+  const onSurvey = (found: Survey): string[] => {
+    const beyond = contained ? beyondUndo(review, preview) : [];
+    const uncovered = coverageOf(gate, review, preview, found).uncovered.filter((phrase) => !beyond.includes(phrase));
+    // What the user was not told before approving, and could not know from the command itself.
+    const told = proposal.coverage?.uncovered ?? beyondUndo(review, preview);
+    const news = uncovered.filter((phrase) => !told.includes(phrase));
+    if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
+    return uncovered;
+  };
+  const setting = { env: gate.env, sandbox: contained ? containedSandbox(gate.cwd, gate.undo.workspace) : undefined };
+  const recording = { label: command, scope: scopeOf(gate, review, preview), expected: preview.named, onSurvey };
+  const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
+  const changes = summarize(paths, () => undefined);
+  const departure = value.stopped ? undefined : surprise(gate, preview, paths, changes);
+  if (departure) gate.approver.warn?.(departure);
+  return { ran: true, command, ...value, changes, contained };
+}
+
+/** Returns the user's own version of the command, if they chose to edit it. With `needsPerson`, no mode approves it. */
+export async function passChange(
+  gate: Gate,
+  request: CommandRequest,
+  reviewed: CommandProposal,
+  needsPerson: boolean,
+  signal: AbortSignal,
+): Promise<CommandOutcome | string> {
+  const { review } = reviewed;
+  const predicted = predict(review);
+  const allowed = reviewed.level <= 2 && !needsPerson;
+  const contained =
+    !allowed && !needsPerson && gate.mode === 'contained' && (await isContainable(gate, reviewed, predicted, signal));
+  const asking = !allowed && !contained && willAsk(gate, needsPerson);
+  // A rehearsal is for a person to look at. Unasked, it is worth its time only if the snapshot must go by the preview.
+  const guidesSnapshot = (): boolean => gate.mode === 'yes' && !!predicted.doubt && isVast(gate.undo.workspace);
+  const rehearsal =
+    asking || request.dryRun || guidesSnapshot()
+      ? await rehearse(gate, { ...request, review }, predicted, signal)
+      : undefined;
+  const preview = rehearsedPreview(gate, review, predicted, rehearsal);
+  const proposal = { ...reviewed, preview };
+
+  if (request.dryRun) {
+    gate.approver.show({ ...proposal, coverage: { uncovered: beyondUndo(review, preview), atRisk: [] } }, false);
+    return { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.', preview };
+  }
+  if (allowed || contained) {
+    gate.approver.show(proposal, false);
+    return runRecorded(gate, request, proposal, contained, signal);
+  }
+  const answer = await decide(gate, proposal, needsPerson, signal, () => {
+    proposal.coverage = coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, review, preview)));
+  });
+  if (answer.choice === 'edit') return answer.command;
+  if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason);
+  if (answer.choice === 'always') {
+    if (answer.scope === 'project') await gate.saveRules(proposal.rules);
+    gate.rules.allow.push(...proposal.rules);
+  } else if (answer.backup) {
+    for (const path of proposal.coverage?.atRisk ?? [])
+      gate.approver.warn?.(`Backed up to ${displayPath(gate.cwd, backUp(path))}.`);
+  }
+  gate.secrets.reveal(secretFiles(review));
+  return runRecorded(gate, request, proposal, false, signal);
+}

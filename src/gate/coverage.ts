@@ -1,0 +1,84 @@
+import { constants, copyFileSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Part, Review } from '../review/types.ts';
+import { errorCode } from '../system/errors.ts';
+import { makePrivateFolder } from '../system/files.ts';
+import { stateFolder } from '../system/folders.ts';
+import { displayPath, isInside } from '../system/paths.ts';
+import { count, formatBytes } from '../system/text.ts';
+import { CLOSED } from '../undo/entry.ts';
+import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
+import type { Coverage, Gate, Preview } from './types.ts';
+
+const has =
+  (kind: string) =>
+  (part: Part): boolean =>
+    part.effects.some((effect) => effect.kind === kind);
+
+const BEYOND_REACH: [(part: Part) => boolean, string][] = [
+  [has('signals'), 'signals sent to processes'],
+  [has('network'), 'what goes over the network'],
+  [has('services'), 'changes to the running system'],
+  [(part) => part.otherUser, 'what is done as another user'],
+  [(part) => part.background, 'what goes on in the background'],
+];
+
+/** The effects of a command that no undo reaches. */
+export function beyondUndo(review: Review, preview: Preview): string[] {
+  const effects = BEYOND_REACH.filter(([applies]) => review.parts.some(applies)).map(([, phrase]) => phrase);
+  return preview.doubt ? [...effects, 'any unlisted change outside the workspace'] : effects;
+}
+
+export function scopeOf(gate: Gate, review: Review, preview: Preview): Scope {
+  // What sudo does outside the workspace could not be put back without sudo.
+  const asOther = review.parts.some((part) => part.otherUser) && process.getuid?.() !== 0;
+  const named = [...preview.named, ...preview.within].filter(
+    ({ path }) => !asOther || isInside(gate.undo.workspace, path),
+  );
+  return { named, wide: true };
+}
+
+export function coverageOf(gate: Gate, review: Review, preview: Preview, found: Survey): Coverage {
+  const names = (paths: string[]): string =>
+    paths
+      .slice(0, 3)
+      .map((path) => displayPath(gate.cwd, path))
+      .join(', ') + (paths.length > 3 ? ', …' : '');
+  const isWatched = coveredBy(found.roots);
+  const large = new Set(found.tooLarge.map(({ path }) => path));
+  // When the preview is sure of itself, only what it names matters.
+  const matters = preview.doubt ? () => true : coveredBy(preview.named);
+  const tooLarge = found.tooLarge.filter(({ path }) => matters(path));
+  const closed = found.tree.entries
+    .filter(({ size, path }) => size === CLOSED && matters(path))
+    .map(({ path }) => path);
+  const bytes = tooLarge.reduce((sum, { size }) => sum + size, 0);
+  const uncovered = [
+    !found.whole && preview.doubt && 'any unlisted change in this folder, which is too large to save whole',
+    found.unwatched.length && `${names(found.unwatched)} (too many files)`,
+    tooLarge.length &&
+      `the content of ${count(tooLarge.length, 'file')} past the size budget (${formatBytes(bytes)}: ${names(tooLarge.map(({ path }) => path))})`,
+    closed.length && `${names(closed)} (can't be read)`,
+    ...beyondUndo(review, preview),
+  ];
+  const rewritten = preview.files.filter(
+    ({ kind, folder, note }) => !folder && !note && (kind === 'overwritten' || kind === 'changed'),
+  );
+  return {
+    uncovered: uncovered.filter((phrase) => typeof phrase === 'string'),
+    atRisk: rewritten.map(({ path }) => path).filter((path) => large.has(path) || !isWatched(path)),
+  };
+}
+
+/** Copies a file to an unused name beside it, or, where that is not allowed, in the state folder. */
+export function backUp(path: string, stem = path, number = 0): string {
+  const copy = `${stem}.bak${number || ''}`;
+  try {
+    copyFileSync(path, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    return copy;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return backUp(path, stem, number + 1);
+    if (errorCode(error) !== 'EACCES' || stem !== path || !statSync(path).isFile()) throw error;
+    return backUp(path, join(makePrivateFolder(join(stateFolder(), 'backups')), basename(path)));
+  }
+}

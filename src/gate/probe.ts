@@ -1,0 +1,16 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import type { FileProbe } from '../review/types.ts';
+
+function orUndefined<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+export const diskProbe: FileProbe = {
+  realpath: (path) => orUndefined(() => realpathSync.native(path)),
+  list: (folder) => orUndefined(() => readdirSync(folder)),
+  isFolder: (path) => orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) ?? false,
+};

@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import type { Review } from '../review/types.ts';
+import { UNATTENDED } from '../shell/environment.ts';
+import type { Output } from '../shell/output.ts';
+import { onOverlay } from '../shell/overlay.ts';
+import { protections } from '../shell/probe.ts';
+import { errorMessage } from '../system/errors.ts';
+import { isInside } from '../system/paths.ts';
+import type { FileChange } from '../undo/summary.ts';
+import { withQuietGit } from './git.ts';
+import { readLayer } from './layer.ts';
+import type { Gate, Preview } from './types.ts';
+
+export const REHEARSAL_MS = 3000;
+
+export interface Rehearsal {
+  status: number;
+  stdout: Output;
+  stderr: Output;
+  files: FileChange[];
+  /** Why the sandbox itself may have changed the result. */
+  distortion?: string;
+}
+
+const DISTORTIONS: [RegExp, string][] = [
+  [/Read-only file system/, 'it tried to write outside the workspace, which the sandbox forbids'],
+  [/cross-device/, 'the sandbox could not rename a folder'],
+  [/too large for defined data type/, "the sandbox could not copy another user's or group's file"],
+];
+
+export function staysInside(workspace: string, predicted: Preview): boolean {
+  return [...predicted.named, ...predicted.within].every(({ path }) => isInside(workspace, path));
+}
+
+/** Runs the command on an overlay. Undefined if it is not one to rehearse here; a string if the rehearsal came to nothing. */
+export async function rehearse(
+  gate: Gate,
+  { command, review, input }: { command: string; review: Review; input?: Uint8Array },
+  predicted: Preview,
+  signal: AbortSignal,
+): Promise<Rehearsal | string | undefined> {
+  const { workspace } = gate.undo;
+  const fit = review.parsed && review.parts.every((part) => part.rehearsable) && staysInside(workspace, predicted);
+  const method = fit ? (await protections(signal)).overlay : undefined;
+  if (!method) return undefined;
+  // Messages in English, so that the sandbox's own doing can be told from the command's.
+  const env = { ...withQuietGit(gate.env), ...UNATTENDED, LANGUAGE: 'en' };
+  try {
+    return await onOverlay(
+      command,
+      { method, cwd: gate.cwd, workspace, env, input, timeoutMs: REHEARSAL_MS, signal },
+      (run) => {
+        const layer = readLayer(workspace, run);
+        if (!layer) return 'it changes too many files to list';
+        const errors = run.stderr.text(20_000, String);
+        const distortion = layer.hardLinks
+          ? 'a changed file has other names (hard links), which will change too'
+          : DISTORTIONS.find(([sign]) => sign.test(errors))?.[1];
+        return { status: run.status, stdout: run.stdout, stderr: run.stderr, files: layer.files, distortion };
+      },
+    );
+  } catch (error) {
+    signal.throwIfAborted();
+    return errorMessage(error);
+  }
+}
+
+/** The better preview that a rehearsal gives. */
+export function rehearsedPreview(
+  gate: Gate,
+  review: Review,
+  predicted: Preview,
+  rehearsal: Rehearsal | string | undefined,
+): Preview {
+  if (rehearsal === undefined) return predicted;
+  if (typeof rehearsal === 'string') return { ...predicted, doubt: `it could not be rehearsed: ${rehearsal}` };
+  const { status, stderr, files, distortion } = rehearsal;
+  const lastError = stderr.text(2000, gate.secrets.mask).trim().split('\n').at(-1)?.slice(0, 200);
+  const failure = status ? `it ended with status ${status}${lastError ? ` (${lastError})` : ''}` : undefined;
+  // A write outside the workspace fails in the sandbox, and with its errors hidden nothing would show that.
+  const silent =
+    predicted.doubt && review.parts.some(({ text }) => /[2&]>/.test(text)) ? 'its errors are hidden' : undefined;
+  const named = files
+    .flatMap(({ path, from }) => [path, ...(from ? [from] : [])])
+    .map((path) => ({ path, deep: false }));
+  // Git names its objects by the time of day, among other things.
+  if (review.parts.some(({ program }) => program === 'git'))
+    named.push({ path: join(gate.undo.workspace, '.git'), deep: true });
+  const doubt = distortion ?? failure ?? silent;
+  return {
+    how: 'rehearsed',
+    files,
+    processes: [],
+    doubt,
+    named: [...predicted.named, ...named],
+    within: doubt ? predicted.within : [],
+  };
+}

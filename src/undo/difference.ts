@@ -1,0 +1,74 @@
+import { dirname } from 'node:path';
+import { CLOSED, type Entry, isFolder, sameAttributes, sameContent } from './entry.ts';
+
+export interface PathChange {
+  path: string;
+  before?: Entry;
+  after?: Entry;
+  /** The preview did not name it, so it may be someone else's doing. */
+  unexpected?: boolean;
+}
+
+export function differs(before: Entry | undefined, after: Entry | undefined): boolean {
+  if (!before || !after) return before !== after;
+  return (
+    !sameContent(before, after) || !sameAttributes(before, after) || (!isFolder(before) && before.mtime !== after.mtime)
+  );
+}
+
+export function ancestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestors(parent)];
+}
+
+/** Folders come before what they hold. */
+export const byPath = (a: { path: string }, b: { path: string }): number =>
+  a.path < b.path ? -1 : Number(a.path > b.path);
+
+function withTwins(changes: PathChange[], after: Entry[]): PathChange[] {
+  const linked = (entry: Entry | undefined): entry is Entry =>
+    entry !== undefined && entry.links > 1 && !isFolder(entry);
+  if (!changes.some((change) => linked(change.before) || linked(change.after))) return changes;
+  const changed = new Set(changes.map(({ path }) => path));
+  const twins = new Map(after.filter(({ path }) => !changed.has(path)).map(({ ino, path }) => [ino, path]));
+  const named = (entry: Entry | undefined): Entry | undefined =>
+    linked(entry) ? { ...entry, twin: twins.get(entry.ino) } : entry;
+  return changes.map((change) => ({ ...change, before: named(change.before), after: named(change.after) }));
+}
+
+export function difference(before: Entry[], after: Entry[]): PathChange[] {
+  // Most of a tree is the very same objects at its start and its end.
+  let start = 0;
+  const alike = (a: Entry | undefined, b: Entry | undefined): boolean =>
+    a === b || (a?.path === b?.path && !differs(a, b) && a?.size === b?.size && a?.size !== CLOSED);
+  const shorter = Math.min(before.length, after.length);
+  while (start < shorter && alike(before[start], after[start])) start++;
+  let end = 0;
+  while (end < shorter - start && alike(before[before.length - 1 - end], after[after.length - 1 - end])) end++;
+
+  const pairs = new Map<string, PathChange>();
+  for (const entry of before.slice(start, before.length - end))
+    pairs.set(entry.path, { path: entry.path, before: entry });
+  for (const entry of after.slice(start, after.length - end)) {
+    pairs.set(entry.path, { path: entry.path, before: pairs.get(entry.path)?.before, after: entry });
+  }
+  const isClosed = (path: string): boolean =>
+    pairs.get(path)?.before?.size === CLOSED || pairs.get(path)?.after?.size === CLOSED;
+  const anyClosed = [...pairs.keys()].some(isClosed);
+  const changes = [...pairs.values()].filter(
+    (pair) => differs(pair.before, pair.after) && !(anyClosed && ancestors(pair.path).some(isClosed)),
+  );
+  return withTwins(changes, after).sort(byPath);
+}
+
+/** Two differences, one after the other, as one. */
+export function combine(first: PathChange[], second: PathChange[]): PathChange[] {
+  const merged = new Map(first.map((change) => [change.path, change]));
+  for (const change of second) {
+    const earlier = merged.get(change.path);
+    // If the second does not start where the first ended, someone else changed the path in between.
+    const unexpected = earlier && (earlier.unexpected || change.unexpected || differs(earlier.after, change.before));
+    merged.set(change.path, earlier ? { ...earlier, after: change.after, unexpected } : change);
+  }
+  return [...merged.values()].filter(({ before, after }) => differs(before, after)).sort(byPath);
+}

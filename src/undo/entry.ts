@@ -1,0 +1,61 @@
+import { constants, lstatSync, type Stats } from 'node:fs';
+import { errorCode } from '../system/errors.ts';
+import { native } from './names.ts';
+
+/** One path at one moment. */
+export interface Entry {
+  path: string;
+  mode: number;
+  /** For a folder, 0, or `CLOSED`. */
+  size: number;
+  mtime: number;
+  ctime: number;
+  ino: number;
+  links: number;
+  uid: number;
+  gid: number;
+  /** Of a file's content or a link's target. Empty if that was not saved. */
+  hash: string;
+  pack: number;
+  offset: number;
+  /** Another name of the same file, which the change left alone. */
+  twin?: string;
+}
+
+/** The size of a folder that could not be listed: nothing is known of what it holds. */
+export const CLOSED = -1;
+
+const { S_IFMT, S_IFDIR, S_IFREG, S_IFLNK } = constants;
+export const typeOf = ({ mode }: Entry): number => mode & S_IFMT;
+export const isFolder = (entry: Entry | undefined): boolean => entry !== undefined && typeOf(entry) === S_IFDIR;
+export const isLink = (entry: Entry): boolean => typeOf(entry) === S_IFLNK;
+export const hasContent = (entry: Entry): boolean => typeOf(entry) === S_IFREG || isLink(entry);
+export const permissions = ({ mode }: Entry): number => mode & 0o7777;
+
+export function entryOf(path: string, stats: Stats): Entry {
+  const { mode, mtimeMs: mtime, ctimeMs: ctime, ino, nlink: links, uid, gid } = stats;
+  const size = (mode & S_IFMT) === S_IFDIR ? 0 : stats.size;
+  return { path, mode, size, mtime, ctime, ino, links, uid, gid, hash: '', pack: 0, offset: 0 };
+}
+
+const QUIET = { throwIfNoEntry: false };
+
+export function statIfPresent(path: string): Stats | undefined {
+  try {
+    return lstatSync(native(path), QUIET);
+  } catch (error) {
+    if (errorCode(error) === 'ENOTDIR' || errorCode(error) === 'ENAMETOOLONG') return undefined;
+    throw error;
+  }
+}
+
+/** Where a content was not saved, it is taken to be the same if it is the same file, at the same size and time. */
+export function sameContent(a: Entry, b: Entry): boolean {
+  if (typeOf(a) !== typeOf(b)) return false;
+  if (!hasContent(a)) return true;
+  return a.hash && b.hash ? a.hash === b.hash : a.ino === b.ino && a.size === b.size && a.mtime === b.mtime;
+}
+
+export function sameAttributes(a: Entry, b: Entry): boolean {
+  return a.mode === b.mode && a.uid === b.uid && a.gid === b.gid;
+}

@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Access } from './access.ts';
+import { type Entry, entryOf, hasContent, isFolder, statIfPresent, typeOf } from './entry.ts';
+import { stagedIn } from './git-index.ts';
+import { native } from './names.ts';
+import { contentOf, hashFile } from './packs.ts';
+
+/** The files as they are now. It remembers folders, so make a new one after changing any. */
+export interface Present {
+  /** Undefined if the path is missing, or could only be reached through a link. */
+  at(path: string): Entry | undefined;
+  /** Whether the path is as `wanted` has it, times apart. */
+  matches(path: string, wanted: Entry | undefined): boolean;
+}
+
+export function lookAtPresent(store: string, access: Access): Present {
+  const folders = new Map<string, boolean>();
+
+  function at(path: string): Entry | undefined {
+    const parent = dirname(path);
+    if (parent !== path) {
+      if (!folders.has(parent)) folders.set(parent, isFolder(at(parent)));
+      if (!folders.get(parent)) return undefined;
+    }
+    const stats = access.reach(parent, () => statIfPresent(path));
+    return stats && { ...entryOf(path, stats), mode: access.modeOf(path) ?? stats.mode };
+  }
+
+  function sameStaging(path: string, wanted: Entry): boolean {
+    const staged = stagedIn(contentOf(store, wanted));
+    return staged !== undefined && staged === stagedIn(readFileSync(native(path)));
+  }
+
+  function matches(path: string, wanted: Entry | undefined): boolean {
+    const now = at(path);
+    if (!now || !wanted) return now === wanted;
+    if (typeOf(now) !== typeOf(wanted) || now.mode !== wanted.mode) return false;
+    if (!hasContent(now)) return true;
+    if (!wanted.hash) return now.size === wanted.size && Math.abs(now.mtime - wanted.mtime) < 1;
+    if (now.size === wanted.size && hashFile(now, access) === wanted.hash) return true;
+    return /[\\/]\.git[\\/]index$/.test(path) && sameStaging(path, wanted);
+  }
+
+  return { at, matches };
+}

@@ -1,0 +1,96 @@
+import type { Stats } from 'node:fs';
+import { sep } from 'node:path';
+import { errorCode } from '../system/errors.ts';
+import { type Access, withAccess } from './access.ts';
+import { CLOSED, type Entry, entryOf, isFolder, statIfPresent } from './entry.ts';
+import { listFolder } from './names.ts';
+import type { Tree } from './tree.ts';
+
+/** A path to watch. With `deep`, all that is below it too. */
+export interface Root {
+  path: string;
+  deep: boolean;
+}
+
+export interface ScanOptions {
+  /** An earlier scan. An entry that has not changed is that scan's own object, with its content already saved. */
+  known?: Tree;
+  skip: string[];
+  /** Past this many entries the scan gives up. */
+  most: number;
+}
+
+/** A file written again within one tick of the clock keeps its times. Some file systems tick every two seconds. */
+const tickOf = (time: number): number => (time % 1000 === 0 ? 2000 : 20);
+
+function isUnchanged(old: Entry, stats: Stats, scannedAt: number): boolean {
+  return (
+    old.ctime === stats.ctimeMs &&
+    old.mtime === stats.mtimeMs &&
+    old.size === stats.size &&
+    old.ino === stats.ino &&
+    old.mode === stats.mode &&
+    old.ctime < scannedAt - tickOf(old.ctime)
+  );
+}
+
+/** Finds a path's earlier entry. Scans go in the same order, so it is nearly always the next one. */
+function finder(entries: Entry[]): (path: string) => Entry | undefined {
+  let next = 0;
+  let positions: Map<string, number> | undefined;
+  return (path) => {
+    if (entries[next]?.path === path) return entries[next++];
+    positions ??= new Map(entries.map((entry, index) => [entry.path, index]));
+    const index = positions.get(path);
+    if (index === undefined) return undefined;
+    next = index + 1;
+    return entries[index];
+  };
+}
+
+function walk(roots: Root[], { known, skip, most }: ScanOptions, access: Access): Entry[] | undefined {
+  const entries: Entry[] = [];
+  const find = finder(known?.entries ?? []);
+  const scannedAt = known?.at ?? 0;
+
+  function record(path: string, stats: Stats): Entry {
+    const old = find(path);
+    const entry = old && !isFolder(old) && isUnchanged(old, stats, scannedAt) ? old : entryOf(path, stats);
+    entries.push(entry);
+    return entry;
+  }
+
+  function descend(folder: Entry): void {
+    const start = entries.length;
+    const prefix = folder.path.endsWith(sep) ? folder.path : folder.path + sep;
+    try {
+      access.reach(folder.path, () => {
+        entries.length = start;
+        for (const name of listFolder(folder.path)) {
+          if (entries.length > most) return;
+          const stats = statIfPresent(prefix + name);
+          const entry = stats && record(prefix + name, stats);
+          if (entry && isFolder(entry) && !skip.includes(entry.path)) descend(entry);
+        }
+      });
+    } catch (error) {
+      if (!['EACCES', 'EPERM', 'ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) throw error;
+      entries.length = start;
+      folder.size = CLOSED;
+    }
+  }
+
+  for (const { path, deep } of roots) {
+    const stats = access.reach(path, () => statIfPresent(path));
+    const entry = stats && record(path, stats);
+    if (entry && deep && isFolder(entry)) descend(entry);
+  }
+  return entries.length > most ? undefined : entries;
+}
+
+/** Reads no content, and follows no link. Undefined if there is too much. */
+export function scan(roots: Root[], options: ScanOptions): Tree | undefined {
+  const at = Date.now();
+  const entries = withAccess((access) => walk(roots, options, access));
+  return entries && { at, entries };
+}

@@ -1,0 +1,82 @@
+import { basename } from 'node:path';
+import type { PathChange } from './difference.ts';
+import { type Entry, hasContent, isFolder, isLink, permissions, sameContent } from './entry.ts';
+
+/** One line of a preview, or of a change's listing. */
+export interface FileChange {
+  /** `overwritten` and `moved` come only from predictions. */
+  kind: 'created' | 'changed' | 'overwritten' | 'deleted' | 'renamed' | 'moved';
+  path: string;
+  /** The old name, for `renamed`. */
+  from?: string;
+  folder: boolean;
+  bytes: number;
+  /** What changed, if it was not the content. */
+  note?: string;
+  unexpected?: boolean;
+  /** The content before and after, where both are at hand and small enough to compare. */
+  contents?: () => [before: Buffer, after: Buffer];
+}
+
+export const MAX_DIFF_BYTES = 1_000_000;
+
+function noteOn(before: Entry, after: Entry): string | undefined {
+  const notes = [
+    isFolder(before) !== isFolder(after) && `now a ${isFolder(after) ? 'folder' : 'file'}`,
+    !isLink(before) && isLink(after) && 'now a link',
+    sameContent(before, after) &&
+      before.mode !== after.mode &&
+      `mode ${permissions(before).toString(8)} to ${permissions(after).toString(8)}`,
+    (before.uid !== after.uid || before.gid !== after.gid) && 'owner',
+  ];
+  return notes.filter(Boolean).join(', ') || (sameContent(before, after) ? 'time only' : undefined);
+}
+
+/** Pairs each new path with a deleted one that had the same content; of several, the one with the same name. */
+function findRenames(changes: PathChange[]): Map<PathChange, PathChange> {
+  const keysOf = (entry: Entry): string[] => {
+    const content = entry.hash || `${entry.size} ${entry.mtime}`;
+    return [`${content}/${basename(entry.path)}`, entry.size ? content : `${content} ${entry.mtime}`];
+  };
+  const gone = new Map<string, PathChange[]>();
+  for (const change of changes) {
+    if (change.after || !change.before || !hasContent(change.before)) continue;
+    for (const key of keysOf(change.before)) gone.get(key)?.push(change) ?? gone.set(key, [change]);
+  }
+  const renames = new Map<PathChange, PathChange>();
+  const taken = new Set<PathChange>();
+  for (const change of gone.size ? changes.toReversed() : []) {
+    if (change.before || !change.after || !hasContent(change.after)) continue;
+    for (const sources of keysOf(change.after).map((key) => gone.get(key) ?? [])) {
+      while (taken.has(sources.at(-1) as PathChange)) sources.pop();
+      const source = sources.pop();
+      if (!source) continue;
+      taken.add(source);
+      renames.set(change, source);
+      break;
+    }
+  }
+  return renames;
+}
+
+/** Puts a difference in a person's terms. `reader` gives a way to get an entry's content, if there is one. */
+export function summarize(changes: PathChange[], reader: (entry: Entry) => (() => Buffer) | undefined): FileChange[] {
+  const renames = findRenames(changes);
+  const renamed = new Set(renames.values());
+  const readerOf = (entry: Entry | undefined): (() => Buffer) | undefined => {
+    if (!entry) return () => Buffer.alloc(0);
+    return hasContent(entry) && entry.size <= MAX_DIFF_BYTES ? reader(entry) : undefined;
+  };
+  return changes.flatMap((change): FileChange[] => {
+    if (renamed.has(change)) return [];
+    const { path, before, after, unexpected } = change;
+    const entry = (after ?? before) as Entry;
+    const common = { path, folder: isFolder(entry), bytes: Math.max(0, entry.size), unexpected };
+    const from = renames.get(change)?.path;
+    if (from) return [{ ...common, kind: 'renamed', from }];
+    const [old, now] = [readerOf(before), readerOf(after)];
+    const contents = old && now && ((): [Buffer, Buffer] => [old(), now()]);
+    if (before && after) return [{ ...common, kind: 'changed', note: noteOn(before, after), contents }];
+    return [{ ...common, kind: after ? 'created' : 'deleted', contents }];
+  });
+}
