@@ -11,13 +11,15 @@ const OVERFLOW = new RegExp(
   ].join('|'),
   'i',
 );
+const WINDOW = /(?:"n_ctx\\?":\s*|maximum (?:context|prompt) length is |tokens > )(\d+)/;
 /** Codes, not prose: Gemini words its per-minute limit just as OpenAI words an empty account. */
-const NO_CREDIT = /insufficient_(quota|balance)|exceeded_current_quota_error|billing_|Arrearage|PerDay/;
+const NO_CREDIT =
+  /insufficient_(quota|balance)|exceeded_current_quota_error|billing_|Arrearage|PerDay|credit balance is too low/;
 /** The status that goes with an error which arrived inside a 200. */
 const STATUS_BY_TYPE: [RegExp, number][] = [
   [/rate_limit|RESOURCE_EXHAUSTED/, 429],
   [/authentication_error|invalid_api_key|UNAUTHENTICATED/, 401],
-  [/invalid_request|INVALID_ARGUMENT/, 400],
+  [/invalid_request|invalid_prompt|INVALID_ARGUMENT/, 400],
 ];
 
 interface ErrorBody {
@@ -50,12 +52,11 @@ function requestedWait(headers: IncomingHttpHeaders, body: string): number | und
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-/** Puts a server's error in the user's terms. `status` is undefined for one that arrived inside a stream. */
-export function serverFailure(
+function explain(
   endpoint: Endpoint,
   status: number | undefined,
   body: string,
-  headers: IncomingHttpHeaders = {},
+  headers: IncomingHttpHeaders,
 ): ModelError {
   const parsed = parseBody(body);
   const unkeyed = endpoint.key ? parsed.message.replaceAll(endpoint.key, '[key]') : parsed.message;
@@ -76,7 +77,13 @@ export function serverFailure(
   }
   if (code !== 429 && (OVERFLOW.test(body) || code === 413 || (code === 400 && !body))) {
     const hint = 'Send less, or start a fresh session with --new.';
-    return new ModelError('overflow', `The conversation is too long for ${endpoint.name}${detail}`, hint);
+    const overflow = new ModelError('overflow', `The conversation is too long for ${endpoint.name}${detail}`, hint);
+    overflow.contextTokens = Number(WINDOW.exec(body)?.[1]) || undefined;
+    return overflow;
+  }
+  if (/not support(ed)? (tools|image)|image input is not supported/i.test(said)) {
+    const hint = `Choose another model with -m${/tools/.test(said) ? ', or use `tiller ask --no-tools`' : ''}.`;
+    return new ModelError('fatal', `${host} answered with an error${detail}`, hint);
   }
   const advice = headers['x-should-retry'];
   const retryable = [402, 408, 409, 429].includes(code) || code >= 500 || /tool_use_failed/.test(body);
@@ -86,6 +93,31 @@ export function serverFailure(
   }
   const hint = code === 404 ? "Check the model's name, and the base URL, which usually ends in /v1." : undefined;
   return new ModelError(kind, `${host} answered with an error${detail}`, hint, wait);
+}
+
+/** Puts a server's error in the user's terms. `status` is undefined for one that arrived inside a stream. */
+export function serverFailure(
+  endpoint: Endpoint,
+  status: number | undefined,
+  body: string,
+  headers: IncomingHttpHeaders = {},
+): ModelError {
+  return Object.assign(explain(endpoint, status, body, headers), { httpStatus: status });
+}
+
+export function isUnknownModel({ httpStatus: status, message }: ModelError): boolean {
+  if (status === 404) return /\bmodels?\b|deployment/i.test(message);
+  return status === 400 && /(invalid|unknown|valid) model|model\b.*\bnot (exist|found)/i.test(message);
+}
+
+/** Parses what a server sent, which a wrong address makes a web page or the like. */
+export function parseReply<Reply>(endpoint: Endpoint, data: string): Reply {
+  try {
+    return JSON.parse(data) ?? {};
+  } catch {
+    const hint = 'Check the base URL, which usually ends in /v1.';
+    throw new ModelError('fatal', `${endpoint.baseUrl} sent a reply that is not a model's.`, hint);
+  }
 }
 
 export function cutOff(endpoint: Endpoint): ModelError {

@@ -1,11 +1,54 @@
 import type { Endpoint } from '../system/endpoint.ts';
 import type { Host } from '../system/host.ts';
-import { chatModel } from './chat/index.ts';
-import type { Model } from './types.ts';
+import { refuseImages } from './images.ts';
+import { costOf, type Facts, factsOf } from './price.ts';
+import { remoteModel } from './remote.ts';
+import { type Model, ModelError, type Usage } from './types.ts';
 
-export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSignal): Promise<Model> {
-  if (endpoint.protocol === 'chat') return chatModel(endpoint);
+async function localModel({ name, proxy, contextTokens }: Endpoint, host: Host, signal: AbortSignal): Promise<Model> {
   const { openLocalModel } = await import('./local/index.ts');
-  const { name, proxy, contextTokens } = endpoint;
   return openLocalModel(name || undefined, { host, proxy, contextTokens, signal });
+}
+
+/** Every reply of this model has `usage.cost`. Its price and window are looked up once, after its first request. */
+export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSignal): Promise<Model> {
+  const model = await (endpoint.protocol === 'local' ? localModel(endpoint, host, signal) : remoteModel(endpoint));
+  let facts: Promise<Facts> | undefined;
+  let window: number | undefined;
+
+  async function learn(turn: AbortSignal): Promise<Facts> {
+    const known = await factsOf(endpoint);
+    window ??= known.contextTokens;
+    if (endpoint.dialect.selfHosted && !model.contextTokens) {
+      // An interrupt here must not lose the reply, which is whole.
+      window ??= await (await import('./list.ts')).servedWindow(endpoint, turn).catch(() => undefined);
+    }
+    return known;
+  }
+  async function priced(usage: Usage | undefined, turn: AbortSignal): Promise<Usage> {
+    facts ??= learn(turn);
+    const price = (await facts).price(usage?.input ?? 0);
+    const billed = endpoint.price ? undefined : usage?.cost;
+    return { input: 0, output: 0, ...usage, cost: billed ?? costOf(usage, price) };
+  }
+  return {
+    ...model,
+    get contextTokens() {
+      return model.contextTokens ?? window;
+    },
+    async *stream(request, turn) {
+      const blind = endpoint.dialect.textOnly?.test(endpoint.name);
+      const messages = blind ? refuseImages(model.id, request.messages) : request.messages;
+      try {
+        for await (const event of model.stream({ ...request, messages }, turn)) {
+          yield event.type === 'finish' ? { ...event, usage: await priced(event.usage, turn) } : event;
+        }
+      } catch (error) {
+        if (error instanceof ModelError && error.kind === 'overflow') {
+          window = error.contextTokens ?? window ?? (await factsOf(endpoint)).contextTokens;
+        }
+        throw error;
+      }
+    },
+  };
 }

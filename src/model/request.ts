@@ -1,10 +1,12 @@
 import type { IncomingMessage } from 'node:http';
-import type { Endpoint } from '../system/endpoint.ts';
-import { serverFailure } from './failure.ts';
+import type { Endpoint, Protocol } from '../system/endpoint.ts';
+import { parseReply, serverFailure } from './failure.ts';
 import { isLoopback, readText, send } from './transport.ts';
+import { MAX_REPLY_CHARACTERS } from './types.ts';
 
 /** A server on this machine may spend many minutes reading a long prompt before its first word. */
 const IDLE_SECONDS = { remote: 300, loopback: 1800 };
+const KEY_HEADERS: Partial<Record<Protocol, string>> = { anthropic: 'x-api-key', gemini: 'x-goog-api-key' };
 
 /** JSON that every server takes: half a surrogate pair, left by cutting a string, makes many refuse the request. */
 export function toJson(value: unknown): string {
@@ -15,7 +17,7 @@ export function toJson(value: unknown): string {
 
 /** `path` below the endpoint's base URL, keeping any query that it has. */
 export function urlOf(endpoint: Endpoint, path: string): string {
-  return endpoint.baseUrl.replace(/\/*(\?|$)/, (_, query) => `${path}${query}`);
+  return endpoint.baseUrl.replace(/\/*(\?|$)/, (_, query) => path + (query && path.includes('?') ? '&' : query));
 }
 
 /** Calls a provider, and throws unless it answers with success. With no body, the call is a GET. */
@@ -38,7 +40,25 @@ export async function callProvider(
   throw serverFailure(endpoint, status, await readText(response, 65_536, signal), response.headers);
 }
 
-export function keyHeaders({ key, dialect }: Endpoint): Record<string, string> {
-  if (!key) return {};
-  return dialect.keyHeader ? { [dialect.keyHeader]: key } : { authorization: `Bearer ${key}` };
+export function keyHeaders({ key, dialect, protocol }: Endpoint): Record<string, string> {
+  const version: Record<string, string> = protocol === 'anthropic' ? { 'anthropic-version': '2023-06-01' } : {};
+  if (!key) return version;
+  const header = dialect.keyHeader ?? KEY_HEADERS[protocol];
+  return header ? { ...version, [header]: key } : { authorization: `Bearer ${key}` };
 }
+
+/** A call whose reply is one JSON value. With no body, it is a GET. */
+export async function callForJson<Reply>(
+  endpoint: Endpoint,
+  path: string,
+  body: object | undefined,
+  signal: AbortSignal,
+): Promise<Reply> {
+  const call = { url: urlOf(endpoint, path), headers: keyHeaders(endpoint), body: body && toJson(body) };
+  const text = await readText(await callProvider(endpoint, call, signal), MAX_REPLY_CHARACTERS, signal);
+  const reply = parseReply<Reply & { error?: unknown }>(endpoint, text);
+  if (reply.error) throw serverFailure(endpoint, undefined, text);
+  return reply;
+}
+
+export const modelId = ({ provider, name }: Endpoint): string => `${provider}/${name}`;

@@ -22,6 +22,26 @@ function waitBefore(attempt: number, error: ModelError): number {
   throw new ModelError('fatal', error.message, `The server asks for a wait of ${Math.ceil(asked / 1000)} s.`, asked);
 }
 
+function sleep(milliseconds: number, signal: AbortSignal): Promise<void> {
+  return process.getBuiltinModule('node:timers/promises').setTimeout(milliseconds, undefined, { signal });
+}
+
+/** The same policy for a call that is not a stream. */
+export async function retrying<Result>(
+  call: () => Promise<Result>,
+  retries: number,
+  signal: AbortSignal,
+): Promise<Result> {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof ModelError) || error.kind !== 'transient' || attempt >= retries) throw error;
+      await sleep(waitBefore(attempt, error), signal);
+    }
+  }
+}
+
 /** The one way to call a model: logs each request, and tries again after a passing failure. */
 export async function* generate(
   model: Model,
@@ -49,7 +69,7 @@ export async function* generate(
       if (error.kind !== 'transient' || attempt >= policy.retries || (sent && !policy.canDiscard)) throw error;
       const waitMs = waitBefore(attempt, error);
       yield { type: 'retry', reason: error.message, waitMs };
-      await process.getBuiltinModule('node:timers/promises').setTimeout(waitMs, undefined, { signal });
+      await sleep(waitMs, signal);
     }
   }
 }

@@ -109,6 +109,10 @@ export class ModelError extends TillerError {
   readonly kind: FailureKind;
   /** How long the server asked us to wait. */
   readonly retryAfterMs: number | undefined;
+  /** The HTTP status, if the request was refused before any reply began. */
+  httpStatus?: number;
+  /** The size of the window, if an overflow named it. */
+  contextTokens?: number;
 
   constructor(kind: FailureKind, message: string, hint?: string, retryAfterMs?: number) {
     super(message, hint);
@@ -134,7 +138,8 @@ export function newCallId(): string {
 export const MAX_REPLY_CHARACTERS = 64_000_000;
 
 export function addUsage(total: Usage, more: Usage | undefined): void {
-  for (const [name, tokens] of Object.entries(more ?? {}) as [keyof Usage, number | undefined][]) {
-    if (tokens) total[name] = (total[name] ?? 0) + tokens;
+  for (const [name, amount] of Object.entries(more ?? {}) as [keyof Usage, number | null | undefined][]) {
+    if (amount === undefined || (!amount && name !== 'cost')) continue;
+    total[name] = (total[name] ?? 0) + (amount ?? Number.NaN);
   }
 }

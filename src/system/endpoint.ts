@@ -2,13 +2,38 @@ export const REMOTE_PROTOCOLS = ['chat', 'responses', 'anthropic', 'gemini', 'ol
 export type Protocol = (typeof REMOTE_PROTOCOLS)[number] | 'local';
 
 export const THINKING_LEVELS = ['off', 'low', 'medium', 'high'] as const;
+export type Thinking = (typeof THINKING_LEVELS)[number];
 
-/** Where a chat-completions server departs from the common form. */
+/** US dollars for a million tokens. Cached tokens with no price of their own cost as `input`. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+/** Where a service departs from its protocol's common form. */
 export interface Dialect {
   /** The header that carries the key, if it is not `Authorization: Bearer`. */
   keyHeader?: string;
   /** The field for the output limit, if it is not `max_tokens`. */
   limitField?: string;
+  /** The field that sets how much the model reasons, if it is not `reasoning_effort`. */
+  thinkingField?: 'thinking' | 'enable_thinking' | 'reasoning' | 'chat_template_kwargs';
+  /** Wants its `reasoning_content` back, which other servers refuse. */
+  replaysReasoning?: boolean;
+  /** Takes only call ids of nine letters and digits, and no user message straight after a tool result. */
+  strictHistory?: boolean;
+  /** Models that cache a prompt only where it is marked. */
+  marksCache?: RegExp;
+  /** Models known to take no images. */
+  textOnly?: RegExp;
+  /** Its usage holds what the request cost. */
+  reportsCost?: boolean;
+  /** A server that users run themselves: it knows its own window, and on this machine it is free. */
+  selfHosted?: boolean;
+  /** Its id in the price catalogue. */
+  catalogue?: string;
 }
 
 /** One model at one address: what `config/` works out, and `model/` connects to. */
@@ -25,4 +50,8 @@ export interface Endpoint {
   proxy?: string;
   contextTokens?: number;
   idleSeconds?: number;
+  /** Unset leaves it to the model. */
+  thinking?: Thinking;
+  /** From the user's settings. */
+  price?: Price;
 }

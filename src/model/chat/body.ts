@@ -1,31 +1,90 @@
-import type { Endpoint } from '../../system/endpoint.ts';
-import { parseArguments } from '../history.ts';
-import { callsOf, type Message, type ModelRequest, textOf } from '../types.ts';
+import type { Dialect, Endpoint } from '../../system/endpoint.ts';
+import { assistantText, parseArguments } from '../history.ts';
+import { withImagesAfterResults } from '../images.ts';
+import { type AssistantMessage, callsOf, type Message, type ModelRequest, textOf } from '../types.ts';
 
-function wireMessage(message: Message): object {
-  if (message.role === 'user') return { role: 'user', content: message.content };
-  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.id, content: message.content };
-  const calls = callsOf(message.parts).map((call) => ({
+type WireMessage = Record<string, unknown> & { content: string | object[] | null };
+
+function wireReply(dialect: Dialect, { parts }: AssistantMessage): WireMessage {
+  const calls = callsOf(parts).map((call) => ({
     id: call.id,
     type: 'function',
     // Servers parse the history's arguments, and refuse the whole request over a malformed one.
     function: { name: call.name, arguments: JSON.stringify(parseArguments(call) ?? {}) },
+    extra_content: call.opaque?.extra_content,
   }));
-  return { role: 'assistant', content: textOf(message.parts) || null, tool_calls: calls.length ? calls : undefined };
+  const reasoning = parts.find((part) => part.type === 'reasoning');
+  return {
+    role: 'assistant',
+    content: textOf(parts) || null,
+    reasoning_content: dialect.replaysReasoning ? (reasoning?.text ?? '') : undefined,
+    reasoning_details: reasoning?.opaque?.reasoning_details,
+    tool_calls: calls.length ? calls : undefined,
+  };
+}
+
+function wireMessage(dialect: Dialect, message: Message): WireMessage {
+  if (message.role === 'assistant') return wireReply(dialect, message);
+  const { content } = message;
+  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.id, content };
+  if (!message.images?.length) return { role: 'user', content };
+  const images = message.images.map(({ mediaType, data }) => ({
+    type: 'image_url',
+    image_url: { url: `data:${mediaType};base64,${data}` },
+  }));
+  return { role: 'user', content: content ? [...images, { type: 'text', text: content }] : images };
+}
+
+function wireMessages({ dialect, name }: Endpoint, { system, messages }: ModelRequest): WireMessage[] {
+  const history = withImagesAfterResults(messages).flatMap((message, index, all) => {
+    const abrupt = dialect.strictHistory && message.role === 'user' && all[index - 1]?.role === 'tool';
+    return abrupt ? [assistantText('(Results noted.)'), message] : [message];
+  });
+  const wire: WireMessage[] = [
+    { role: 'system', content: system },
+    ...history.map((message) => wireMessage(dialect, message)),
+  ];
+  for (const message of dialect.marksCache?.test(name) ? [wire[0], wire.at(-1)] : []) {
+    if (typeof message?.content !== 'string' || !message.content) continue;
+    message.content = [{ type: 'text', text: message.content, cache_control: { type: 'ephemeral' } }];
+  }
+  return wire;
+}
+
+function thinkingFields({ thinking, dialect }: Endpoint): object {
+  if (!thinking) return {};
+  const on = thinking !== 'off';
+  const effort = on ? thinking : 'none';
+  const forms = {
+    reasoning_effort: effort,
+    reasoning: { effort },
+    thinking: { type: on ? 'enabled' : 'disabled' },
+    enable_thinking: on,
+    chat_template_kwargs: { enable_thinking: on, reasoning_effort: on ? thinking : 'low' },
+  };
+  const field = dialect.thinkingField ?? 'reasoning_effort';
+  return { [field]: forms[field] };
+}
+
+export function wireTools({ tools }: ModelRequest): object[] | undefined {
+  if (!tools?.length) return undefined;
+  return tools.map(({ name, description, parameters }) => ({
+    type: 'function',
+    function: { name, description, parameters },
+  }));
 }
 
 /** The request in the form that the most servers take: no field that the user did not ask for. */
 export function chatBody(endpoint: Endpoint, request: ModelRequest): Record<string, unknown> {
-  const tools = request.tools?.map(({ name, description, parameters }) => ({
-    type: 'function',
-    function: { name, description, parameters },
-  }));
+  const { schema } = request;
   return {
     model: endpoint.name,
     stream: true,
     temperature: request.temperature,
     [endpoint.dialect.limitField ?? 'max_tokens']: request.maxTokens,
-    tools: tools?.length ? tools : undefined,
-    messages: [{ role: 'system', content: request.system }, ...request.messages.map(wireMessage)],
+    ...thinkingFields(endpoint),
+    response_format: schema && { type: 'json_schema', json_schema: { name: 'answer', schema } },
+    tools: wireTools(request),
+    messages: wireMessages(endpoint, request),
   };
 }

@@ -1,50 +1,26 @@
 import type { IncomingMessage } from 'node:http';
-import { createParser } from 'eventsource-parser';
 import type { Endpoint } from '../../system/endpoint.ts';
 import { errorMessage } from '../../system/errors.ts';
-import { cutOff, serverFailure } from '../failure.ts';
-import { callProvider, keyHeaders, toJson, urlOf } from '../request.ts';
-import { readText, textChunks } from '../transport.ts';
-import { MAX_REPLY_CHARACTERS, type Model, ModelError, type ModelEvent, type ModelRequest } from '../types.ts';
+import { cutOff, parseReply, serverFailure } from '../failure.ts';
+import { callProvider, keyHeaders, modelId, toJson, urlOf } from '../request.ts';
+import { payloads } from '../sse.ts';
+import type { Model, ModelEvent, ModelRequest } from '../types.ts';
 import { chatBody } from './body.ts';
 import { ChatReply, type Chunk } from './reply.ts';
-
-/** The data of each server-sent event, a packet's worth at a time. Some servers ignore `stream` and send one JSON. */
-async function* payloads(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<string[]> {
-  if (/json|html/.test(response.headers['content-type'] ?? '')) {
-    yield [await readText(response, MAX_REPLY_CHARACTERS, signal)];
-    return;
-  }
-  const data: string[] = [];
-  const parser = createParser({ onEvent: (event) => data.push(event.data) });
-  for await (const chunk of textChunks(response, signal)) {
-    parser.feed(chunk);
-    yield data.splice(0);
-  }
-}
-
-function parseChunk(endpoint: Endpoint, data: string): Chunk {
-  try {
-    return JSON.parse(data) ?? {};
-  } catch {
-    const hint = 'Check the base URL, which usually ends in /v1.';
-    throw new ModelError('fatal', `${endpoint.baseUrl} sent a reply that is not a chat completion.`, hint);
-  }
-}
 
 async function* readReply(
   endpoint: Endpoint,
   response: IncomingMessage,
   signal: AbortSignal,
 ): AsyncGenerator<ModelEvent> {
-  const reply = new ChatReply();
+  const reply = new ChatReply(endpoint.dialect);
   let done = false;
   for await (const batch of payloads(response, signal)) {
     try {
       for (const data of batch) {
         done ||= data === '[DONE]';
         if (done || !data) continue;
-        const chunk = parseChunk(endpoint, data);
+        const chunk = parseReply<Chunk>(endpoint, data);
         reply.add(chunk);
         if (chunk.error || reply.finishReason === 'error') throw serverFailure(endpoint, undefined, data);
       }
@@ -75,7 +51,7 @@ export function chatModel(endpoint: Endpoint): Model {
     }
   }
   return {
-    id: `${endpoint.provider}/${endpoint.name}`,
+    id: modelId(endpoint),
     small: false,
     contextTokens: endpoint.contextTokens,
     async *stream(request, signal) {

@@ -1,9 +1,12 @@
+import type { Dialect } from '../../system/endpoint.ts';
 import { type FinishReason, type ModelEvent, newCallId, type Part, type ToolCall, type Usage } from '../types.ts';
 
 interface WireUsage {
   prompt_tokens?: number;
   completion_tokens?: number;
   total_tokens?: number;
+  cached_tokens?: number;
+  cost?: number;
   prompt_cache_hit_tokens?: number;
   prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number };
   completion_tokens_details?: { reasoning_tokens?: number };
@@ -12,7 +15,18 @@ interface WireUsage {
 interface WireCall {
   index?: number;
   id?: string;
+  /** Gemini's signature. */
+  extra_content?: unknown;
   function?: { name?: string; arguments?: string | object | null };
+}
+
+/** OpenRouter's record of the reasoning, with the signatures of the provider behind it. */
+interface ReasoningDetail {
+  type?: string;
+  index?: number;
+  text?: string;
+  summary?: string;
+  signature?: string;
 }
 
 interface WireDelta {
@@ -20,6 +34,7 @@ interface WireDelta {
   refusal?: string | null;
   reasoning?: string | null;
   reasoning_content?: string | null;
+  reasoning_details?: ReasoningDetail[] | null;
   tool_calls?: WireCall[] | null;
 }
 
@@ -32,7 +47,7 @@ export interface Chunk {
 
 const REASONS: Record<string, FinishReason> = { length: 'length', model_length: 'length', content_filter: 'refused' };
 
-function readUsage(usage: WireUsage): Usage {
+function readUsage(usage: WireUsage, dialect: Dialect): Usage {
   const { prompt_tokens: input = 0, completion_tokens: output = 0 } = usage;
   const reasoning = usage.completion_tokens_details?.reasoning_tokens;
   // Most servers count reasoning within the output; xAI's total shows that it does not.
@@ -40,9 +55,11 @@ function readUsage(usage: WireUsage): Usage {
   return {
     input,
     output: output + apart,
-    cacheRead: usage.prompt_tokens_details?.cached_tokens || usage.prompt_cache_hit_tokens || undefined,
+    cacheRead:
+      usage.prompt_tokens_details?.cached_tokens || usage.prompt_cache_hit_tokens || usage.cached_tokens || undefined,
     cacheWrite: usage.prompt_tokens_details?.cache_write_tokens || undefined,
     reasoning: reasoning || undefined,
+    cost: dialect.reportsCost ? usage.cost : undefined,
   };
 }
 
@@ -56,11 +73,17 @@ export class ChatReply {
   private readonly calls: ToolCall[] = [];
   private readonly callAtIndex = new Map<number, ToolCall>();
   private deltas: { type: 'text' | 'reasoning'; text: string }[] = [];
+  private readonly details: ReasoningDetail[] = [];
+  private readonly dialect: Dialect;
+
+  constructor(dialect: Dialect) {
+    this.dialect = dialect;
+  }
 
   add(chunk: Chunk): void {
     const choice = chunk.choices?.[0];
     const usage = chunk.usage ?? choice?.usage ?? chunk.x_groq?.usage;
-    if (usage) this.usage = readUsage(usage);
+    if (usage) this.usage = readUsage(usage, this.dialect);
     this.finishReason = choice?.finish_reason || this.finishReason;
     const delta = choice?.delta ?? choice?.message;
     if (!delta) return;
@@ -71,6 +94,7 @@ export class ChatReply {
         this.addDelta('text', part.text);
       }
     } else this.addDelta('text', delta.content || delta.refusal);
+    for (const detail of delta.reasoning_details ?? []) this.addDetail(detail);
     for (const call of delta.tool_calls ?? []) this.addCall(call);
   }
 
@@ -83,7 +107,8 @@ export class ChatReply {
 
   finish(): ModelEvent {
     const parts: Part[] = [];
-    if (this.reasoning) parts.push({ type: 'reasoning', text: this.reasoning });
+    const opaque = this.details.length ? { reasoning_details: this.details } : undefined;
+    if (this.reasoning || opaque) parts.push({ type: 'reasoning', text: this.reasoning, opaque });
     if (this.text) parts.push({ type: 'text', text: this.text });
     parts.push(...this.calls.map((call) => ({ ...call, id: call.id || newCallId(), args: call.args || '{}' })));
     return { type: 'finish', reason: REASONS[this.finishReason ?? ''] ?? 'stop', parts, usage: this.usage };
@@ -97,8 +122,20 @@ export class ChatReply {
     else this.deltas.push({ type, text });
   }
 
+  /** A signature covers a whole block, so the block's fragments are joined again. */
+  private addDetail(detail: ReasoningDetail): void {
+    const last = this.details.at(-1);
+    const field = detail.type === 'reasoning.text' ? 'text' : detail.type === 'reasoning.summary' && 'summary';
+    if (!field || !last || last.type !== detail.type || last.index !== detail.index || last.signature) {
+      this.details.push(detail);
+      return;
+    }
+    last[field] = (last[field] ?? '') + (detail[field] ?? '');
+    last.signature = detail.signature || undefined;
+  }
+
   /** A new id starts a new call whatever its index; without an id, the index decides; without either, the latest. */
-  private addCall({ id, index, function: wire }: WireCall): void {
+  private addCall({ id, index, function: wire, extra_content }: WireCall): void {
     const byPosition = index === undefined ? this.calls.at(-1) : this.callAtIndex.get(index);
     let call = id ? this.calls.find((known) => known.id === id) : byPosition;
     if (!call) {
@@ -106,6 +143,7 @@ export class ChatReply {
       this.calls.push(call);
     }
     if (index !== undefined) this.callAtIndex.set(index, call);
+    if (extra_content) call.opaque = { extra_content };
     call.name ||= wire?.name ?? '';
     const args = wire?.arguments ?? '';
     call.args += typeof args === 'string' ? args : JSON.stringify(args);

@@ -1,0 +1,84 @@
+import { providersOf, resolveEndpoint, select } from '../config/endpoint.ts';
+import { findVariable, type Layer } from '../config/layers.ts';
+import { CUSTOM } from '../config/providers.ts';
+import { priceIn, searchCatalogue } from '../model/catalogue.ts';
+import { listModels } from '../model/list.ts';
+import { priceOf } from '../model/price.ts';
+import type { Endpoint, Price } from '../system/endpoint.ts';
+import { EXIT, TillerError, UsageError } from '../system/errors.ts';
+import { writeJson } from '../terminal/json.ts';
+import { exactLine } from '../terminal/safe.ts';
+import { notice } from '../terminal/status.ts';
+import { type Invocation, openSettings } from './context.ts';
+
+interface Row {
+  model: string;
+  contextTokens?: number;
+  price?: Price;
+}
+
+const choosing = (layers: Layer[], model: string): Layer[] => [...layers, { origin: 'flags', global: { model } }];
+
+/** The providers that the user has set up in any way. No other is contacted. */
+function reachable(layers: Layer[]): string[] {
+  const chosen = select(layers).provider;
+  return [...providersOf(layers)].flatMap(([name, { own, keyVariables, baseUrlVariable = '' }]) => {
+    const set = [...keyVariables, baseUrlVariable].some((variable) => findVariable(layers, variable));
+    return own || set || name === chosen || name === 'local' ? [name] : [];
+  });
+}
+
+async function describe(endpoint: Endpoint, served: number | undefined): Promise<Row> {
+  const listed = endpoint.dialect.catalogue ? await searchCatalogue(endpoint) : undefined;
+  return {
+    model: `${endpoint.provider}/${endpoint.name}`,
+    contextTokens: endpoint.contextTokens ?? served ?? listed?.context_window,
+    price: endpoint.price ?? (listed ? priceIn(listed, 0) : await priceOf(endpoint)),
+  };
+}
+
+async function rowsOf(layers: Layer[], provider: string, signal: AbortSignal): Promise<Row[]> {
+  const endpointOf = (name: string): Endpoint => resolveEndpoint(choosing(layers, `${provider}/${name}`));
+  const server = endpointOf('any');
+  if (server.protocol === 'local') return [{ model: provider, price: await priceOf(server) }];
+  const models = (await listModels(server, signal)).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return Promise.all(models.map(({ name, contextTokens }) => describe(endpointOf(name), contextTokens)));
+}
+
+function printTable(rows: Row[]): void {
+  const dollars = (amount: number): string => `$${Number(amount.toPrecision(3))}`;
+  const cells = rows.map(({ model, contextTokens, price }) => [
+    exactLine(model),
+    String(Number(contextTokens) || 'unknown'),
+    price ? `${dollars(price.input)} / ${dollars(price.output)}` : 'unknown',
+  ]);
+  const width = Math.max(5, ...cells.map(([model = '']) => model.length));
+  for (const [model = '', window = '', price] of [['Model', 'Window', 'A million tokens in / out'], ...cells]) {
+    process.stdout.write(`${model.padEnd(width)}  ${window.padStart(8)}  ${price}\n`);
+  }
+}
+
+export default async function models(invocation: Invocation): Promise<number> {
+  const settings = await openSettings(invocation);
+  const { provider, baseUrl } = select(settings.layers);
+  // An address with no provider yet would go to each of them in turn, and get each one's key.
+  const layers = baseUrl && !provider ? choosing(settings.layers, `${CUSTOM}/any`) : settings.layers;
+  const named = invocation.words.map((word) => word.toLowerCase());
+  const known = [...providersOf(layers).keys()];
+  const unknown = named.find((name) => !known.includes(name));
+  if (unknown) throw new UsageError(`Unknown provider "${unknown}".`, `Use one of ${known.join(', ')}.`);
+
+  let status: number = EXIT.done;
+  const lists = (named.length ? named : reachable(layers)).map((name) =>
+    rowsOf(layers, name, invocation.signal).catch((error) => {
+      if (!(error instanceof TillerError)) throw error;
+      notice(`${name}: ${error.message} ${error.hint ?? ''}`.trim());
+      status = EXIT.failed;
+      return [];
+    }),
+  );
+  const rows = (await Promise.all(lists)).flat();
+  if (!invocation.flags.json) printTable(rows);
+  else for (const { model, contextTokens = null, price = null } of rows) writeJson({ model, contextTokens, price });
+  return status;
+}

@@ -1,0 +1,139 @@
+import type { IncomingMessage } from 'node:http';
+import type { Endpoint } from '../system/endpoint.ts';
+import { wireTools } from './chat/body.ts';
+import { ChatReply, type Chunk } from './chat/reply.ts';
+import { cutOff, parseReply, serverFailure } from './failure.ts';
+import { parseArguments } from './history.ts';
+import { imagesOf, refuseImages, withImagesAfterResults } from './images.ts';
+import { callForJson, callProvider, keyHeaders, modelId, toJson, urlOf } from './request.ts';
+import { textChunks } from './transport.ts';
+import { callsOf, type Message, type Model, ModelError, type ModelRequest, newCallId, textOf } from './types.ts';
+
+/** Ollama sets aside memory for the whole window, and some models' own would not fit in any laptop. */
+const DEFAULT_WINDOW = 32_768;
+
+interface Shown {
+  capabilities?: string[];
+  parameters?: string;
+  model_info?: Record<string, unknown>;
+}
+
+interface Line {
+  error?: unknown;
+  message?: { content?: string; thinking?: string; tool_calls?: { id?: string; function?: object }[] };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  eval_count?: number;
+}
+
+async function show(endpoint: Endpoint, signal: AbortSignal): Promise<Shown> {
+  try {
+    return await callForJson(endpoint, '/api/show', { model: endpoint.name }, signal);
+  } catch (error) {
+    // A gateway may pass on only the chat itself, whose own error is the one to report.
+    if (error instanceof ModelError && error.kind === 'fatal') return {};
+    throw error;
+  }
+}
+
+function windowOf(endpoint: Endpoint, { model_info: facts = {}, parameters = '' }: Shown): number {
+  const trained = Number(facts[`${facts['general.architecture']}.context_length`]) || Number.POSITIVE_INFINITY;
+  const inModelfile = Number(/^num_ctx\s+(\d+)/m.exec(parameters)?.[1]);
+  return Math.min(trained, endpoint.contextTokens ?? (inModelfile || DEFAULT_WINDOW));
+}
+
+function wireMessage(message: Message): object {
+  if (message.role === 'tool')
+    return { role: 'tool', content: message.content, tool_name: message.name, tool_call_id: message.id };
+  if (message.role === 'user') {
+    const images = imagesOf(message).map((image) => image.data);
+    return { role: 'user', content: message.content, images: images.length ? images : undefined };
+  }
+  const calls = callsOf(message.parts).map((call) => ({
+    id: call.id,
+    function: { name: call.name, arguments: parseArguments(call) ?? {} },
+  }));
+  return {
+    role: 'assistant',
+    content: textOf(message.parts),
+    thinking: message.parts.find((part) => part.type === 'reasoning')?.text,
+    tool_calls: calls.length ? calls : undefined,
+  };
+}
+
+function body(endpoint: Endpoint, request: ModelRequest, shown: Shown): object {
+  const { name, thinking } = endpoint;
+  const lacks = (capability: string): boolean => shown.capabilities?.includes(capability) === false;
+  const messages = lacks('vision') ? refuseImages(modelId(endpoint), request.messages) : request.messages;
+  // gpt-oss takes a level and can't stop thinking; the others take only on or off.
+  const think = /gpt-oss/.test(name) ? thinking?.replace('off', 'low') : thinking && thinking !== 'off';
+  return {
+    model: name,
+    stream: true,
+    // Left to itself, Ollama silently drops what does not fit in a window of 4,096 tokens.
+    truncate: false,
+    shift: false,
+    options: { num_ctx: windowOf(endpoint, shown), temperature: request.temperature, num_predict: request.maxTokens },
+    think: lacks('thinking') ? undefined : think,
+    format: request.schema,
+    tools: wireTools(request),
+    messages: [{ role: 'system', content: request.system }, ...withImagesAfterResults(messages).map(wireMessage)],
+  };
+}
+
+/** A packet's worth of lines at a time. A last line with no newline counts only if it is whole. */
+async function* lines(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<string[]> {
+  let rest = '';
+  for await (const chunk of textChunks(response, signal)) {
+    const batch = chunk.split('\n');
+    batch[0] = rest + batch[0];
+    rest = batch.pop() ?? '';
+    yield batch.filter((line) => line.trim());
+  }
+  if (/"done":\s*true.*\}$|^\{"error".*\}$/.test(rest)) yield [rest];
+}
+
+function asChunk({ message = {}, done, done_reason, prompt_eval_count, eval_count }: Line): Chunk {
+  // Each call comes whole, and often with no id.
+  const tool_calls = message.tool_calls?.map((call) => ({ id: call.id || newCallId(), function: call.function }));
+  const delta = { content: message.content, reasoning: message.thinking, tool_calls };
+  return {
+    choices: [{ delta, finish_reason: done ? done_reason || 'stop' : undefined }],
+    usage: done ? { prompt_tokens: prompt_eval_count, completion_tokens: eval_count } : undefined,
+  };
+}
+
+/** A model behind Ollama's own API, which alone can set the size of the window. */
+export function ollamaModel(endpoint: Endpoint): Model {
+  let shown: Shown | undefined;
+  return {
+    id: modelId(endpoint),
+    small: false,
+    get contextTokens() {
+      return shown ? windowOf(endpoint, shown) : endpoint.contextTokens;
+    },
+    async *stream(request, signal) {
+      shown ??= await show(endpoint, signal);
+      const call = {
+        url: urlOf(endpoint, '/api/chat'),
+        headers: keyHeaders(endpoint),
+        body: toJson(body(endpoint, request, shown)),
+      };
+      const reply = new ChatReply(endpoint.dialect);
+      for await (const batch of lines(await callProvider(endpoint, call, signal), signal)) {
+        try {
+          for (const text of batch) {
+            const line = parseReply<Line>(endpoint, text);
+            if (line.error) throw serverFailure(endpoint, undefined, text);
+            reply.add(asChunk(line));
+          }
+        } finally {
+          yield* reply.takeDeltas();
+        }
+      }
+      if (!reply.finishReason) throw cutOff(endpoint);
+      yield reply.finish();
+    },
+  };
+}
