@@ -6,7 +6,7 @@ import { cutOff, parseReply, serverFailure } from './failure.ts';
 import { parseArguments } from './history.ts';
 import { imagesOf, refuseImages, withImagesAfterResults } from './images.ts';
 import { callForJson, callProvider, keyHeaders, modelId, toJson, urlOf } from './request.ts';
-import { textChunks } from './transport.ts';
+import { staysOpen, textChunks } from './transport.ts';
 import { callsOf, type Message, type Model, ModelError, type ModelRequest, newCallId, textOf } from './types.ts';
 
 /** Ollama sets aside memory for the whole window, and some models' own would not fit in any laptop. */
@@ -121,7 +121,8 @@ export function ollamaModel(endpoint: Endpoint): Model {
         body: toJson(body(endpoint, request, shown)),
       };
       const reply = new ChatReply(endpoint.dialect);
-      for await (const batch of lines(await callProvider(endpoint, call, signal), signal)) {
+      const response = await callProvider(endpoint, call, signal);
+      for await (const batch of lines(response, signal)) {
         try {
           for (const text of batch) {
             const line = parseReply<Line>(endpoint, text);
@@ -131,6 +132,7 @@ export function ollamaModel(endpoint: Endpoint): Model {
         } finally {
           yield* reply.takeDeltas();
         }
+        if (reply.finishReason && (await staysOpen(response))) break;
       }
       if (!reply.finishReason) throw cutOff(endpoint);
       yield reply.finish();

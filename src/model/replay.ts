@@ -18,7 +18,11 @@ export function replayFor(endpoint: Endpoint, messages: Message[]): Message[] {
   let open: { given: string; sent: string }[] = [];
   function rename(given: string, own: boolean): string {
     const portable = endpoint.dialect.strictHistory ? SHORT_ID.test(given) : own || PORTABLE_ID.test(given);
-    const sent = portable && (own || !used.has(given)) ? given : `call${used.size.toString(36).padStart(5, '0')}`;
+    let sent = portable && (own || !used.has(given)) ? given : undefined;
+    for (let number = used.size; !sent; number++) {
+      const made = `call${number.toString(36).padStart(5, '0')}`;
+      if (!used.has(made)) sent = made;
+    }
     used.add(sent);
     open.push({ given, sent });
     return sent;

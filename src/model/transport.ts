@@ -1,4 +1,4 @@
-import type { Agent, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { getProxyForUrl } from 'proxy-from-env';
 import { errorCode, errorMessage } from '../system/errors.ts';
 import { ModelError } from './types.ts';
@@ -20,18 +20,6 @@ export interface HttpRequest {
 const MAX_REDIRECTS = 5;
 /** All that may go with a request that was redirected to another origin: never a key. */
 const PUBLIC_HEADERS = ['accept', 'range', 'user-agent'];
-const proxyAgents = new Map<string, Agent>();
-
-async function proxyAgent(proxy: string, secure: boolean): Promise<Agent> {
-  const key = `${secure} ${proxy}`;
-  const known = proxyAgents.get(key);
-  if (known) return known;
-  const agent = secure
-    ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, { keepAlive: true })
-    : new (await import('http-proxy-agent')).HttpProxyAgent(proxy, { keepAlive: true });
-  proxyAgents.set(key, agent);
-  return agent;
-}
 
 export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
@@ -42,20 +30,35 @@ async function sendOnce(request: HttpRequest): Promise<IncomingMessage> {
   const url = new URL(request.url);
   const secure = url.protocol === 'https:';
   const proxy = request.proxy ?? getProxyForUrl(request.url);
-  const agent = proxy ? await proxyAgent(proxy, secure) : undefined;
+  const agent = proxy ? (await import('./proxy.ts')).proxyAgent(proxy, secure) : undefined;
   const client = secure ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
   const headers = { 'user-agent': 'tiller', ...request.headers };
+  const timeout = Math.min(idleMs, 2 ** 31 - 1);
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
-    const outgoing = client.request(url, { method, headers, agent, signal, timeout: Math.min(idleMs, 2 ** 31 - 1) });
+    const outgoing = client.request(url, { method, headers, agent, signal, timeout });
     outgoing.on('response', (incoming) => {
       response = incoming;
       resolve(incoming);
     });
-    outgoing.on('timeout', () => {
-      const silence = new ModelError('transient', `${url.host} sent nothing for ${idleMs / 1000} s.`);
-      (response ?? outgoing).destroy(silence);
-    });
+    const silence = (host: string): Error =>
+      new ModelError('transient', `${host} sent nothing for ${idleMs / 1000} s.`);
+    outgoing.on('timeout', () => (response ?? outgoing).destroy(silence(url.host)));
+    if (proxy) {
+      // Until a proxy has opened its tunnel there is no socket, and neither the timeout nor the signal has any effect.
+      const giveUp = (): void => {
+        reject(signal?.aborted ? signal.reason : silence(`The proxy ${new URL(proxy).host}`));
+        opened();
+        outgoing.destroy();
+      };
+      const timer = setTimeout(giveUp, timeout);
+      const opened = (): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', giveUp);
+      };
+      signal?.addEventListener('abort', giveUp);
+      outgoing.once('socket', opened).once('error', opened);
+    }
     outgoing.on('error', (error) => reject(signal?.aborted ? signal.reason : unreachable(error, url, proxy)));
     outgoing.end(body);
   });
@@ -106,6 +109,12 @@ export async function* textChunks(response: IncomingMessage, signal?: AbortSigna
     if (error instanceof ModelError) throw error;
     throw new ModelError('transient', `The connection broke before the reply was complete (${errorCode(error)}).`);
   }
+}
+
+/** After a reply's last event: reading to the end keeps the connection, but a server may never send that end. */
+export async function staysOpen(response: IncomingMessage): Promise<boolean> {
+  if (!response.complete) await new Promise((resolve) => setImmediate(resolve));
+  return !response.complete;
 }
 
 /** The body as text, cut short once it passes `limit` characters. */

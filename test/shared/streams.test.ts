@@ -7,8 +7,13 @@ import { KEY } from '../support/model.ts';
 import { serve, trickle } from '../support/server.ts';
 
 const STREAMS = join(import.meta.dirname, '../../../shared/data/streams');
+const plain = (line) => `data: ${line}\n\n`;
+const named = (line) => `event: ${JSON.parse(line).type}\n${plain(line)}`;
 const PROTOCOLS = {
-  'openai-chat': { model: 'mock', frame: (line) => `data: ${line}\n\n`, end: 'data: [DONE]\n\n' },
+  'openai-chat': { model: 'mock', frame: plain, end: 'data: [DONE]\n\n' },
+  'openai-responses': { model: 'openai/gpt-5', frame: named },
+  anthropic: { model: 'anthropic/claude-sonnet-4-5', frame: named },
+  gemini: { model: 'google/gemini-3-flash-preview', frame: plain },
 };
 
 function packets(bytes, seed) {

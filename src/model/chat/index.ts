@@ -4,6 +4,7 @@ import { errorMessage } from '../../system/errors.ts';
 import { cutOff, parseReply, serverFailure } from '../failure.ts';
 import { callProvider, keyHeaders, modelId, toJson, urlOf } from '../request.ts';
 import { payloads } from '../sse.ts';
+import { staysOpen } from '../transport.ts';
 import type { Model, ModelEvent, ModelRequest } from '../types.ts';
 import { chatBody } from './body.ts';
 import { ChatReply, type Chunk } from './reply.ts';
@@ -27,9 +28,7 @@ async function* readReply(
     } finally {
       yield* reply.takeDeltas();
     }
-    // Reading to the end keeps the connection for the next request, but a server may never send that end.
-    if (done && !response.complete) await new Promise((resolve) => setImmediate(resolve));
-    if (done && !response.complete) break;
+    if (done && (await staysOpen(response))) break;
   }
   if (!done && !reply.finishReason) throw cutOff(endpoint);
   yield reply.finish();
