@@ -1,13 +1,24 @@
 import type { Agent } from 'node:http';
+import type { RequestOptions } from 'node:https';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 
 const agents = new Map<string, Agent>();
 
 /** One agent a proxy, so that its connections are kept between requests. */
-export function proxyAgent(proxy: string, secure: boolean): Agent {
+function proxyAgent(proxy: string, secure: boolean): Agent {
   const key = `${secure} ${proxy}`;
   const agent = agents.get(key) ?? new (secure ? HttpsProxyAgent : HttpProxyAgent)(proxy, { keepAlive: true });
   agents.set(key, agent);
   return agent;
+}
+
+export function throughProxy(proxy: string, url: URL): RequestOptions {
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  return {
+    agent: proxyAgent(proxy, url.protocol === 'https:'),
+    // For a server named by its IP address, the agent would check the certificate against another name.
+    checkServerIdentity: (_, certificate) =>
+      process.getBuiltinModule('node:tls').checkServerIdentity(host, certificate),
+  };
 }

@@ -30,13 +30,13 @@ async function sendOnce(request: HttpRequest): Promise<IncomingMessage> {
   const url = new URL(request.url);
   const secure = url.protocol === 'https:';
   const proxy = request.proxy ?? getProxyForUrl(request.url);
-  const agent = proxy ? (await import('./proxy.ts')).proxyAgent(proxy, secure) : undefined;
+  const route = proxy ? (await import('./proxy.ts')).throughProxy(proxy, url) : undefined;
   const client = secure ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
   const headers = { 'user-agent': 'tiller', ...request.headers };
   const timeout = Math.min(idleMs, 2 ** 31 - 1);
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
-    const outgoing = client.request(url, { method, headers, agent, signal, timeout });
+    const outgoing = client.request(url, { ...route, method, headers, signal, timeout });
     outgoing.on('response', (incoming) => {
       response = incoming;
       resolve(incoming);
