@@ -5,10 +5,10 @@ import { HttpsProxyAgent } from 'https-proxy-agent';
 
 const agents = new Map<string, Agent>();
 
-/** One agent a proxy, so that its connections are kept between requests. */
+/** A tunnel is kept between requests. A plain connection is not: many proxies close it without saying so. */
 function proxyAgent(proxy: string, secure: boolean): Agent {
   const key = `${secure} ${proxy}`;
-  const agent = agents.get(key) ?? new (secure ? HttpsProxyAgent : HttpProxyAgent)(proxy, { keepAlive: true });
+  const agent = agents.get(key) ?? new (secure ? HttpsProxyAgent : HttpProxyAgent)(proxy, { keepAlive: secure });
   agents.set(key, agent);
   return agent;
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { runTurn } from '../../src/agent/turn.ts';
 import { createSecrets } from '../../src/gate/secrets.ts';
 import { jsonLines, makeHome } from '../support/home.ts';
-import { KEY, mockModel } from '../support/model.ts';
+import { KEY, mockModel, sse } from '../support/model.ts';
 import { serve } from '../support/server.ts';
 import { inTurn, json, ONE_A_PROTOCOL, open, reply, service } from './service.ts';
 
@@ -94,6 +94,25 @@ test('`openai` at an address with no Responses falls back to chat completions, o
   await reply(model, question());
   await reply(model, question());
   expect(server.requests.map(({ path }) => path)).toEqual(['/responses', '/chat/completions', '/chat/completions']);
+});
+
+test('a Responses server that sends only the fields that matter is understood', async () => {
+  const events = [
+    { type: 'response.created', response: {} },
+    { type: 'response.output_text.delta', delta: 'Looking.' },
+    { type: 'response.output_item.added', item: { type: 'function_call', call_id: 'c', name: 'bash' } },
+    { type: 'response.function_call_arguments.delta', delta: '{"a":1}' },
+    {
+      type: 'response.output_item.done',
+      item: { type: 'function_call', call_id: 'c', name: 'bash', arguments: '{"a":1}' },
+    },
+    { type: 'response.completed', response: {} },
+  ];
+  const server = await serve((_, response) => response.end(events.map(sse).join('')));
+  expect(await reply(await open('openai/gpt-5', server.url), question())).toMatchObject({
+    parts: [{ text: 'Looking.' }, { id: 'c', args: '{"a":1}' }],
+    usage: { cost: Number.NaN },
+  });
 });
 
 test('200 turns among faults: each answer is whole or reported as failed, and no tool runs twice', async () => {
