@@ -1,4 +1,4 @@
-import { toolResult } from '../model/history.ts';
+import { parseArguments, toolResult } from '../model/history.ts';
 import type { Model, ToolCall } from '../model/types.ts';
 import { runTool, type ToolResult } from '../tools/tool.ts';
 import type { Agent, AgentEvent } from './types.ts';
@@ -6,6 +6,7 @@ import type { Agent, AgentEvent } from './types.ts';
 const RESULT_CHARACTERS = { small: 2_000, capable: 30_000 };
 /** Live output that the screen has not taken yet. Past this the oldest is dropped, so that a flood costs no memory. */
 const MAX_PENDING_CHUNKS = 64;
+const MAX_TOGETHER = 8;
 
 /** No one result may take more than about a quarter of the window. */
 export function resultLimit(model: Model): number {
@@ -15,38 +16,73 @@ export function resultLimit(model: Model): number {
   );
 }
 
-/** Runs one call, with its live output as events, and records the result. */
-export async function* runCall(
+/** Runs calls at once, with their live output as events, and records their results in order. */
+async function* runTogether(
   agent: Agent,
-  call: ToolCall,
+  calls: ToolCall[],
   signal: AbortSignal,
-): AsyncGenerator<AgentEvent, ToolResult> {
-  yield { type: 'tool_call', call };
-  const pending: Buffer[] = [];
+): AsyncGenerator<AgentEvent, ToolResult[]> {
+  for (const call of calls) yield { type: 'tool_call', call };
+  const pending: AgentEvent[] = [];
   let wake = (): void => {};
-  let settled = false;
-  const running = runTool(agent.tools, call, {
-    gate: agent.gate,
-    signal,
-    limit: resultLimit(agent.model),
-    timeoutSeconds: agent.commandTimeoutSeconds,
-    onOutput(chunk) {
-      if (pending.push(chunk) > MAX_PENDING_CHUNKS) pending.shift();
+  const { gate, seen, commandTimeoutSeconds: timeoutSeconds } = agent;
+  const runs = calls.map((call) => {
+    const onOutput = (chunk: Buffer): void => {
+      if (pending.push({ type: 'tool_output', call, chunk }) > MAX_PENDING_CHUNKS) pending.shift();
       wake();
-    },
+    };
+    const result = runTool(agent.tools, call, {
+      gate,
+      seen,
+      signal,
+      limit: resultLimit(agent.model),
+      timeoutSeconds,
+      onOutput,
+    });
+    const run = { call, result, settled: false };
+    const settle = (): void => {
+      run.settled = true;
+      wake();
+    };
+    result.then(settle, settle);
+    return run;
   });
-  const settle = (): void => {
-    settled = true;
-    wake();
-  };
-  running.then(settle, settle);
-  while (!settled || pending.length) {
-    const chunk = pending.shift();
-    if (chunk) yield { type: 'tool_output', call, chunk };
-    else await new Promise<void>((resolve) => (wake = resolve));
+
+  const results: ToolResult[] = [];
+  for (const run of runs) {
+    while (!run.settled || pending.length) {
+      const event = pending.shift();
+      if (event) yield event;
+      else await new Promise<void>((resolve) => (wake = resolve));
+    }
+    const result = await run.result;
+    agent.conversation.add({ ...toolResult(run.call, result.content, result.failed), images: result.images });
+    results.push(result);
+    yield { type: 'tool_result', call: run.call, result };
   }
-  const result = await running;
-  agent.conversation.add(toolResult(call, result.content, result.failed));
-  yield { type: 'tool_result', call, result };
-  return result;
+  return results;
+}
+
+async function onlyReads({ tools, gate }: Agent, call: ToolCall | undefined): Promise<boolean> {
+  const args = call && parseArguments(call);
+  return !!args && !!(await tools.find(({ name }) => name === call.name)?.onlyReads?.(args, gate));
+}
+
+/** Runs one step's calls: neighbours that only read run together, and all else alone and in order. */
+export async function* runCalls(
+  agent: Agent,
+  calls: ToolCall[],
+  signal: AbortSignal,
+): AsyncGenerator<AgentEvent, ToolResult[]> {
+  const results: ToolResult[] = [];
+  while (results.length < calls.length) {
+    const rest = calls.slice(results.length);
+    let size = 1;
+    if (rest.length > 1 && (await onlyReads(agent, rest[0]))) {
+      while (size < MAX_TOGETHER && (await onlyReads(agent, rest[size]))) size++;
+    }
+    results.push(...(yield* runTogether(agent, rest.slice(0, size), signal)));
+    signal.throwIfAborted();
+  }
+  return results;
 }

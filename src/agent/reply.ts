@@ -42,5 +42,7 @@ export async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGene
     parts: parts.map((part) => masked(agent, part)),
     usage: finish.usage,
   });
+  const { usage } = finish;
+  if (usage?.input) agent.measured = { messages: conversation.messages.length, tokens: usage.input + usage.output };
   return finish;
 }

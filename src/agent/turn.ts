@@ -1,15 +1,20 @@
-import { addUsage, callsOf, type Usage, type UserMessage } from '../model/types.ts';
-import { runCall } from './calls.ts';
-import { streamReply } from './reply.ts';
-import type { Agent, AgentEvent, EndReason } from './types.ts';
+import { addUsage, callsOf, type Usage } from '../model/types.ts';
+import { runCalls } from './calls.ts';
+import { replyWithinWindow } from './context.ts';
+import type { Agent, AgentEvent, EndReason, UserInput } from './types.ts';
 
 /** How many steps in a row may make the same calls and get the same results. */
 const MAX_REPEATS = 3;
 
+export function joinInputs(inputs: UserInput[]): UserInput {
+  const images = inputs.flatMap((input) => input.images ?? []);
+  return { content: inputs.map(({ content }) => content).join('\n\n'), images: images.length ? images : undefined };
+}
+
 async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGenerator<AgentEvent, EndReason> {
   const recent: string[] = [];
   for (let step = 0; step < agent.maxSteps; step++) {
-    const reply = yield* streamReply(agent, signal);
+    const reply = yield* replyWithinWindow(agent, usage, signal);
     addUsage(usage, reply.usage);
     const calls = callsOf(reply.parts);
     if (calls.length && reply.reason === 'length') {
@@ -17,12 +22,10 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
     }
     if (!calls.length || reply.reason !== 'stop') return reply.reason;
 
-    let trace = '';
-    for (const call of calls) {
-      const result = yield* runCall(agent, call, signal);
-      trace += call.name + call.args + result.content;
-      signal.throwIfAborted();
-    }
+    const results = yield* runCalls(agent, calls, signal);
+    const trace = JSON.stringify(calls.map(({ name, args }, index) => [name, args, results[index]?.content]));
+    const queued = agent.takeQueued?.() ?? [];
+    if (queued.length) agent.conversation.add({ role: 'user', ...joinInputs(queued) });
     // The window is wide enough to catch two calls that take turns.
     if (recent.push(trace) > 2 * MAX_REPEATS - 1) recent.shift();
     if (recent.filter((earlier) => earlier === trace).length >= MAX_REPEATS) return 'repeating';
@@ -31,11 +34,7 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
 }
 
 /** One turn: the user's message, then replies and tool calls until the model has its answer. */
-export async function* runTurn(
-  agent: Agent,
-  input: Omit<UserMessage, 'role'>,
-  signal: AbortSignal,
-): AsyncGenerator<AgentEvent> {
+export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSignal): AsyncGenerator<AgentEvent> {
   const usage: Usage = { input: 0, output: 0 };
   try {
     agent.conversation.add({ role: 'user', ...input });

@@ -1,13 +1,18 @@
 import type { Gate } from '../gate/types.ts';
 import type { RetryEvent, RetryPolicy } from '../model/retry.ts';
-import type { Message, Model, ToolCall, Usage } from '../model/types.ts';
+import type { Message, Model, ToolCall, Usage, UserMessage } from '../model/types.ts';
+import type { SeenFiles } from '../tools/seen.ts';
 import type { Tool, ToolResult } from '../tools/tool.ts';
 
 /** A session, or anything else that keeps a history. */
 export interface Conversation {
   messages: Message[];
   add(message: Message): void;
+  /** Puts a compacted history in place of `messages`. */
+  replace?(messages: Message[], usage: Usage): void;
 }
+
+export type UserInput = Omit<UserMessage, 'role'>;
 
 export interface Agent {
   model: Model;
@@ -18,6 +23,11 @@ export interface Agent {
   retry: RetryPolicy;
   maxSteps: number;
   commandTimeoutSeconds: number;
+  seen: SeenFiles;
+  /** The server's count of tokens, up to and including that many messages. */
+  measured?: { messages: number; tokens: number };
+  /** What the user has typed since the turn began, which joins it at the next step. */
+  takeQueued?(): UserInput[];
   temperature?: number;
   maxTokens?: number;
   /** A JSON Schema for the answer. */

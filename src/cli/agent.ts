@@ -1,3 +1,4 @@
+import { projectInstructions } from '../agent/instructions.ts';
 import { systemPrompt } from '../agent/prompt.ts';
 import type { Agent, AgentEvent, Conversation, EndReason } from '../agent/types.ts';
 import type { Settings } from '../config/settings.ts';
@@ -5,8 +6,10 @@ import type { Gate } from '../gate/types.ts';
 import type { Model } from '../model/types.ts';
 import { TillerError, UsageError } from '../system/errors.ts';
 import { bash } from '../tools/bash.ts';
+import { edit } from '../tools/edit.ts';
 import { read } from '../tools/read.ts';
 import type { Tool } from '../tools/tool.ts';
+import { write } from '../tools/write.ts';
 
 interface AgentParts {
   model: Model;
@@ -17,7 +20,9 @@ interface AgentParts {
   canDiscard: boolean;
 }
 
-const CORE_TOOLS: Tool[] = [bash, read];
+const CORE_TOOLS: Tool[] = [bash, read, write, edit];
+/** A small model can't quote text exactly enough to edit it, and pays for each tool in time. */
+const SMALL_TOOLS: Tool[] = [bash, read, write];
 
 export function findTools(names: string[], _settings: Settings): Tool[] {
   return names.map((name) => {
@@ -35,12 +40,14 @@ export function buildAgent(
   { global }: Settings,
   { model, gate, conversation, hasTools, canDiscard }: AgentParts,
 ): Agent {
+  const instructions = gate.secrets.maskTyped(projectInstructions(gate.cwd, model.small));
   return {
     model,
     gate,
     conversation,
-    system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt }),
-    tools: hasTools ? CORE_TOOLS : [],
+    system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt, instructions }),
+    tools: hasTools ? (model.small ? SMALL_TOOLS : CORE_TOOLS) : [],
+    seen: new Map(),
     retry: { retries: global.retries, canDiscard },
     maxSteps: global.max_steps,
     commandTimeoutSeconds: global.command_timeout,

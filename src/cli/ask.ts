@@ -5,6 +5,8 @@ import { resolvePath } from '../system/paths.ts';
 import { terminalApprover } from '../terminal/approver.ts';
 import { showAsJson, writeJson } from '../terminal/json.ts';
 import { plainView } from '../terminal/plain.ts';
+import { showStatus } from '../terminal/status.ts';
+import { canDraw } from '../terminal/style.ts';
 import { buildAgent, failureOf } from './agent.ts';
 import { composeMessage } from './attachments.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
@@ -18,6 +20,18 @@ interface Flags {
   stdin: boolean;
 }
 
+function viewFor({ json, schema }: Invocation<Flags>['flags']): (event: AgentEvent) => void | Promise<void> {
+  if (json && !schema) return showAsJson;
+  if (schema || !canDraw(1) || !canDraw(2)) return plainView();
+  // The rich view is loaded once the first request is on its way.
+  let rich: ((event: AgentEvent) => Promise<void>) | undefined;
+  return async (event) => {
+    if (!rich && event.type === 'request') return showStatus('Thinking');
+    rich ??= (await import('../terminal/rich.ts')).richView();
+    await rich(event);
+  };
+}
+
 export default async function ask(invocation: Invocation<Flags>): Promise<number> {
   const { words, flags, cwd, signal } = invocation;
   const settings = await openSettings(invocation);
@@ -28,11 +42,11 @@ export default async function ask(invocation: Invocation<Flags>): Promise<number
   const conversation = joinSession(invocation, settings, model, piped !== undefined);
   const agent = buildAgent(settings, { model, gate, conversation, hasTools: flags.tools, canDiscard: !!flags.schema });
   gate.changeSet = { label: words.join(' ') || 'piped input' };
-  const show = flags.json && !flags.schema ? showAsJson : plainView();
+  const show = viewFor(flags);
 
   if (flags.schema) {
     const { answerWithSchema } = await import('./ask-schema.ts');
-    const showProgress = (event: AgentEvent): void => (event.type === 'text' ? undefined : show(event));
+    const showProgress = (event: AgentEvent): void => void (event.type === 'text' || show(event));
     writeJson(
       await answerWithSchema(
         agent,
@@ -46,7 +60,7 @@ export default async function ask(invocation: Invocation<Flags>): Promise<number
     return EXIT.done;
   }
   for await (const event of runTurn(agent, message, signal)) {
-    show(event);
+    await show(event);
     const failure = event.type === 'end' && failureOf(event);
     if (failure) throw failure;
   }

@@ -1,5 +1,6 @@
 import { EXIT } from '../system/errors.ts';
 import { reportFailure } from './failure.ts';
+import { interrupts } from './interrupts.ts';
 import { runProgram } from './program.ts';
 
 const SIGNAL_STATUS = { SIGINT: EXIT.interrupted, SIGTERM: 143, SIGHUP: 129 };
@@ -22,7 +23,9 @@ function exit(status: number): void {
   process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 }
 
-for (const [name, status] of Object.entries(SIGNAL_STATUS)) process.on(name, () => stop(status));
+for (const [name, status] of Object.entries(SIGNAL_STATUS)) {
+  process.on(name, () => (name === 'SIGINT' && interrupts.handler ? interrupts.handler() : stop(status)));
+}
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) =>
   stop(error.code === 'EPIPE' ? EXIT.done : reportFailure(error)),

@@ -6,6 +6,7 @@ import { declarePipelineCommands } from './pipeline/commands.ts';
 
 const EXAMPLES = `
 Examples:
+  tiller                  the interactive agent
   tiller ask "what does this project do?"
   git diff | tiller ask "write a commit message"
   tiller do "delete the logs older than a month"`;
@@ -74,6 +75,16 @@ export function buildProgram(run: Run): Command {
     .description("list this folder's changes, with diffs")
     .action(run(() => import('./undo/changes.ts')));
   program
+    .command('sessions [action] [words...]')
+    .description("this folder's sessions: list, show, search, fork, export or rm")
+    .addOption(new Option('--format <format>', 'for export').choices(['md', 'html', 'json']))
+    .option('--output <file>', 'for export: write to a new file')
+    .action(run(() => import('./sessions.ts')));
+  program
+    .command('models [words...]')
+    .description('list the models that you can reach')
+    .action(run(() => import('./models.ts')));
+  program
     .command('risk [command...]')
     .description("show a command's level, parts and reasons, and run nothing")
     .option('--cwd <dir>', 'review it as if run in this folder')
@@ -93,7 +104,17 @@ export function buildProgram(run: Run): Command {
     .description("trust this folder's settings")
     .option('--revoke', 'stop trusting them')
     .action(run(() => import('./trust.ts')));
-  return program;
+  const interactive = run(() => import('./interactive/index.ts'));
+  // Set last, so that the commands above do not inherit it.
+  return program
+    .option('-c, --continue', "continue this folder's latest session")
+    .helpCommand(true)
+    .allowExcessArguments()
+    .action(function (this: Command) {
+      return this.args.length
+        ? (this as Command & { unknownCommand(): never }).unknownCommand()
+        : interactive.call(this);
+    });
 }
 
 export async function runProgram(signal: AbortSignal): Promise<number> {

@@ -1,8 +1,8 @@
 import type { Settings } from '../config/settings.ts';
 import { latestTurns } from '../model/history.ts';
 import type { Model } from '../model/types.ts';
-import { openSession, type Session } from '../session/session.ts';
-import { DEFAULT_SESSION, freshName, sessionStore } from '../session/store.ts';
+import { type OpenOptions, openSession, type Session } from '../session/session.ts';
+import { DEFAULT_SESSION, freshName, type SessionStore, sessionStore } from '../session/store.ts';
 import { notice } from '../terminal/status.ts';
 import type { Invocation } from './context.ts';
 
@@ -10,14 +10,19 @@ import type { Invocation } from './context.ts';
 const RECENT_TOKENS = { capable: 8000, small: 1000 };
 const RECENT_BYTES = 512 * 1024;
 
+export function openNamed(store: SessionStore, name: string, options?: OpenOptions): Session {
+  const session = openSession(store, name, options);
+  if (session.name !== name)
+    notice(`Another Tiller is using the session "${name}": this is a fork, "${session.name}".`);
+  return session;
+}
+
 /** The session of a one-turn command. With `aside`, it is a fresh one that leaves the default as it is. */
 export function joinSession({ cwd, flags }: Invocation, settings: Settings, model: Model, aside: boolean): Session {
   const store = sessionStore(settings.global.sessions_dir, cwd);
   const name = flags.session ?? (aside ? freshName(store, 'once') : DEFAULT_SESSION);
   const recentOnly = name === DEFAULT_SESSION;
-  const session = openSession(store, name, { restart: flags.new, tailBytes: recentOnly ? RECENT_BYTES : undefined });
-  if (session.name !== name)
-    notice(`Another Tiller is using the session "${name}": this is a fork, "${session.name}".`);
+  const session = openNamed(store, name, { restart: flags.new, tailBytes: recentOnly ? RECENT_BYTES : undefined });
   if (recentOnly) {
     const room = Math.min(
       RECENT_TOKENS[model.small ? 'small' : 'capable'],

@@ -12,5 +12,6 @@ function orUndefined<T>(look: () => T): T | undefined {
 export const diskProbe: FileProbe = {
   realpath: (path) => orUndefined(() => realpathSync.native(path)),
   list: (folder) => orUndefined(() => readdirSync(folder)),
+  entries: (folder) => orUndefined(() => readdirSync(folder, { withFileTypes: true })),
   isFolder: (path) => orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) ?? false,
 };

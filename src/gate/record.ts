@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isSecretPath } from '../review/secrets.ts';
 import { errorCode, errorMessage, TillerError } from '../system/errors.ts';
 import { lock, type Release } from '../system/lock.ts';
 import type { PathChange } from '../undo/difference.ts';
@@ -76,12 +77,12 @@ export async function recorded<T>(
     const snapshot = await begin(gate, recording);
     const [outcome] = await Promise.allSettled([action()]);
     const paths = await finish(gate, snapshot);
+    if (!snapshot.pending.whole || paths.some(({ path }) => isSecretPath(path))) gate.secrets.rescan();
     if (outcome.status === 'rejected') throw outcome.reason;
     return { value: outcome.value, paths };
   } finally {
     acting--;
     release?.();
-    gate.secrets.rescan();
   }
 }
 

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { isSecretPath } from '../review/secrets.ts';
 import { projectFolders } from '../system/paths.ts';
 import { type SecretValues, secretValues } from './secret-values.ts';
@@ -44,7 +44,7 @@ function findSecretFiles(roots: string[], deep: boolean): string[] {
   for (const folder of folders) {
     if (seen > MAX_ENTRIES) break;
     for (const entry of entriesOf(folder)) {
-      const path = join(folder, entry.name);
+      const path = `${folder}/${entry.name}`;
       seen++;
       if (!entry.isDirectory()) {
         if (isSecretPath(path)) files.push(path);
@@ -90,6 +90,7 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
 
   return {
     mask(text) {
+      if (!text) return text;
       if (!scan || Date.now() - scan.at > RESCAN_MS) {
         scan = { at: Date.now(), files: findSecretFiles(projectFolders(cwd), true) };
       }

@@ -19,7 +19,8 @@ import {
 const MAX_PATH_LENGTH = 4096;
 const MAX_GLOB_ENTRIES = 20_000;
 const MAX_GLOB_SEGMENTS = 64;
-const MAX_TREE_ENTRIES = 2000;
+const MAX_TREE_ENTRIES = 100_000;
+const MAX_TREE_LINKS = 2000;
 
 /** As the kernel will see it: `..` is kept, since it follows a link before it. */
 export const joinToCwd = (scope: Scope, value: string): string =>
@@ -117,34 +118,37 @@ export function holdsKeys(scope: Scope, value: string): boolean {
   );
 }
 
-/** The paths below a folder, nearest first, and whether they are all of them. */
-function pathsBelow(scope: Scope, folder: string): { paths: string[]; complete: boolean } {
+/** The paths below a folder, nearest first; those that may be links; and whether they are all of them. */
+function pathsBelow(scope: Scope, folder: string): { paths: string[]; links: string[]; complete: boolean } {
   const { files } = scope.context;
   const joined = joinToCwd(scope, folder);
   const starts = files && isGlob(joined) ? expandGlob(files, joined) : [joined];
-  const paths: string[] = [];
-  if (!starts) return { paths, complete: false };
+  const found = { paths: [] as string[], links: [] as string[], complete: false };
+  if (!starts) return found;
   const folders = new Set(starts.flatMap((start) => files?.realpath(start) ?? []));
+  const unknownKind = (name: string) => ({ name, isDirectory: () => false, isSymbolicLink: () => true });
   for (const parent of folders) {
-    for (const name of files?.list(parent) ?? []) {
-      if (paths.length >= MAX_TREE_ENTRIES) return { paths, complete: false };
-      const path = posix.join(parent, name);
-      paths.push(path);
-      if (name !== '.git' && files?.isFolder(path)) folders.add(files.realpath(path) ?? path);
+    for (const entry of files?.entries?.(parent) ?? files?.list(parent)?.map(unknownKind) ?? []) {
+      const path = `${parent === '/' ? '' : parent}/${entry.name}`;
+      if (found.paths.push(path) > MAX_TREE_ENTRIES) return found;
+      if (entry.isSymbolicLink() && found.links.push(path) > MAX_TREE_LINKS) return found;
+      if (entry.name === '.git') continue;
+      if (entry.isDirectory()) folders.add(path);
+      else if (entry.isSymbolicLink() && files?.isFolder(path)) folders.add(files.realpath(path) ?? path);
     }
   }
-  return { paths, complete: true };
+  return { ...found, complete: true };
 }
 
 /** What a search that follows the links below this folder would meet. */
 export function linksBelow(scope: Scope, folder: string): 'safe' | 'secret' | 'too many' {
-  const { paths, complete } = pathsBelow(scope, folder);
+  const { links, complete } = pathsBelow(scope, folder);
   const leadsToSecret = (path: string): boolean => {
     const real = scope.context.files?.realpath(path) ?? path;
     return real !== path && (isSecretPath(real) || holdsKeys(scope, real));
   };
   if (!complete) return 'too many';
-  return paths.some(leadsToSecret) ? 'secret' : 'safe';
+  return links.some(leadsToSecret) ? 'secret' : 'safe';
 }
 
 /** What stands for the further words, when a list of files is cut at every space. */

@@ -1,12 +1,14 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { Message } from '../model/types.ts';
+import type { Message, Usage } from '../model/types.ts';
 import { errorCode, TillerError } from '../system/errors.ts';
 
 export const VERSION = 1;
 
 /** One line of a session file. */
 export type SessionRecord =
-  { type: 'session'; version: number; folder: string; at: string } | ({ type: 'message'; at: string } & Message);
+  | { type: 'session'; version: number; folder: string; at: string }
+  | ({ type: 'message'; at: string } & Message)
+  | { type: 'compaction'; at: string; messages: Message[]; usage: Usage };
 
 /** Reads up to `length` bytes from the start or the end of a file. A missing file is empty. */
 export function readEdge(path: string, edge: 'start' | 'end', length: number): Buffer {
@@ -46,9 +48,14 @@ export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {
   return records;
 }
 
+/** What the model is sent: the latest compaction, and all that follows it. */
 export function messagesOf(records: SessionRecord[]): Message[] {
-  return records.flatMap((record) => {
-    if (record.type !== 'message') return [];
+  const start = Math.max(
+    0,
+    records.findLastIndex((record) => record.type === 'compaction'),
+  );
+  return records.slice(start).flatMap((record) => {
+    if (record.type !== 'message') return record.type === 'compaction' ? record.messages : [];
     const { type: _type, at: _at, ...message } = record;
     return [message];
   });

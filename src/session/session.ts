@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import type { Message } from '../model/types.ts';
-import { TillerError } from '../system/errors.ts';
+import { addUsage, type Message, type Usage } from '../model/types.ts';
+import { TillerError, UsageError } from '../system/errors.ts';
 import { writeAtomic } from '../system/files.ts';
 import { type Release, tryLock } from '../system/lock.ts';
 import { messagesOf, parseRecords, readEdge, type SessionRecord, VERSION } from './records.ts';
@@ -11,8 +11,12 @@ export interface Session {
   name: string;
   /** What the model is sent. */
   messages: Message[];
+  /** By every request that was loaded or added, compacted or not. */
+  spent: Usage;
   /** Writes the message to disk, then adds it to `messages`. */
   add(message: Message): void;
+  /** Puts a compacted history in place of `messages`. The file keeps the old one too. */
+  replace(messages: Message[], usage: Usage): void;
   close(): void;
 }
 
@@ -39,16 +43,21 @@ function attach(store: SessionStore, name: string, release: Release, tailBytes?:
   let lineOpen = torn;
   let hasHeader = records.length > 0;
 
+  function count(record: SessionRecord): void {
+    if ('usage' in record) addUsage(session.spent, record.usage);
+  }
   function write(record: SessionRecord): void {
     descriptor ??= openSync(path, 'a', 0o600);
     const line = `${lineOpen ? '\n' : ''}${JSON.stringify(record)}\n`;
     lineOpen = true;
     writeFileSync(descriptor, line);
     lineOpen = false;
+    count(record);
   }
   const session: Session = {
     name,
     messages: messagesOf(records),
+    spent: { input: 0, output: 0 },
     add(message) {
       const at = new Date().toISOString();
       if (!hasHeader) write({ type: 'session', version: VERSION, folder: store.cwd, at });
@@ -56,16 +65,22 @@ function attach(store: SessionStore, name: string, release: Release, tailBytes?:
       write({ type: 'message', at, ...message });
       session.messages.push(message);
     },
+    replace(messages, usage) {
+      write({ type: 'compaction', at: new Date().toISOString(), messages, usage });
+      session.messages = messages;
+    },
     close() {
       if (descriptor !== undefined) closeSync(descriptor);
       descriptor = undefined;
       release();
     },
   };
+  records.forEach(count);
   return session;
 }
 
 export function copySession(store: SessionStore, from: string, to: string): void {
+  if (existsSync(sessionPath(store, to))) throw new UsageError(`There is already a session "${to}".`);
   const bytes = readEdge(sessionPath(store, from), 'end', Number.POSITIVE_INFINITY);
   if (bytes.length) writeAtomic(sessionPath(store, to), bytes);
 }

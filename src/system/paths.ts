@@ -14,7 +14,10 @@ export function isInside(folder: string, path: string): boolean {
 
 /** A path as a person would name it from `cwd`. */
 export function displayPath(cwd: string, path: string): string {
-  if (isInside(cwd, path)) return relative(cwd, path) || '.';
+  return isInside(cwd, path) ? relative(cwd, path) || '.' : fromHome(path);
+}
+
+export function fromHome(path: string): string {
   return isInside(homedir(), path) ? join('~', relative(homedir(), path)) : path;
 }
 

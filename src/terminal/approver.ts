@@ -1,5 +1,6 @@
 import type { Approver } from '../gate/types.ts';
 import { canAsk } from './host.ts';
+import { withTerminal } from './owner.ts';
 import { indented, proposalLines } from './proposal.ts';
 import { notice, say } from './status.ts';
 
@@ -11,7 +12,10 @@ export function terminalApprover(cwd: string, showAll: boolean): Approver {
       if (showAll || asking || refused) say(indented(proposalLines(proposal, cwd, asking)));
     },
     ask: canAsk()
-      ? async (proposal, signal) => (await import('./approval.ts')).askApproval(proposal, cwd, signal)
+      ? async (proposal, signal) => {
+          const { askApproval } = await import('./approval.ts');
+          return withTerminal(() => askApproval(proposal, cwd, signal));
+        }
       : undefined,
     warn: (message) => notice(`  ${message}`),
   };

@@ -1,6 +1,5 @@
 import { structuredPatch } from 'diff';
 import { isSecretPath } from '../review/secrets.ts';
-import { utf8Text } from '../system/text.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { byImportance, fileLine, isGitInternal } from './files.ts';
 import { exactText } from './safe.ts';
@@ -21,8 +20,9 @@ function paint(line: string): string {
 export function diffLines(file: FileChange): string[] {
   if (!file.contents || isGitInternal(file)) return [];
   if (isSecretPath(file.path)) return [colors.dim('(a secret file: its content is not shown)')];
-  const [before, after] = file.contents().map(utf8Text);
-  if (before === undefined || after === undefined) return [colors.dim('(not UTF-8 text)')];
+  const contents = file.contents();
+  if (contents.some((bytes) => bytes.includes(0))) return [colors.dim('(binary)')];
+  const [before = '', after = ''] = contents.map(String);
   const patch = structuredPatch('', '', before, after, '', '', { context: 2, timeout: TIMEOUT_MS });
   if (!patch) return [colors.dim('(too different to compare)')];
   // A carriage return is shown only where it is what changed.

@@ -10,9 +10,13 @@ export function editInEditor(text: string, name: string): string {
   try {
     const path = join(folder, name);
     writeFileSync(path, text);
-    const { status } = spawnSync(bashPath(), ['-c', '${VISUAL:-${EDITOR:-vi}} "$0" </dev/tty >/dev/tty', path], {
-      stdio: 'inherit',
-    });
+    const { status } = spawnSync(
+      bashPath(),
+      ['-c', `${process.env.VISUAL || process.env.EDITOR || 'vi'} "$0" </dev/tty >/dev/tty`, path],
+      {
+        stdio: 'inherit',
+      },
+    );
     return status === 0 ? readFileSync(path, 'utf8').trimEnd() : text;
   } finally {
     rmSync(folder, { recursive: true, force: true });

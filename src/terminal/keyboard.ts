@@ -1,6 +1,7 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
+import { borrowTerminal } from './owner.ts';
 import { clearStatus } from './status.ts';
 
 /** Long enough for keys that were typed earlier to arrive, and be thrown away. */
@@ -9,19 +10,21 @@ const SETTLE_MS = 120;
 let keyboard: ReadStream | undefined;
 
 /** The user's keyboard, even when stdin is a pipe. */
-function openKeyboard(): ReadStream {
+export function openKeyboard(): ReadStream {
   keyboard ??= process.platform === 'win32' ? process.stdin : new ReadStream(openSync('/dev/tty', 'r'));
   return keyboard;
 }
 
 async function withKeyboard<T>(use: (input: ReadStream) => Promise<T>): Promise<T> {
   clearStatus();
+  const takeBack = await borrowTerminal();
   const input = openKeyboard();
   input.setRawMode(true).resume();
   try {
     return await use(input);
   } finally {
     input.setRawMode(false).pause();
+    takeBack();
   }
 }
 

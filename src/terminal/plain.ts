@@ -1,5 +1,6 @@
 import type { AgentEvent } from '../agent/types.ts';
 import { parseArguments } from '../model/history.ts';
+import type { RetryEvent } from '../model/retry.ts';
 import type { ToolCall } from '../model/types.ts';
 import { exactLine, safeText } from './safe.ts';
 import { clearStatus, notice, say, showStatus } from './status.ts';
@@ -10,6 +11,10 @@ export function callSummary(call: ToolCall): string {
   const args = parseArguments(call) ?? {};
   const subject = String(args.command ?? args.path ?? call.args).trim();
   return exactLine(`${call.name === 'bash' ? '$' : call.name} ${subject.replace(/\n.*/s, ' …').slice(0, 300)}`);
+}
+
+export function retryNotice({ reason, waitMs }: RetryEvent): string {
+  return `${reason} Trying again in ${(waitMs / 1000).toFixed(1)} s.`;
 }
 
 /** Shows a turn as plain text: the answer on stdout, and all else on stderr. */
@@ -33,7 +38,7 @@ export function plainView(): (event: AgentEvent) => void {
     endLine();
     if (event.type === 'request') showStatus('Thinking');
     else if (event.type === 'notice') notice(event.message);
-    else if (event.type === 'retry') notice(`${event.reason} Trying again in ${(event.waitMs / 1000).toFixed(1)} s.`);
+    else if (event.type === 'retry') notice(retryNotice(event));
     else if (event.type === 'tool_call') {
       say(colors.dim(callSummary(event.call)));
       showStatus('Running');

@@ -2,26 +2,41 @@ import { safeText } from './safe.ts';
 import { canDraw, colors } from './style.ts';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const FRAME_MS = 80;
+export const FRAME_MS = 80;
 
+/** Where messages go while something else is drawing on the terminal. */
+interface Redirect {
+  say(text: string): void;
+  status(label: string | undefined): void;
+}
+
+let redirect: Redirect | undefined;
 let label = '';
 let timer: NodeJS.Timeout | undefined;
-let frame = 0;
 let drawn = false;
+
+export function redirectStatus(to: Redirect | undefined): void {
+  if (!redirect) clearStatus();
+  redirect = to;
+}
+
+export const spinnerFrame = (): string => FRAMES[Math.floor(Date.now() / FRAME_MS) % FRAMES.length] as string;
 
 function draw(): void {
   // With wrapping off, a label wider than the screen can't leave a row behind.
-  process.stderr.write(`\r\x1b[?7l${colors.dim(`${FRAMES[frame++ % FRAMES.length]} ${label}`)}\x1b[K\x1b[?7h`);
+  process.stderr.write(`\r\x1b[?7l${colors.dim(`${spinnerFrame()} ${label}`)}\x1b[K\x1b[?7h`);
   drawn = true;
 }
 
 /** Shows a spinner on the last line. It first appears after one frame, so quick work shows none. */
 export function showStatus(text: string): void {
   label = text;
-  if (canDraw(1) && canDraw(2)) timer ??= setInterval(draw, FRAME_MS).unref();
+  if (redirect) redirect.status(text);
+  else if (canDraw(1) && canDraw(2)) timer ??= setInterval(draw, FRAME_MS).unref();
 }
 
 export function clearStatus(): void {
+  redirect?.status(undefined);
   clearInterval(timer);
   timer = undefined;
   if (drawn) process.stderr.write('\r\x1b[K');
@@ -31,7 +46,8 @@ export function clearStatus(): void {
 /** Writes whole lines, already made safe, to stderr. */
 export function say(text: string): void {
   clearStatus();
-  process.stderr.write(`${text}\n`);
+  if (redirect) redirect.say(text);
+  else process.stderr.write(`${text}\n`);
 }
 
 export function notice(message: string): void {

@@ -8,6 +8,10 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
     properties: { command: { type: 'string' }, timeout: { type: 'number', description: 'Seconds' } },
     required: ['command'],
   },
+  async onlyReads({ command }, { cwd, env, rules }) {
+    const [{ assess }, { isReadOnly }] = await Promise.all([import('../gate/assess.ts'), import('../gate/execute.ts')]);
+    return typeof command === 'string' && isReadOnly(assess(command, cwd, env, rules));
+  },
   async run({ command, timeout = 0 }, { gate, signal, limit, timeoutSeconds, onOutput }) {
     const { describeOutcome, passCommand } = await import('../gate/command.ts');
     const outcome = await passCommand(
@@ -21,6 +25,9 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
       },
       signal,
     );
-    return { content: describeOutcome(gate, command, outcome, limit), failed: !outcome.ran || outcome.status !== 0 };
+    const content = describeOutcome(gate, command, outcome, limit);
+    return outcome.ran
+      ? { content, failed: outcome.status !== 0, changes: outcome.changes }
+      : { content, failed: true };
   },
 };

@@ -1,4 +1,6 @@
-import { createReadStream, readdirSync, statSync } from 'node:fs';
+import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
+import type { Image } from '../model/types.ts';
+import { imageType, MAX_IMAGE_BYTES } from '../system/image.ts';
 import { count, formatBytes, utf8Text } from '../system/text.ts';
 
 interface Range {
@@ -40,6 +42,17 @@ async function* linesFrom(path: string, first: number, maxBytes: number, signal:
   if (held) yield Buffer.concat(pieces);
 }
 
+/** The file as an image, if it is one. */
+export function readImage(path: string): Image | undefined {
+  const stats = /\.(png|jpe?g|gif|webp)$/i.test(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
+  if (!stats?.isFile()) return undefined;
+  if (stats.size > MAX_IMAGE_BYTES)
+    throw new Error(`${path} is over ${formatBytes(MAX_IMAGE_BYTES)}, the limit for an image.`);
+  const bytes = readFileSync(path);
+  const mediaType = imageType(bytes);
+  return mediaType ? { mediaType, data: bytes.toString('base64') } : undefined;
+}
+
 /** One page of a text file, with a note of how to get the next. Memory does not grow with the file. */
 export async function readPage(path: string, range: Range, signal: AbortSignal): Promise<string> {
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -54,8 +67,9 @@ export async function readPage(path: string, range: Range, signal: AbortSignal):
   for await (const bytes of linesFrom(path, first, range.characters * 4, signal)) {
     const line = utf8Text(bytes);
     if (line === undefined) {
-      const what = bytes.includes(0) ? 'is binary, or UTF-16' : `has another encoding at line ${first + shown}`;
-      throw new Error(`${path} (${formatBytes(stats.size)}) is not UTF-8 text: it ${what}. Try \`file\` or \`iconv\`.`);
+      throw new Error(
+        `${path} (${formatBytes(stats.size)}) is not UTF-8 text at line ${first + shown}: it is binary, or in another encoding. Try \`file\` or \`iconv\`.`,
+      );
     }
     if (shown && (shown === most || page.length + line.length > range.characters)) {
       return `${page}[Lines ${first} to ${first + shown - 1} of a ${formatBytes(stats.size)} file. Go on with offset=${first + shown}.]`;

@@ -1,12 +1,15 @@
 import type { Gate } from '../gate/types.ts';
 import { parseArguments } from '../model/history.ts';
-import type { ToolCall, ToolSpec } from '../model/types.ts';
+import type { Image, ToolCall, ToolSpec } from '../model/types.ts';
 import { clip } from '../shell/output.ts';
 import { errorMessage } from '../system/errors.ts';
 import { debug } from '../system/log.ts';
+import type { FileChange } from '../undo/summary.ts';
+import type { SeenFiles } from './seen.ts';
 
 export interface ToolContext {
   gate: Gate;
+  seen: SeenFiles;
   signal: AbortSignal;
   /** The most characters that a result may have. */
   limit: number;
@@ -19,10 +22,15 @@ export interface ToolContext {
 export interface ToolResult {
   content: string;
   failed?: boolean;
+  images?: Image[];
+  /** For the screen, not the model. */
+  changes?: FileChange[];
 }
 
 /** `run` is called only with arguments that match `parameters`. It throws to report a failure. */
 export interface Tool<Args = never> extends ToolSpec {
+  /** Whether this call, with arguments not yet validated, may run beside others. */
+  onlyReads?(args: Record<string, unknown>, gate: Gate): Promise<boolean>;
   run(args: Args, context: ToolContext): Promise<ToolResult>;
 }
 

@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, TillerError } from '../system/errors.ts';
-import { writeAtomic } from '../system/files.ts';
+import { TillerError } from '../system/errors.ts';
+import { namesIn, writeAtomic } from '../system/files.ts';
 import { combine, type PathChange } from './difference.ts';
 import { syncPacks } from './packs.ts';
 
@@ -21,15 +21,6 @@ export interface Change {
 }
 
 const changePath = (store: string, id: number): string => join(store, 'changes', `${id}.json`);
-
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return [];
-    throw error;
-  }
-}
 
 /** Newest first. */
 export function changeIds(store: string): number[] {

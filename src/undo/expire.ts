@@ -1,7 +1,8 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { namesIn } from '../system/files.ts';
 import { isAlive, type Release, tryLock } from '../system/lock.ts';
-import { allChanges, namesIn, packsOf, removeChange } from './changes.ts';
+import { allChanges, packsOf, removeChange } from './changes.ts';
 import { packPath } from './packs.ts';
 import { journalPath, storesFolder, type UndoLimits } from './store.ts';
 import { indexPath, readTree } from './survey.ts';

@@ -2,9 +2,9 @@
 // that if Tiller is killed the next one can still work out what the action did.
 import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { makePrivateFolder } from '../system/files.ts';
+import { makePrivateFolder, namesIn } from '../system/files.ts';
 import { isAlive, lock, processStamp } from '../system/lock.ts';
-import { addChange, namesIn } from './changes.ts';
+import { addChange } from './changes.ts';
 import { ancestors, difference, type PathChange } from './difference.ts';
 import { hasContent, isFolder } from './entry.ts';
 import { saveContents } from './packs.ts';

@@ -32,7 +32,7 @@ export function writeFiles(root, files) {
   }
 }
 
-export const until = (check) => vi.waitUntil(check, { timeout: 20_000, interval: 10 });
+export const until = (check) => vi.waitUntil(check, { timeout: Number(process.env.WAIT_MS ?? 20_000), interval: 10 });
 
 export function isRunning(pid) {
   const state = spawnSync('ps', ['-o', 'stat=', '-p', String(pid).trim()], { encoding: 'utf8' }).stdout.trim();

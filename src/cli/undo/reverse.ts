@@ -18,6 +18,8 @@ export interface ReverseOptions {
   cwd: string;
   id?: string;
   yes?: boolean;
+  /** The request itself is the answer, unless there are paths that may be someone else's. */
+  deliberate?: boolean;
   dryRun?: boolean;
   keepEdits?: boolean;
   signal: AbortSignal;
@@ -68,8 +70,8 @@ function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction
 }
 
 /** The paths that the user wants left alone. */
-async function confirmPlan({ steps }: RestorePlan, { yes, signal }: ReverseOptions): Promise<string[]> {
-  if (yes) return [];
+async function confirmPlan({ steps }: RestorePlan, { yes, deliberate, signal }: ReverseOptions): Promise<string[]> {
+  if (yes || (deliberate && !steps.some((step) => step.unexpected))) return [];
   if (!canAsk())
     throw new NotRunError('Nothing was touched: there is no terminal to ask on.', 'Pass --yes to go ahead.');
   const { choose } = await import('../../terminal/keyboard.ts');

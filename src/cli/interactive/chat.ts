@@ -1,0 +1,55 @@
+import { usedTokens } from '../../agent/size.ts';
+import type { Agent } from '../../agent/types.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Gate } from '../../gate/types.ts';
+import { assistantText } from '../../model/history.ts';
+import type { Model, Usage } from '../../model/types.ts';
+import type { Session } from '../../session/session.ts';
+import type { SessionStore } from '../../session/store.ts';
+import { formatCost } from '../../terminal/cost.ts';
+import type { Prompt } from '../../terminal/prompt/prompt.ts';
+import { buildAgent } from '../agent.ts';
+import type { Invocation } from '../context.ts';
+
+/** One sitting at the prompt. Commands change its model and its session. */
+export interface Chat {
+  invocation: Invocation;
+  settings: Settings;
+  store: SessionStore;
+  gate: Gate;
+  prompt: Prompt;
+  session: Session;
+  agent: Agent;
+  /** Of the latest turn. */
+  lastUsage?: Usage;
+  exit(): void;
+}
+
+export function agentFor(
+  { settings, gate, session }: Pick<Chat, 'settings' | 'gate' | 'session'>,
+  model: Model,
+): Agent {
+  return buildAgent(settings, { model, gate, conversation: session, hasTools: true, canDiscard: true });
+}
+
+export function switchSession(chat: Chat, session: Session): void {
+  chat.session.close();
+  chat.session = session;
+  chat.agent = agentFor(chat, chat.agent.model);
+}
+
+/** Tells the model of something that the user did, without asking it for a reply. */
+export function tellModel({ session }: Chat, content: string): void {
+  session.add({ role: 'user', content });
+  session.add(assistantText('Noted.'));
+}
+
+export function statusLine(chat: Chat): string {
+  const { model } = chat.agent;
+  const used = usedTokens(chat.agent);
+  const context = model.contextTokens
+    ? `${Math.ceil((100 * used) / model.contextTokens)}% of context`
+    : `${(used / 1000).toFixed(1)}k tokens`;
+  const { input, cost } = chat.session.spent;
+  return [model.id, chat.gate.mode, context, input && formatCost(cost)].filter(Boolean).join(' · ');
+}

@@ -1,0 +1,126 @@
+import { fixedTokens, usedTokens } from '../../agent/size.ts';
+import { resolveEndpoint } from '../../config/endpoint.ts';
+import type { Mode } from '../../gate/types.ts';
+import { openModel } from '../../model/open.ts';
+import { UsageError } from '../../system/errors.ts';
+import { count } from '../../system/text.ts';
+import { usageLine } from '../../terminal/cost.ts';
+import { terminalHost } from '../../terminal/host.ts';
+import { exactLine } from '../../terminal/safe.ts';
+import { clearStatus, say, showStatus } from '../../terminal/status.ts';
+import { colors } from '../../terminal/style.ts';
+import { agentFor, type Chat } from './chat.ts';
+import { chooseSession, exportTo, fork, startAfresh } from './session-commands.ts';
+
+export interface SlashCommand {
+  name: string;
+  argument?: string;
+  description: string;
+  run(chat: Chat, argument: string, signal: AbortSignal): void | Promise<void>;
+}
+
+const MODES: Record<Mode, string> = {
+  ask: 'changes are previewed and asked about',
+  auto: 'only what is proved harmless runs',
+  contained: 'changes run unasked, in a sandbox with no network',
+  yes: 'changes run unasked',
+};
+
+const KEYS = [
+  ['@file', 'attach a file'],
+  ['!command', 'run your own command'],
+  ['Ctrl+J', 'a new line (also \\ then Enter)'],
+  ['Ctrl+R', 'search what you typed before'],
+  ['Ctrl+G', 'write in $EDITOR'],
+  ['Esc', 'interrupt the turn'],
+  ['Ctrl+D', 'exit'],
+];
+
+function help(): void {
+  const rows = [
+    ...COMMANDS.map(({ name, argument = '', description }) => [`/${name} ${argument}`, description]),
+    ...KEYS,
+  ];
+  say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(17))}${description}`).join('\n'));
+}
+
+async function changeModel(chat: Chat, model: string, signal: AbortSignal): Promise<void> {
+  if (model) {
+    const endpoint = resolveEndpoint([...chat.settings.layers, { origin: 'flags', global: { model } }]);
+    chat.agent = {
+      ...agentFor(chat, await openModel(endpoint, terminalHost(chat.gate.mode === 'yes', signal), signal)),
+      seen: chat.agent.seen,
+    };
+  }
+  say(
+    `The model is ${exactLine(chat.agent.model.id)}.${model ? '' : ' /model provider/name changes it, and `tiller models` lists them.'}`,
+  );
+}
+
+async function changeMode({ gate, prompt }: Chat, wanted: string): Promise<void> {
+  const modes = Object.keys(MODES) as Mode[];
+  const labels = modes.map((mode) => `${mode}: ${MODES[mode]}`);
+  const mode = wanted
+    ? modes.find((known) => known === wanted.replace('default', 'ask'))
+    : (modes[(await prompt.pick('Mode', labels)) ?? -1] ?? gate.mode);
+  if (!mode) throw new UsageError(`The modes are ${modes.join(', ')}.`);
+  gate.mode = mode;
+  gate.editsAllowed = false;
+  say(`The mode is ${mode}: ${MODES[mode]}.`);
+}
+
+function showContext({ agent }: Chat): void {
+  const [used, window] = [usedTokens(agent), agent.model.contextTokens];
+  const of = window ? `of ${count(window, 'token')}` : 'tokens, of a window whose size is unknown (set context_tokens)';
+  say(
+    `About ${used} ${of}: ${fixedTokens(agent)} for the prompt and tools, and the rest for ${count(agent.conversation.messages.length, 'message')}.`,
+  );
+}
+
+async function compactNow({ agent }: Chat, _: string, signal: AbortSignal): Promise<void> {
+  const before = usedTokens(agent);
+  showStatus('Compacting');
+  const { compact } = await import('../../agent/compact.ts');
+  const shorter = await compact(agent, Math.max(2000, before / 2), { input: 0, output: 0 }, signal).finally(
+    clearStatus,
+  );
+  say(shorter ? `Compacted from about ${before} tokens to ${usedTokens(agent)}.` : 'There is too little to compact.');
+}
+
+function showCost({ session, lastUsage }: Chat): void {
+  say(`${lastUsage ? `Last turn: ${usageLine(lastUsage)}\n` : ''}Session: ${usageLine(session.spent)}`);
+}
+
+export const changeCommands = (): Promise<typeof import('./change-commands.ts')> => import('./change-commands.ts');
+
+export const COMMANDS: SlashCommand[] = [
+  { name: 'help', description: 'list commands and keys', run: help },
+  { name: 'clear', description: 'start a fresh session', run: startAfresh },
+  { name: 'model', argument: '[name]', description: 'show or change the model', run: changeModel },
+  { name: 'mode', argument: '[mode]', description: 'ask, auto, contained or yes', run: changeMode },
+  { name: 'context', description: 'show how full the window is', run: showContext },
+  { name: 'compact', description: 'shorten the conversation', run: compactNow },
+  {
+    name: 'undo',
+    argument: '[id]',
+    description: "take back the last turn's file changes",
+    run: async (chat, id, signal) => (await changeCommands()).reverseTurn(chat, 'undo', id, signal),
+  },
+  {
+    name: 'redo',
+    argument: '[id]',
+    description: 'put them back',
+    run: async (chat, id, signal) => (await changeCommands()).reverseTurn(chat, 'redo', id, signal),
+  },
+  {
+    name: 'diff',
+    argument: '[id]',
+    description: 'show the latest change',
+    run: async (chat, id) => (await changeCommands()).showDiff(chat, id),
+  },
+  { name: 'sessions', argument: '[name]', description: 'go to another session', run: chooseSession },
+  { name: 'fork', argument: '[name]', description: 'go on in a copy of this session', run: fork },
+  { name: 'cost', description: 'show tokens and cost', run: showCost },
+  { name: 'export', argument: '[file]', description: 'save as .md, .html or .json', run: exportTo },
+  { name: 'exit', description: 'leave', run: (chat) => chat.exit() },
+];

@@ -1,0 +1,145 @@
+import { runTurn } from '../../agent/turn.ts';
+import type { UserInput } from '../../agent/types.ts';
+import { sessionNames } from '../../session/listing.ts';
+import { freshName, sessionStore } from '../../session/store.ts';
+import { rememberTyped, typedBefore } from '../../session/typed.ts';
+import { EXIT, UsageError } from '../../system/errors.ts';
+import { fromHome } from '../../system/paths.ts';
+import { terminalApprover } from '../../terminal/approver.ts';
+import { canAsk } from '../../terminal/host.ts';
+import { Prompt } from '../../terminal/prompt/prompt.ts';
+import { exactLine } from '../../terminal/safe.ts';
+import { notice, say } from '../../terminal/status.ts';
+import { canDraw, colors, isTerminal } from '../../terminal/style.ts';
+import { failureOf } from '../agent.ts';
+import { composeMessage } from '../attachments.ts';
+import { connect, type Invocation, openGate, openSettings } from '../context.ts';
+import { reportFailure } from '../failure.ts';
+import { interrupts } from '../interrupts.ts';
+import { openNamed } from '../session.ts';
+import { agentFor, type Chat, statusLine } from './chat.ts';
+import { COMMANDS, changeCommands } from './commands.ts';
+import { mentionedFiles, workspaceFiles } from './files.ts';
+import { recap } from './session-commands.ts';
+
+/** `/usr/bin` begins a message, not a command. */
+const SLASH = /^\/([\w:-]+)(?:\s+(.*))?$/s;
+const isMessage = (text: string): boolean => !SLASH.test(text) && !text.startsWith('!');
+
+function messageOf({ gate, prompt }: Chat, text: string): UserInput {
+  prompt.printMessage(text);
+  return composeMessage(gate, text, mentionedFiles(gate.cwd, text));
+}
+
+async function converse(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
+  const { agent, gate, prompt } = chat;
+  gate.changeSet = { label: text };
+  agent.takeQueued = () => {
+    const end = queue.findIndex((queued) => !isMessage(queued));
+    return queue.splice(0, end < 0 ? queue.length : end).map((queued) => messageOf(chat, queued));
+  };
+  for await (const event of runTurn(agent, messageOf(chat, text), signal)) {
+    await prompt.show(event);
+    if (event.type !== 'end') continue;
+    chat.lastUsage = event.usage;
+    const failure = failureOf(event);
+    if (failure) throw failure;
+  }
+}
+
+async function handle(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
+  if (isMessage(text)) return converse(chat, text, queue, signal);
+  chat.prompt.printMessage(text);
+  const [, name, argument = ''] = SLASH.exec(text) ?? [];
+  const command = COMMANDS.find((known) => known.name === (name === 'quit' ? 'exit' : name));
+  if (name && !command) throw new UsageError(`There is no command /${name}.`, '/help lists them.');
+  await (command
+    ? command.run(chat, argument.trim(), signal)
+    : (await changeCommands()).runOwn(chat, text.slice(1).trim(), signal));
+  chat.prompt.print(['']);
+}
+
+export default async function interactive(invocation: Invocation<{ continue?: boolean }>): Promise<number> {
+  const { flags, cwd } = invocation;
+  if (!isTerminal(0) || !canDraw(1) || !canAsk()) {
+    throw new UsageError(
+      'The interactive agent needs a terminal.',
+      'In a script or a pipe, use `tiller ask`. `tiller --help` has more.',
+    );
+  }
+  const settings = await openSettings(invocation);
+  const gate = openGate(invocation, settings, terminalApprover(cwd, false));
+  const model = await connect(invocation, settings);
+  const store = sessionStore(settings.global.sessions_dir, cwd);
+  const name = flags.session ?? (flags.continue ? sessionNames(store)[0]?.name : undefined) ?? freshName(store, 'chat');
+  const session = openNamed(store, name, { restart: flags.new });
+
+  const queue: string[] = [];
+  let current: AbortController | undefined;
+  let leaving = false;
+  let wake = (): void => {};
+  const interrupt = (): boolean => {
+    current?.abort();
+    return current !== undefined;
+  };
+  const exit = (): void => {
+    leaving = true;
+    interrupt();
+    wake();
+  };
+  const prompt = new Prompt({
+    history: typedBefore(store),
+    commands: () => COMMANDS,
+    files: () => workspaceFiles(gate),
+    statusLine: () => statusLine(chat),
+    queued: () => (current ? queue : []),
+    onSubmit(text) {
+      queue.push(text);
+      wake();
+    },
+    onInterrupt: interrupt,
+    onExit: exit,
+  });
+  const chat: Chat = {
+    invocation,
+    settings,
+    store,
+    gate,
+    prompt,
+    session,
+    agent: agentFor({ settings, gate, session }, model),
+    exit,
+  };
+  interrupts.handler = () => interrupt() || exit();
+  invocation.signal.addEventListener('abort', exit);
+
+  say(`${colors.bold('Tiller')} in ${exactLine(fromHome(cwd))}  ${colors.dim('/help lists commands and keys')}\n`);
+  prompt.open();
+  try {
+    await recap(chat);
+    while (!leaving) {
+      const text = queue.shift();
+      if (text === undefined) {
+        await new Promise<void>((resolve) => (wake = resolve));
+        continue;
+      }
+      current = new AbortController();
+      const { signal } = current;
+      try {
+        rememberTyped(store, gate.secrets.maskTyped(text));
+        await handle(chat, text, queue, signal);
+      } catch (error) {
+        if (!signal.aborted) reportFailure(error);
+      }
+      if (signal.aborted && !leaving) {
+        notice('Interrupted.\n');
+        prompt.restore(queue.splice(0));
+      }
+      current = undefined;
+      prompt.refresh();
+    }
+  } finally {
+    prompt.close();
+  }
+  return EXIT.done;
+}

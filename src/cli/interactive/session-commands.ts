@@ -1,0 +1,47 @@
+import { textOf } from '../../model/types.ts';
+import { fullHistory, listSessions } from '../../session/listing.ts';
+import { copySession, openSession } from '../../session/session.ts';
+import { freshName } from '../../session/store.ts';
+import { ago } from '../../terminal/files.ts';
+import { exactLine } from '../../terminal/safe.ts';
+import { notice, say } from '../../terminal/status.ts';
+import { colors } from '../../terminal/style.ts';
+import { openNamed } from '../session.ts';
+import { type Chat, switchSession } from './chat.ts';
+
+/** Shows the last exchange of a session that is being taken up again. */
+export async function recap({ session, prompt }: Chat): Promise<void> {
+  const [question, answer] = [session.messages.findLast(({ role }) => role === 'user'), session.messages.at(-1)];
+  if (question?.role !== 'user') return;
+  say(colors.dim(`Continuing "${exactLine(session.name)}" (${session.messages.length} messages).`));
+  prompt.printMessage(question.content);
+  if (answer?.role === 'assistant') await prompt.show({ type: 'text', text: textOf(answer.parts) });
+  await prompt.show({ type: 'end', reason: 'stop', usage: { input: 0, output: 0 } });
+}
+
+export function startAfresh(chat: Chat): void {
+  switchSession(chat, openSession(chat.store, freshName(chat.store, 'chat')));
+  say('Started a fresh session. /sessions has the earlier ones.');
+}
+
+export async function chooseSession(chat: Chat, name: string): Promise<void> {
+  const sessions = listSessions(chat.store);
+  const labels = sessions.map((session) => `${session.title}  (${ago(session.updated)}, ${session.name})`);
+  const chosen = name || sessions[(await chat.prompt.pick('Sessions', labels)) ?? -1]?.name;
+  if (!chosen || chosen === chat.session.name) return;
+  switchSession(chat, openNamed(chat.store, chosen));
+  await recap(chat);
+}
+
+export function fork(chat: Chat, wanted: string): void {
+  const name = wanted || freshName(chat.store, 'chat');
+  copySession(chat.store, chat.session.name, name);
+  switchSession(chat, openNamed(chat.store, name));
+  say(`Now in "${exactLine(name)}", a copy. The original stays as it was.`);
+}
+
+export async function exportTo({ store, session, invocation }: Chat, file: string): Promise<void> {
+  if (!session.messages.length) return notice('There is nothing to export yet.');
+  const { writeExport } = await import('../sessions.ts');
+  await writeExport(invocation.cwd, file || `${session.name}.md`, session.name, fullHistory(store, session.name));
+}

@@ -1,0 +1,172 @@
+import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
+import type { AgentEvent } from '../../agent/types.ts';
+import { editInEditor } from '../editor.ts';
+import { setOwner, withTerminal } from '../owner.ts';
+import { exactLine, safeText } from '../safe.ts';
+import { type Live, Screen } from '../screen.ts';
+import { colors } from '../style.ts';
+import { TurnView } from '../turn.ts';
+import { truncate, wrap } from '../width.ts';
+import { type Completions, completionOf } from './completion.ts';
+import { Draft } from './draft.ts';
+import { type Keys, readKeys } from './input.ts';
+import { Picker } from './picker.ts';
+
+export interface PromptOptions extends Completions {
+  /** Earlier messages, oldest first. */
+  history: string[];
+  statusLine(): string;
+  /** The messages that wait for the turn's next step. */
+  queued(): string[];
+  onSubmit(text: string): void;
+  /** Returns whether there was anything to interrupt. */
+  onInterrupt(): boolean;
+  onExit(): void;
+}
+
+/** A question waits for this long a pause in typing, so that a letter of the next message can't answer it. */
+const TYPING_PAUSE_MS = 1000;
+
+/** The interactive terminal: a turn's output above, and below it the draft and the status line. */
+export class Prompt {
+  private readonly options: PromptOptions;
+  private readonly screen: Screen;
+  private readonly view: TurnView;
+  private readonly draft: Draft;
+  private readonly keys: Keys;
+  private picker: Picker | undefined;
+  private leaving = false;
+  private lastKeyAt = 0;
+  private inTurn = false;
+  private status = '';
+
+  constructor(options: PromptOptions) {
+    this.options = options;
+    this.screen = new Screen(
+      () => this.live(),
+      (label) => this.inTurn || this.view.setStatus(label),
+    );
+    this.view = new TurnView(this.screen);
+    this.draft = new Draft(this.screen, completionOf(options), (text) => this.submit(text));
+    this.keys = readKeys(
+      (key) => this.press(key),
+      (text) => this.paste(text),
+    );
+    for (const text of options.history.slice(-100)) this.draft.remember(text);
+  }
+
+  open(): void {
+    setOwner({ pause: () => this.stepAside(), resume: () => this.open() });
+    this.keys.start();
+    this.refresh();
+    this.screen.open();
+  }
+
+  close(): void {
+    setOwner(undefined);
+    this.screen.close();
+    this.keys.stop();
+  }
+
+  /** Works out the status line again, which is too slow to do for every frame. */
+  refresh(): void {
+    this.status = exactLine(this.options.statusLine());
+    this.screen.refresh();
+  }
+
+  print(lines: string[]): void {
+    this.screen.print(lines);
+  }
+
+  printMessage(text: string): void {
+    const lines = safeText(text).replaceAll('\t', '    ').split('\n');
+    const shown = lines.length > 20 ? [...lines.slice(0, 15), `… ${lines.length - 15} more lines`] : lines;
+    const rows = shown.flatMap((line) => wrap(line.slice(0, 2000), this.screen.columns - 2));
+    this.screen.print([...rows.map((row, index) => `${index ? ' ' : colors.cyan('›')} ${colors.bold(row)}`), '']);
+  }
+
+  show(event: AgentEvent): Promise<void> {
+    this.inTurn = event.type !== 'end';
+    if (event.type === 'request') this.refresh();
+    return this.view.show(event);
+  }
+
+  /** Puts text back for the user to go on with. */
+  restore(texts: string[]): void {
+    this.draft.text = [...texts, this.draft.text].filter(Boolean).join('\n');
+    this.screen.refresh();
+  }
+
+  pick(title: string, labels: string[]): Promise<number | undefined> {
+    return new Promise((resolve) => {
+      this.picker = new Picker(title, labels, (index) => {
+        this.picker = undefined;
+        resolve(index);
+      });
+      this.screen.refresh();
+    });
+  }
+
+  private async stepAside(): Promise<void> {
+    while (this.inTurn && this.draft.text && Date.now() - this.lastKeyAt < TYPING_PAUSE_MS) {
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+    this.view.diffShown = true;
+    this.screen.close();
+    this.keys.stop();
+  }
+
+  private live(): Live {
+    const { columns } = this.screen;
+    const queued = this.options.queued().map((text) => colors.dim(`  queued: ${exactLine(text.slice(0, 200))}`));
+    const above = [...this.view.rows(this.inTurn ? ' · Esc interrupts' : ''), ...queued];
+    const { rows, cursor } = (this.picker ?? this.draft).render(columns);
+    const status = this.leaving ? 'Press Ctrl+C again to exit' : this.status;
+    const footer = colors.dim(`  ${truncate(status, columns - 3, '…')}`);
+    return { rows: [...above, ...rows, footer], cursor: { ...cursor, row: above.length + cursor.row } };
+  }
+
+  private submit(text: string): void {
+    if (!text) return;
+    this.draft.remember(text);
+    this.options.history.push(text);
+    this.options.onSubmit(text);
+  }
+
+  private paste(text: string): void {
+    if (this.picker) this.picker.press(text.replace(/\s+/g, ' '));
+    else this.draft.paste(text);
+    this.screen.refresh();
+  }
+
+  private press(key: string): void {
+    const is = (name: Parameters<typeof matchesKey>[1]): boolean => matchesKey(key, name);
+    const wasLeaving = this.leaving;
+    this.leaving = false;
+    this.lastKeyAt = Date.now();
+    if (this.picker) this.picker.press(key);
+    else if (is('ctrl+c')) this.cancel(wasLeaving);
+    else if (is('escape') && !this.draft.completing) this.options.onInterrupt();
+    else if (is('ctrl+d') && !this.draft.text && !this.inTurn) this.options.onExit();
+    else if (is('ctrl+r')) void this.searchHistory();
+    else if (is('ctrl+g')) void withTerminal(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
+    // The signal stops the process there and then, and it goes on from here when the shell resumes it.
+    else if (is('ctrl+z')) void withTerminal(() => process.kill(0, 'SIGTSTP'));
+    else this.draft.press(key);
+    this.screen.refresh();
+  }
+
+  private cancel(again: boolean): void {
+    if (this.options.onInterrupt()) return;
+    if (this.draft.text) this.draft.text = '';
+    else if (again) this.options.onExit();
+    else this.leaving = true;
+  }
+
+  private async searchHistory(): Promise<void> {
+    const entries = [...new Set(this.options.history.toReversed())];
+    const chosen = entries[(await this.pick('History', entries)) ?? -1];
+    if (chosen) this.draft.text = chosen;
+    this.screen.refresh();
+  }
+}

@@ -1,0 +1,40 @@
+import { resolvePath } from '../system/paths.ts';
+import type { Edit } from './replace.ts';
+import type { Tool } from './tool.ts';
+
+export const edit: Tool<{ path: string; edits: Edit[] }> = {
+  name: 'edit',
+  description:
+    'Replace text in a file. Each old must match exactly once, unless all is set. Applied in order, all or none.',
+  parameters: {
+    type: 'object',
+    properties: {
+      path: { type: 'string' },
+      edits: {
+        type: 'array',
+        items: {
+          type: 'object',
+          properties: { old: { type: 'string' }, new: { type: 'string' }, all: { type: 'boolean' } },
+          required: ['old', 'new'],
+        },
+      },
+    },
+    required: ['path', 'edits'],
+  },
+  async run(args, context) {
+    const [{ rewrite }, { applyEdits }, { passRead }] = await Promise.all([
+      import('./rewrite.ts'),
+      import('./replace.ts'),
+      import('../gate/read.ts'),
+    ]);
+    const path = resolvePath(context.gate.cwd, args.path);
+    // Whether an edit matches tells what the file holds.
+    const refusal = await passRead(context.gate, path, context.signal);
+    if (refusal) return { content: refusal.message, failed: true };
+    const make = (before: Buffer | undefined): Buffer => {
+      if (!before) throw new Error(`There is no file at ${path}.`);
+      return applyEdits(before, args.edits);
+    };
+    return rewrite(path, make, context);
+  },
+};

@@ -1,0 +1,109 @@
+// Text here is Latin-1, one character a byte, so that bytes outside a match pass through whatever their encoding.
+
+export interface Edit {
+  old: string;
+  new: string;
+  all?: boolean;
+}
+
+type Span = [start: number, end: number];
+
+const bytewise = (text: string): string => Buffer.from(text).toString('latin1');
+
+function occurrences(text: string, wanted: string, overlapping: boolean): Span[] {
+  const spans: Span[] = [];
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + (overlapping ? 1 : wanted.length))) {
+    if (spans.push([at, at + wanted.length]) > 100 && overlapping) break;
+  }
+  return spans;
+}
+
+/** The text without the spaces and carriage returns that end its lines, and each character's place in the original. */
+function loosened(text: string): { text: string; places: Uint32Array } {
+  const places = new Uint32Array(text.length);
+  const kept = Buffer.allocUnsafe(text.length);
+  let length = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === 10) while (length && [9, 13, 32].includes(kept[length - 1] as number)) length--;
+    kept[length] = code;
+    places[length++] = at;
+  }
+  return { text: kept.toString('latin1', 0, length), places };
+}
+
+function find(text: string, old: string, all: boolean): Span[] {
+  const exact = occurrences(text, old, !all);
+  if (exact.length) return exact;
+  const loose = loosened(text);
+  const wanted = loosened(old).text;
+  // Space at the very end of what is sought is trailing space only where the line ends there.
+  const bare = wanted.replace(/(?<![ \t\r])[ \t\r]+$/, '');
+  const endsLine = ([, end]: Span): boolean => bare === wanted || (loose.text[end] ?? '\n') === '\n';
+  const spans = bare ? occurrences(loose.text, bare, !all).filter(endsLine) : [];
+  return spans.map(([start, end]) => [loose.places[start] as number, (loose.places[end - 1] as number) + 1]);
+}
+
+/** The line end in use at a place: that of its own line, or at the end of the file the one before. */
+function lineEndAt(text: string, at: number, lastNewline: number): string {
+  const newline = at > lastNewline ? lastNewline : text.indexOf('\n', at);
+  return text[newline - 1] === '\r' ? '\r\n' : '\n';
+}
+
+function pairs(line: string): Set<string> {
+  const bare = line.trim().slice(0, 300);
+  return new Set(Array.from({ length: Math.max(0, bare.length - 1) }, (_, at) => bare.slice(at, at + 2)));
+}
+
+/** The lines that look most like those sought, for the model to copy from. */
+function nearest(text: string, old: string): string {
+  const lines = Buffer.from(text, 'latin1').toString().split(/\r?\n/, 100_000);
+  const sought = old.split('\n');
+  const anchor = sought.reduce(
+    (best, line, index) => (line.trim().length > (sought[best] ?? '').trim().length ? index : best),
+    0,
+  );
+  const wanted = pairs(sought[anchor] ?? '');
+  const likeness = (line: string): number => {
+    const own = [...pairs(line)];
+    return (2 * own.filter((pair) => wanted.has(pair)).length) / (own.length + wanted.size || 1);
+  };
+  const scores = lines.map(likeness);
+  const best = scores.reduce((top, score, index) => (score > (scores[top] as number) ? index : top), 0);
+  if ((scores[best] ?? 0) < 0.3) return 'Nothing in the file is like it.';
+  const start = Math.max(0, best - anchor - 1);
+  return `The nearest text, from line ${start + 1}:\n${lines.slice(start, start + Math.min(sought.length + 2, 60)).join('\n')}`;
+}
+
+function applyEdit(text: string, edit: Edit, label: string): string {
+  if (!edit.old) throw new Error(`${label}: \`old\` is empty. Use write to make a file.`);
+  const spans = find(text, bytewise(edit.old), edit.all ?? false);
+  if (!spans.length)
+    throw new Error(`${label}: \`old\` was not found, so nothing was changed. ${nearest(text, edit.old)}`);
+  if (spans.length > 1 && !edit.all) {
+    const lines = spans.slice(0, 5).map(([start]) => text.slice(0, start).split('\n').length);
+    throw new Error(
+      `${label}: \`old\` is not unique (lines ${lines.join(', ')}), so nothing was changed. Add context, or set all.`,
+    );
+  }
+  const newLines = bytewise(edit.new).split(/\r?\n/);
+  const lastNewline = text.lastIndexOf('\n');
+  let result = '';
+  let done = 0;
+  for (const [found, end] of spans) {
+    // A match that begins with the second half of a CRLF takes the first half too.
+    const start = text[found] === '\n' && text[found - 1] === '\r' && found > done ? found - 1 : found;
+    result += text.slice(done, start) + newLines.join(newLines.length > 1 ? lineEndAt(text, start, lastNewline) : '');
+    done = end;
+  }
+  return result + text.slice(done);
+}
+
+/** Applies the edits in order, all or none. */
+export function applyEdits(content: Buffer, edits: Edit[]): Buffer {
+  const label = (index: number): string => (edits.length > 1 ? `Edit ${index + 1}` : 'The edit');
+  return Buffer.from(
+    edits.reduce((text, edit, index) => applyEdit(text, edit, label(index)), content.toString('latin1')),
+    'latin1',
+  );
+}

@@ -1,0 +1,16 @@
+import { resolvePath } from '../system/paths.ts';
+import type { Tool } from './tool.ts';
+
+export const write: Tool<{ path: string; content: string }> = {
+  name: 'write',
+  description: 'Create or replace a file.',
+  parameters: {
+    type: 'object',
+    properties: { path: { type: 'string' }, content: { type: 'string' } },
+    required: ['path', 'content'],
+  },
+  async run({ path, content }, context) {
+    const { rewrite } = await import('./rewrite.ts');
+    return rewrite(resolvePath(context.gate.cwd, path), () => Buffer.from(content), context);
+  },
+};
