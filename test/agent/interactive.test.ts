@@ -169,7 +169,7 @@ test('the commands', async () => {
   await send('/fork branch', 'Now in');
   await send('/compact', 'Compacted from');
   await send('/mode yes', 'custom/mock · yes');
-  await send('/clear', 'fresh session');
+  await send('/clear', 'Started a');
   await send('/model other', 'custom/other · yes');
   await send('anew', 'end2', 2);
   expect(model.requests.at(-1).body.model).toBe('other');
