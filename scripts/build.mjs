@@ -8,9 +8,34 @@ import { build, transform } from 'esbuild';
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
 
+// Splitting makes many small parts, and each file costs time to load. So the first file also holds the small parts that
+// nearly every command needs, and the file of each entry where time matters holds the rest of its own.
+const AT_START = ['cli/main.ts', 'cli/context.ts'];
+const PACKED = [
+  'cli/ask.ts',
+  'cli/do.ts',
+  'cli/exec.ts',
+  'cli/interactive/index.ts',
+  'gate/command.ts',
+  'gate/change.ts',
+];
+const SMALL_BYTES = 20_000;
+
+/** Commander loads child_process for a kind of subcommand that Tiller does not have, which costs a millisecond. */
+const withoutSubprocesses = {
+  name: 'commander without subprocesses',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
+      /[\\/]commander[\\/]/.test(importer) ? { path: 'unused', namespace: 'empty' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: '' }));
+  },
+};
+
 // esbuild splits only ES modules, and only scripts take a code cache: so split first, then convert each part.
-const { outputFiles } = await build({
-  entryPoints: [join(root, 'src/cli/main.ts')],
+const { outputFiles, metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: ['src/cli/main.ts'],
   outdir: dist,
   bundle: true,
   splitting: true,
@@ -18,8 +43,28 @@ const { outputFiles } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
+  plugins: [withoutSubprocesses],
+  metafile: true,
   write: false,
 });
+
+const parts = new Map();
+for (const { path, text } of outputFiles) {
+  const options = { format: 'cjs', minify: true, target: 'node20', supported: { 'dynamic-import': false } };
+  const { code } = await transform(text, options);
+  parts.set(basename(path), { code, ...metafile.outputs[`dist/${basename(path)}`] });
+}
+
+function smallPartsOf(entries) {
+  const holds = ({ entryPoint, inputs }, entry) => entryPoint === `src/${entry}` || `src/${entry}` in inputs;
+  const needed = new Set([...parts.keys()].filter((name) => entries.some((entry) => holds(parts.get(name), entry))));
+  for (const name of needed) {
+    for (const { path, kind, external } of parts.get(name).imports) {
+      if (kind === 'import-statement' && !external) needed.add(basename(path));
+    }
+  }
+  return [...needed].filter((name) => parts.get(name).code.length < SMALL_BYTES);
+}
 
 /** V8 compiles a function at its first call, so a cache made without this flag would be nearly empty. */
 function codeCache(source) {
@@ -29,11 +74,16 @@ function codeCache(source) {
   return script.createCachedData();
 }
 
+const atStart = smallPartsOf(AT_START);
 const files = new Map();
-for (const { path, text } of outputFiles) {
-  const options = { format: 'cjs', minify: true, target: 'node20', supported: { 'dynamic-import': false } };
-  const source = `(function(module,exports,require,__filename){${(await transform(text, options)).code}\n})`;
-  files.set(`${basename(path)}.v8`, codeCache(source)).set(basename(path), source);
+for (const [name, { entryPoint }] of parts) {
+  if (atStart.includes(name) && name !== 'main.js') continue;
+  const entry = entryPoint?.replace('src/', '');
+  const extra = PACKED.includes(entry) ? smallPartsOf([entry]).filter((other) => !atStart.includes(other)) : [];
+  const members = [...new Set([name, ...(name === 'main.js' ? atStart : extra)])];
+  const define = (member) => `"./${member}"(module,exports,require,__filename){${parts.get(member).code}\n}`;
+  const source = `({${members.map(define).join(',\n')}})`;
+  files.set(`${name}.v8`, codeCache(source)).set(name, source);
 }
 
 // The entry goes in last, so that a Tiller started meanwhile finds a whole bundle.

@@ -6,7 +6,7 @@ export interface Live {
   cursor?: { row: number; column: number };
 }
 
-const FRAME_MS = 33;
+const FRAME_MS = 50;
 const [BEGIN_UPDATE, END_UPDATE] = ['\x1b[?2026h', '\x1b[?2026l'];
 const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
 const [HIDE_CURSOR, SHOW_CURSOR] = ['\x1b[?25l', '\x1b[?25h'];
@@ -68,6 +68,12 @@ export class Screen {
     for (const line of lines) this.finished.push(line);
     if (now) this.draw();
     else this.refresh();
+  }
+
+  /** For a key: its echo does not wait for the next frame. */
+  refreshNow(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.draw());
   }
 
   /** Redraws at once, or with the next frame if the last was a moment ago. */

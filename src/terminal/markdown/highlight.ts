@@ -69,8 +69,9 @@ export async function highlighter(name: string): Promise<((line: string) => stri
   return (line) => {
     if (line.length > MAX_CHARACTERS) return line;
     context.push(line);
-    const { value, _top } = hljs.highlight(`${context.join('\n')}\n`, { language, ignoreIllegals: true });
-    if (!(_top as { parent?: unknown } | undefined)?.parent) context = [];
+    const { value } = hljs.highlight(`${context.join('\n')}\n`, { language, ignoreIllegals: true });
+    // If the line's end is inside a span, the string or comment goes on.
+    if (value.endsWith('\n')) context = [];
     else if (context.length > MAX_CONTEXT) context.splice(1, 1);
     return lastLinePainted(value.slice(0, value.lastIndexOf('\n')));
   };

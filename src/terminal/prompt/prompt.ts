@@ -153,7 +153,7 @@ export class Prompt {
     // The signal stops the process there and then, and it goes on from here when the shell resumes it.
     else if (is('ctrl+z')) void withTerminal(() => process.kill(0, 'SIGTSTP'));
     else this.draft.press(key);
-    this.screen.refresh();
+    this.screen.refreshNow();
   }
 
   private cancel(again: boolean): void {
