@@ -31,7 +31,7 @@ async function* runTogether(
       if (pending.push({ type: 'tool_output', call, chunk }) > MAX_PENDING_CHUNKS) pending.shift();
       wake();
     };
-    const result = runTool(agent.tools, call, {
+    const result = runTool(agent.offered, call, {
       gate,
       seen,
       signal,
@@ -63,9 +63,9 @@ async function* runTogether(
   return results;
 }
 
-async function onlyReads({ tools, gate }: Agent, call: ToolCall | undefined): Promise<boolean> {
+async function onlyReads({ offered, gate }: Agent, call: ToolCall | undefined): Promise<boolean> {
   const args = call && parseArguments(call);
-  return !!args && !!(await tools.find(({ name }) => name === call.name)?.onlyReads?.(args, gate));
+  return !!args && !!(await offered.find(({ name }) => name === call.name)?.onlyReads?.(args, gate));
 }
 
 /** Runs one step's calls: neighbours that only read run together, and all else alone and in order. */

@@ -10,7 +10,7 @@ function masked(agent: Agent, part: Part): Part {
 
 /** Streams one reply and records it. If it breaks off, the text so far is recorded, without calls or reasoning. */
 export async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGenerator<AgentEvent, Finish> {
-  const { model, conversation, system, tools, temperature, maxTokens, schema } = agent;
+  const { model, conversation, system, offered: tools, temperature, maxTokens, schema } = agent;
   const messages = (tools.length ? wellFormed : withoutTools)(conversation.messages);
   let partial = '';
   let finish: Finish | undefined;

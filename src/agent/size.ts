@@ -6,8 +6,8 @@ import type { Agent } from './types.ts';
 export const historyTokens = (messages: Message[]): number =>
   messages.reduce((sum, message) => sum + messageTokens(message), 0);
 
-export function fixedTokens({ system, tools }: Agent): number {
-  return estimateTokens(system + JSON.stringify(tools));
+export function fixedTokens({ system, tools, offered }: Agent): number {
+  return estimateTokens(system + JSON.stringify(offered.length ? offered : tools));
 }
 
 /** About how many tokens the next request will have: the server's last count where there is one, and a guess for the rest. */

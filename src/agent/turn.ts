@@ -1,4 +1,5 @@
 import { addUsage, callsOf, type Usage } from '../model/types.ts';
+import { offeredTools } from '../tools/offered.ts';
 import { runCalls } from './calls.ts';
 import { replyWithinWindow } from './context.ts';
 import type { Agent, AgentEvent, EndReason, UserInput } from './types.ts';
@@ -14,6 +15,7 @@ export function joinInputs(inputs: UserInput[]): UserInput {
 async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGenerator<AgentEvent, EndReason> {
   const recent: string[] = [];
   for (let step = 0; step < agent.maxSteps; step++) {
+    agent.offered = await offeredTools(agent.tools, signal);
     const reply = yield* replyWithinWindow(agent, usage, signal);
     addUsage(usage, reply.usage);
     const calls = callsOf(reply.parts);

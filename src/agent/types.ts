@@ -1,6 +1,7 @@
 import type { Gate } from '../gate/types.ts';
 import type { RetryEvent, RetryPolicy } from '../model/retry.ts';
 import type { Message, Model, ToolCall, Usage, UserMessage } from '../model/types.ts';
+import type { ToolSource } from '../tools/configured/source.ts';
 import type { SeenFiles } from '../tools/seen.ts';
 import type { Tool, ToolResult } from '../tools/tool.ts';
 
@@ -17,7 +18,9 @@ export type UserInput = Omit<UserMessage, 'role'>;
 export interface Agent {
   model: Model;
   system: string;
-  tools: Tool[];
+  tools: (Tool | ToolSource)[];
+  /** What `tools` came to for the latest request. */
+  offered: Tool[];
   gate: Gate;
   conversation: Conversation;
   retry: RetryPolicy;

@@ -10,6 +10,7 @@ import { edit } from '../tools/edit.ts';
 import { read } from '../tools/read.ts';
 import type { Tool } from '../tools/tool.ts';
 import { write } from '../tools/write.ts';
+import { configuredTools } from './configured.ts';
 
 interface AgentParts {
   model: Model;
@@ -24,29 +25,25 @@ const CORE_TOOLS: Tool[] = [bash, read, write, edit];
 /** A small model can't quote text exactly enough to edit it, and pays for each tool in time. */
 const SMALL_TOOLS: Tool[] = [bash, read, write];
 
-export function findTools(names: string[], _settings: Settings): Tool[] {
+export function findTools(names: string[], settings: Settings): Agent['tools'] {
+  const known = [...CORE_TOOLS, ...configuredTools(settings)];
   return names.map((name) => {
-    const tool = CORE_TOOLS.find((known) => known.name === name);
-    if (!tool)
-      throw new UsageError(
-        `Unknown tool "${name}".`,
-        `The tools are: ${CORE_TOOLS.map((known) => known.name).join(', ')}.`,
-      );
-    return tool;
+    const tool = known.find((candidate) => candidate.name === name);
+    if (tool) return tool;
+    throw new UsageError(`Unknown tool "${name}".`, `The tools are: ${known.map((each) => each.name).join(', ')}.`);
   });
 }
 
-export function buildAgent(
-  { global }: Settings,
-  { model, gate, conversation, hasTools, canDiscard }: AgentParts,
-): Agent {
+export function buildAgent(settings: Settings, { model, gate, conversation, hasTools, canDiscard }: AgentParts): Agent {
+  const { global } = settings;
   const instructions = gate.secrets.maskTyped(projectInstructions(gate.cwd, model.small));
   return {
     model,
     gate,
     conversation,
     system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt, instructions }),
-    tools: hasTools ? (model.small ? SMALL_TOOLS : CORE_TOOLS) : [],
+    tools: hasTools ? [...(model.small ? SMALL_TOOLS : CORE_TOOLS), ...configuredTools(settings)] : [],
+    offered: [],
     seen: new Map(),
     retry: { retries: global.retries, canDiscard },
     maxSteps: global.max_steps,

@@ -67,7 +67,17 @@ export interface PathProposal {
   reason: string;
 }
 
-export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal;
+/** A call of a configured tool, such as an MCP server's or a web request. */
+export interface CallProposal {
+  kind: 'call';
+  /** The tool, and what of it is used. "Always allow" makes these a rule. */
+  words: string[];
+  /** All that would be sent. */
+  detail: string;
+  reason: string;
+}
+
+export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal | CallProposal;
 
 export type Answer =
   | { choice: 'yes'; backup?: boolean }

@@ -1,4 +1,4 @@
-import type { Answer, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
+import type { Answer, CallProposal, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
 import { detailLines, diffLines } from './diff.ts';
 import { editInEditor } from './editor.ts';
 import { isGitInternal } from './files.ts';
@@ -23,7 +23,7 @@ async function askEdit({ command }: CommandProposal, signal: AbortSignal): Promi
   return edited && edited !== command ? { choice: 'edit', command: edited } : undefined;
 }
 
-async function askScope({ rules }: CommandProposal, signal: AbortSignal): Promise<Answer | undefined> {
+async function askScope(rules: string[], signal: AbortSignal): Promise<Answer | undefined> {
   const names = rules.map((rule) => `\`${exactLine(rule)}\``).join(', ');
   const key = await choose(`Always allow ${names} in this`, ['conversation', 'project', 'no'], signal);
   return key === 'n' ? undefined : { choice: 'always', scope: key === 'p' ? 'project' : 'conversation' };
@@ -56,7 +56,7 @@ async function askCommand(proposal: CommandProposal, cwd: string, signal: AbortS
     n: () => ({ choice: 'no' }),
     e: () => askEdit(proposal, signal),
     r: () => askRevision(signal),
-    a: () => askScope(proposal, signal),
+    a: () => askScope(rules, signal),
     d: () => void say(indented([...reviewLines(review, cwd), ...detailLines(files, cwd, Number.POSITIVE_INFINITY)])),
   };
   for (;;) {
@@ -85,10 +85,17 @@ async function askWrite({ change }: WriteProposal, signal: AbortSignal): Promise
   }
 }
 
+async function askCall({ words }: CallProposal, signal: AbortSignal): Promise<Answer> {
+  const key = await choose("Allow it? It can't be undone.", ['yes', 'no', 'always'], signal);
+  if (key !== 'a') return { choice: key === 'y' ? 'yes' : 'no' };
+  return (await askScope([words.join(' ')], signal)) ?? { choice: 'no' };
+}
+
 /** The approval prompt. The answer is no unless the user says otherwise. */
 export async function askApproval(proposal: Proposal, cwd: string, signal: AbortSignal): Promise<Answer> {
   if (proposal.kind === 'command') return askCommand(proposal, cwd, signal);
   if (proposal.kind === 'write') return askWrite(proposal, signal);
+  if (proposal.kind === 'call') return askCall(proposal, signal);
   const question = proposal.kind === 'read' ? 'Send it to the model?' : 'Allow it?';
   return { choice: (await choose(question, ['yes', 'no'], signal)) === 'y' ? 'yes' : 'no' };
 }

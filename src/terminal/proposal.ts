@@ -57,6 +57,10 @@ function commandLines(proposal: CommandProposal, cwd: string, asking: boolean): 
 export function proposalLines(proposal: Proposal, cwd: string, asking: boolean): string[] {
   if (proposal.kind === 'command') return commandLines(proposal, cwd, asking);
   if (proposal.kind === 'write') return [`${fileLine(proposal.change, cwd)}  ${levelLabel(3, proposal.reason)}`];
+  if (proposal.kind === 'call') {
+    const head = `${colors.bold(exactLine(proposal.words.join(' ')))}  ${levelLabel(3, proposal.reason)}`;
+    return [head, ...exactText(proposal.detail).split('\n')];
+  }
   const reason = proposal.kind === 'read' ? 'reads a secret file' : proposal.reason;
   return [`${colors.bold(exactLine(displayPath(cwd, proposal.path)))}  ${levelLabel(3, reason)}`];
 }

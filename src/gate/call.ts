@@ -1,0 +1,25 @@
+import { matchingRule } from '../review/rules.ts';
+import { decide, notRun } from './decide.ts';
+import type { CallProposal, Gate, NotRun } from './types.ts';
+
+/**
+ * Clears a tool's call that reaches beyond the machine's files, which is L3 unless a rule says otherwise. Rules match
+ * `words` as they match a program and its arguments, so `tracker list_issues` or `web example.com` is one.
+ */
+export async function passCall(
+  gate: Gate,
+  call: Omit<CallProposal, 'kind'>,
+  signal: AbortSignal,
+): Promise<NotRun | undefined> {
+  const matches = (rules: string[]): string | undefined => matchingRule(rules, [call.words]);
+  const refusing = matches(gate.rules.refuse);
+  if (refusing) return { ran: false, why: 'refused', message: `Refused by the user's rule "${refusing}".` };
+  if (matches(gate.rules.allow) && !matches(gate.rules.ask)) return undefined;
+  const answer = await decide(gate, { kind: 'call', ...call }, false, signal);
+  if (answer.choice === 'yes') return undefined;
+  if (answer.choice !== 'always') return notRun(gate, answer, call.reason);
+  const rule = call.words.join(' ');
+  if (answer.scope === 'project') await gate.saveRules([rule]);
+  gate.rules.allow.push(rule);
+  return undefined;
+}

@@ -1,0 +1,32 @@
+import type { Tool } from '../tool.ts';
+
+/** What a kind of tool is given: one entry under `tools` in the settings, and the means to act on it. */
+export interface ToolSetup {
+  /** The entry's key, which names the tool. */
+  name: string;
+  /** The value under the kind's key, not yet validated. */
+  config: unknown;
+  /** The folder of the settings file, which relative paths start from. */
+  folder: string;
+  /** Looks in the environment and in `.env`. */
+  variable(name: string): string | undefined;
+  proxy?: string;
+  warn(message: string): void;
+  /** Undefined if no embedding model is set. */
+  embedder(signal: AbortSignal): Promise<Embedder | undefined>;
+}
+
+export interface Embedder {
+  /** Vectors of one model can't be compared with another's. */
+  id: string;
+  embed(texts: string[], signal: AbortSignal): Promise<Float32Array[]>;
+}
+
+/** Tools that cost nothing until they are first asked for. It is asked again before each request. */
+export interface ToolSource {
+  name: string;
+  tools(signal: AbortSignal): Promise<Tool[]>;
+}
+
+/** Each kind's module exports one of these. It throws a `UsageError` if the settings are wrong. */
+export type OpenKind = (setup: ToolSetup) => ToolSource['tools'];
