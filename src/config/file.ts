@@ -6,6 +6,19 @@ import { fileSchema, SETTING_NAMES, type SettingsFile } from './schema.ts';
 const MAX_CHARACTERS = 5_000_000;
 const KEY_SHAPE = /^(sk-|gsk_|xai-|AIza|hf_|ghp_|github_pat_)[\w-]{4,}/;
 
+/** Counts an alias by what it expands to, so a file that multiplies itself is refused before it is expanded. */
+const MAX_ALIASES = 2000;
+
+/** The keys and indexes that lead to a value. */
+export type Route = PropertyKey[];
+
+export interface ParsedFile {
+  settings: SettingsFile;
+  document: Document;
+  /** `file:line:column`. */
+  locate(route: Route, part?: 'key' | 'value'): string;
+}
+
 type Locate = (offset: number | undefined) => string;
 
 /** No message here quotes a value or a line of the file, for either may hold a key. */
@@ -24,23 +37,35 @@ function refuseLiteralKeys(document: Document, at: Locate): void {
   });
 }
 
-function describeIssue(issue: core.$ZodIssue, document: Document, at: Locate): UsageError {
-  const node = document.getIn(issue.path, true);
+/** The offset of a value, or of its key. Inside an alias, or where it is missing, that of the nearest parent. */
+function offsetOf(document: Document, route: Route, part: 'key' | 'value'): number | undefined {
+  const parent = document.getIn(route.slice(0, -1), true);
+  const pair = isMap(parent) ? parent.items.find(({ key }) => String(key) === String(route.at(-1))) : undefined;
+  const node = pair ? pair[part] : document.getIn(route, true);
+  if (isNode(node)) return node.range?.[0];
+  return route.length ? offsetOf(document, route.slice(0, -1), 'value') : 0;
+}
+
+/** A fault that a schema found at or below `base`, as a line that says where it is. */
+export function describeIssue(issue: core.$ZodIssue, locate: ParsedFile['locate'], base: Route = []): string {
+  const route = [...base, ...issue.path];
   if (issue.code !== 'unrecognized_keys') {
-    const name = issue.path.length ? `\`${issue.path.join('.')}\`` : 'the file';
-    return new UsageError(`${at(isNode(node) ? node.range?.[0] : 0)}: ${name} ${issue.message}.`);
+    return `${locate(route)}: ${route.length ? `\`${route.join('.')}\`` : 'the file'} ${issue.message}.`;
   }
-  const [name = ''] = issue.keys;
-  const key = isMap(node) ? node.items.find((pair) => String(pair.key) === name)?.key : undefined;
-  const meant = SETTING_NAMES.find((known) => known.replaceAll('_', '') === name.toLowerCase().replace(/[_-]/g, ''));
-  return new UsageError(
-    `${at(isNode(key) ? key.range?.[0] : 0)}: unknown setting \`${KEY_SHAPE.test(name) ? '…' : [...issue.path, name].join('.')}\`.`,
-    meant ? `Write it as \`${meant}\`, under \`global:\`.` : 'The settings are listed in docs/settings.md.',
-  );
+  const unknown = (name: string): string =>
+    `${locate([...route, name], 'key')}: unknown setting \`${KEY_SHAPE.test(name) ? '…' : [...route, name].join('.')}\`.`;
+  return issue.keys.map(unknown).join('\n');
+}
+
+function hintFor(issue: core.$ZodIssue): string | undefined {
+  if (issue.code !== 'unrecognized_keys') return undefined;
+  const name = issue.keys[0]?.toLowerCase().replace(/[_-]/g, '');
+  const meant = SETTING_NAMES.find((known) => known.replaceAll('_', '') === name);
+  return meant ? `Write it as \`${meant}\`, under \`global:\`.` : 'The settings are listed in docs/settings.md.';
 }
 
 /** Parses and validates a settings file. The document keeps the comments, for saving. */
-export function parseSettings(path: string, text: string): { settings: SettingsFile; document: Document } {
+export function parseSettings(path: string, text: string): ParsedFile {
   if (text.length > MAX_CHARACTERS) throw new UsageError(`${path} is larger than 5 MB, the limit for settings.`);
   if (text.includes('\0')) throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
   const lineCounter = new LineCounter();
@@ -55,11 +80,13 @@ export function parseSettings(path: string, text: string): { settings: SettingsF
 
   let data: unknown;
   try {
-    data = document.toJS({ reviver: (_, value) => value ?? undefined }) ?? {};
+    data = document.toJS({ maxAliasCount: MAX_ALIASES, reviver: (_, value) => value ?? undefined }) ?? {};
   } catch (cause) {
     throw new UsageError(`${path}: not valid YAML: ${errorMessage(cause).replace(/: .*/s, '')}.`);
   }
   const result = fileSchema.safeParse(data);
-  if (result.success) return { settings: result.data, document };
-  throw describeIssue(result.error.issues[0] as core.$ZodIssue, document, at);
+  const locate: ParsedFile['locate'] = (route, part = 'value') => at(offsetOf(document, route, part));
+  if (result.success) return { settings: result.data, document, locate };
+  const issue = result.error.issues[0] as core.$ZodIssue;
+  throw new UsageError(describeIssue(issue, locate), hintFor(issue));
 }

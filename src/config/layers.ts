@@ -4,6 +4,7 @@ import { UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
 import { holdsCredentials, isHttpAddress } from './address.ts';
+import type { ParsedFile } from './file.ts';
 import { TILLER_KEY } from './providers.ts';
 import type { Global, SettingsFile } from './schema.ts';
 
@@ -16,6 +17,9 @@ export interface Layer {
   global: Global;
   rules?: SettingsFile['rules'];
   providers?: SettingsFile['providers'];
+  tools?: SettingsFile['tools'];
+  /** The whole file, for a pipeline, which validates its own sections. */
+  file?: ParsedFile;
   variables?: Variables;
   /** Set on a folder's own files until the user trusts them. */
   untrusted?: boolean;
@@ -23,16 +27,18 @@ export interface Layer {
 
 const PREFIX = 'TILLER_';
 const NUMBERS = /^(temperature|max_|context_|undo_|retries$)|_timeout$/;
+const SWITCHES = /^(shell_history|fail_fast)$/;
 
 export const variableFor = (setting: string): string => PREFIX + setting.toUpperCase();
 
 export async function fileLayer(path: string): Promise<Layer | undefined> {
   const text = readIfPresent(path);
   if (text === undefined) return undefined;
-  const { settings } = (await import('./file.ts')).parseSettings(path, text);
+  const file = (await import('./file.ts')).parseSettings(path, text);
+  const { settings } = file;
   const global = { ...settings.global };
   if (global.sessions_dir) global.sessions_dir = resolvePath(dirname(path), global.sessions_dir);
-  return { origin: path, global, rules: settings.rules, providers: settings.providers };
+  return { origin: path, global, rules: settings.rules, providers: settings.providers, tools: settings.tools, file };
 }
 
 /** The usual settings, when they are plainly right, spare the start-up the loading of the schema. */
@@ -50,7 +56,11 @@ export async function textLayer(origin: string, values: Variables, label: (setti
   const known = given.filter(([name]) => name in globalSchema.shape);
   const typed = known.map(([name, value]) => [
     name,
-    NUMBERS.test(name) ? Number(value) : name === 'shell_history' ? /^(true|yes|1)$/i.test(value) : value,
+    NUMBERS.test(name) && value !== 'full'
+      ? Number(value)
+      : SWITCHES.test(name)
+        ? /^(true|yes|1)$/i.test(value)
+        : value,
   ]);
   const result = globalSchema.safeParse(Object.fromEntries(typed));
   if (result.success) return { origin, global: result.data };
@@ -73,6 +83,26 @@ export async function dotenvLayer(path: string): Promise<Layer | undefined> {
   const entries = Object.entries(parseEnv(tidy.replace(/^[ \t]+(?=#|$)/gm, '')));
   const named = entries.map(([name, value]) => [name.replace(/^.*\n/s, '').trim().toUpperCase(), value]);
   return variablesLayer(path, Object.fromEntries(named));
+}
+
+/** What a role may set that decides where its calls go. */
+export type Routing = Pick<Global, 'model' | 'provider' | 'base_url' | 'api_key_env'>;
+
+/** Each role's routing in a layer's file, read before the roles are validated. */
+export function roleRoutings({ file }: Layer): [role: string, routing: Routing][] {
+  return Object.entries(file?.settings.roles ?? {}).map(([role, given]) => {
+    const read = (name: keyof Routing): string | undefined =>
+      typeof given?.[name] === 'string' ? given[name] : undefined;
+    return [
+      role,
+      {
+        model: read('model'),
+        provider: read('provider'),
+        base_url: read('base_url'),
+        api_key_env: read('api_key_env'),
+      },
+    ];
+  });
 }
 
 /** The strongest layer that sets `name`. */

@@ -2,8 +2,9 @@ import * as z from 'zod/mini';
 import { REMOTE_PROTOCOLS, THINKING_LEVELS } from '../system/endpoint.ts';
 import { holdsCredentials, isHttpAddress } from './address.ts';
 
-const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
-const whole = (least: number) => z.int('must be a whole number').check(z.gte(least, `must be at least ${least}`));
+export const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
+export const whole = (least: number) =>
+  z.int('must be a whole number').check(z.gte(least, `must be at least ${least}`));
 const seconds = z.number('must be a number of seconds').check(z.positive('must be above 0'));
 const variable = text.check(z.regex(/^[A-Z_][A-Z0-9_]*$/, 'must be the NAME of an environment variable, in capitals'));
 const address = text.check(z.refine(isHttpAddress, 'must be an http:// or https:// address'));
@@ -30,6 +31,28 @@ const provider = z.strictObject(
   },
   'must be a map with a base_url',
 );
+export const flag = z.boolean('must be true or false');
+const duration = z.union(
+  [seconds, z.string().check(z.regex(/^(?=.*[1-9])\d+(\.\d+)? ?(ms|s|m|h)?$/, 'must be seconds, or like 90s or 5m'))],
+  'must be seconds, or like 90s or 5m',
+);
+const budget = z.partial(
+  z.strictObject(
+    { usd: z.number('must be US dollars').check(z.gte(0, 'must not be negative')), tokens: whole(0) },
+    'must be a map with usd or tokens',
+  ),
+);
+const rateLimit = z.partial(z.strictObject({ rpm: whole(1), tpm: whole(1) }, 'must be a map with rpm or tpm'));
+
+/** What a pipeline's step, its role or `global` may set. The nearest wins, except that every budget holds. */
+export const tuning = {
+  max_tokens: whole(1),
+  timeout: duration,
+  max_concurrency: whole(1).check(z.lte(1000, 'must be at most 1,000')),
+  fail_fast: flag,
+  context_window: z.union([whole(0), z.literal('full')], 'must be a number of steps, or full'),
+  budget,
+};
 
 export const globalSchema = z.partial(
   z.strictObject(
@@ -43,7 +66,8 @@ export const globalSchema = z.partial(
       proxy: address,
       system_prompt: text,
       temperature: z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2')),
-      max_tokens: whole(1),
+      ...tuning,
+      rate_limits: z.record(z.string(), rateLimit, 'must be a map of limits by model'),
       context_tokens: whole(512),
       thinking: z.enum(THINKING_LEVELS, `must be one of ${THINKING_LEVELS.join(', ')}`),
       price,
@@ -55,7 +79,7 @@ export const globalSchema = z.partial(
       undo_max_mb: whole(1),
       undo_store_mb: whole(1),
       undo_days: whole(1),
-      shell_history: z.boolean('must be true or false'),
+      shell_history: flag,
       sessions_dir: text,
       output_dir: text,
       log_level: z.enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error'),
@@ -72,7 +96,7 @@ export const fileSchema = z.partial(
       rules: z.nullable(z.strictObject({ allow: rules, ask: rules, refuse: rules }, 'must be a map of lists')),
       // A pipeline's sections. Other commands pass over them, so that they work in a pipeline's folder.
       vars: z.unknown(),
-      tools: z.unknown(),
+      tools: z.record(z.string(), z.unknown(), 'must be a map of tools by name'),
       roles: z.unknown(),
       pipeline: z.unknown(),
     },

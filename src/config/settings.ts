@@ -3,7 +3,15 @@ import { dirname, join } from 'node:path';
 import { UsageError } from '../system/errors.ts';
 import { configFolder, stateFolder } from '../system/folders.ts';
 import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
-import { dotenvLayer, fileLayer, type Layer, textLayer, type Variables, variablesLayer } from './layers.ts';
+import {
+  dotenvLayer,
+  fileLayer,
+  type Layer,
+  roleRoutings,
+  textLayer,
+  type Variables,
+  variablesLayer,
+} from './layers.ts';
 import { PROVIDERS, TILLER_KEY } from './providers.ts';
 import type { Global } from './schema.ts';
 import { type Claim, guard, recallTrust, rememberTrust } from './trust.ts';
@@ -36,6 +44,8 @@ export interface SettingsRequest {
 export interface Settings {
   global: Global & Required<Pick<Global, keyof typeof DEFAULTS | 'sessions_dir'>>;
   rules: { allow: string[]; ask: string[]; refuse: string[] };
+  /** The `tools:` sections, merged by name. They are not validated. */
+  tools: Record<string, unknown>;
   /** Weakest first. */
   layers: Layer[];
   /** The project's settings file, which may not exist yet. Its folder is the one that is trusted or not. */
@@ -68,7 +78,11 @@ async function decideTrust(request: SettingsRequest, folder: string, claims: Cla
 
 function knownKeys(inForce: Layer[], all: Layer[]): Settings['keys'] {
   const usual = Object.values(PROVIDERS).flatMap((provider) => provider.keyVariables);
-  const named = inForce.flatMap((layer) => [layer.global, ...Object.values(layer.providers ?? {})]);
+  const named = inForce.flatMap((layer) => [
+    layer.global,
+    ...Object.values(layer.providers ?? {}),
+    ...roleRoutings(layer).map(([, routing]) => routing),
+  ]);
   const variables = [TILLER_KEY, ...usual, ...named.flatMap((source) => source.api_key_env ?? [])];
   const values = all.flatMap((layer) => variables.flatMap((name) => layer.variables?.[name]?.trim() || []));
   return { variables, values };
@@ -97,6 +111,7 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   return {
     global,
     rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse') },
+    tools: Object.assign({}, ...layers.map((layer) => layer.tools)),
     layers,
     projectFile,
     claims,

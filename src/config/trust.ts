@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { select } from './endpoint.ts';
-import { type Layer, variableFor } from './layers.ts';
+import { type Layer, type Routing, roleRoutings, variableFor } from './layers.ts';
 import { findProvider, PROVIDERS, TILLER_KEY } from './providers.ts';
 import type { Global } from './schema.ts';
 
@@ -38,6 +38,22 @@ function movesModel(layer: Layer, own: Layer[]): boolean {
   return before !== undefined && after.provider !== before;
 }
 
+/** Those of a role's settings that need trust. The usual key variable of its provider does not. */
+function roleClaims(layer: Layer, own: Layer[], role: string, routing: Routing): Claim[] {
+  const chosen = select([...own, layer, { origin: layer.origin, global: routing }]);
+  const named = select([layer, { origin: layer.origin, global: routing }].slice(routing.model ? 1 : 0));
+  const usual = findProvider(named.provider ?? '')?.keyVariables.includes(routing.api_key_env ?? '');
+  const isFile = chosen.provider === 'local' && (routing.model ?? routing.provider) && chosen.name;
+  const guarded = {
+    base_url: routing.base_url,
+    api_key_env: usual && !routing.base_url ? undefined : routing.api_key_env,
+    model: isFile ? chosen.name : undefined,
+  };
+  return Object.entries(guarded).flatMap(([name, value]) =>
+    value ? [{ origin: layer.origin, name: `roles.${role}.${name}`, value }] : [],
+  );
+}
+
 /** Splits one of a folder's layers into what needs trust, and the layer without it. `own` are the layers below. */
 export function guard(layer: Layer, own: Layer[]): { claims: Claim[]; safe: Layer } {
   const global: Global = { ...layer.global };
@@ -66,6 +82,7 @@ export function guard(layer: Layer, own: Layer[]): { claims: Claim[]; safe: Laye
     for (const name of [baseUrlVariable, ...keyVariables]) delete variables[name];
   }
   for (const [name, row] of Object.entries(layer.providers ?? {})) claim(`providers.${name}`, JSON.stringify(row));
+  for (const [role, routing] of roleRoutings(layer)) claims.push(...roleClaims(layer, own, role, routing));
   for (const rule of layer.rules?.allow ?? []) claim('rules.allow', rule);
   return {
     claims,

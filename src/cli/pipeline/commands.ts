@@ -1,9 +1,48 @@
 import type { Command } from 'commander';
 import type { Run } from '../handler.ts';
 
+const PIPELINE = ['--pipeline <name>', 'one of several pipelines in the file'] as const;
+
 export function declarePipelineCommands(program: Command, run: Run): void {
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  program
+    .command('run')
+    .description("carry out tiller.yaml's pipeline, or resume it")
+    .option(...PIPELINE)
+    .option('--var <name=value>', 'set one of the vars (repeatable)', collect)
+    .option('--from <step>', 'start here, with the outputs of earlier steps as they are')
+    .option('--to <step>', 'stop after this step')
+    .option('--force', 'run every task again and overwrite edited outputs, undoably')
+    .option('--dry-run', 'say what would run, why, and the likely cost')
+    .option('--budget <usd>', 'pause before spending more than this')
+    .option('--output-dir <dir>', 'move everything under output_dir here')
+    .action(run(() => import('./run.ts')));
+  program
+    .command('validate')
+    .description('check the pipelines, and run nothing')
+    .option(...PIPELINE)
+    .option('--var <name=value>', 'set one of the vars (repeatable)', collect)
+    .option('--schema', "write the file's JSON Schema, for editors")
+    .action(run(() => import('./validate.ts')));
+  program
+    .command('approve <step>')
+    .description('answer a step that waits for approval')
+    .option(...PIPELINE)
+    .option('--reject', 'answer no')
+    .option('--note <text>', 'pass this on to the steps that follow')
+    .option('--item <label>', 'answer for only one item of a for_each')
+    .action(run(() => import('./approve.ts')));
+  program
+    .command('report [run]')
+    .description('describe the latest run, or an earlier one')
+    .option(...PIPELINE)
+    .option('--format <format>', 'html, md or json')
+    .option('--output <file>', 'write it to this file')
+    .option('--list', 'list the runs')
+    .action(run(() => import('./report.ts')));
   program
     .command('init')
     .description('write tiller.yaml and .env.example')
+    .option('--template <name>', 'start from a pipeline: team, review, audit or rivals')
     .action(run(() => import('../init.ts')));
 }

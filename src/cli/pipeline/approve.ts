@@ -1,0 +1,53 @@
+import { findRun } from '../../pipeline/local/journal.ts';
+import { statePath } from '../../pipeline/local/state.ts';
+import { openStore } from '../../pipeline/local/store.ts';
+import type { Verdict } from '../../pipeline/task/approval.ts';
+import type { TaskRecord } from '../../pipeline/task/site.ts';
+import { EXIT, UsageError } from '../../system/errors.ts';
+import { lock } from '../../system/lock.ts';
+import { exactLine, exactText } from '../../terminal/safe.ts';
+import { notice, say } from '../../terminal/status.ts';
+import { type Invocation, readSettings } from '../context.ts';
+import { folderOf } from './plan.ts';
+
+interface Flags {
+  pipeline?: string;
+  reject?: boolean;
+  note?: string;
+  item?: string;
+}
+
+export default async function approve(invocation: Invocation<Flags>): Promise<number> {
+  const { words, flags, signal } = invocation;
+  const [name = ''] = words;
+  const folder = folderOf(await readSettings(invocation));
+  const entries = findRun(
+    folder,
+    '',
+    ({ pipeline, steps }) => pipeline === (flags.pipeline ?? pipeline) && steps.some((step) => step.name === name),
+  );
+  const asked = entries.filter(
+    (entry): entry is TaskRecord =>
+      entry.type === 'task' &&
+      entry.step === name &&
+      Boolean(entry.approval) &&
+      (flags.item ?? entry.item) === entry.item,
+  );
+  // With nothing waiting, it changes an answer that was given before.
+  const waiting = asked.filter(({ status }) => status === 'paused');
+  const tasks = waiting.length ? waiting : asked.filter(({ round }) => round === asked.at(-1)?.round);
+  if (!tasks.length)
+    throw new UsageError(`The step "${name}" is not waiting for approval.`, '`tiller run` goes up to it.');
+
+  await lock(statePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
+  const store = openStore(folder, true);
+  const verdict: Verdict = { approved: !flags.reject, note: flags.note };
+  for (const { approval = '', input = '' } of tasks) {
+    say(exactText((await store.get(input)).replaceAll('\r\n', '\n')));
+    await store.remember(approval, verdict);
+  }
+  say(
+    `${flags.reject ? 'Rejected' : 'Approved'} ${exactLine(name)}, as shown above. \`tiller run\` goes on from there.`,
+  );
+  return EXIT.done;
+}

@@ -1,0 +1,66 @@
+import { dirname } from 'node:path';
+import type { Settings } from '../../config/settings.ts';
+import type { Gate } from '../../gate/types.ts';
+import { compile } from '../../pipeline/format/compile.ts';
+import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
+import { readNamed } from '../../pipeline/task/inputs.ts';
+import { guardPaths } from '../../pipeline/task/paths.ts';
+import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
+import { resolvePath } from '../../system/paths.ts';
+import { notice } from '../../terminal/status.ts';
+import { findTools } from '../agent.ts';
+import type { Invocation } from '../context.ts';
+
+export interface PlanFlags {
+  pipeline?: string;
+  var?: string[];
+  from?: string;
+  to?: string;
+  budget?: string;
+  outputDir?: string;
+}
+
+export const explained = (error: unknown): string =>
+  errorMessage(error) + (error instanceof TillerError && error.hint ? ` ${error.hint}` : '');
+
+function withBudget({ global }: Settings, given: string | undefined): Settings['global'] {
+  if (given === undefined) return global;
+  if (!/^\$?(\d+\.?\d*|\.\d+)$/.test(given)) throw new UsageError('--budget must be US dollars, such as 2.50.');
+  return { ...global, budget: { ...global.budget, usd: Number(given.replace('$', '')) } };
+}
+
+/** Reads and checks the pipeline that the flags select, and tells the user of its warnings. */
+export async function loadPlan(
+  { flags, cwd, signal }: Invocation<PlanFlags>,
+  settings: Settings,
+  gate: Gate,
+): ReturnType<typeof compile> {
+  const { projectFile } = settings;
+  const declared = readPipeline(settings, flags.pipeline, flags.var ?? []);
+  const compiled = await compile({
+    declared,
+    projectFile,
+    global: withBudget(settings, flags.budget),
+    outputDir: flags.outputDir && resolvePath(cwd, flags.outputDir),
+    from: flags.from,
+    to: flags.to,
+    async readFile(folder, name) {
+      const path = await guardPaths(gate, folder, [], signal).clear(resolvePath(folder, name), 'reads');
+      return readNamed(path, name).replaceAll('\r\n', '\n');
+    },
+  });
+  for (const warning of compiled.warnings) notice(warning);
+  refuseProblems(
+    Object.values(compiled.plan.roles).flatMap(({ name, tools }) => {
+      try {
+        findTools(tools, settings);
+        return [];
+      } catch (error) {
+        return `${declared.roles.get(name)?.file.locate(['roles', name, 'tools'])}: ${explained(error)}`;
+      }
+    }),
+  );
+  return compiled;
+}
+
+export const folderOf = (settings: Settings): string => dirname(settings.projectFile);

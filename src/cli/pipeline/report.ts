@@ -1,0 +1,71 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, extname } from 'node:path';
+import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
+import { statePath } from '../../pipeline/local/state.ts';
+import { openStore } from '../../pipeline/local/store.ts';
+import { markdownReport } from '../../pipeline/report/markdown.ts';
+import { htmlReport } from '../../pipeline/report/page.ts';
+import { describeRun, formatMoment, type RunReport } from '../../pipeline/report/run.ts';
+import { EXIT, UsageError } from '../../system/errors.ts';
+import { displayPath, resolvePath } from '../../system/paths.ts';
+import { jsonLine, writeJson } from '../../terminal/json.ts';
+import { table } from '../../terminal/pipeline/table.ts';
+import { exactLine, safeText } from '../../terminal/safe.ts';
+import { say } from '../../terminal/status.ts';
+import { type Invocation, readSettings } from '../context.ts';
+import { folderOf } from './plan.ts';
+
+interface Flags {
+  pipeline?: string;
+  format?: string;
+  output?: string;
+  list?: boolean;
+}
+
+const FORMATS = new Map<string, (run: RunReport) => string>([
+  ['html', htmlReport],
+  ['md', markdownReport],
+  ['markdown', markdownReport],
+  ['json', jsonLine],
+]);
+
+function printRuns(folder: string, asJson: boolean | undefined): void {
+  const runs = listRuns(folder).flatMap((run) => {
+    const entries = readJournal(folder, run);
+    const [start, end] = [entries[0], entries.at(-1)];
+    if (start?.type !== 'start') return [];
+    return {
+      run,
+      pipeline: start.pipeline,
+      started: formatMoment(start.time),
+      status: end?.type === 'end' ? end.status : 'unfinished',
+    };
+  });
+  if (asJson) for (const run of runs) writeJson(run);
+  else process.stdout.write(`${table(['Run', 'Pipeline', 'Started', 'Status'], runs.map(Object.values), 4)}\n`);
+}
+
+export default async function report(invocation: Invocation<Flags>): Promise<number> {
+  const { words, flags, cwd } = invocation;
+  const folder = folderOf(await readSettings(invocation));
+  if (flags.list) {
+    printRuns(folder, flags.json);
+    return EXIT.done;
+  }
+  const extension = extname(flags.output ?? '').slice(1);
+  const format = flags.format ?? (flags.json ? 'json' : FORMATS.has(extension) ? extension : 'html');
+  const write = FORMATS.get(format);
+  if (!write) throw new UsageError('--format must be html, md or json.');
+  const entries = findRun(folder, words[0] ?? '', ({ pipeline }) => pipeline === (flags.pipeline ?? pipeline));
+  const text = write(await describeRun(entries, openStore(folder, false)));
+
+  // A page is of no use on a terminal.
+  const fallback = format === 'html' && process.stdout.isTTY ? statePath(folder, 'report.html') : undefined;
+  const path = flags.output ? resolvePath(cwd, flags.output) : fallback;
+  if (path) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    say(`Wrote ${exactLine(displayPath(cwd, path))}.`);
+  } else process.stdout.write(process.stdout.isTTY ? safeText(text) : text);
+  return EXIT.done;
+}

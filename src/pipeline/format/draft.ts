@@ -1,0 +1,174 @@
+import { dirname } from 'node:path';
+import type { Route } from '../../config/file.ts';
+import { errorMessage, NotRunError } from '../../system/errors.ts';
+import type { Role, Step, StepKind } from './plan.ts';
+import type { Declared } from './read.ts';
+import type { StepSpec } from './schema.ts';
+import { expandSchema } from './shorthand.ts';
+import { conditionTemplate, namesIn, render, valueTemplate } from './template.ts';
+
+const KINDS: StepKind[] = ['roles', 'run', 'approve', 'steps'];
+/** The keys that mean something to only some kinds of step. */
+const ONLY_FOR: Partial<Record<keyof StepSpec, StepKind[]>> = {
+  prompt: ['roles'],
+  parallel: ['roles'],
+  env: ['run'],
+  schema: ['roles', 'run'],
+  output: ['roles', 'run'],
+  cache: ['roles', 'run'],
+  input: ['roles', 'run', 'approve'],
+  allow_failure: ['roles', 'run', 'approve'],
+};
+const MAX_STEPS = 2000;
+const MAX_DEPTH = 8;
+
+/** A step while it is being checked. */
+export interface Draft {
+  spec: StepSpec;
+  step: Step;
+  parent?: Draft;
+  children: Draft[];
+  /** The names that its templates read, each with the key that reads it. */
+  mentions: { key: keyof StepSpec; name: unknown[] }[];
+  /** Its paths with `vars` filled in. A part that is known only while running is left as it was written. */
+  paths: { inputs: string[]; output?: string };
+  complain(message: string, ...route: Route): void;
+}
+
+export interface Drafting {
+  declared: Declared;
+  projectFile: string;
+  /** Reads a `{file}`, with whatever approval that needs. */
+  readFile(folder: string, path: string): Promise<string>;
+  problems: string[];
+  warnings: string[];
+}
+
+export const listOf = <T>(given: T | T[] | undefined): T[] => (given === undefined ? [] : ([given].flat() as T[]));
+
+export const lineage = (draft: Draft | undefined): Draft[] => (draft ? [draft, ...lineage(draft.parent)] : []);
+
+/** What is wrong, in one line. A file that was not approved is no fault of the format, and ends the check. */
+function faultOf(error: unknown): string {
+  if (error instanceof NotRunError) throw error;
+  return errorMessage(error).split('\n')[0] as string;
+}
+
+async function written(context: Drafting, folder: string, given: StepSpec['prompt']): Promise<string> {
+  if (typeof given !== 'object') return given ?? '';
+  return context.readFile(folder, await render(given.file, { vars: context.declared.vars }));
+}
+
+export async function draftRole(context: Drafting, name: string): Promise<Role> {
+  const { spec = {}, file, folder = '' } = context.declared.roles.get(name) ?? {};
+  const system = await written(context, folder, spec.system_prompt).catch((error) => {
+    context.problems.push(`${file?.locate(['roles', name, 'system_prompt'])}: ${faultOf(error)}`);
+  });
+  return { ...spec, name, tools: listOf(spec.tools), system: system || `You work in a team, as its ${name}.` };
+}
+
+async function schemaOf(context: Drafting, given: NonNullable<StepSpec['schema']>): Promise<Step['schema']> {
+  const file = !Array.isArray(given) && Object.keys(given).length === 1 && given.file;
+  // `{file: string}` is shorthand for an object with one field.
+  if (typeof file !== 'string' || !/[./]/.test(file)) return expandSchema(given);
+  const text = await written(context, dirname(context.projectFile), { file });
+  return expandSchema((await import('yaml')).parse(text));
+}
+
+function templatesOf({ prompt, approve, env, output, input, for_each, ...step }: Step): [keyof StepSpec, unknown][] {
+  const items = typeof for_each === 'string' ? (valueTemplate(for_each) ?? for_each) : Object.values(for_each ?? {});
+  const keyed = { prompt, approve, output, input, for_each: items, env: Object.values(env ?? {}) };
+  return Object.entries({ ...keyed, if: step.if, until: step.until }).flatMap(([key, value]) =>
+    listOf<unknown>(value).map((text): [keyof StepSpec, unknown] => [key as keyof StepSpec, text]),
+  );
+}
+
+async function fillVars(path: string, vars: object): Promise<string> {
+  const pieces = path.split(/(\{\{\s*vars\b.*?\}\})/);
+  const filled = pieces.map((piece, index) => (index % 2 ? render(piece, { vars }).catch(() => piece) : piece));
+  return (await Promise.all(filled)).join('');
+}
+
+async function fillIn(context: Drafting, draft: Draft): Promise<void> {
+  const { spec, step, complain } = draft;
+  const attempt = (key: keyof StepSpec, action: () => Promise<unknown>): Promise<unknown> =>
+    action().catch((error) => complain(`\`${key}\`: ${faultOf(error)}`, key));
+  await attempt('prompt', async () => {
+    step.prompt = await written(context, dirname(context.projectFile), spec.prompt);
+  });
+  await attempt('schema', async () => {
+    step.schema = spec.schema && (await schemaOf(context, spec.schema));
+  });
+  for (const [key, text] of templatesOf(step)) {
+    if (typeof text !== 'string' || !text.includes('{')) continue;
+    await attempt(key, async () => draft.mentions.push(...(await namesIn(text)).map((name) => ({ key, name }))));
+  }
+  step.namesItem = draft.mentions.some(({ key, name }) => name[0] === 'item' && (key === 'prompt' || key === 'input'));
+  const { vars } = context.declared;
+  const listed = Array.isArray(step.for_each)
+    ? []
+    : Object.values(typeof step.for_each === 'object' ? step.for_each : {});
+  const glob = typeof step.for_each === 'string' && !valueTemplate(step.for_each) ? [step.for_each] : [];
+  const inputs = [...step.input, ...listed, ...glob].filter((source) => typeof source === 'string');
+  draft.paths.inputs = await Promise.all(inputs.map((path) => fillVars(path, vars)));
+  draft.paths.output = step.output && (await fillVars(step.output, vars));
+}
+
+function checkKeys({ spec, step, complain }: Draft): void {
+  if (KINDS.filter((kind) => spec[kind] !== undefined).length !== 1) {
+    complain(`step "${step.name}" must have exactly one of ${KINDS.join(', ')}`);
+    return;
+  }
+  for (const [key, kinds] of Object.entries(ONLY_FOR)) {
+    if (key in spec && !kinds.includes(step.kind))
+      complain(`\`${key}\` does not apply to a \`${step.kind}\` step`, key);
+  }
+  const roles = listOf(spec.roles);
+  if (step.kind === 'roles' && !roles.length) complain('`roles` must name a role', 'roles');
+  if (spec.parallel && new Set(roles).size < roles.length) complain('a role can work only once in parallel', 'roles');
+  if (spec.max_rounds && spec.until === undefined) complain('`max_rounds` needs `until`', 'max_rounds');
+  if (/\{\{\s*(vars|steps|last|item|round)\b/.test(spec.run ?? '')) {
+    complain('`run` is never a template: pass the value through `env`, and use it as "$NAME"', 'run');
+  }
+  if (step.name in Object.prototype) complain(`"${step.name}" can't be the name of a step`, 'step');
+}
+
+/** Every step in the file's order, with its files read and its own keys checked. */
+export async function draftSteps(context: Drafting): Promise<Draft[]> {
+  const { file, roles } = context.declared;
+  const drafts: Draft[] = [];
+  const names = new Set<string>();
+  let number = 1;
+  function add(spec: StepSpec, route: Route, parent?: Draft): void {
+    const { run, approve, output, parallel, for_each, env, allow_failure, cache } = spec;
+    const step: Step = {
+      ...{ run, approve, output, parallel, for_each, env, allow_failure, cache },
+      name: spec.step,
+      kind: KINDS.find((kind) => spec[kind] !== undefined) ?? 'steps',
+      number: spec.steps ? number : number++,
+      group: parent?.step.name,
+      input: listOf(spec.input),
+      if: spec.if === undefined ? undefined : conditionTemplate(spec.if),
+      until: spec.until === undefined ? undefined : conditionTemplate(spec.until),
+      ...{ prompt: '', seats: [], reads: [], after: [], namesItem: false },
+    };
+    const complain: Draft['complain'] = (message, ...more) =>
+      void context.problems.push(`${file.locate([...route, ...more])}: ${message.replace(/\.$/, '')}.`);
+    const draft: Draft = { spec, step, parent, children: [], mentions: [], paths: { inputs: [] }, complain };
+    if (drafts.push(draft) === MAX_STEPS + 1) complain('a pipeline has at most 2,000 steps: use `for_each`');
+    if (lineage(parent).length === MAX_DEPTH) complain(`groups nest at most ${MAX_DEPTH} deep`);
+    if (names.has(step.name)) complain(`there is already a step "${step.name}"`, 'step');
+    names.add(step.name);
+    parent?.children.push(draft);
+    checkKeys(draft);
+    for (const [index, role] of listOf(spec.roles).entries()) {
+      if (roles.has(role)) continue;
+      const at = file.locate([...route, 'roles', index]);
+      context.warnings.push(`${at}: the role "${role}" is not defined, and runs as a generic one.`);
+    }
+    for (const [index, inner] of (spec.steps ?? []).entries()) add(inner, [...route, 'steps', index], draft);
+  }
+  for (const [index, spec] of context.declared.steps.entries()) add(spec, [...context.declared.route, index]);
+  for (const draft of drafts) await fillIn(context, draft);
+  return drafts;
+}

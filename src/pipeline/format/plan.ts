@@ -1,0 +1,79 @@
+import type { Global } from '../../config/schema.ts';
+import type { Outline } from '../schedule/types.ts';
+import type { RoleSpec, StepSpec } from './schema.ts';
+
+export type Budget = NonNullable<Global['budget']>;
+export type Source = string | { text: string };
+
+export interface Role extends Omit<RoleSpec, 'system_prompt' | 'tools'> {
+  name: string;
+  system: string;
+  tools: string[];
+}
+
+/** A role in one step, with the nearest of each setting. */
+export interface Seat {
+  role: string;
+  maxTokens?: number;
+  timeoutSeconds?: number;
+  /** Calls that share a name count against one limit. */
+  slots: { name: string; most: number };
+  failFast: boolean;
+  /** The earlier steps that it is told about, and whether it gets their whole output. */
+  context: { steps: string[]; full: boolean };
+  /** Every budget that its calls count against. */
+  budgets: (Budget & { owner: string })[];
+}
+
+export type StepKind = 'roles' | 'run' | 'approve' | 'steps';
+
+export interface Step
+  extends Pick<StepSpec, 'run' | 'approve' | 'output' | 'parallel' | 'for_each' | 'env' | 'allow_failure' | 'cache'> {
+  name: string;
+  kind: StepKind;
+  /** Its place in the file. A group has the number of its first step. */
+  number: number;
+  group?: string;
+  seats: Seat[];
+  input: Source[];
+  prompt: string;
+  schema?: Record<string, unknown>;
+  if?: string;
+  until?: string;
+  timeoutSeconds?: number;
+  /** The steps that its templates name. */
+  reads: string[];
+  /** The steps that it directly follows, with groups opened up. */
+  after: string[];
+  /** Whether its prompt or its input mentions `item`. If not, the item is attached. */
+  namesItem: boolean;
+}
+
+/** A checked pipeline. It is plain JSON. */
+export interface Plan {
+  name: string;
+  /** The folder of the YAML file, which paths are relative to. */
+  folder: string;
+  /** Absolute: `output_dir`, and where `--output-dir` moves it. */
+  outputDir: { declared: string; actual: string };
+  vars: Record<string, unknown>;
+  roles: Record<string, Role>;
+  steps: Record<string, Step>;
+  outline: Outline[];
+}
+
+const flattened = (outline: Outline[]): Outline[] => outline.flatMap((step) => [step, ...flattened(step.steps ?? [])]);
+
+/** The steps of this run in the file's order, each group before its members. */
+export const stepsInOrder = (plan: Plan): Step[] => flattened(plan.outline).map(({ name }) => plan.steps[name] as Step);
+
+/** Those of them that are not before `--from`. */
+export const stepsToRun = (plan: Plan): Step[] =>
+  stepsInOrder({ ...plan, outline: plan.outline.filter(({ adopted }) => !adopted) });
+
+/** Every step that must end before this one starts. */
+export function upstreamOf(steps: Plan['steps'], name: string): Set<string> {
+  const found = new Set(steps[name]?.after);
+  for (const earlier of found) for (const next of steps[earlier]?.after ?? []) found.add(next);
+  return found;
+}

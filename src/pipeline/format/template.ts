@@ -1,0 +1,62 @@
+import type { Liquid, Template } from 'liquidjs';
+import { errorMessage, TillerError } from '../../system/errors.ts';
+
+export type Bindings = Record<string, unknown>;
+
+const LIMITS = { renderLimit: 10_000, memoryLimit: 200_000_000 };
+
+export const isTemplate = (text: string): boolean => /\{[{%]/.test(text);
+
+/** A value as it is put into a prompt or a path. */
+export const asText = (value: unknown): string =>
+  typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');
+
+let engine: Liquid | undefined;
+const parsed = new Map<string, Template[]>();
+
+async function parse(text: string): Promise<[Liquid, Template[]]> {
+  if (!engine) {
+    const { Liquid, toValue } = await import('liquidjs');
+    const strict = { strictVariables: true, strictFilters: true, lenientIf: true, ownPropertyOnly: true };
+    // With an empty set of templates, `include` and `render` can reach no file.
+    engine = new Liquid({ ...strict, ...LIMITS, templates: {}, outputEscape: (value) => asText(toValue(value)) });
+  }
+  const template = parsed.get(text) ?? engine.parse(text);
+  parsed.set(text, template);
+  return [engine, template];
+}
+
+/** Most templates of a large fan-out only insert the item, and need no engine. */
+const ITEM = /\{\{\s*item\s*\}\}/;
+const onlyInsertsItem = (text: string): boolean => !text.split(ITEM).some(isTemplate);
+
+export async function render(text: string, bindings: Bindings): Promise<string> {
+  if (!isTemplate(text)) return text;
+  if ('item' in bindings && onlyInsertsItem(text)) return text.split(ITEM).join(asText(bindings.item));
+  const [liquid, template] = await parse(text);
+  try {
+    return liquid.renderSync(template, bindings);
+  } catch (error) {
+    throw new TillerError(`A template can't be filled in: ${errorMessage(error).split('\n')[0]}`);
+  }
+}
+
+/** The dotted names that a template reads, such as `['steps', 'review', 'data']`. Throws if it is malformed. */
+export async function namesIn(text: string): Promise<unknown[][]> {
+  if (!isTemplate(text)) return [];
+  if (onlyInsertsItem(text)) return [['item']];
+  const [liquid, template] = await parse(text);
+  return liquid.globalVariableSegmentsSync(template, { partials: false });
+}
+
+const unwrapped = (text: string): string | undefined => /^\s*\{\{((?:(?!\}\}).)*)\}\}\s*$/s.exec(text)?.[1];
+
+/** A template that gives `true` if the condition holds. */
+export const conditionTemplate = (condition: string | boolean): string =>
+  `{% if ${unwrapped(String(condition)) ?? condition} %}true{% endif %}`;
+
+/** For a `for_each` that names a value, a template that gives that value as JSON. */
+export function valueTemplate(text: string): string | undefined {
+  const expression = unwrapped(text) ?? (/^(steps|vars|last|item)[.[][^*/]*$|^item$/.test(text) ? text : undefined);
+  return expression && `{{ ${expression} | json }}`;
+}

@@ -1,0 +1,80 @@
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { TillerError, UsageError } from '../../system/errors.ts';
+import { type Plan, type Step, stepsInOrder } from '../format/plan.ts';
+import type { RunEvent } from '../task/site.ts';
+import { openToAppend, statePath } from './state.ts';
+
+const VERSION = 1;
+const BUFFER_CHARACTERS = 64_000;
+
+export interface RunStart {
+  type: 'start';
+  version: number;
+  run: string;
+  pipeline: string;
+  time: number;
+  resumed: boolean;
+  steps: (Pick<Step, 'name' | 'kind' | 'group' | 'after'> & { roles: string[] })[];
+  /** By role. */
+  systemPrompts: Record<string, string>;
+}
+
+export type RunStatus = 'done' | 'failed' | 'paused' | 'refused' | 'interrupted';
+export type JournalEntry = RunStart | RunEvent | { type: 'end'; status: RunStatus; time: number };
+
+/** Ids sort by time. */
+export const newRunId = (): string => new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+
+export function startOf(plan: Plan, run: string, resumed: boolean, mask: (text: string) => string): RunStart {
+  const steps = stepsInOrder(plan).map(({ name, kind, group, after, seats }) => ({
+    ...{ name, kind, group, after },
+    roles: seats.map(({ role }) => role),
+  }));
+  const systemPrompts = Object.fromEntries(Object.values(plan.roles).map(({ name, system }) => [name, mask(system)]));
+  return { type: 'start', version: VERSION, run, pipeline: plan.name, time: Date.now(), resumed, steps, systemPrompts };
+}
+
+/** A run's record, for reports. Resuming rests on the store, so tasks that were up to date may be written late. */
+export function openJournal(folder: string, run: string): (entry: JournalEntry) => void {
+  const runs = statePath(folder, 'runs');
+  mkdirSync(runs, { recursive: true });
+  const file = openToAppend(join(runs, `${run}.jsonl`));
+  let pending = '';
+  return (entry) => {
+    pending += `${JSON.stringify(entry)}\n`;
+    if (entry.type === 'task' && entry.status === 'cached' && pending.length < BUFFER_CHARACTERS) return;
+    appendFileSync(file, pending);
+    pending = '';
+  };
+}
+
+/** Oldest first. */
+export function listRuns(folder: string): string[] {
+  const runs = statePath(folder, 'runs');
+  const names = existsSync(runs) ? readdirSync(runs) : [];
+  return names.flatMap((name) => /^([\d-]+)\.jsonl$/.exec(name)?.[1] ?? []).sort();
+}
+
+/** A run's entries, without a line that a crash cut short. Empty if it never began. */
+export function readJournal(folder: string, run: string): JournalEntry[] {
+  const lines = readFileSync(join(statePath(folder, 'runs'), `${run}.jsonl`), 'utf8').split('\n');
+  const entries: JournalEntry[] = lines.slice(0, -1).map((line) => JSON.parse(line));
+  const [start] = entries;
+  if (start && (start.type !== 'start' || start.version !== VERSION)) {
+    throw new TillerError(`Another version of Tiller recorded the run ${run}.`);
+  }
+  return entries;
+}
+
+/** The latest run whose id starts with `wanted`, and that `accepts` takes. */
+export function findRun(folder: string, wanted: string, accepts: (start: RunStart) => boolean): JournalEntry[] {
+  for (const run of listRuns(folder).toReversed()) {
+    const entries = run.startsWith(wanted) ? readJournal(folder, run) : [];
+    if (entries[0]?.type === 'start' && accepts(entries[0])) return entries;
+  }
+  throw new UsageError(
+    'There is no such run in this folder.',
+    '`tiller run` makes one, and `tiller report --list` lists them.',
+  );
+}

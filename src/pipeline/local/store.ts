@@ -1,0 +1,94 @@
+import { appendFileSync, existsSync, fstatSync, ftruncateSync, openSync, readFileSync, readSync } from 'node:fs';
+import { TillerError } from '../../system/errors.ts';
+import { hashOf } from '../task/hash.ts';
+import type { Store } from '../task/site.ts';
+import { openToAppend, statePath } from './state.ts';
+
+const HEADER = 'tiller store 1';
+const START_AFRESH = 'Remove the .tiller folder to start afresh. Your outputs are kept.';
+
+/**
+ * The lines of the index that are whole, by name, and the bytes that they take. Reading stops at one that points past
+ * the end of the content, which a power cut can leave, since the notes after it may refer to that content.
+ */
+function readIndex(bytes: Buffer, contentBytes: number): { index: Map<string, string>; length: number } {
+  const index = new Map<string, string>();
+  const text = bytes.toString();
+  let at = text.indexOf('\n') + 1;
+  if (at && text.slice(0, at - 1) !== HEADER)
+    throw new TillerError('Another version of Tiller wrote .tiller.', START_AFRESH);
+  for (let end = text.indexOf('\n', at); end > 0; end = text.indexOf('\n', at)) {
+    const tab = text.indexOf('\t', at);
+    const value = text.slice(tab + 1, end);
+    if (tab < 0 || tab > end || Number.parseInt(value, 10) > contentBytes) break;
+    index.set(text.slice(at, tab), value);
+    at = end + 1;
+  }
+  return { index, length: at === text.length ? bytes.length : Buffer.byteLength(text.slice(0, at)) };
+}
+
+/**
+ * A project's store, in two files that only grow: `content`, and an `index` of `hash ⇥ end length` and `name ⇥ note`
+ * lines. Only the holder of the folder's lock may open it `writable`. Otherwise what is added stays in memory.
+ */
+export function openStore(folder: string, writable: boolean): Store {
+  const open = (name: string): number | undefined => {
+    const path = statePath(folder, name);
+    return writable ? openToAppend(path) : existsSync(path) ? openSync(path, 'r') : undefined;
+  };
+  const [indexFile, contentFile] = [open('index'), open('content')];
+  const lines = indexFile === undefined ? Buffer.alloc(0) : readFileSync(indexFile);
+  let size = contentFile === undefined ? 0 : fstatSync(contentFile).size;
+  const { index, length } = readIndex(lines, size);
+  if (writable && length < lines.length) ftruncateSync(indexFile as number, length);
+  if (writable && !length) appendFileSync(indexFile as number, `${HEADER}\n`);
+
+  const unwritten = new Map<string, string>();
+  let failure: unknown;
+  function append(file: number | undefined, text: string): void {
+    if (failure) throw failure;
+    try {
+      if (writable) appendFileSync(file as number, text);
+    } catch (error) {
+      // After a short write, as on a full disk, whatever followed would be misplaced.
+      failure = error;
+      throw error;
+    }
+  }
+  function add(name: string, value: string): void {
+    append(indexFile, `${name}\t${value}\n`);
+    index.set(name, value);
+  }
+  const lineName = (name: string): string => (/[\t\n]/.test(name) ? JSON.stringify(name) : name);
+
+  return {
+    async put(content) {
+      const hash = hashOf(content);
+      if (index.has(hash)) return hash;
+      const bytes = Buffer.byteLength(content);
+      append(contentFile, content);
+      size += bytes;
+      if (!writable) unwritten.set(hash, content);
+      add(hash, `${size} ${bytes}`);
+      return hash;
+    },
+    async get(hash) {
+      const held = unwritten.get(hash);
+      if (held !== undefined) return held;
+      const [end, bytes] = index.get(hash)?.split(' ').map(Number) ?? [];
+      if (end === undefined || bytes === undefined)
+        throw new TillerError('The store in .tiller is damaged.', START_AFRESH);
+      const buffer = Buffer.allocUnsafe(bytes);
+      return buffer.toString('utf8', 0, readSync(contentFile as number, buffer, 0, bytes, end - bytes));
+    },
+    async remember(name, note) {
+      const value = JSON.stringify(note);
+      if (index.get(lineName(name)) === value) return;
+      add(lineName(name), value);
+    },
+    async recall(name) {
+      const value = index.get(lineName(name));
+      return value === undefined ? undefined : JSON.parse(value);
+    },
+  };
+}

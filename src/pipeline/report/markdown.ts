@@ -1,0 +1,65 @@
+import {
+  formatMoment,
+  openingSummaries,
+  problemsOf,
+  type RunReport,
+  type TaskReport,
+  taskTitle,
+  usageRows,
+} from './run.ts';
+import { formatCounts, formatTime, statusWord, USAGE_HEADINGS } from './totals.ts';
+
+/** Text that stays text on its line, whatever renders the page. */
+const inline = (text: string): string => text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>|&]/g, '\\$&');
+
+function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}text\n${text.trimEnd()}\n${fence}`;
+}
+
+function table(headings: string[], rows: string[][]): string {
+  return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.map(inline).join(' | ')} |`).join('\n');
+}
+
+const where = (task: TaskReport): string => inline([task.step, taskTitle(task)].filter(Boolean).join(' · '));
+
+function taskSection(task: TaskReport): (string | undefined)[] {
+  const facts = [statusWord(task.status), formatTime(task.ms), task.message].filter(Boolean).join(' · ');
+  return [
+    `### ${where(task)}`,
+    inline(facts),
+    task.input && `Input:\n\n${fenced(task.input)}`,
+    task.output && `Output:\n\n${fenced(task.output)}`,
+  ];
+}
+
+export function markdownReport(run: RunReport): string {
+  const list = (heading: string, lines: string[]): string =>
+    lines.length ? `## ${heading}\n\n${lines.join('\n')}` : '';
+  const stepRows = run.steps.map((step) => [
+    step.name,
+    statusWord(step.status),
+    formatCounts(step.total),
+    formatTime(step.ms),
+  ]);
+  const parts = [
+    `# ${inline(run.pipeline)}: ${run.status}`,
+    `${formatMoment(run.start)} · ${formatTime(run.ms)} · run ${inline(run.run)}`,
+    list(
+      'Summaries',
+      openingSummaries(run).map(
+        (task) => `- **${where(task)}** (${formatMoment(task.start)}): ${inline(task.summary ?? '')}`,
+      ),
+    ),
+    list(
+      'Problems',
+      problemsOf(run).map((task) => `- **${where(task)}** ${task.status}: ${inline(task.message ?? '')}`),
+    ),
+    `## Steps\n\n${table(['Step', 'Status', 'Tasks', 'Time'], stepRows)}`,
+    `## Tokens and cost\n\n${table(USAGE_HEADINGS, usageRows(run))}`,
+    '## Tasks',
+    ...run.steps.flatMap((step) => step.tasks.flatMap(taskSection)),
+  ];
+  return `${parts.filter(Boolean).join('\n\n')}\n`;
+}

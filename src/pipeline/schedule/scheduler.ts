@@ -1,0 +1,150 @@
+// Deterministic: it does no I/O, reads no clock and imports nothing but types, so that any engine can replay it.
+import type { Batch, Engine, Outline, Receipt, Receipts, Scope, Status } from './types.ts';
+
+/** The first of these that any part has is the status of the whole. */
+const WORST_FIRST: Status[] = ['cancelled', 'paused', 'planned', 'failed', 'refused', 'blocked'];
+
+export const without = (status: Status): Receipt => ({ status, ok: false });
+
+const blocks = ({ status, result }: Receipt): boolean => !result && status !== 'skipped' && status !== 'done';
+
+/** The status of several parts together. Work that is unfinished, or of which nothing came, has no result. */
+export function combine(parts: Receipt[]): { status: Status; ok: boolean; usable: boolean } {
+  const status = WORST_FIRST.find((worst) => parts.some((part) => part.status === worst)) ?? 'done';
+  const unfinished = status === 'cancelled' || status === 'paused' || status === 'planned';
+  return {
+    status,
+    ok: parts.every((part) => part.ok || part.status === 'skipped'),
+    usable: status === 'done' || (!unfinished && parts.some((part) => part.result)),
+  };
+}
+
+/** A step and all within it, innermost first. */
+const family = (step: Outline): Outline[] => [...(step.steps ?? []).flatMap(family), step];
+
+const allAs = (step: Outline, receipt: Receipt): Receipts =>
+  Object.fromEntries(family(step).map(({ name }) => [name, receipt]));
+
+/** A task is told only of the steps that it reads, so that what is passed does not grow with the pipeline. */
+function narrow({ uses }: Outline, scope: Scope): Scope {
+  const pick = (from: Receipts): Receipts =>
+    Object.fromEntries(uses.flatMap((name) => (from[name] ? [[name, from[name]]] : [])));
+  return { ...scope, steps: pick(scope.steps), last: scope.last && pick(scope.last) };
+}
+
+function watched(engine: Engine, step: Outline, receipt: Receipt): Receipt {
+  if (step.failFast && receipt.status === 'failed') engine.cancel();
+  return receipt;
+}
+
+async function runOnce(engine: Engine, step: Outline, scope: Scope): Promise<Receipts> {
+  if (engine.cancelled()) return allAs(step, without('cancelled'));
+  if (!step.steps) {
+    const { tasks } = engine;
+    const receipt = await (step.adopted ? tasks.adopt(step.name) : tasks.perform(step.name, narrow(step, scope)));
+    return { [step.name]: watched(engine, step, receipt) };
+  }
+  const inner = await runSteps(engine, step.steps, scope);
+  const parts = step.steps.map(({ name }) => inner[name] as Receipt);
+  const { status, ok, usable } = combine(parts);
+  const result = usable && !parts.some(blocks) ? parts.findLast((part) => part.result)?.result : undefined;
+  return { ...inner, [step.name]: { status, ok, result } };
+}
+
+async function runRounds(engine: Engine, step: Outline, scope: Scope): Promise<Receipts> {
+  if (!step.maxRounds) return runOnce(engine, step, scope);
+  let last: Receipts | undefined;
+  for (let round = 1; ; round++) {
+    const now = { ...scope, last, rounds: [...scope.rounds, round] };
+    last = await runOnce(engine, step, now);
+    const own = last[step.name] as Receipt;
+    if (own.status !== 'done') return last;
+    const after = narrow(step, { ...now, steps: { ...scope.steps, ...last } });
+    const met = await engine.tasks.test(step.name, 'until', after);
+    if (met === true) return { ...last, [step.name]: { ...own, ok: true } };
+    if (met === false && round < step.maxRounds) continue;
+    if (met === false) await engine.tasks.exhaust(step.name, after);
+    return { ...last, [step.name]: watched(engine, step, met || without('failed')) };
+  }
+}
+
+/** The receipt that stands in for the step, if its `if` keeps it from running. */
+async function unmet(engine: Engine, step: Outline, scope: Scope): Promise<Receipt | undefined> {
+  const met = await engine.tasks.test(step.name, 'if', narrow(step, scope));
+  return met === true ? undefined : watched(engine, step, met || without('skipped'));
+}
+
+/** Runs a batch of items, a few at a time. The receipts are in the items' order. */
+export async function runItems(engine: Engine, { step, scope, list, from, to }: Batch): Promise<Receipts[]> {
+  const receipts: Receipts[] = new Array(to - from);
+  let next = from;
+  async function work(): Promise<void> {
+    while (next < to) {
+      const index = next++;
+      const own = { ...scope, items: [...scope.items, { list, index }] };
+      const instead = step.condition === 'item' ? await unmet(engine, step, own) : undefined;
+      receipts[index - from] = instead ? allAs(step, instead) : await runRounds(engine, step, own);
+    }
+  }
+  await Promise.all(Array.from({ length: Math.min(step.width, to - from) }, work));
+  return receipts;
+}
+
+async function fanOut(engine: Engine, step: Outline, scope: Scope): Promise<Receipts> {
+  const listed = await engine.tasks.list(step.name, narrow(step, scope));
+  if ('status' in listed) return allAs(step, watched(engine, step, listed));
+  const { list, count } = listed;
+  const items = await engine.spread({
+    step,
+    scope: step.steps ? scope : narrow(step, scope),
+    list,
+    from: 0,
+    to: count,
+  });
+  const receipts: Receipts = {};
+  for (const member of family(step)) {
+    const parts = items.map((item) => item[member.name] as Receipt);
+    const { status, ok, usable } = combine(parts);
+    const results = parts.map((part) => part.result ?? null);
+    const result = usable ? await engine.tasks.gather(member.name, narrow(member, scope), list, results) : undefined;
+    receipts[member.name] = typeof result === 'object' ? watched(engine, member, result) : { status, ok, result };
+  }
+  return receipts;
+}
+
+async function runStep(engine: Engine, step: Outline, scope: Scope): Promise<Receipts> {
+  let instead: Receipt | undefined;
+  if (engine.cancelled()) instead = without('cancelled');
+  else if (step.needs.some((name) => blocks(scope.steps[name] as Receipt))) instead = without('blocked');
+  else if (step.condition === 'step') instead = await unmet(engine, step, scope);
+
+  // Within a fan-out a step begins and finishes once, for all the items.
+  const announced = scope.items.length ? [] : instead || step.fansOut ? family(step) : [step];
+  const place = { ...scope, steps: {}, last: undefined };
+  if (!instead) for (const { name } of announced) await engine.tasks.begin(name, place);
+  const receipts = instead ? allAs(step, instead) : await (step.fansOut ? fanOut : runRounds)(engine, step, scope);
+  for (const { name } of announced) await engine.tasks.finish(name, place, receipts[name] as Receipt);
+  return receipts;
+}
+
+/** Runs each step as soon as those that it needs have ended. There must be no cycle among them. */
+export async function runSteps(
+  engine: Engine,
+  steps: Outline[],
+  outer: Scope = { steps: {}, rounds: [], items: [] },
+): Promise<Receipts> {
+  const scope = { ...outer, steps: { ...outer.steps } };
+  const receipts: Receipts = {};
+  const ends = new Map<string, () => void>();
+  const ended = new Map(steps.map(({ name }) => [name, new Promise<void>((resolve) => ends.set(name, resolve))]));
+  await Promise.all(
+    steps.map(async (step) => {
+      await Promise.all(step.needs.map((name) => ended.get(name)));
+      const own = await runStep(engine, step, scope);
+      Object.assign(scope.steps, own);
+      Object.assign(receipts, own);
+      ends.get(step.name)?.();
+    }),
+  );
+  return receipts;
+}

@@ -1,0 +1,74 @@
+import { resolve } from 'node:path';
+import { schemaInstruction } from '../../model/structured.ts';
+import type { Seat } from '../format/plan.ts';
+import { asText, render } from '../format/template.ts';
+import type { Hash } from '../schedule/types.ts';
+import type { Target } from './deliver.ts';
+import { digest } from './digest.ts';
+import { type Attachment, readInputs } from './inputs.ts';
+import { declaredName } from './paths.ts';
+import { loadShared } from './results.ts';
+import { type Job, memoized, perSite, type Site } from './site.ts';
+
+const FILES_INSTRUCTION =
+  'Put each file in a fenced code block of its own, with its relative path on the fence, like this: ```js path=src/main.js';
+
+/** The parts of a role's message. They are kept apart so that a run can say which of them changed. */
+export interface Brief {
+  context: string;
+  input: string;
+  prompt: string;
+  attachments: Attachment[];
+}
+
+export const tagged = (tag: string, name: string, text: string): string =>
+  `<${tag} name=${JSON.stringify(name)}>\n${text.trimEnd()}\n</${tag}>`;
+
+export const paragraphs = (parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n');
+
+export const showAttachments = (attachments: Attachment[]): string =>
+  paragraphs(attachments.map(({ name, text }) => (name === undefined ? text.trimEnd() : tagged('file', name, text))));
+
+async function describe(site: Site, step: string, result: Hash, full: boolean): Promise<string> {
+  const { text, files } = await loadShared(site, result);
+  if (!text.trim()) return '';
+  if (full) return tagged('earlier_step', step, text);
+  const { summary, structure } = digest(
+    text,
+    files.map((path) => declaredName(site.plan, resolve(site.plan.folder, path))),
+  );
+  const known = Object.entries(structure).filter(([, value]) => value.length && value !== summary);
+  return tagged(
+    'earlier_step',
+    step,
+    `Summary: ${summary}\n${known.length ? JSON.stringify(Object.fromEntries(known)) : ''}`,
+  );
+}
+
+const described = perSite(() => new Map<string, Promise<string>>());
+
+async function contextFor({ site, scope }: Job, { steps, full }: Seat['context']): Promise<string> {
+  const parts: string[] = [];
+  for (const step of steps) {
+    const result = scope.steps[step]?.result;
+    const make = (): Promise<string> => describe(site, step, result as Hash, full);
+    if (result) parts.push(await (full ? make() : memoized(described(site), `${step} ${result}`, make)));
+  }
+  return paragraphs(parts);
+}
+
+/** Reads a job's input and fills in its prompt once, and gives the brief for each of its roles. */
+export async function briefing(job: Job, target: Target | undefined): Promise<(seat: Seat) => Promise<Brief>> {
+  const { step, items, bindings } = job;
+  const attachments = await readInputs(job);
+  const item = items.at(-1);
+  const input = paragraphs([
+    showAttachments(attachments),
+    item && !step.namesItem && `<item>\n${asText(item.value)}\n</item>`,
+  ]);
+  const prompt = paragraphs([
+    (await render(step.prompt, bindings)).trim(),
+    step.schema ? schemaInstruction(step.schema) : target?.isFolder && FILES_INSTRUCTION,
+  ]);
+  return async (seat) => ({ context: await contextFor(job, seat.context), input, prompt, attachments });
+}

@@ -1,0 +1,135 @@
+import { stripVTControlCharacters } from 'node:util';
+import { checkStructured } from '../../model/structured.ts';
+import { TillerError } from '../../system/errors.ts';
+import { formatBytes, shellQuote } from '../../system/text.ts';
+import { render } from '../format/template.ts';
+import type { Receipt } from '../schedule/types.ts';
+import { type Entry, lookUp, surroundings } from './cache.ts';
+import { type Target, targetOf } from './deliver.ts';
+import { hashOf } from './hash.ts';
+import { listFiles, MAX_INPUT_BYTES, readInputs, statOf } from './inputs.ts';
+import { inspect, own, publish } from './outputs.ts';
+import { nameOf, pathsOf } from './paths.ts';
+import { putJson, type Single } from './results.ts';
+import { resultOfFile } from './roles.ts';
+import { type Job, report } from './site.ts';
+import { Halt } from './stop.ts';
+
+interface Command {
+  command: string;
+  env: Record<string, string>;
+  stdin: string;
+}
+
+/** Variables by which a harmless program can be made to run or load something else. */
+const STEERING =
+  /^([A-Z]*PATH|HOME|SHELL\w*|ENV|IFS|PS\d|GLOBIGNORE|TMPDIR|TAPE|[A-Z]*ZIP\w*|EDITOR|VISUAL|BROWSER|\w*(PAGER|PROXY|OPTS?|OPTIONS|_CONFIG\w*|_HOME|RC|FLAGS|ASKPASS)|(BASH|LD_|DYLD_|GIT_|LESS|MAN|NODE_|NPM_|PYTHON|PERL|RUBY|XDG_|SSH_|DOCKER_|KUBE|SYSTEMD_|GCONV|OPENSSL|POSIXLY|GROFF|CARGO|RUST|PIP_)\w*)$/i;
+
+/** Such a variable is written into the command, where the review and the user see it. */
+function withSteering({ command, env }: Command): Pick<Command, 'command' | 'env'> {
+  const variables = Object.entries(env);
+  const exported = variables.filter(([name]) => STEERING.test(name));
+  return {
+    command: [...exported.map(([name, value]) => `export ${name}=${shellQuote(value)}`), command].join('\n'),
+    env: Object.fromEntries(variables.filter(([name]) => !STEERING.test(name))),
+  };
+}
+
+async function execute({ site, step }: Job, given: Command): Promise<{ text: string; exit: number }> {
+  const { passCommand } = await import('../../gate/command.ts');
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  const onOutput = (chunk: Buffer): undefined => {
+    bytes += chunk.length;
+    if (bytes <= MAX_INPUT_BYTES) chunks.push(chunk);
+  };
+  const input = step.input.length ? Buffer.from(given.stdin) : undefined;
+  const { timeoutSeconds } = step;
+  const request = { ...withSteering(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
+  const outcome = await passCommand(site.gate, request, site.signal);
+  pathsOf(site).forget();
+  site.signal.throwIfAborted();
+  if (!outcome.ran) {
+    if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);
+    throw new Halt('paused', `${outcome.message} Use --yes or --contained, or allow it in \`rules\`.`);
+  }
+  if (outcome.stopped) throw new TillerError(`It ran past its timeout of ${timeoutSeconds} s.`);
+  if (bytes > MAX_INPUT_BYTES)
+    throw new TillerError(`It printed more than ${formatBytes(MAX_INPUT_BYTES)}.`, 'Send that to a file.');
+  const text = site.gate.secrets.mask(stripVTControlCharacters(Buffer.concat(chunks).toString()));
+  return { text, exit: outcome.status };
+}
+
+function dataOf({ step }: Job, text: string, exit: number): unknown {
+  if (step.schema && !exit) {
+    const checked = checkStructured(text, step.schema);
+    if (checked.ok) return checked.value;
+    throw new TillerError(`Its output does not match the schema. ${checked.problem.replace(/\n.*$/, '')}`);
+  }
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A command's `output` gets what it printed, unless it is a folder or the command writes it itself. */
+async function resultOf(job: Job, target: Target | undefined, entry: Entry): Promise<Single> {
+  const { site, step } = job;
+  const result: Single = {
+    text: entry.text,
+    answers: [{ by: step.name, text: entry.text }],
+    data: entry.data,
+    files: {},
+  };
+  if (!target) return result;
+  if (target.isFolder || entry.wrote) {
+    for (const path of await listFiles(site, undefined, target.path)) {
+      result.files[nameOf(site.plan, path)] = (await inspect(site, path))?.hash ?? hashOf('');
+    }
+    return result;
+  }
+  const { hash, kept } = await publish(job, target.path, await site.store.get(entry.text));
+  return kept === undefined
+    ? { ...result, files: { [nameOf(site.plan, target.path)]: hash } }
+    : resultOfFile(job, target.path, kept);
+}
+
+export async function runShell(job: Job): Promise<Receipt> {
+  const { site, step, bindings } = job;
+  const { store } = site;
+  const start = Date.now();
+  const target = await targetOf(job);
+  const env: Command['env'] = {};
+  for (const [name, value] of Object.entries(step.env ?? {})) env[name] = await render(String(value), bindings);
+  const texts = (await readInputs(job)).map(({ text }) => text);
+  const stdin = texts
+    .map((text, index) => (index < texts.length - 1 && !text.endsWith('\n') ? `${text}\n` : text))
+    .join('');
+  const command = step.run ?? '';
+  const parts = { command, env: JSON.stringify([env, step.schema]), input: stdin, context: surroundings(job) };
+  const lookup = await lookUp(job, '', parts, true);
+
+  let entry = lookup.entry?.wrote && !(target && statOf(target.path)) ? undefined : lookup.entry;
+  const message = entry ? undefined : await lookup.why();
+  if (!entry) {
+    if (site.run.dry) throw new Halt('planned', message ?? '');
+    const stamp = (): number | undefined => target && statOf(target.path)?.ctimeMs;
+    const before = stamp();
+    const { text, exit } = await execute(job, { command, env, stdin });
+    const input = await store.put(site.gate.secrets.mask(command));
+    const made = { input, text: await store.put(text), exit, data: dataOf(job, text, exit), wrote: stamp() !== before };
+    if (exit && !step.allow_failure) {
+      const said = text.trimEnd().split('\n').slice(-5).join('\n').slice(-1000);
+      const failure = `Exit status ${exit}${said ? `:\n${said}` : '.'}`;
+      report(job, start, { status: 'failed', message: failure, input, output: made.text });
+      return { status: 'failed', ok: false };
+    }
+    const written = made.wrote && target && !target.isFolder && (await inspect(site, target.path));
+    if (written) await own(job, target.path, written.hash);
+    entry = await lookup.save(made);
+  }
+  const note = entry.exit ? `exit status ${entry.exit}, which is allowed` : message;
+  report(job, start, { status: message ? 'done' : 'cached', message: note, input: entry.input, output: entry.text });
+  return { status: 'done', ok: !entry.exit, result: await putJson(store, await resultOf(job, target, entry)) };
+}

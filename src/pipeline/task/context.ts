@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { TillerError } from '../../system/errors.ts';
+import type { Hash } from '../schedule/types.ts';
+import { slug } from './deliver.ts';
+import { digest } from './digest.ts';
+import { statOf } from './inputs.ts';
+import { publish, replaceFile } from './outputs.ts';
+import { isWithin, pathsOf, STATE_FOLDER } from './paths.ts';
+import { loadShared, sections } from './results.ts';
+import type { Job } from './site.ts';
+
+const noteFor = ({ site, step }: Job): string => `step ${JSON.stringify([site.plan.name, step.name])}`;
+
+/** What the step gave when it last had a result. */
+export const lastResult = (job: Job): Promise<{ result: Hash; ok: boolean; number: number } | undefined> =>
+  job.site.store.recall(noteFor(job));
+
+/** Leaves each role's output, structure and summary in `.tiller/context/`, and the step's summary among the outputs. */
+export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise<void> {
+  const { site, step } = job;
+  const { plan } = site;
+  const prefix = `step-${String(step.number).padStart(3, '0')}`;
+  const summaryFile = join(plan.outputDir.actual, 'summary', `${prefix}-${slug(step.name)}.md`);
+  const before = await lastResult(job);
+  if (before?.result === result && before.number === step.number && statOf(summaryFile)) return;
+
+  const { answers, files } = await loadShared(site, result);
+  const { landing } = pathsOf(site);
+  const state = join(landing(plan.folder), STATE_FOLDER);
+  const summaries: [string, string][] = [];
+  for (const { by, text } of answers) {
+    const folder = landing(join(state, 'context', `${prefix}-${slug(by)}`));
+    if (!isWithin(state, folder))
+      throw new TillerError(`A link in ${STATE_FOLDER}/context leads out of it.`, 'Remove it.');
+    const { summary, structure } = digest(text, files);
+    replaceFile(join(folder, 'raw-output.md'), text);
+    replaceFile(join(folder, 'structured.json'), `${JSON.stringify({ version: 1, ...structure }, null, 2)}\n`);
+    replaceFile(join(folder, 'summary.txt'), `${summary}\n`);
+    summaries.push([by, summary]);
+  }
+  if (summaries.length) await publish(job, summaryFile, `# ${step.name}\n\n${sections(summaries)}`, true);
+  await site.store.remember(noteFor(job), { result, ok, number: step.number });
+}

@@ -1,0 +1,129 @@
+import { extname, isAbsolute, join, resolve } from 'node:path';
+import { TillerError } from '../../system/errors.ts';
+import { isTemplate, render } from '../format/template.ts';
+import { filesIn, splitAnswer } from './blocks.ts';
+import { hashOf } from './hash.ts';
+import { statOf } from './inputs.ts';
+import { publish, retire } from './outputs.ts';
+import { isWithin, locate, nameOf, pathsOf } from './paths.ts';
+import type { Single } from './results.ts';
+import { type Job, jobName, memoized, perSite } from './site.ts';
+
+const PROSE_FILES = ['', '.md', '.markdown', '.mdx', '.txt', '.rst', '.log'];
+const MAX_FILES = 2000;
+
+export interface Target {
+  path: string;
+  isFolder: boolean;
+}
+
+/** A name as one part of a path. Where that changes it, a hash keeps two names apart. */
+export function slug(name: string): string {
+  const safe = name
+    .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
+    .replace(/^[.-]+/, '')
+    .slice(0, 60)
+    .toWellFormed();
+  return safe === name ? name : `${safe}-${hashOf(name).slice(0, 6)}`;
+}
+
+const writers = perSite(() => new Map<string, string>());
+
+/** Two items of one step must not write one file, for the later would silently replace the earlier. */
+function claimPath(job: Job, path: string): void {
+  if (!job.items.length) return;
+  const label = job.items.map((item) => item.label).join(' / ');
+  const first = memoized(writers(job.site), `${job.step.name}\n${job.scope.rounds}\n${path}`, () => label);
+  if (first !== label) {
+    throw new TillerError(
+      `The item "${first}" writes ${nameOf(job.site.plan, path)} too.`,
+      'Give each its own output.',
+    );
+  }
+}
+
+/** Whether a step's items go, as sections, into one file. */
+export const isSharedFile = (output: string | undefined): output is string =>
+  output !== undefined && !/\bitem\b/.test(isTemplate(output) ? output : '') && !output.endsWith('/');
+
+/** Where a job's output goes, if it has a place of its own. */
+export async function targetOf(job: Job): Promise<Target | undefined> {
+  const { site, step, items, bindings } = job;
+  const { output } = step;
+  if (output === undefined || (items.length && isSharedFile(output))) return undefined;
+  const written = await render(output, bindings);
+  let path = locate(site.plan, written);
+  const fixed = output.replace(/[^/]*\{[{%].*/s, '');
+  if (fixed && fixed !== output && !isWithin(locate(site.plan, fixed), path)) {
+    throw new TillerError(`The output ${written} leaves the folder ${fixed}.`);
+  }
+  const isFolder = written.endsWith('/') || (!items.length && Boolean(statOf(path)?.isDirectory()));
+  if (isFolder && !/\{[{%].*\bitem\b/.test(output)) path = join(path, ...items.map(({ label }) => slug(label)));
+  if (!isFolder) claimPath(job, path);
+  await pathsOf(site).clear(path, 'writes');
+  return { path, isFolder };
+}
+
+/** What goes into a file: data as JSON, a lone code block for a source file, and else the whole answer. */
+export function contentFor(path: string, text: string, data: unknown): string {
+  const extension = extname(path).toLowerCase();
+  if (extension === '.json' && data !== undefined) return `${JSON.stringify(data, null, 2)}\n`;
+  if (PROSE_FILES.includes(extension)) return text;
+  const { blocks } = splitAnswer(text);
+  return blocks.length === 1 && blocks[0] ? blocks[0].code : text;
+}
+
+/** The files of an answer, by absolute path. Throws if one would leave the folder. */
+export function unpack({ site }: Job, folder: string, role: string, text: string): Map<string, string> {
+  const files = filesIn(text);
+  if (!files.size) files.set(`${slug(role)}.md`, text);
+  if (files.size > MAX_FILES) throw new TillerError(`The answer holds more than ${MAX_FILES} files.`);
+  const { landing } = pathsOf(site);
+  // Models often repeat the output folder's own name in front of a path.
+  const repeated = `${nameOf(site.plan, folder)}/`;
+  return new Map(
+    [...files].map(([name, code]) => {
+      const path = resolve(
+        folder,
+        name
+          .replaceAll('\\', '/')
+          .replace(/^\.\//, '')
+          .replace(repeated, (found, at) => (at ? found : '')),
+      );
+      if (isAbsolute(name) || /^~[\\/]/.test(name) || path === folder || !isWithin(landing(folder), landing(path))) {
+        throw new TillerError(`The answer names the file ${name}, which is outside the output folder.`);
+      }
+      return [path, code];
+    }),
+  );
+}
+
+/** Writes one role's files, and removes those of its last answer that it no longer gives. */
+export async function publishFolder(job: Job, folder: string, role: string, text: string): Promise<Single['files']> {
+  const { site, scope } = job;
+  const { plan, store } = site;
+  const wanted = unpack(job, folder, role, text);
+  const note = `made ${jobName(job)} ${nameOf(plan, folder)}`;
+  const before = (await store.recall<string[]>(note)) ?? [];
+  const names = [...wanted.keys()].map((path) => nameOf(plan, path));
+  const both = [...new Set([...before, ...names])];
+  await store.remember(note, both);
+  // A later round may give only the files that it changes.
+  if (scope.rounds.every((round) => round === 1)) {
+    const inside = before.map((name) => resolve(plan.folder, name)).filter((path) => isWithin(folder, path));
+    for (const path of inside) if (!wanted.has(path)) await retire(job, path);
+    await store.remember(note, names);
+  }
+  const files: Single['files'] = {};
+  const paths = pathsOf(site);
+  for (const [path, code] of wanted) {
+    const concern = paths.concern(path);
+    if (concern && concern !== paths.concern(folder)) {
+      site.emit({ type: 'notice', message: `Left out ${nameOf(plan, path)}, which is ${concern}.` });
+      continue;
+    }
+    claimPath(job, path);
+    files[nameOf(plan, path)] = (await publish(job, path, code)).hash;
+  }
+  return files;
+}

@@ -1,0 +1,41 @@
+import { splitAnswer } from './blocks.ts';
+
+const SUMMARY_CHARACTERS = 600;
+const LINE_CHARACTERS = 200;
+const MAX_LISTED = 20;
+const BULLET = /^\s*(?:[-*+]|\d+[.)、])\s+/;
+const HEADING = /^#{1,6}\s+/;
+
+export interface Structure {
+  title: string;
+  bullets: string[];
+  code_blocks: { language: string; path?: string; lines: number }[];
+  files: string[];
+}
+
+const cut = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+
+/** The gist of an answer, by extraction: no model is asked. */
+export function digest(text: string, files: string[]): { summary: string; structure: Structure } {
+  // The gist comes from the start, so that of a large fan-out costs no more than another.
+  const { blocks, prose } = splitAnswer(text.slice(0, 200_000));
+  const lines = prose.map((line) => line.trim()).filter(Boolean);
+  const plain = lines.filter((line) => !HEADING.test(line) && !/^[-=_*|: ]+$/.test(line));
+  const paragraphs = plain.filter((line) => !BULLET.test(line));
+  const bullets = plain.filter((line) => BULLET.test(line)).slice(0, MAX_LISTED);
+  const title = (lines.find((line) => HEADING.test(line)) ?? lines[0] ?? '').replace(HEADING, '');
+  const gist = (paragraphs.length ? paragraphs : plain).slice(0, 50).join(' ');
+  const code = blocks.map(({ path, language }) => path ?? (language || 'text')).join(', ');
+  return {
+    summary: cut(gist || title || (code && `Code: ${code}`), SUMMARY_CHARACTERS),
+    structure: {
+      title: cut(title, LINE_CHARACTERS),
+      bullets: bullets.map((line) => cut(line.replace(BULLET, ''), LINE_CHARACTERS)),
+      code_blocks: blocks
+        .slice(0, MAX_LISTED)
+        .map(({ language, path, code }) => ({ language, path, lines: code.split('\n').length - 1 })),
+      files: files.slice(0, 100),
+    },
+  };
+}

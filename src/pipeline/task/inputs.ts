@@ -1,0 +1,135 @@
+import { closeSync, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { TillerError } from '../../system/errors.ts';
+import { formatBytes, utf8Text } from '../../system/text.ts';
+import { type Step, upstreamOf } from '../format/plan.ts';
+import { render } from '../format/template.ts';
+import { ownerOf } from './outputs.ts';
+import { declaredName, isWithin, locate, pathsOf } from './paths.ts';
+import type { Job, Site } from './site.ts';
+
+export const MAX_INPUT_BYTES = 32_000_000;
+const NEVER_LISTED = ['**/.git/**', '**/node_modules/**', '**/.tiller/**', '**/.*.tiller-draft'];
+
+export interface Attachment {
+  /** Absent for text that the pipeline's file holds. */
+  name?: string;
+  text: string;
+}
+
+export const statOf = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });
+
+const head = Buffer.alloc(4096);
+
+/** As git tells it: by a zero byte near the start. */
+export function isBinary(path: string): boolean {
+  const descriptor = openSync(path, 'r');
+  try {
+    return head.subarray(0, readSync(descriptor, head)).includes(0);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** A file that the pipeline names, which must be text. */
+export function readNamed(path: string, name: string, limit = MAX_INPUT_BYTES): string {
+  const stats = statOf(path);
+  if (!stats?.isFile()) throw new TillerError(stats ? `${name} is not a file.` : `There is no file ${name}.`);
+  if (stats.size > limit) throw new TillerError(`${name} is larger than the limit of ${formatBytes(limit)}.`);
+  const text = utf8Text(readFileSync(path));
+  if (text === undefined) throw new TillerError(`${name} is not UTF-8 text.`, 'Save it as UTF-8.');
+  return text;
+}
+
+/** A glob's folder, and the pattern below it. */
+export function splitGlob(written: string): [folder: string, pattern: string] | undefined {
+  const start = written.search(/[*?[{]/);
+  const cut = written.lastIndexOf('/', start) + 1;
+  return start < 0 ? undefined : [written.slice(0, cut) || '.', written.slice(cut)];
+}
+
+/** Whether this step, or one after it, made the file. To read such a file would make each run outdate the next. */
+async function madeLater(site: Site, step: Step, path: string): Promise<boolean> {
+  const owner = await ownerOf(site, path);
+  const maker = owner?.pipeline === site.plan.name ? site.plan.steps[owner.step] : undefined;
+  if (!maker || maker.number < step.number || maker.output?.startsWith('{{')) return false;
+  return maker === step || !upstreamOf(site.plan.steps, step.name).has(maker.name);
+}
+
+/** The files in a folder or a glob, sorted, without secrets and without what no one means by it. */
+export async function listFiles(site: Site, reader: Step | undefined, written: string): Promise<string[]> {
+  const { plan } = site;
+  const glob = statOf(locate(plan, written)) ? undefined : splitGlob(written);
+  const folder = locate(plan, glob?.[0] ?? written);
+  const paths = pathsOf(site);
+  await paths.clear(folder, 'reads');
+  if (statOf(folder)?.isFile()) return [folder];
+  const { globSync } = await import('tinyglobby');
+  const options = { cwd: folder, dot: !glob, ignore: NEVER_LISTED, followSymbolicLinks: false };
+  const summaries = join(plan.outputDir.actual, 'summary');
+  const ofFolder = paths.concern(folder);
+  const files: string[] = [];
+  for (const name of globSync(glob?.[1] ?? '**', { ...options, expandDirectories: false }).sort()) {
+    const path = join(folder, name);
+    if (paths.concern(path) !== ofFolder || (isWithin(summaries, path) && !isWithin(summaries, folder))) continue;
+    if (!reader || !(await madeLater(site, reader, path))) files.push(path);
+  }
+  return files;
+}
+
+/** A step that was skipped blocks nothing, so its output is simply not there to be read. */
+function comesFromSkipped({ site: { plan }, scope }: Job, path: string): boolean {
+  return Object.entries(scope.steps).some(([name, { status }]) => {
+    const output = plan.steps[name]?.output?.replace(/[^/]*\{[{%].*/, '');
+    return status === 'skipped' && output && isWithin(locate(plan, output), path);
+  });
+}
+
+function largest(attachments: { name?: string; size: number }[]): string {
+  const top = attachments.toSorted((a, b) => b.size - a.size).slice(0, 5);
+  return top.map(({ name, size }) => `${name ?? 'text'} (${formatBytes(size)})`).join(', ');
+}
+
+export function tooLarge(problem: string, attachments: Attachment[]): TillerError {
+  const sized = attachments.map(({ name, text }) => ({ name, size: Buffer.byteLength(text) }));
+  const hint = 'Send less, or take one file at a time with `for_each`.';
+  return new TillerError(sized.length ? `${problem} The largest inputs: ${largest(sized)}.` : problem, hint);
+}
+
+async function readSource(job: Job, written: string): Promise<Attachment[]> {
+  const { site, step } = job;
+  const path = locate(site.plan, written);
+  const label = (file: string): string => declaredName(site.plan, file);
+  const stats = statOf(path);
+  if (!stats && comesFromSkipped(job, path)) return [];
+  if (stats ? !stats.isDirectory() : !splitGlob(written)) {
+    const real = await pathsOf(site).clear(path, 'reads');
+    return [{ name: label(path), text: readNamed(real, written) }];
+  }
+  const files = await listFiles(site, step, written);
+  const found: Attachment[] = [];
+  let total = 0;
+  for (const file of files) {
+    if (isBinary(file)) continue;
+    total += statOf(file)?.size ?? 0;
+    if (total > MAX_INPUT_BYTES) {
+      const sizes = largest(files.map((each) => ({ name: label(each), size: statOf(each)?.size ?? 0 })));
+      throw new TillerError(
+        `${written} holds more than ${formatBytes(MAX_INPUT_BYTES)} of text. The largest files: ${sizes}.`,
+      );
+    }
+    const text = utf8Text(readFileSync(file));
+    if (text === undefined) site.emit({ type: 'notice', message: `Left out ${label(file)}, which is not UTF-8 text.` });
+    else found.push({ name: label(file), text });
+  }
+  if (!found.length && !stats) throw new TillerError(`No text file matches ${written}.`);
+  return found;
+}
+
+export async function readInputs(job: Job): Promise<Attachment[]> {
+  let all: Attachment[] = [];
+  for (const source of job.step.input) {
+    all = all.concat(typeof source === 'string' ? await readSource(job, await render(source, job.bindings)) : source);
+  }
+  return all;
+}

@@ -1,0 +1,59 @@
+import { TillerError } from '../../system/errors.ts';
+import { count } from '../../system/text.ts';
+import { asText, isTemplate, render, valueTemplate } from '../format/template.ts';
+import { isBinary, listFiles, readNamed } from './inputs.ts';
+import { locate, nameOf, pathsOf } from './paths.ts';
+import type { Item, Job } from './site.ts';
+
+const MAX_ITEMS = 200_000;
+const MAX_TABLE_BYTES = 100_000_000;
+const LABEL_LENGTH = 120;
+
+async function filesOf({ site, step }: Job, glob: string): Promise<string[]> {
+  const files = (await listFiles(site, step, glob)).filter((path) => !isBinary(path));
+  return files.map((path) => nameOf(site.plan, path));
+}
+
+async function valuesOf(job: Job): Promise<unknown[]> {
+  const { site, step, bindings } = job;
+  const source = step.for_each ?? [];
+  if (Array.isArray(source)) {
+    return Promise.all(
+      source.map((value) => (typeof value === 'string' && isTemplate(value) ? render(value, bindings) : value)),
+    );
+  }
+  if (typeof source === 'object') {
+    const name = await render(source.rows, bindings);
+    const text = readNamed(await pathsOf(site).clear(locate(site.plan, name), 'reads'), name, MAX_TABLE_BYTES);
+    return (await import('./rows.ts')).parseRows(name, text);
+  }
+  const template = valueTemplate(source);
+  if (!template) return filesOf(job, await render(source, bindings));
+  const value: unknown = JSON.parse((await render(template, bindings)) || 'null');
+  if (Array.isArray(value)) return value;
+  if (typeof value === 'string' && /\bvars\b/.test(source)) return filesOf(job, value);
+  throw new TillerError(`\`for_each\` needs a list, and ${source} is ${asText(value).slice(0, 80) || 'empty'}.`);
+}
+
+function labelOf(value: unknown): string {
+  const fields = typeof value === 'object' && value ? Object.values(value) : [value];
+  const label = fields.map(asText).join(', ').replace(/\s+/g, ' ');
+  return label.length > LABEL_LENGTH ? `${label.slice(0, LABEL_LENGTH).toWellFormed()}…` : label;
+}
+
+/** A step's items, each with a label that no other has. */
+export async function listItems(job: Job): Promise<Item[]> {
+  const values = await valuesOf(job);
+  if (values.length > MAX_ITEMS) {
+    throw new TillerError(
+      `\`for_each\` has ${count(values.length, 'item')}, and the limit is ${count(MAX_ITEMS, 'item')}.`,
+    );
+  }
+  const seen = new Map<string, number>();
+  return values.map((value) => {
+    const label = labelOf(value);
+    const times = (seen.get(label) ?? 0) + 1;
+    seen.set(label, times);
+    return { value, label: times > 1 ? `${label} (${times})` : label };
+  });
+}

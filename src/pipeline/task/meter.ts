@@ -1,0 +1,90 @@
+import { type Model, ModelError, type ModelEvent, type ModelRequest, type Usage } from '../../model/types.ts';
+import { estimateTokens } from '../../system/text.ts';
+import type { Seat } from '../format/plan.ts';
+import type { Claim, RoleModel, Site, Spending } from './site.ts';
+import { Halt } from './stop.ts';
+
+/** With a budget every reply needs a limit. This range is used where no `max_tokens` is set. */
+const OPEN_OUTPUT = { least: 256, most: 4096 };
+/** Generous room for what a provider wraps around each message. */
+const FRAMING_TOKENS = 16;
+const IMAGE_TOKENS = 5000;
+const DEFAULT_PAUSE_MS = 1000;
+const LONGEST_PAUSE_MS = 60_000;
+
+/** What a task's calls have used. */
+export interface Tally {
+  usage: Usage;
+  calls: number;
+}
+
+function claimFor({ id, rate, price }: RoleModel, seat: Seat, request: ModelRequest): Claim {
+  const { system, messages, tools, schema, maxTokens } = request;
+  const counted = seat.budgets.length > 0 || rate?.tpm !== undefined;
+  const sent = counted
+    ? JSON.stringify([system, messages, tools, schema], (key, value) => (key === 'images' ? undefined : value))
+    : '';
+  const images = messages.flatMap((message) => ('images' in message && message.images) || []).length;
+  const extra = FRAMING_TOKENS * (messages.length + 1) + IMAGE_TOKENS * images;
+  return {
+    model: id,
+    rate,
+    slots: seat.slots,
+    budgets: seat.budgets,
+    // No tokenizer makes more than one token of a byte.
+    input: { likely: estimateTokens(sent), most: Buffer.byteLength(sent) + extra },
+    output: maxTokens ? { least: maxTokens, most: maxTokens } : OPEN_OUTPUT,
+    price: { input: (price?.input ?? 0) / 1e6, output: (price?.output ?? 0) / 1e6 },
+  };
+}
+
+function spendingOf({ price }: Claim, { input, output, cost }: Usage): Spending {
+  return {
+    tokens: input + output,
+    usd: Number.isFinite(cost) ? (cost as number) : input * price.input + output * price.output,
+  };
+}
+
+function pauseAfter(error: unknown): number {
+  if (!(error instanceof ModelError) || error.kind !== 'transient') return 0;
+  return Math.min(LONGEST_PAUSE_MS, error.retryAfterMs ?? (error.httpStatus === 429 ? DEFAULT_PAUSE_MS : 0));
+}
+
+const outOfBudget = (owner: string): Halt =>
+  new Halt('paused', `The budget of ${owner} can't cover another call. Raise it, and run again to resume.`);
+
+/** A model each of whose requests first reserves its share of the limits, and is then counted. */
+export function metered(site: Site, seat: Seat, model: Model, tally: Tally, onStart: () => void): Model {
+  async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
+    const claim = claimFor(site.models[seat.role] as RoleModel, seat, request);
+    const grant = await site.limits.reserve(claim, signal);
+    if ('exhausted' in grant) throw outOfBudget(grant.exhausted);
+    if (!tally.calls++) onStart();
+    const limited = seat.budgets.length ? { ...request, maxTokens: grant.outputTokens } : request;
+    // A call that breaks off, or reports no usage, may have cost all that was reserved.
+    let used = grant.reserved;
+    let heard = false;
+    let pauseMs = 0;
+    try {
+      for await (const event of model.stream(limited, signal)) {
+        heard = true;
+        if (event.type === 'finish') {
+          const { input = 0, output = 0, cost = Number.NaN } = event.usage ?? {};
+          const { usage } = tally;
+          tally.usage = { input: usage.input + input, output: usage.output + output, cost: (usage.cost ?? 0) + cost };
+          if (event.usage) used = spendingOf(claim, event.usage);
+          const squeezed = event.reason === 'length' && grant.outputTokens < claim.output.most;
+          if (squeezed) throw outOfBudget(seat.budgets.map(({ owner }) => owner).join(' or '));
+        }
+        yield event;
+      }
+    } catch (error) {
+      if (!heard && !signal.aborted) used = { tokens: 0, usd: 0 };
+      pauseMs = pauseAfter(error);
+      throw error;
+    } finally {
+      await site.limits.settle(grant, used, pauseMs);
+    }
+  }
+  return { id: model.id, small: model.small, contextTokens: model.contextTokens, stream };
+}

@@ -1,0 +1,99 @@
+import type { Hash, Receipt, Receipts } from '../schedule/types.ts';
+import { type Item, memoized, perSite, type Site, type Store } from './site.ts';
+
+export interface Answer {
+  /** The role, or for a command the step. */
+  by: string;
+  text: Hash;
+}
+
+/** What one job gave. */
+export interface Single {
+  text: Hash;
+  answers: Answer[];
+  data?: unknown;
+  /** By path from the pipeline's folder: the hash of what the file holds. */
+  files: Record<string, Hash>;
+}
+
+/** What a fan-out gave, in the order of its list. */
+export interface Gathered {
+  list: Hash;
+  items: (Hash | null)[];
+  files: Single['files'];
+}
+
+export type Result = Single | Gathered;
+
+export const putJson = (store: Store, value: object): Promise<Hash> => store.put(JSON.stringify(value));
+export const getJson = async <T>(store: Store, hash: Hash): Promise<T> => JSON.parse(await store.get(hash));
+
+const lists = perSite(() => new Map<Hash, Promise<Item[]>>());
+export const itemsOf = (site: Site, list: Hash): Promise<Item[]> =>
+  memoized(lists(site), list, () => getJson(site.store, list));
+
+export const sections = (parts: [heading: string, text: string][]): string =>
+  parts.map(([heading, text]) => `## ${heading}\n\n${text.trimEnd()}\n`).join('\n');
+
+/** A result with its content. */
+export interface Loaded {
+  text: string;
+  data: unknown;
+  files: string[];
+  answers: { by: string; text: string }[];
+}
+
+async function loadGathered(site: Site, { list, items, files }: Gathered): Promise<Loaded> {
+  const labels = await itemsOf(site, list);
+  const parts: [string, Loaded][] = [];
+  const data: unknown[] = [];
+  for (const [index, hash] of items.entries()) {
+    const loaded = hash ? await load(site, hash) : undefined;
+    if (loaded) parts.push([labels[index]?.label ?? '', loaded]);
+    data.push(loaded ? (loaded.data ?? loaded.text) : null);
+  }
+  const byAuthor = new Map<string, [string, string][]>();
+  for (const [label, { answers }] of parts) {
+    for (const { by, text } of answers) memoized(byAuthor, by, () => []).push([label, text]);
+  }
+  return {
+    text: sections(parts.map(([label, { text }]) => [label, text])),
+    data,
+    files: [...new Set([...Object.keys(files), ...parts.flatMap(([, part]) => part.files)])],
+    answers: [...byAuthor].map(([by, texts]) => ({ by, text: sections(texts) })),
+  };
+}
+
+export async function load(site: Site, hash: Hash): Promise<Loaded> {
+  const { store } = site;
+  const result = await getJson<Result>(store, hash);
+  if ('list' in result) return loadGathered(site, result);
+  const text = await store.get(result.text);
+  const answers = result.answers.map(async (answer) => ({
+    by: answer.by,
+    text: answer.text === result.text ? text : await store.get(answer.text),
+  }));
+  return { text, data: result.data ?? null, files: Object.keys(result.files), answers: await Promise.all(answers) };
+}
+
+/** Every item of a fan-out reads the same few results, so the latest are kept. */
+const MAX_KEPT = 64;
+const kept = perSite(() => new Map<Hash, Promise<Loaded>>());
+
+export function loadShared(site: Site, hash: Hash): Promise<Loaded> {
+  if (kept(site).size > MAX_KEPT) kept(site).clear();
+  return memoized(kept(site), hash, () => load(site, hash));
+}
+
+async function visible(site: Site, { ok, result }: Receipt): Promise<object> {
+  if (!result) return { ok, text: '', data: null, files: [] };
+  const { text, data, files } = await loadShared(site, result);
+  return { ok, text: text.trimEnd(), data, files };
+}
+
+/** The named steps as a template sees them. */
+export async function bindSteps(site: Site, names: string[], receipts: Receipts): Promise<object> {
+  const bound: Record<string, object> = {};
+  for (const name of names) if (receipts[name]) bound[name] = await visible(site, receipts[name]);
+  return bound;
+}

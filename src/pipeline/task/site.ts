@@ -1,0 +1,144 @@
+import type { Agent, Conversation } from '../../agent/types.ts';
+import type { Gate } from '../../gate/types.ts';
+import type { Usage } from '../../model/types.ts';
+import type { Budget, Plan, Seat, Step } from '../format/plan.ts';
+import type { Bindings } from '../format/template.ts';
+import type { Hash, Scope, Status } from '../schedule/types.ts';
+
+/** Content by its hash, and small notes by name. What has been put or remembered survives a crash. */
+export interface Store {
+  put(content: string): Promise<Hash>;
+  get(hash: Hash): Promise<string>;
+  remember(name: string, note: object): Promise<void>;
+  recall<Note>(name: string): Promise<Note | undefined>;
+}
+
+export interface Spending {
+  tokens: number;
+  usd: number;
+}
+
+/** What one request to a model may use. */
+export interface Claim {
+  model: string;
+  rate?: { rpm?: number; tpm?: number };
+  slots: Seat['slots'];
+  budgets: (Budget & { owner: string })[];
+  /** Tokens: a likely count for rate limits, and one that can't be passed for budgets. */
+  input: { likely: number; most: number };
+  /** The reply is allowed as many tokens in this range as the budgets can pay for. */
+  output: { least: number; most: number };
+  /** US dollars a token. */
+  price: { input: number; output: number };
+}
+
+export interface Grant {
+  claim: Claim;
+  outputTokens: number;
+  reserved: Spending;
+}
+
+/** Concurrency, rate limits and budgets, shared by every task of a run. */
+export interface Limits {
+  /** Waits for room. If a budget can never cover the claim, it gives that budget's owner. */
+  reserve(claim: Claim, signal: AbortSignal): Promise<Grant | { exhausted: string }>;
+  /** `pauseMs` holds back every call to that model. */
+  settle(grant: Grant, used: Spending, pauseMs: number): Promise<void>;
+}
+
+export interface RoleModel {
+  /** `provider/name`. */
+  id: string;
+  /** All else about the endpoint that shapes a reply, for the cache key. */
+  identity: string;
+  rate?: Claim['rate'];
+  /** US dollars a million tokens. It is looked up only for a budget or a dry run. */
+  price?: { input: number; output: number };
+  /** A new agent for the role. The first call connects to the model. */
+  open(conversation: Conversation): Promise<Agent>;
+}
+
+export interface TaskRecord {
+  type: 'task';
+  step: string;
+  role?: string;
+  model?: string;
+  item?: string;
+  round?: number;
+  /** `cached` was up to date, and `kept` stands on a file that Tiller did not write. */
+  status: Status | 'cached' | 'kept';
+  /** Why it ran, or what stopped it. */
+  message?: string;
+  /** Epoch milliseconds. */
+  start: number;
+  ms: number;
+  usage?: Usage;
+  calls?: number;
+  input?: Hash;
+  output?: Hash;
+  /** The name under which an approval's answer is remembered. */
+  approval?: string;
+}
+
+export type RunEvent =
+  | TaskRecord
+  | { type: 'step_start'; step: string; round?: number; time: number }
+  | { type: 'step_end'; step: string; round?: number; time: number; status: Status }
+  | { type: 'items'; step: string; count: number }
+  | { type: 'notice'; message: string };
+
+/** All that a task needs from the process that it runs in. */
+export interface Site {
+  plan: Plan;
+  store: Store;
+  limits: Limits;
+  gate: Gate;
+  models: Record<string, RoleModel>;
+  /** This run, and the first of the unfinished runs that it resumes. */
+  run: { id: string; series: string; force: boolean; dry: boolean };
+  signal: AbortSignal;
+  cancel(): void;
+  emit(event: RunEvent): void;
+  /** Absent when there is no one to ask. `shown` is the content that the question is about. */
+  confirm?(question: string, shown?: string): Promise<boolean>;
+}
+
+export interface Item {
+  value: unknown;
+  /** Tells it from the others, in progress lines and headings. */
+  label: string;
+}
+
+/** One step, for one item and one round. */
+export interface Job {
+  site: Site;
+  step: Step;
+  scope: Scope;
+  /** One for each enclosing `for_each`, outermost first. */
+  items: Item[];
+  bindings: Bindings;
+}
+
+/** Names a job the same way from run to run. */
+export const jobName = ({ site, step, items }: Job): string =>
+  JSON.stringify([site.plan.name, step.name, ...items.map(({ label }) => label)]);
+
+export function report(job: Job, start: number, record: Partial<TaskRecord> & Pick<TaskRecord, 'status'>): void {
+  const item = job.items.length ? job.items.map(({ label }) => label).join(' / ') : undefined;
+  const round = job.scope.rounds.at(-1);
+  job.site.emit({ type: 'task', step: job.step.name, item, round, start, ms: Date.now() - start, ...record });
+}
+
+/** One value for each site, made when it is first wanted. */
+export function perSite<T>(make: (site: Site) => T): (site: Site) => T {
+  const values = new WeakMap<Site, T>();
+  return (site) => {
+    if (!values.has(site)) values.set(site, make(site));
+    return values.get(site) as T;
+  };
+}
+
+export function memoized<T>(known: Map<string, T>, key: string, make: () => T): T {
+  if (!known.has(key)) known.set(key, make());
+  return known.get(key) as T;
+}

@@ -1,0 +1,21 @@
+import { errorMessage, NotRunError, TillerError } from '../../system/errors.ts';
+import type { Status } from '../schedule/types.ts';
+import type { Site } from './site.ts';
+
+/** Ends a task that has not failed: it must wait, was turned down, or is only being planned. */
+export class Halt extends NotRunError {
+  readonly outcome: Status;
+
+  constructor(outcome: 'paused' | 'refused' | 'planned', message: string) {
+    super(message);
+    this.outcome = outcome;
+  }
+}
+
+/** What a thrown error means for its task. */
+export function stopOf(site: Site, error: unknown): { status: Status; message?: string } {
+  if (site.signal.aborted) return { status: 'cancelled' };
+  const hint = error instanceof TillerError && error.hint ? ` ${error.hint}` : '';
+  const message = site.gate.secrets.maskTyped(errorMessage(error) + hint);
+  return { status: error instanceof Halt ? error.outcome : 'failed', message };
+}

@@ -1,0 +1,146 @@
+import { TillerError } from '../../system/errors.ts';
+import { count, estimateTokens } from '../../system/text.ts';
+import type { Step } from '../format/plan.ts';
+import { render } from '../format/template.ts';
+import { without } from '../schedule/scheduler.ts';
+import type { Hash, Receipt, Scope, Tasks } from '../schedule/types.ts';
+import { askPerson } from './approval.ts';
+import { runShell } from './command.ts';
+import { lastResult, leaveContext } from './context.ts';
+import { contentFor, isSharedFile } from './deliver.ts';
+import { likelyUsage, TYPICAL_TOKENS } from './estimate.ts';
+import { readNamed, statOf } from './inputs.ts';
+import { listItems } from './items.ts';
+import { publish } from './outputs.ts';
+import { locate, nameOf, pathsOf } from './paths.ts';
+import { bindSteps, type Gathered, itemsOf, load, putJson, type Single } from './results.ts';
+import { askRoles, resultOfFile } from './roles.ts';
+import { type Item, type Job, report, type Site } from './site.ts';
+import { stopOf } from './stop.ts';
+
+const TOP: Scope = { steps: {}, rounds: [], items: [] };
+
+async function perform(job: Job): Promise<Receipt> {
+  return (job.step.kind === 'roles' ? askRoles : job.step.kind === 'run' ? runShell : askPerson)(job);
+}
+
+/** A step before `--from`: its output as it is on disk, with what is remembered of its result. */
+async function adopt(job: Job): Promise<Receipt> {
+  const { site, step } = job;
+  const { plan, store } = site;
+  const last = await lastResult(job);
+  const missing = (what: string): TillerError =>
+    new TillerError(`${what} is missing, and the step lies before --from.`, 'Run it first.');
+  const fixed = step.output?.replace(/[^/]*\{[{%]\s*(?!vars\b|\s).*/s, '');
+  const written = fixed && (await render(fixed, job.bindings));
+  const path = written && locate(plan, written);
+  // A step with an `if` may have been skipped.
+  if (path && !statOf(path) && !step.if) throw missing(`Its output ${written}`);
+  let result = last?.result;
+  if (path && statOf(path)?.isFile() && !(result && step.for_each)) {
+    const text = readNamed(await pathsOf(site).clear(path, 'reads'), written);
+    const before = result ? await load(site, result) : undefined;
+    const same = before && text === contentFor(path, before.text, before.data ?? undefined);
+    if (!same) result = await putJson(store, await resultOfFile(job, path, text));
+  }
+  if (
+    !result &&
+    !path &&
+    Object.values(plan.steps).some(({ reads }) => reads.includes(step.name)) &&
+    !step.if &&
+    step.kind === 'roles'
+  ) {
+    throw missing('Its result');
+  }
+  const empty: Single = { text: await store.put(''), answers: [], files: {} };
+  report(job, Date.now(), { status: 'kept', message: 'It lies before --from.' });
+  if (!result && step.if && !(path && statOf(path))) return without('skipped');
+  return { status: 'done', ok: last?.ok ?? true, result: result ?? (await putJson(store, empty)) };
+}
+
+async function gather(job: Job, list: Hash, items: (Hash | null)[]): Promise<Hash> {
+  const { site, step, bindings } = job;
+  const gathered: Gathered = { list, items, files: {} };
+  if (!job.items.length && isSharedFile(step.output)) {
+    const path = locate(site.plan, await render(step.output, bindings));
+    const { text, data } = await load(site, await putJson(site.store, gathered));
+    const content = path.endsWith('.jsonl')
+      ? (data as unknown[]).map((value) => `${JSON.stringify(value)}\n`).join('')
+      : path.endsWith('.json')
+        ? contentFor(path, text, data)
+        : text;
+    gathered.files[nameOf(site.plan, path)] = (await publish(job, path, content)).hash;
+  }
+  return putJson(site.store, gathered);
+}
+
+/** In a dry run, a step behind one that would run: its input is not known yet, so its cost is a guess. */
+function planAhead(job: Job): void {
+  const { site, step } = job;
+  const each = step.for_each === undefined ? '' : ', once for each item';
+  const message = `${step.kind === 'run' ? 'after the steps before it' : 'if its input changes'}${each}`;
+  if (step.kind === 'run' || step.kind === 'approve') report(job, Date.now(), { status: 'planned', message });
+  for (const seat of step.seats) {
+    const usage = likelyUsage(site, seat, estimateTokens(step.prompt) + TYPICAL_TOKENS);
+    const model = site.models[seat.role]?.id;
+    report(job, Date.now(), { role: seat.role, model, status: 'planned', message, usage, calls: 1 });
+  }
+}
+
+/** The work of a pipeline's steps, done in this process. */
+export function tasksAt(site: Site): Tasks {
+  const { plan, store, emit } = site;
+
+  /** Does something for a job. What it throws is reported, and becomes a receipt. */
+  async function attempt<T>(name: string, scope: Scope, action: (job: Job) => Promise<T>): Promise<T | Receipt> {
+    const step = plan.steps[name] as Step;
+    const job: Job = { site, step, scope, items: [], bindings: { vars: plan.vars } };
+    const start = Date.now();
+    try {
+      for (const { list, index } of scope.items) job.items.push((await itemsOf(site, list))[index] as Item);
+      const { bindings, items } = job;
+      if (items.length) bindings.item = items.at(-1)?.value;
+      if (scope.rounds.length) bindings.round = scope.rounds.at(-1);
+      bindings.last = scope.last ? await bindSteps(site, step.reads, scope.last) : null;
+      if (step.reads.length) bindings.steps = await bindSteps(site, step.reads, scope.steps);
+      return await action(job);
+    } catch (error) {
+      const stop = stopOf(site, error);
+      report(job, start, stop);
+      return without(stop.status);
+    }
+  }
+
+  return {
+    async perform(name, scope) {
+      const receipt = await attempt(name, scope, perform);
+      return receipt.status === 'failed' && plan.steps[name]?.allow_failure ? { ...receipt, status: 'done' } : receipt;
+    },
+    adopt: (name) => attempt(name, TOP, adopt),
+    test: (name, which, scope) =>
+      attempt(name, scope, async ({ step, bindings }) => (await render(step[which] ?? '', bindings)) === 'true'),
+    list: (name, scope) =>
+      attempt(name, scope, async (job) => {
+        const items = await listItems(job);
+        if (!items.length) emit({ type: 'notice', message: `${name}: \`for_each\` has no items.` });
+        emit({ type: 'items', step: name, count: items.length });
+        return { list: await putJson(store, items), count: items.length };
+      }),
+    gather: (name, scope, list, results) => attempt(name, scope, (job) => gather(job, list, results)),
+    async exhaust(name, scope) {
+      await attempt(name, scope, async () => {
+        throw new TillerError(`\`until\` was not met in ${count(scope.rounds.at(-1) ?? 0, 'round')}.`);
+      });
+    },
+    async begin(name, { rounds }) {
+      emit({ type: 'step_start', step: name, round: rounds.at(-1), time: Date.now() });
+    },
+    async finish(name, scope, { status, ok, result }) {
+      const isGroup = plan.steps[name]?.kind === 'steps';
+      if (site.run.dry) {
+        if (status === 'blocked') await attempt(name, scope, async (job) => planAhead(job));
+      } else if (result && !isGroup) await attempt(name, scope, (job) => leaveContext(job, result, ok));
+      emit({ type: 'step_end', step: name, round: scope.rounds.at(-1), time: Date.now(), status });
+    },
+  };
+}

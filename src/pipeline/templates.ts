@@ -1,0 +1,153 @@
+export interface Template {
+  /** By path. */
+  files: Record<string, string>;
+  /** What to type first. */
+  next: string;
+}
+
+const TEAM = `# Design, code and review. Run it again and only what has changed is paid for.
+vars:
+  goal: a Node.js command that prints the ten most frequent words of a text file
+
+roles:
+  architect:
+    system_prompt: You design small programs. Write a short design in Markdown, with the files, their interfaces and the errors to handle.
+  coder:
+    system_prompt: You implement a design exactly. Give every file whole.
+  reviewer:
+    system_prompt: You review code against its design. List real faults, worst first, each with its file and a fix.
+
+pipeline:
+  - step: design
+    roles: [architect]
+    prompt: "Design {{ vars.goal }}."
+    output: output/design.md
+  - step: code
+    roles: [coder]
+    input: output/design.md
+    output: output/code/
+  - step: review
+    roles: [reviewer]
+    input: [output/design.md, output/code/]
+    output: output/review.md
+`;
+
+const REVIEW = `# Reviews a git diff, and fails if the reviewer finds a fault that should block it.
+vars:
+  against: HEAD # or a range: --var against=origin/main...HEAD
+
+roles:
+  reviewer:
+    system_prompt: You review a change. Report only bugs, security holes and lost data that the diff itself shows. Approve unless one is serious.
+
+pipeline:
+  - step: diff
+    run: git diff --no-ext-diff --end-of-options "$AGAINST" --
+    env: { AGAINST: "{{ vars.against }}" }
+    cache: false
+  - step: review
+    if: steps.diff.text != ""
+    roles: [reviewer]
+    context_window: full
+    prompt: Review the diff above.
+    schema: { approved: boolean, issues: [string] }
+    output: output/review.json
+  - step: verdict
+    if: steps.review.ok and steps.review.data.approved == false
+    run: echo "$ISSUES"; false
+    env: { ISSUES: "{{ steps.review.data.issues | join: '; ' }}" }
+`;
+
+const HOOK = `#!/bin/sh
+# Reviews what is about to be pushed. Turn it on with: git config core.hooksPath .githooks
+base=$(git rev-parse --verify --quiet '@{upstream}' || git rev-parse --verify --quiet origin/HEAD) || exit 0
+exec tiller run --auto --var "against=$base...HEAD"
+`;
+
+const WORKFLOW = `# Copy this to .github/workflows/, and set the variable TILLER_SOURCE and the secret OPENAI_API_KEY.
+name: Review
+on: pull_request
+permissions: { contents: read }
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with: { fetch-depth: 0 }
+      - uses: actions/setup-node@v4
+        with: { node-version: 22 }
+      - run: npm install --global --install-links "$SOURCE"
+        env: { SOURCE: "\${{ vars.TILLER_SOURCE }}" } # git+https://… of Tiller
+      - run: tiller run --auto --budget 1 --var "against=origin/$GITHUB_BASE_REF...HEAD"
+        env: { OPENAI_API_KEY: "\${{ secrets.OPENAI_API_KEY }}" }
+      - run: tiller report --format md >> "$GITHUB_STEP_SUMMARY"
+        if: always()
+`;
+
+const AUDIT = `# Audits many files, one call each. A file that has not changed is not sent again.
+# See the likely cost first with: tiller run --dry-run
+global:
+  budget: { tokens: 2000000 }
+
+vars:
+  files: "src/**/*"
+  concern: bugs and security holes
+
+roles:
+  auditor:
+    system_prompt: You audit one file. Report only what the file itself shows, each finding in one sentence with its line.
+  lead:
+    system_prompt: You turn audit findings into a short plan in Markdown, most urgent first.
+
+pipeline:
+  - step: audit
+    for_each: "{{ vars.files }}"
+    max_concurrency: 8
+    roles: [auditor]
+    input: "{{ item }}"
+    prompt: "Look for {{ vars.concern }}."
+    schema: { file: string, severity: none|low|high, findings: [string] }
+    output: output/audit/{{ item }}.json
+  - step: plan
+    roles: [lead]
+    context_window: 0
+    prompt: |
+      {% for file in steps.audit.data %}{% if file and file.severity != "none" %}{{ file }}
+      {% endif %}{% endfor %}
+      Write the plan for these findings. If there are none, say so.
+    output: output/plan.md
+`;
+
+const RIVALS = `# Three roles solve one problem at once, and a judge picks. Give each its own \`model\` to compare models.
+vars:
+  problem: Write a Python function that merges overlapping intervals.
+
+roles:
+  simple: { system_prompt: You write the plainest code that is correct. }
+  fast: { system_prompt: You write the fastest code that is correct. }
+  careful: { system_prompt: "You write code that handles every edge case, with tests." }
+  judge: { system_prompt: You compare solutions. Correctness comes first and clarity second. }
+
+pipeline:
+  - step: solve
+    roles: [simple, fast, careful]
+    parallel: true
+    prompt: "{{ vars.problem }}"
+    output: output/solutions/
+  - step: judge
+    roles: [judge]
+    input: output/solutions/
+    prompt: "Each folder is one solution to: {{ vars.problem }} Pick the best."
+    schema: { winner: simple|fast|careful, reason: string }
+    output: output/verdict.json
+`;
+
+export const TEMPLATES: Record<string, Template> = {
+  team: { files: { 'tiller.yaml': TEAM }, next: 'tiller run' },
+  review: {
+    files: { 'tiller.yaml': REVIEW, '.githooks/pre-push': HOOK, 'ci/tiller-review.yml': WORKFLOW },
+    next: 'tiller run',
+  },
+  audit: { files: { 'tiller.yaml': AUDIT }, next: 'tiller run --dry-run' },
+  rivals: { files: { 'tiller.yaml': RIVALS }, next: 'tiller run' },
+};

@@ -1,0 +1,133 @@
+import type { Plan } from '../../pipeline/format/plan.ts';
+import {
+  addTask,
+  emptyTotal,
+  formatCost,
+  formatCounts,
+  formatNumber,
+  formatTime,
+  statusWord,
+  type Total,
+  USAGE_HEADINGS,
+  usageRow,
+} from '../../pipeline/report/totals.ts';
+import { memoized, type RunEvent, type TaskRecord } from '../../pipeline/task/site.ts';
+import { exactLine, safeText } from '../safe.ts';
+import { clearStatus, notice, say, showStatus } from '../status.ts';
+import { canDraw, colors } from '../style.ts';
+import { table } from './table.ts';
+
+/** For each step. The report has them all. */
+const MAX_PROBLEMS = 5;
+const LOG_EVERY_MS = 10_000;
+const MARKS: Record<string, string> = {
+  done: colors.green('✓'),
+  failed: colors.red('✗'),
+  refused: colors.red('✗'),
+  paused: colors.yellow('‖'),
+  planned: colors.yellow('→'),
+};
+
+interface Underway {
+  start: number;
+  total: Total;
+  expected?: number;
+  problems: Set<string>;
+  /** Why its tasks ran. */
+  reasons: Set<string>;
+  logged: number;
+}
+
+export interface Progress {
+  show(event: RunEvent): void;
+  /** The closing table of tokens and cost. */
+  close(): void;
+}
+
+/** A line for each step as it ends; on a terminal also a live line of those under way. A dry run's lines go to stdout. */
+export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => void) => void): Progress {
+  const live = canDraw(1) && canDraw(2);
+  const steps = new Map<string, Underway>();
+  const roles = new Map<string, { model: string; total: Total }>();
+  const whole = emptyTotal();
+  const notices = new Set<string>();
+  const print = (line: string): void => whenFree(() => (dry ? void process.stdout.write(`${line}\n`) : say(line)));
+  const stepOf = (name: string, start: number): Underway =>
+    memoized(steps, name, () => ({
+      start,
+      total: emptyTotal(),
+      problems: new Set(),
+      reasons: new Set(),
+      logged: start,
+    }));
+  const standing = (name: string, { total, expected }: Underway): string =>
+    exactLine(expected ? `${name} ${formatNumber(total.tasks)}/${formatNumber(expected)}` : name);
+
+  function drawStatus(): void {
+    const names = [...steps]
+      .filter(([name]) => plan.steps[name]?.kind !== 'steps')
+      .map(([name, step]) => standing(name, step));
+    if (!names.length) clearStatus();
+    else showStatus([names.join(', '), whole.cost > 0 && formatCost(whole.cost)].filter(Boolean).join('  '));
+  }
+
+  function showTask(task: TaskRecord): void {
+    const step = stepOf(task.step, task.start);
+    const { role, model = '', status, message = '' } = task;
+    for (const total of [step.total, whole]) addTask(total, task);
+    if (role) addTask(memoized(roles, role, () => ({ model, total: emptyTotal() })).total, task);
+    if (status === 'done' || status === 'planned') step.reasons.add(message);
+    else if (message && status !== 'cached' && step.problems.size < MAX_PROBLEMS) {
+      const who = [task.step, task.item, role].filter(Boolean).join(' · ');
+      const key = status === 'failed' ? `${who} ${message}` : message;
+      const paint = status === 'failed' ? colors.red : colors.yellow;
+      if (!step.problems.has(key)) print(paint(`  ${exactLine(who)}: ${safeText(message).replaceAll('\n', '\n    ')}`));
+      step.problems.add(key);
+    }
+    const now = task.start + task.ms;
+    if (live || !step.expected || now - step.logged < LOG_EVERY_MS) return;
+    step.logged = now;
+    print(`  ${standing(task.step, step)}`);
+  }
+
+  function endLine({ step: name, round, status, time }: Extract<RunEvent, { type: 'step_end' }>): string {
+    const { total, start, reasons } = stepOf(name, time);
+    const [only, other] = Object.keys(total.counts);
+    const outcome =
+      total.tasks > 1 ? formatCounts(total) : statusWord(only && !other && (status === 'done' || dry) ? only : status);
+    const why = [...reasons]
+      .filter((reason) => reason && (dry || reason !== 'new'))
+      .slice(0, 3)
+      .join('; ');
+    const title = exactLine(round ? `${name} (round ${round})` : name);
+    const detail = [exactLine(why), !dry && total.tasks > 0 && formatTime(time - start)].filter(Boolean).join(' · ');
+    const mark = MARKS[only === 'planned' ? only : status] ?? colors.dim('-');
+    return `${mark} ${colors.bold(title)}  ${outcome}  ${colors.dim(detail)}`.trimEnd();
+  }
+
+  return {
+    show(event) {
+      if (event.type === 'task') showTask(event);
+      else if (event.type === 'items')
+        stepOf(event.step, Date.now()).expected =
+          event.count * (plan.steps[event.step]?.seats.length ?? 0) || event.count;
+      else if (event.type === 'notice') {
+        if (!notices.has(event.message)) whenFree(() => notice(event.message));
+        notices.add(event.message);
+      } else if (event.type === 'step_start') {
+        stepOf(event.step, event.time);
+        if (!live && !dry) print(`… ${exactLine(event.step)}`);
+      } else {
+        if (!(dry && plan.steps[event.step]?.kind === 'steps')) print(endLine(event));
+        steps.delete(event.step);
+      }
+      if (live && !dry) whenFree(drawStatus);
+    },
+    close() {
+      clearStatus();
+      const rows = [...roles].map(([role, { model, total }]) => usageRow(role, model, total));
+      if (rows.length)
+        print(`\n${table(USAGE_HEADINGS, [...rows, usageRow(dry ? 'Likely total' : 'Total', '', whole)], 2)}`);
+    },
+  };
+}

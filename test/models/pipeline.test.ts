@@ -1,0 +1,16 @@
+// A template on SmolLM2-135M. It is too small to code well, so this checks only that the run is whole.
+import { expect, test } from 'vitest';
+import { makeHome } from '../support/home.ts';
+
+const NETWORK = /^(HF_|NODE_EXTRA_CA_CERTS$|(https?|no)_proxy$|npm_config_(registry|userconfig|cafile)$)/i;
+
+test('the team template runs on the embedded model, and then is up to date', async () => {
+  const network = Object.fromEntries(Object.entries(process.env).filter(([name]) => NETWORK.test(name)));
+  const model = { TILLER_MODEL: 'local/hf:HuggingFaceTB/SmolLM2-135M-Instruct', TILLER_TEMPERATURE: '0' };
+  const home = makeHome({ env: { ...network, ...model } });
+  await home.run(['init', '--template', 'team']);
+  const first = await home.run(['run', '--yes']);
+  expect(first.status, first.stderr).toBe(0);
+  expect(home.read('output/review.md').trim()).not.toBe('');
+  expect((await home.run(['run'])).stderr.match(/up to date/g)).toHaveLength(3);
+});

@@ -1,0 +1,76 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { localLimits } from '../../src/pipeline/local/limits.ts';
+import { openStore } from '../../src/pipeline/local/store.ts';
+import { scratch, until } from '../support/home.ts';
+import { project, range, slow } from './support.ts';
+
+const fan = { step: 's', for_each: range(200), roles: ['a'], max_concurrency: 32, max_tokens: 1000 };
+const price = { input: 100, output: 100 };
+const DOLLARS_A_CALL = 0.102;
+const dear = () => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_tokens: 1000 } });
+
+test('a budget is not overshot by 32 calls at once, holds when resuming, and can be raised', async () => {
+  const reply = slow(dear, 150);
+  const { model, run } = await project({ global: { price, budget: { usd: 5 } }, pipeline: [fan] }, reply);
+  expect(await run()).toMatchObject({ status: 3, stderr: expect.stringContaining('budget') });
+  expect(reply.most).toBeGreaterThan(16);
+  expect(model.requests.length).toBe(Math.floor(5 / DOLLARS_A_CALL) - Number(5 % DOLLARS_A_CALL < 0.01));
+  expect(await run()).toMatchObject({ status: 3, roles: '' });
+  expect((await run('--budget', '25')).status).toBe(0);
+  expect(model.requests).toHaveLength(200);
+});
+
+test('calls in flight at a crash count as spent', async () => {
+  let hanging = true;
+  const { home, model, run } = await project({ global: { price, budget: { usd: 5 } }, pipeline: [fan] }, () =>
+    hanging ? undefined : dear(),
+  );
+  const running = home.start(['run']);
+  await until(() => model.requests.length === 32);
+  running.child.kill('SIGKILL');
+  await running.done;
+  hanging = false;
+  expect((await run()).status).toBe(3);
+  expect(model.requests.length * DOLLARS_A_CALL).toBeLessThanOrEqual(5);
+});
+
+test('with no max_tokens, a reply is limited to what the budget has left', async () => {
+  const { run } = await project([{ step: 's', roles: ['a'], budget: { tokens: 1000 } }]);
+  const { status, requests } = await run();
+  expect(status).toBe(0);
+  expect(requests[0].body.max_tokens).toBeLessThan(1000);
+});
+
+test('a budget in dollars needs a price', async () => {
+  const { run } = await project([fan]);
+  expect(await run('--budget', '1')).toMatchObject({ status: 2, roles: '', stderr: expect.stringContaining('price') });
+});
+
+function clockedLimits() {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const limits = localLimits(openStore(scratch(), false), 'series');
+  const granted = [];
+  const reserve = (model, rate) => {
+    const sizes = { input: { likely: 50, most: 50 }, output: { least: 50, most: 50 } };
+    const claim = { model, rate, slots: { name: 's', most: 99 }, budgets: [], price, ...sizes };
+    void limits.reserve(claim, new AbortController().signal).then((grant) => granted.push(grant));
+  };
+  const grantedAfter = async (ms) => (await vi.advanceTimersByTimeAsync(ms)) && granted.length;
+  return { limits, granted, reserve, grantedAfter };
+}
+
+test.each([{ rpm: 3 }, { tpm: 300 }])('%o lets three calls through a minute', async (rate) => {
+  const { reserve, grantedAfter } = clockedLimits();
+  for (const _ of range(7)) reserve('m', rate);
+  expect([await grantedAfter(59_000), await grantedAfter(2000), await grantedAfter(60_000)]).toEqual([3, 6, 7]);
+});
+
+test('a 429 pauses every call to that model, and no other', async () => {
+  const { limits, granted, reserve, grantedAfter } = clockedLimits();
+  reserve('m');
+  await grantedAfter(0);
+  await limits.settle(granted[0], { tokens: 0, usd: 0 }, 5000);
+  for (const model of ['m', 'm', 'other']) reserve(model);
+  expect([await grantedAfter(4900), await grantedAfter(200)]).toEqual([2, 4]);
+});

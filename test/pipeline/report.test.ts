@@ -1,0 +1,74 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { findProgram } from '../../src/shell/environment.ts';
+import { jsonLines, scratch } from '../support/home.ts';
+import { serve } from '../support/server.ts';
+import { fence, project, range, systemOf } from './support.ts';
+
+const chromium = findProgram('chromium');
+
+/** The page as the browser holds it once it has loaded. No name resolves, so only loopback can be reached. */
+async function inBrowser(url) {
+  const flags = ['--headless', '--no-sandbox', '--disable-gpu', '--no-proxy-server', '--disable-background-networking'];
+  const offline = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1';
+  const args = [...flags, offline, `--user-data-dir=${scratch()}`, '--virtual-time-budget=2000', '--dump-dom', url];
+  return (await promisify(execFile)(chromium, args, { maxBuffer: 1e8 })).stdout;
+}
+
+test('any past run is reported, with its inputs, outputs, failures and cost', async () => {
+  const file = {
+    global: { price: { input: 1e4, output: 1e4 } },
+    pipeline: [{ step: 's', roles: ['a', 'b'], parallel: true, prompt: 'Ask.' }],
+  };
+  const { home, run } = await project(file, (request) =>
+    systemOf(request) === 'A' ? '# 标题\n\nSaid.' : { status: 400, body: { error: 'Broken.' } },
+  );
+  await run();
+  await run();
+  const [first] = jsonLines((await home.run(['report', '--list', '--json'])).stdout);
+  const json = JSON.parse((await home.run(['report', first.run, '--format', 'json'])).stdout);
+  expect(json).toMatchObject({ status: 'failed', total: { input: 10, output: 5, cost: 0.15 } });
+  expect(json.steps[0].tasks.find(({ role }) => role === 'a')).toMatchObject({
+    input: 'Ask.',
+    output: '# 标题\n\nSaid.',
+  });
+  await home.run(['report', '--output', 'latest.md']);
+  expect(home.read('latest.md')).toMatch(/## Summaries.*Said.*## Problems.*Broken.*up to date/s);
+});
+
+test.skipIf(!chromium)(
+  "in a browser, a model's text runs nothing and loads nothing, and a page of tasks unpacks",
+  async () => {
+    const pages = new Map();
+    const site = await serve(({ path }, response) =>
+      response.setHeader('content-type', 'text/html').end(pages.get(path) ?? ''),
+    );
+    const mark = "document.title='ran'";
+    const answer = [
+      `**Bold** <script>${mark}</script> <img src="${site.url}/img" onerror="${mark}">`,
+      `![picture](${site.url}/picture) [link](javascript:${mark})`,
+      `</noscript><meta http-equiv="refresh" content="0;url=${site.url}/moved"><style>@import "${site.url}/css"</style>`,
+      fence('"><iframe>', `</pre><iframe src="${site.url}/frame">`),
+    ].join('\n\n');
+    const steps = [
+      { step: '<img src=x>', roles: ['a'] },
+      { step: 'each', for_each: range(101), roles: ['b'], max_concurrency: 32 },
+    ];
+    const { home, run } = await project(steps, answer);
+    await run();
+    const page = (await home.run(['report'])).stdout;
+    // Without its policy too, since some viewers drop it.
+    pages
+      .set('/', page.replace('class="page"', 'class="page" open'))
+      .set('/bare', page.replace(/<meta http-equiv="Content.*/, ''));
+    for (const path of pages.keys()) {
+      const dom = await inBrowser(site.url + path);
+      expect(dom).toContain('<title>main: done</title>');
+      expect(dom).toContain('<strong>Bold</strong>');
+      expect(dom).not.toMatch(/<img|<iframe|href="javascript/);
+      expect(dom.match(/<noscript>/g)).toHaveLength(path === '/' ? 1 : 2);
+    }
+    expect(site.requests.map(({ path }) => path).filter((path) => path !== '/favicon.ico')).toEqual(['/', '/bare']);
+  },
+);
