@@ -42,7 +42,7 @@ roles:
 
 pipeline:
   - step: diff
-    run: git diff --no-ext-diff --end-of-options "$AGAINST" --
+    run: git diff --no-ext-diff "$AGAINST" --
     env: { AGAINST: "{{ vars.against }}" }
     cache: false
   - step: review

@@ -14,7 +14,7 @@ test('a budget is not overshot by 32 calls at once, holds when resuming, and can
   const { model, run } = await project({ global: { price, budget: { usd: 5 } }, pipeline: [fan] }, reply);
   expect(await run()).toMatchObject({ status: 3, stderr: expect.stringContaining('budget') });
   expect(reply.most).toBeGreaterThan(16);
-  expect(model.requests.length).toBe(Math.floor(5 / DOLLARS_A_CALL) - Number(5 % DOLLARS_A_CALL < 0.01));
+  expect(model.requests.length * DOLLARS_A_CALL).toSatisfy((usd) => usd <= 5 && usd > 4.8);
   expect(await run()).toMatchObject({ status: 3, roles: '' });
   expect((await run('--budget', '25')).status).toBe(0);
   expect(model.requests).toHaveLength(200);

@@ -7,9 +7,9 @@ import { render } from '../format/template.ts';
 import { ownerOf } from './outputs.ts';
 import { declaredName, isWithin, locate, pathsOf } from './paths.ts';
 import type { Job, Site } from './site.ts';
+import { findFiles } from './walk.ts';
 
 export const MAX_INPUT_BYTES = 32_000_000;
-const NEVER_LISTED = ['**/.git/**', '**/node_modules/**', '**/.tiller/**', '**/.*.tiller-draft'];
 
 export interface Attachment {
   /** Absent for text that the pipeline's file holds. */
@@ -62,16 +62,16 @@ export async function listFiles(site: Site, reader: Step | undefined, written: s
   const glob = statOf(locate(plan, written)) ? undefined : splitGlob(written);
   const folder = locate(plan, glob?.[0] ?? written);
   const paths = pathsOf(site);
-  await paths.clear(folder, 'reads');
+  const real = await paths.clear(folder, 'reads');
   if (statOf(folder)?.isFile()) return [folder];
-  const { globSync } = await import('tinyglobby');
-  const options = { cwd: folder, dot: !glob, ignore: NEVER_LISTED, followSymbolicLinks: false };
   const summaries = join(plan.outputDir.actual, 'summary');
   const ofFolder = paths.concern(folder);
   const files: string[] = [];
-  for (const name of globSync(glob?.[1] ?? '**', { ...options, expandDirectories: false }).sort()) {
+  for (const name of await findFiles(folder, glob?.[1])) {
     const path = join(folder, name);
-    if (paths.concern(path) !== ofFolder || (isWithin(summaries, path) && !isWithin(summaries, folder))) continue;
+    const leaves = ofFolder !== undefined && !isWithin(real, paths.landing(path));
+    if (leaves || paths.concern(path) !== ofFolder || (isWithin(summaries, path) && !isWithin(summaries, folder)))
+      continue;
     if (!reader || !(await madeLater(site, reader, path))) files.push(path);
   }
   return files;
