@@ -7,8 +7,17 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/shared/**', 'test/models/**'],
+          exclude: ['test/shared/**', 'test/models/**', 'test/servers/**'],
           testTimeout: 60_000,
+        },
+      },
+      {
+        test: {
+          name: 'servers',
+          include: ['test/servers/**/*.test.ts'],
+          testTimeout: 600_000,
+          hookTimeout: 300_000,
+          fileParallelism: false,
         },
       },
       { test: { name: 'shared', include: ['test/shared/**/*.test.ts'], testTimeout: 300_000 } },

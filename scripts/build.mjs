@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
+import { leanVendors } from './lean-vendors.mjs';
 
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
@@ -43,7 +44,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [withoutSubprocesses],
+  plugins: [withoutSubprocesses, leanVendors],
   metafile: true,
   write: false,
 });

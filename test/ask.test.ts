@@ -57,7 +57,7 @@ test('--json gives the events, and the totals last', async () => {
     { type: 'tool_call', id: 'call_1', name: 'bash', args: { command: 'cat a.txt' } },
     { type: 'tool_result', id: 'call_1', content: 'hi' },
     { type: 'text', text: 'It says hi.' },
-    expect.objectContaining({ type: 'end', reason: 'stop', usage: { input: 20, output: 10 } }),
+    expect.objectContaining({ type: 'end', reason: 'stop', usage: { input: 20, output: 10, cost: null } }),
   ]);
 });
 

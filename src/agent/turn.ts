@@ -2,6 +2,7 @@ import { addUsage, callsOf, type Usage } from '../model/types.ts';
 import { offeredTools } from '../tools/offered.ts';
 import { runCalls } from './calls.ts';
 import { replyWithinWindow } from './context.ts';
+import { tellOfJobs } from './news.ts';
 import type { Agent, AgentEvent, EndReason, UserInput } from './types.ts';
 
 /** How many steps in a row may make the same calls and get the same results. */
@@ -39,6 +40,7 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
 export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSignal): AsyncGenerator<AgentEvent> {
   const usage: Usage = { input: 0, output: 0 };
   try {
+    await tellOfJobs(agent.conversation, agent.gate.secrets.mask);
     agent.conversation.add({ role: 'user', ...input });
     yield { type: 'end', reason: yield* steps(agent, usage, signal), usage };
   } catch (error) {

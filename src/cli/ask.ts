@@ -46,16 +46,8 @@ export default async function ask(invocation: Invocation<Flags>): Promise<number
 
   if (flags.schema) {
     const { answerWithSchema } = await import('./ask-schema.ts');
-    const showProgress = (event: AgentEvent): void => void (event.type === 'text' || show(event));
     writeJson(
-      await answerWithSchema(
-        agent,
-        message.content,
-        message.images,
-        resolvePath(cwd, flags.schema),
-        showProgress,
-        signal,
-      ),
+      await answerWithSchema(agent, message.content, message.images, resolvePath(cwd, flags.schema), show, signal),
     );
     return EXIT.done;
   }

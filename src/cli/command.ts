@@ -23,14 +23,20 @@ async function showDryRun(
 
 /** Passes a command that the user watches through the gate. */
 export async function runReviewed(
-  { flags, signal }: Invocation<{ dryRun?: boolean }>,
+  { flags, signal }: Invocation<{ dryRun?: boolean; background?: boolean }>,
   gate: Gate,
   request: CommandRequest,
 ): Promise<CommandOutcome> {
   const onOutput = flags.json ? undefined : watchOutput();
-  const outcome = await passCommand(gate, { ...request, onOutput, dryRun: flags.dryRun }, signal);
+  const outcome = await passCommand(
+    gate,
+    { ...request, onOutput, dryRun: flags.dryRun, background: flags.background ? 0 : undefined },
+    signal,
+  );
   if (outcome.ran && outcome.changes.length)
     say(colors.dim(`  ${tally(outcome.changes)}. \`tiller undo\` takes that back.`));
+  if (outcome.ran && outcome.job)
+    say(`  Running as job ${outcome.job}: \`tiller jobs logs ${outcome.job}\`, or wait, or stop.`);
   if (!outcome.ran && outcome.preview) await showDryRun(outcome.preview, gate.cwd, flags.json);
   return outcome;
 }

@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { resolveEndpoint } from '../config/endpoint.ts';
 import { loadSettings, type Settings } from '../config/settings.ts';
 import type { Claim } from '../config/trust.ts';
@@ -32,6 +33,7 @@ export interface Invocation<Flags = object> {
   words: string[];
   flags: CommonFlags & Flags;
   cwd: string;
+  program: Command;
   /** Aborted by Ctrl+C, by a signal to end, or when no one reads stdout any more. */
   signal: AbortSignal;
 }

@@ -51,12 +51,14 @@ export function buildProgram(run: Run): Command {
     .description('turn plain language into one reviewed command, and run it')
     .option('--print', 'write only the command, and run nothing')
     .option('--dry-run', 'stop after the preview')
+    .option('--background', 'run it as a job, which outlives Tiller')
     .option('--no-stdin', 'ignore piped input')
     .action(run(() => import('./do.ts')));
   program
     .command('exec <command...>')
     .description('run your own command, after `--`, with the same review, preview and undo')
     .option('--dry-run', 'stop after the preview')
+    .option('--background', 'run it as a job, which outlives Tiller')
     .action(run(() => import('./exec.ts')));
   program
     .command('undo [id]')
@@ -81,7 +83,7 @@ export function buildProgram(run: Run): Command {
     .option('--output <file>', 'for export: write to a new file')
     .action(run(() => import('./sessions.ts')));
   program
-    .command('models [words...]')
+    .command('models [provider...]')
     .description('list the models that you can reach')
     .action(run(() => import('./models.ts')));
   program
@@ -94,6 +96,15 @@ export function buildProgram(run: Run): Command {
     .command('clear [name]')
     .description('empty a session')
     .action(run(() => import('./clear.ts')));
+  program
+    .command('jobs [action] [id]')
+    .description('background jobs: list, logs, wait or stop')
+    .option('--follow', 'for logs: go on until the job ends')
+    .action(run(() => import('./jobs.ts')));
+  program
+    .command('shell-init <shell>')
+    .description('print the key binding and completion for bash, zsh or fish')
+    .action(run(() => import('./shell-init.ts')));
   declarePipelineCommands(program, run);
   program
     .command('check')
@@ -119,7 +130,7 @@ export function buildProgram(run: Run): Command {
 
 export async function runProgram(signal: AbortSignal): Promise<number> {
   let status: number = EXIT.done;
-  const program = buildProgram(
+  const program: Command = buildProgram(
     (load) =>
       async function (this: Command): Promise<void> {
         const { default: handler } = await load();
@@ -127,6 +138,7 @@ export async function runProgram(signal: AbortSignal): Promise<number> {
           words: this.args,
           flags: this.optsWithGlobals() as never,
           cwd: process.cwd(),
+          program,
           signal,
         });
       },

@@ -18,7 +18,9 @@ import { diskProbe } from './probe.ts';
 import { recorded } from './record.ts';
 import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
 import { targetsOf } from './targets.ts';
-import type { CommandProposal, Gate, Preview } from './types.ts';
+import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
+
+const JOB_COVERAGE: Coverage = { uncovered: ['a background job'], atRisk: [] };
 
 /** Whether a sandbox with no network, that can write only to the workspace, is all that the command needs. */
 async function isContainable(
@@ -87,6 +89,11 @@ async function runRecorded(
   signal: AbortSignal,
 ): Promise<CommandOutcome> {
   const { command, review, preview } = proposal;
+  const setting = { env: gate.env, sandbox: contained ? containedSandbox(gate.cwd, gate.undo.workspace) : undefined };
+  if (request.background !== undefined) {
+    if (!proposal.coverage) gate.approver.warn?.(`Undo won't cover ${JOB_COVERAGE.uncovered}.`);
+    return { ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) };
+  }
   const onSurvey = (found: Survey): string[] => {
     const beyond = contained ? beyondUndo(review, preview) : [];
     const uncovered = coverageOf(gate, review, preview, found).uncovered.filter((phrase) => !beyond.includes(phrase));
@@ -96,11 +103,11 @@ async function runRecorded(
     if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
     return uncovered;
   };
-  const setting = { env: gate.env, sandbox: contained ? containedSandbox(gate.cwd, gate.undo.workspace) : undefined };
   const recording = { label: command, scope: scopeOf(gate, review, preview), expected: preview.named, onSurvey };
   const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
   const changes = summarize(paths, () => undefined);
-  const departure = value.stopped ? undefined : surprise(gate, preview, paths, changes);
+  if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");
+  const departure = value.stopped || value.job ? undefined : surprise(gate, preview, paths, changes);
   if (departure) gate.approver.warn?.(departure);
   return { ran: true, command, ...value, changes, contained };
 }
@@ -117,7 +124,11 @@ export async function passChange(
   const predicted = predict(review);
   const allowed = reviewed.level <= 2 && !needsPerson;
   const contained =
-    !allowed && !needsPerson && gate.mode === 'contained' && (await isContainable(gate, reviewed, predicted, signal));
+    !allowed &&
+    !needsPerson &&
+    gate.mode === 'contained' &&
+    request.background === undefined &&
+    (await isContainable(gate, reviewed, predicted, signal));
   const asking = !allowed && !contained && willAsk(gate, needsPerson);
   // A rehearsal is for a person to look at. Unasked, it is worth its time only if the snapshot must go by the preview.
   const guidesSnapshot = (): boolean => gate.mode === 'yes' && !!predicted.doubt && isVast(gate.undo.workspace);
@@ -137,7 +148,10 @@ export async function passChange(
     return runRecorded(gate, request, proposal, contained, signal);
   }
   const answer = await decide(gate, proposal, needsPerson, signal, () => {
-    proposal.coverage = coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, review, preview)));
+    proposal.coverage =
+      request.background !== undefined
+        ? JOB_COVERAGE
+        : coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, review, preview)));
   });
   if (answer.choice === 'edit') return answer.command;
   if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason);

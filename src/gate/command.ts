@@ -54,7 +54,7 @@ export async function passCommand(gate: Gate, first: CommandRequest, signal: Abo
         return { ran: false, why: 'refused', message: `Refused, in every mode: ${reason}. Nothing was run.` };
       }
       const expectedEffect = 'Nothing was run. These are the other parts, as a new command.';
-      request = { ...request, command: review.remainder, expectedEffect };
+      request = { ...request, command: review.remainder, each: undefined, expectedEffect };
     } else if (level <= 2 && isReadOnly(review) && !confirming) {
       gate.approver.show(proposal, false);
       if (request.dryRun) return { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' };
@@ -64,7 +64,7 @@ export async function passCommand(gate: Gate, first: CommandRequest, signal: Abo
       const { passChange } = await import('./change.ts');
       const result = await passChange(gate, request, proposal, confirming || !review.parsed, signal);
       if (typeof result !== 'string') return result;
-      request = { ...request, command: result, expectedEffect: undefined, claimedLevel: undefined };
+      request = { ...request, command: result, each: undefined, expectedEffect: undefined, claimedLevel: undefined };
     }
     confirming = true;
   }
@@ -79,7 +79,8 @@ export function describeOutcome(gate: Gate, asked: string, outcome: CommandOutco
     interrupt: '[Interrupted by the user]',
     exit: outcome.status ? `[Exit status ${outcome.status}${where}]` : '',
   }[outcome.stopped ?? 'exit'];
+  const job = outcome.job && `[Running as background job ${outcome.job}. Its result will be reported when it ends.]`;
   const edited = outcome.command === asked ? '' : `[The user ran this instead: ${gate.secrets.mask(outcome.command)}]`;
   const output = outcome.output.text(limit, gate.secrets.mask).trimEnd();
-  return [edited, output, ending].filter(Boolean).join('\n') || '[No output; exit status 0]';
+  return [edited, output, ending, job].filter(Boolean).join('\n') || '[No output; exit status 0]';
 }

@@ -1,4 +1,5 @@
 import type { Review } from '../review/types.ts';
+import { batchScript } from '../shell/batch.ts';
 import { type Environment, UNATTENDED } from '../shell/environment.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
 import type { Sandbox } from '../shell/sandbox.ts';
@@ -9,6 +10,10 @@ export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput
   command: string;
   /** A person is watching it run, and may answer it. */
   watched: boolean;
+  /** Milliseconds to watch it for, before leaving it to run as a job. */
+  background?: number;
+  /** Set if the command is a loop over this glob, to be run as a batch. */
+  each?: string;
   /** Further variables. */
   env?: Environment;
 }
@@ -45,21 +50,27 @@ export function execute(
   setting: { env: Environment; sandbox?: Sandbox },
   signal: AbortSignal,
 ): Promise<RunResult> {
-  const { command, timeoutSeconds, onOutput, input, watched } = execution;
+  const { command, onOutput, input, background, each } = execution;
+  const watched = execution.watched && background === undefined;
   const env = { ...setting.env, ...(watched ? {} : UNATTENDED), ...execution.env };
+  const changes = !isReadOnly(review);
   const wantsScreen =
     watched &&
+    changes &&
+    !each &&
     !setting.sandbox &&
-    !isReadOnly(review) &&
     review.parts.some((part) => FULL_SCREEN.test(part.program ?? ''));
   const attach = wantsScreen && process.stdout.isTTY ? 'screen' : watched ? 'input' : 'none';
-  return runCommand(command, {
+  // Being ready to become a job costs a process, which the agent's quick reads are spared.
+  const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask && (watched || changes));
+  return runCommand(each ? batchScript(command, watched && !!process.stderr.isTTY) : command, {
     cwd: gate.cwd,
     env,
     sandbox: setting.sandbox,
     signal,
     attach,
-    timeoutSeconds,
+    timeoutSeconds: background === undefined ? execution.timeoutSeconds : undefined,
+    job: mayLinger ? { label: gate.secrets.maskTyped(command), afterMs: background } : undefined,
     onOutput,
     input,
   });

@@ -1,10 +1,13 @@
 import { spawnSync } from 'node:child_process';
 
-function signalQuietly(pid: number, signal: NodeJS.Signals): void {
+type Signal = NodeJS.Signals | 0;
+
+/** Returns whether the process is still there. */
+function signalQuietly(pid: number, signal: Signal): boolean {
   try {
-    process.kill(pid, signal);
+    return process.kill(pid, signal);
   } catch {
-    // It has already ended.
+    return false;
   }
 }
 
@@ -20,14 +23,13 @@ function descendants(root: number): number[] {
  * Returns a function that signals a command and all that it started. A command that shares the user's terminal can't
  * have a process group of its own, so its processes are looked up, and remembered for a later, harder signal.
  */
-export function signaller(pid: number, ownGroup: boolean): (signal: NodeJS.Signals) => void {
+export function signaller(pid: number, ownGroup: boolean): (signal: Signal) => boolean {
   let tree: number[] | undefined;
   return (signal) => {
-    if (process.platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/t', '/f']);
-    else if (ownGroup) signalQuietly(-pid, signal);
-    else {
-      tree ??= descendants(pid);
-      for (const member of tree) signalQuietly(member, signal);
-    }
+    if (process.platform === 'win32')
+      return !!signal && !spawnSync('taskkill', ['/pid', String(pid), '/t', '/f']).status;
+    if (ownGroup) return signalQuietly(-pid, signal);
+    tree ??= descendants(pid);
+    return tree.filter((member) => signalQuietly(member, signal)).length > 0;
   };
 }

@@ -26,6 +26,8 @@ export interface RunOptions {
   /** Given to the command in place of any other input. */
   input?: Uint8Array;
   sandbox?: Sandbox;
+  /** Lets it become a job, under this name: when the user presses Ctrl+Z, or by itself after `afterMs`. */
+  job?: { label: string; afterMs?: number };
   /** Tell stderr from stdout even with nothing attached, at the cost of their order. */
   apart?: boolean;
   onOutput?: OutputListener;
@@ -36,6 +38,8 @@ export interface RunResult {
   status: number;
   stopped?: 'timeout' | 'interrupt';
   output: Output;
+  /** It is still running, as this job. */
+  job?: number;
 }
 
 /** Between asking a command to end and killing it. */
@@ -52,6 +56,7 @@ function start(
   command: string,
   { cwd, env, attach, input, apart, sandbox }: RunOptions,
   detached: boolean,
+  waiter: string[],
 ): [ChildProcess, Readable[]] {
   const out = attach === 'screen' ? undefined : realPipe();
   const err = (apart || attach === 'input') && out ? realPipe() : out;
@@ -59,7 +64,16 @@ function start(
   const inputFile = input && fileHolding(input);
   const stdin = inputFile ?? (attach === 'none' ? 'ignore' : 0);
   const filter = sandbox ? [fileHolding(sandbox.filter)] : [];
-  const [program = '', ...args] = [...(sandbox?.argv ?? []), bashPath(), '--norc', '-c', '--', command, 'bash'];
+  const [program = '', ...args] = [
+    ...waiter,
+    ...(sandbox?.argv ?? []),
+    bashPath(),
+    '--norc',
+    '-c',
+    '--',
+    command,
+    'bash',
+  ];
   try {
     const child = spawn(program, args, {
       cwd,
@@ -103,10 +117,22 @@ function drain(stream: Readable): Promise<void> {
 }
 
 export async function runCommand(command: string, options: RunOptions): Promise<RunResult> {
-  const { signal, attach, timeoutSeconds, onOutput } = options;
+  const { signal, attach, timeoutSeconds, onOutput, job, cwd } = options;
   signal.throwIfAborted();
   const sharesTerminal = attach !== 'none' && process.getBuiltinModule('node:tty').isatty(2);
-  const [child, streams] = start(command, options, !sharesTerminal && process.platform !== 'win32');
+  const jobs = job && {
+    ...job,
+    ...(await import('./detach.ts')),
+    statusPath: (await import('./jobs.ts')).newStatusPath(),
+  };
+  const started = Date.now();
+  if (jobs?.afterMs === 0) jobs.expectStatus(jobs.statusPath);
+  const [child, streams] = start(
+    command,
+    options,
+    !sharesTerminal && process.platform !== 'win32',
+    jobs?.waiterFor(jobs.statusPath) ?? [],
+  );
   const output = new Output();
   streams.forEach((stream, index) => {
     stream.on('data', (chunk: Buffer) => {
@@ -129,18 +155,33 @@ export async function runCommand(command: string, options: RunOptions): Promise<
   if (timeoutSeconds) timers.push(setTimeout(stop, Math.min(timeoutSeconds * 1000, 2 ** 31 - 1), 'timeout'));
   signal.addEventListener('abort', interrupt);
   running.add(kill);
+  let toBackground = (): void => {};
   try {
-    const status = await new Promise<number>((resolve, reject) => {
+    const status = await new Promise<number | undefined>((resolve, reject) => {
+      toBackground = () => resolve(undefined);
+      if (job) process.on('SIGTSTP', toBackground);
+      if (job?.afterMs === 0) child.on('spawn', toBackground);
+      else if (job?.afterMs) timers.push(setTimeout(toBackground, job.afterMs));
       child.on('exit', (code, name) => resolve(code ?? 128 + constants.signals[name ?? 'SIGKILL']));
-      child.on('error', (error) =>
-        reject(new TillerError(`Can't start bash in ${options.cwd} (${errorCode(error)}).`)),
-      );
+      child.on('error', (error) => reject(new TillerError(`Can't start bash in ${cwd} (${errorCode(error)}).`)));
     });
+    if (status === undefined && jobs) {
+      if (jobs.afterMs !== 0) jobs.expectStatus(jobs.statusPath);
+      // Ctrl+Z has stopped whatever shares the terminal.
+      kill('SIGCONT');
+      const about = { command: jobs.label, cwd, started, ownGroup: !sharesTerminal, statusPath: jobs.statusPath };
+      return {
+        status: 0,
+        output,
+        job: jobs.detach(child, streams, about, output.text(Number.POSITIVE_INFINITY, String)),
+      };
+    }
     if (stopped || attach === 'none') kill('SIGKILL');
     if (stopped !== 'interrupt') await Promise.all(streams.map(drain));
-    return { status, stopped, output };
+    return { status: status ?? 0, stopped, output };
   } finally {
     running.delete(kill);
+    process.off('SIGTSTP', toBackground);
     timers.forEach(clearTimeout);
     signal.removeEventListener('abort', interrupt);
     for (const stream of streams) stream.destroy();

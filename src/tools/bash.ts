@@ -1,18 +1,25 @@
 import type { Tool } from './tool.ts';
 
-export const bash: Tool<{ command: string; timeout?: number }> = {
+/** A job is watched for this long, so that the model sees whether it starts well. */
+const FIRST_OUTPUT_MS = 1000;
+
+export const bash: Tool<{ command: string; timeout?: number; background?: boolean }> = {
   name: 'bash',
-  description: 'Run a bash command in the folder. No terminal or input; nothing outlives it.',
+  description: 'Run a bash command in the folder. No terminal or input. Nothing outlives it unless background is set.',
   parameters: {
     type: 'object',
-    properties: { command: { type: 'string' }, timeout: { type: 'number', description: 'Seconds' } },
+    properties: {
+      command: { type: 'string' },
+      timeout: { type: 'number', description: 'Seconds' },
+      background: { type: 'boolean' },
+    },
     required: ['command'],
   },
   async onlyReads({ command }, { cwd, env, rules }) {
     const [{ assess }, { isReadOnly }] = await Promise.all([import('../gate/assess.ts'), import('../gate/execute.ts')]);
     return typeof command === 'string' && isReadOnly(assess(command, cwd, env, rules));
   },
-  async run({ command, timeout = 0 }, { gate, signal, limit, timeoutSeconds, onOutput }) {
+  async run({ command, timeout = 0, background }, { gate, signal, limit, timeoutSeconds, onOutput }) {
     const { describeOutcome, passCommand } = await import('../gate/command.ts');
     const outcome = await passCommand(
       gate,
@@ -20,6 +27,7 @@ export const bash: Tool<{ command: string; timeout?: number }> = {
         command,
         revisable: true,
         watched: false,
+        background: background ? FIRST_OUTPUT_MS : undefined,
         timeoutSeconds: timeout > 0 ? timeout : timeoutSeconds,
         onOutput: (chunk) => void onOutput(chunk),
       },

@@ -1,4 +1,5 @@
 import { resultLimit } from '../../agent/calls.ts';
+import { tell } from '../../agent/news.ts';
 import { describeOutcome } from '../../gate/command.ts';
 import { displayPath } from '../../system/paths.ts';
 import { detailLines } from '../../terminal/diff.ts';
@@ -11,7 +12,7 @@ import { runReviewed } from '../command.ts';
 import { changeById, filesOf } from '../undo/find.ts';
 import { recoverStore } from '../undo/recover.ts';
 import { type Direction, reverse } from '../undo/reverse.ts';
-import { type Chat, tellModel } from './chat.ts';
+import type { Chat } from './chat.ts';
 
 const DIFF_LINES = 2000;
 const NAMED_PATHS = 30;
@@ -39,7 +40,7 @@ export async function reverseTurn(
     direction === 'undo'
       ? 'undid the last changes. These are as they were before'
       : 'put back the changes that were undone, in';
-  tellModel(chat, `[The user ${what}: ${names}]`);
+  tell(chat.session, `[The user ${what}: ${names}]`);
 }
 
 export function showDiff({ gate }: Chat, id: string): void {
@@ -66,8 +67,8 @@ export async function runOwn(chat: Chat, command: string, signal: AbortSignal): 
   });
   if (!outcome.ran) return notice(outcome.message);
   if (outcome.status) notice(`Exit status ${outcome.status}.`);
-  tellModel(
-    chat,
+  tell(
+    chat.session,
     `[The user ran: ${gate.secrets.mask(command)}]\n${describeOutcome(gate, command, outcome, resultLimit(agent.model))}`,
   );
 }

@@ -2,7 +2,6 @@ import { usedTokens } from '../../agent/size.ts';
 import type { Agent } from '../../agent/types.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Gate } from '../../gate/types.ts';
-import { assistantText } from '../../model/history.ts';
 import type { Model, Usage } from '../../model/types.ts';
 import type { Session } from '../../session/session.ts';
 import type { SessionStore } from '../../session/store.ts';
@@ -36,12 +35,6 @@ export function switchSession(chat: Chat, session: Session): void {
   chat.session.close();
   chat.session = session;
   chat.agent = agentFor(chat, chat.agent.model);
-}
-
-/** Tells the model of something that the user did, without asking it for a reply. */
-export function tellModel({ session }: Chat, content: string): void {
-  session.add({ role: 'user', content });
-  session.add(assistantText('Noted.'));
 }
 
 export function statusLine(chat: Chat): string {

@@ -33,6 +33,7 @@ const KEYS = [
   ['Ctrl+R', 'search what you typed before'],
   ['Ctrl+G', 'write in $EDITOR'],
   ['Esc', 'interrupt the turn'],
+  ['Ctrl+Z', 'make a running command a job; else suspend'],
   ['Ctrl+D', 'exit'],
 ];
 

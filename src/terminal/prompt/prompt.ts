@@ -150,6 +150,8 @@ export class Prompt {
     else if (is('ctrl+d') && !this.draft.text && !this.inTurn) this.options.onExit();
     else if (is('ctrl+r')) void this.searchHistory();
     else if (is('ctrl+g')) void withTerminal(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
+    // A command that can go to the background is listening for the signal.
+    else if (is('ctrl+z') && process.listenerCount('SIGTSTP')) process.emit('SIGTSTP');
     // The signal stops the process there and then, and it goes on from here when the shell resumes it.
     else if (is('ctrl+z')) void withTerminal(() => process.kill(0, 'SIGTSTP'));
     else this.draft.press(key);

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { waitForUpdate } from '@pydantic/genai-prices';
 
-const HEADERS = JSON.stringify(join(import.meta.dirname, 'headers.ts'));
+const HEADERS = JSON.stringify(join(import.meta.dirname, '../src/model/vendor/headers.ts'));
 
 async function leanSdk({ path }) {
   // `z` as one object holds the whole of zod, with its messages in every language.
