@@ -8,6 +8,7 @@ import { TillerError, UsageError } from '../system/errors.ts';
 import { bash } from '../tools/bash.ts';
 import { edit } from '../tools/edit.ts';
 import { read } from '../tools/read.ts';
+import { skills } from '../tools/skill.ts';
 import type { Tool } from '../tools/tool.ts';
 import { write } from '../tools/write.ts';
 import { configuredTools } from './configured.ts';
@@ -42,7 +43,9 @@ export function buildAgent(settings: Settings, { model, gate, conversation, hasT
     gate,
     conversation,
     system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt, instructions }),
-    tools: hasTools ? [...(model.small ? SMALL_TOOLS : CORE_TOOLS), ...configuredTools(settings)] : [],
+    tools: hasTools
+      ? [...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate.cwd)]), ...configuredTools(settings)]
+      : [],
     offered: [],
     seen: new Map(),
     retry: { retries: global.retries, canDiscard },

@@ -3,8 +3,8 @@ import type { Image, UserMessage } from '../model/types.ts';
 import { UsageError } from '../system/errors.ts';
 import { imageType, MAX_IMAGE_BYTES } from '../system/image.ts';
 import { resolvePath } from '../system/paths.ts';
-import { formatBytes } from '../system/text.ts';
-import { attached, readAttachment, requireText } from './input.ts';
+import { attached, formatBytes } from '../system/text.ts';
+import { readAttachment, requireText } from './input.ts';
 
 /** The user's words with their files and piped input, masked. */
 export function composeMessage(

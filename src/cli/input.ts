@@ -50,7 +50,4 @@ export function requireText(what: string, bytes: Buffer): string {
   );
 }
 
-/** Marks off attached text from the user's own words. */
-export function attached(name: string, text: string): string {
-  return `<attached name=${JSON.stringify(name)}>\n${text.trimEnd()}\n</attached>`;
-}
+export { attached } from '../system/text.ts';

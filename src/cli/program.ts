@@ -105,6 +105,10 @@ export function buildProgram(run: Run): Command {
     .command('shell-init <shell>')
     .description('print the key binding and completion for bash, zsh or fish')
     .action(run(() => import('./shell-init.ts')));
+  program
+    .command('acp')
+    .description('serve an editor, by the Agent Client Protocol')
+    .action(run(() => import('./acp.ts')));
   declarePipelineCommands(program, run);
   program
     .command('check')

@@ -8,6 +8,13 @@ import type { Secrets } from './secrets.ts';
 
 export type Mode = 'ask' | 'auto' | 'contained' | 'yes';
 
+export const MODES: Record<Mode, string> = {
+  ask: 'changes are previewed and asked about',
+  auto: 'only what is proved harmless runs',
+  contained: 'changes run unasked, in a sandbox with no network',
+  yes: 'changes run unasked',
+};
+
 /** What a command will do. */
 export interface Preview {
   /** A rehearsal ran it in a sandbox; a prediction only read it. */

@@ -1,6 +1,7 @@
 import { parseArguments } from '../model/history.ts';
 import type { Message, Part } from '../model/types.ts';
 import { escapeHtml, markdownToHtml, PAGE_POLICY } from '../system/html.ts';
+import { fenced } from '../system/text.ts';
 
 export const EXPORT_FORMATS = ['md', 'html', 'json'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
@@ -8,12 +9,6 @@ export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 const STYLE = `:root{color-scheme:light dark}body{font:16px/1.6 system-ui,sans-serif;max-width:50rem;margin:2rem auto;padding:0 1rem}
 pre{background:#8882;padding:.7rem;border-radius:6px;overflow:auto}table{border-collapse:collapse}td,th{border:1px solid #8886;padding:.2rem .6rem}
 .user{border-left:3px solid #38f;padding-left:1rem;margin-top:2.5rem;white-space:pre-wrap;font-weight:500}summary{opacity:.6;cursor:pointer}`;
-
-function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
-}
 
 function partAsMarkdown(part: Part): string[] {
   if (part.type !== 'tool_call') return part.type === 'text' ? [part.text] : [];

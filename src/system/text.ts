@@ -24,3 +24,15 @@ export function formatBytes(bytes: number): string {
 export function shellQuote(text: string): string {
   return /^[\p{L}\p{N}_@%+:,./-]+$/u.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
+
+/** Markdown for the text as it is, in a fence that nothing in it can close. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+/** Marks off attached text from the user's own words. */
+export function attached(name: string, text: string): string {
+  return `<attached name=${JSON.stringify(name)}>\n${text.trimEnd()}\n</attached>`;
+}

@@ -7,6 +7,7 @@ import type { Session } from '../../session/session.ts';
 import type { SessionStore } from '../../session/store.ts';
 import { formatCost } from '../../terminal/cost.ts';
 import type { Prompt } from '../../terminal/prompt/prompt.ts';
+import type { MarkdownFile } from '../../tools/markdown-files.ts';
 import { buildAgent } from '../agent.ts';
 import type { Invocation } from '../context.ts';
 
@@ -19,6 +20,8 @@ export interface Chat {
   prompt: Prompt;
   session: Session;
   agent: Agent;
+  /** The user's own slash commands. */
+  prompts: MarkdownFile[];
   /** Of the latest turn. */
   lastUsage?: Usage;
   exit(): void;

@@ -1,6 +1,6 @@
 import { fixedTokens, usedTokens } from '../../agent/size.ts';
 import { resolveEndpoint } from '../../config/endpoint.ts';
-import type { Mode } from '../../gate/types.ts';
+import { MODES, type Mode } from '../../gate/types.ts';
 import { openModel } from '../../model/open.ts';
 import { UsageError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -19,13 +19,6 @@ export interface SlashCommand {
   run(chat: Chat, argument: string, signal: AbortSignal): void | Promise<void>;
 }
 
-const MODES: Record<Mode, string> = {
-  ask: 'changes are previewed and asked about',
-  auto: 'only what is proved harmless runs',
-  contained: 'changes run unasked, in a sandbox with no network',
-  yes: 'changes run unasked',
-};
-
 const KEYS = [
   ['@file', 'attach a file'],
   ['!command', 'run your own command'],
@@ -37,9 +30,10 @@ const KEYS = [
   ['Ctrl+D', 'exit'],
 ];
 
-function help(): void {
+function help({ prompts }: Chat): void {
   const rows = [
     ...COMMANDS.map(({ name, argument = '', description }) => [`/${name} ${argument}`, description]),
+    ...prompts.map(({ name, description }) => [`/${exactLine(name)} `, exactLine(description)]),
     ...KEYS,
   ];
   say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(17))}${description}`).join('\n'));

@@ -11,6 +11,7 @@ import { Prompt } from '../../terminal/prompt/prompt.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { canDraw, colors, isTerminal } from '../../terminal/style.ts';
+import { fillPrompt, findPrompts } from '../../tools/markdown-files.ts';
 import { failureOf } from '../agent.ts';
 import { composeMessage } from '../attachments.ts';
 import { connect, type Invocation, openGate, openSettings } from '../context.ts';
@@ -23,22 +24,28 @@ import { mentionedFiles, workspaceFiles } from './files.ts';
 import { recap } from './session-commands.ts';
 
 /** `/usr/bin` begins a message, not a command. */
-const SLASH = /^\/([\w:-]+)(?:\s+(.*))?$/s;
+const SLASH = /^\/([\p{L}\p{N}_:-]+)(?:\s+(.*))?$/su;
 const isMessage = (text: string): boolean => !SLASH.test(text) && !text.startsWith('!');
 
-function messageOf({ gate, prompt }: Chat, text: string): UserInput {
+function messageOf({ gate, prompt }: Chat, text: string, meaning = text): UserInput {
   prompt.printMessage(text);
-  return composeMessage(gate, text, mentionedFiles(gate.cwd, text));
+  return composeMessage(gate, meaning, mentionedFiles(gate.cwd, text));
 }
 
-async function converse(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
+async function converse(
+  chat: Chat,
+  text: string,
+  meaning: string | undefined,
+  queue: string[],
+  signal: AbortSignal,
+): Promise<void> {
   const { agent, gate, prompt } = chat;
   gate.changeSet = { label: text };
   agent.takeQueued = () => {
     const end = queue.findIndex((queued) => !isMessage(queued));
     return queue.splice(0, end < 0 ? queue.length : end).map((queued) => messageOf(chat, queued));
   };
-  for await (const event of runTurn(agent, messageOf(chat, text), signal)) {
+  for await (const event of runTurn(agent, messageOf(chat, text, meaning), signal)) {
     await prompt.show(event);
     if (event.type !== 'end') continue;
     chat.lastUsage = event.usage;
@@ -48,10 +55,11 @@ async function converse(chat: Chat, text: string, queue: string[], signal: Abort
 }
 
 async function handle(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
-  if (isMessage(text)) return converse(chat, text, queue, signal);
-  chat.prompt.printMessage(text);
   const [, name, argument = ''] = SLASH.exec(text) ?? [];
   const command = COMMANDS.find((known) => known.name === (name === 'quit' ? 'exit' : name));
+  const own = command ? undefined : chat.prompts.find((known) => known.name === name);
+  if (own || isMessage(text)) return converse(chat, text, own && fillPrompt(own, argument), queue, signal);
+  chat.prompt.printMessage(text);
   if (name && !command) throw new UsageError(`There is no command /${name}.`, '/help lists them.');
   await (command
     ? command.run(chat, argument.trim(), signal)
@@ -89,7 +97,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   };
   const prompt = new Prompt({
     history: typedBefore(store),
-    commands: () => COMMANDS,
+    commands: () => [...COMMANDS, ...chat.prompts],
     files: () => workspaceFiles(gate),
     statusLine: () => statusLine(chat),
     queued: () => (current ? queue : []),
@@ -109,6 +117,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     session,
     agent: agentFor({ settings, gate, session }, model),
     exit,
+    prompts: await findPrompts(cwd),
   };
   interrupts.handler = () => interrupt() || exit();
   invocation.signal.addEventListener('abort', exit);

@@ -28,7 +28,7 @@ export function completionOf(source: Completions): AutocompleteProvider {
   return {
     async getSuggestions(lines, row, column) {
       const typed = (lines[row] ?? '').slice(0, column);
-      const command = row === 0 ? /^\/[\w:-]*$/.exec(typed)?.[0] : undefined;
+      const command = row === 0 ? /^\/[^\s/]*$/.exec(typed)?.[0] : undefined;
       const prefix = command ?? /(?<![\w@])@\S*$/.exec(typed)?.[0];
       const items = prefix ? await (command ? commandItems : fileItems)(prefix) : [];
       // Once a name is typed in full, Enter should send the message rather than pick from a list.

@@ -1,0 +1,52 @@
+import type { AgentContext, PermissionOption, RequestPermissionResponse } from '@agentclientprotocol/sdk';
+import type { Answer, Proposal } from '../gate/types.ts';
+import { diffsOf, verbatim } from './updates.ts';
+
+const MAX_DIFFS = 20;
+
+function alwaysLabel(proposal: Proposal): string | undefined {
+  if (proposal.kind === 'write') return 'Allow all edits in this workspace';
+  const rules =
+    proposal.kind === 'command' ? proposal.rules : proposal.kind === 'call' ? [proposal.words.join(' ')] : [];
+  return rules.length ? `Allow ${rules.join(', ')} in this conversation` : undefined;
+}
+
+/** Puts a proposal to the editor's user. Anything but a yes is a no. */
+export async function requestPermission(
+  client: AgentContext,
+  about: { sessionId: string; toolCallId: string; description: string },
+  proposal: Proposal,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const always = alwaysLabel(proposal);
+  const options: PermissionOption[] = [
+    { optionId: 'yes', name: 'Allow', kind: 'allow_once' },
+    ...(always ? [{ optionId: 'always', name: always, kind: 'allow_always' } as const] : []),
+    { optionId: 'no', name: 'Reject', kind: 'reject_once' },
+  ];
+  const changes =
+    proposal.kind === 'write' ? [proposal.change] : (proposal.kind === 'command' && proposal.preview?.files) || [];
+  const toolCall = {
+    toolCallId: about.toolCallId,
+    content: [...diffsOf(changes.slice(0, MAX_DIFFS)), verbatim(about.description)],
+  };
+  const asked: Promise<RequestPermissionResponse> = client.request('session/request_permission', {
+    sessionId: about.sessionId,
+    toolCall,
+    options,
+  });
+  // An editor should answer when it cancels, but the turn must end even if it does not.
+  const { outcome } = await unlessAborted(asked, signal);
+  const chosen = outcome.outcome === 'selected' ? outcome.optionId : 'no';
+  if (chosen === 'always' && always) return { choice: 'always', scope: 'conversation' };
+  return { choice: chosen === 'yes' ? 'yes' : 'no' };
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

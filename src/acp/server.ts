@@ -1,0 +1,162 @@
+import { Readable, Writable } from 'node:stream';
+import * as acp from '@agentclientprotocol/sdk';
+import { runTurn } from '../agent/turn.ts';
+import type { Agent, EndReason } from '../agent/types.ts';
+import { type Approver, MODES, type Mode, type Proposal } from '../gate/types.ts';
+import type { Message } from '../model/types.ts';
+import { errorMessage, TillerError } from '../system/errors.ts';
+import { fillPrompt, findPrompts } from '../tools/markdown-files.ts';
+import { inputOf } from './content.ts';
+import { requestPermission } from './permission.ts';
+import { aside, replay, updateFor } from './updates.ts';
+
+export interface Opened {
+  /** The session's name. */
+  id: string;
+  agent: Agent;
+  history: Message[];
+  close(): void;
+}
+
+/** What the server needs of the rest of Tiller. */
+export interface Backend {
+  version: string;
+  /** With an id, that session of the folder; else a fresh one. */
+  open(request: { cwd: string; id?: string; mcpServers: acp.McpServer[] }, approver: Approver): Promise<Opened>;
+  describe(proposal: Proposal, cwd: string): string;
+}
+
+interface Thread extends Opened {
+  turn?: AbortController;
+  /** The call that a question would be about. Calls that may ask run one at a time. */
+  callId: string;
+}
+
+const STOP_REASONS: Record<Exclude<EndReason, 'error'>, acp.StopReason> = {
+  stop: 'end_turn',
+  length: 'max_tokens',
+  refused: 'refusal',
+  step_limit: 'max_turn_requests',
+  repeating: 'max_turn_requests',
+  interrupted: 'cancelled',
+};
+
+/** An editor shows only an error's message. */
+function fail(error: unknown): never {
+  throw new acp.RequestError(
+    -32603,
+    [errorMessage(error), error instanceof TillerError && error.hint].filter(Boolean).join(' '),
+  );
+}
+
+async function runPrompt(
+  thread: Thread,
+  blocks: acp.ContentBlock[],
+  send: (update: acp.SessionUpdate) => Promise<void>,
+  signal: AbortSignal,
+): Promise<acp.PromptResponse> {
+  const { agent } = thread;
+  const { gate } = agent;
+  const input = inputOf(blocks);
+  const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(input.content) ?? [];
+  const prompt = name ? (await findPrompts(gate.cwd)).find((known) => known.name === name) : undefined;
+  gate.changeSet = { label: input.content.slice(0, 200) };
+  const content = gate.secrets.mask(prompt ? fillPrompt(prompt, argument) : input.content);
+  let stopReason: acp.StopReason = 'end_turn';
+  for await (const event of runTurn(agent, { ...input, content }, signal)) {
+    if (event.type === 'tool_call') thread.callId = event.call.id;
+    const update = updateFor(event, gate.cwd);
+    if (update) await send(update);
+    if (event.type === 'end') stopReason = event.reason === 'error' ? fail(event.error) : STOP_REASONS[event.reason];
+  }
+  return { stopReason };
+}
+
+/** Serves the Agent Client Protocol on stdin and stdout, until the editor leaves or `signal` says to stop. */
+export async function serveEditor(backend: Backend, signal: AbortSignal): Promise<void> {
+  const threads = new Map<string, Thread>();
+  const turns = new Set<Promise<unknown>>();
+  const threadOf = (id: string): Thread => threads.get(id) ?? fail(`There is no open session "${id}".`);
+  const sender =
+    (client: acp.AgentContext, sessionId: string) =>
+    (update: acp.SessionUpdate): Promise<void> =>
+      client.notify('session/update', { sessionId, update });
+
+  async function open(
+    request: Parameters<Backend['open']>[0],
+    client: acp.AgentContext,
+  ): Promise<acp.NewSessionResponse> {
+    let sessionId = request.id ?? '';
+    threads.get(sessionId)?.turn?.abort();
+    threads.get(sessionId)?.close();
+    const approver: Approver = {
+      show() {},
+      ask(proposal, turn) {
+        const about = {
+          sessionId,
+          toolCallId: threadOf(sessionId).callId,
+          description: backend.describe(proposal, request.cwd),
+        };
+        return requestPermission(client, about, proposal, turn);
+      },
+      warn: (message) => void sender(client, sessionId)(aside(message)).catch(() => {}),
+    };
+    const opened = await backend.open(request, approver).catch(fail);
+    sessionId ||= opened.id;
+    threads.set(sessionId, { ...opened, callId: '' });
+    const send = sender(client, sessionId);
+    for (const message of opened.history) for (const update of replay(message, request.cwd)) await send(update);
+    const availableCommands = (await findPrompts(request.cwd)).map(({ name, description }) => ({ name, description }));
+    // After the response, which tells the editor that the session exists.
+    if (availableCommands.length)
+      setTimeout(() => send({ sessionUpdate: 'available_commands_update', availableCommands }).catch(() => {}));
+    const availableModes = Object.entries(MODES).map(([id, description]) => ({ id, name: id, description }));
+    return { sessionId, modes: { currentModeId: opened.agent.gate.mode, availableModes } };
+  }
+
+  const connection = acp
+    .agent({ name: 'tiller' })
+    .onRequest('initialize', () => ({
+      protocolVersion: acp.PROTOCOL_VERSION,
+      agentInfo: { name: 'tiller', version: backend.version },
+      agentCapabilities: {
+        loadSession: true,
+        promptCapabilities: { image: true, embeddedContext: true },
+        mcpCapabilities: { http: true },
+      },
+    }))
+    .onRequest('session/new', ({ params, client }) => open(params, client))
+    .onRequest('session/load', async ({ params, client }) => ({
+      modes: (await open({ ...params, id: params.sessionId }, client)).modes,
+    }))
+    .onRequest('session/set_mode', ({ params }) => {
+      if (!Object.hasOwn(MODES, params.modeId)) fail(`There is no mode "${params.modeId}".`);
+      Object.assign(threadOf(params.sessionId).agent.gate, { mode: params.modeId as Mode, editsAllowed: false });
+      return {};
+    })
+    .onRequest('session/prompt', async ({ params, client, signal: request }) => {
+      const thread = threadOf(params.sessionId);
+      if (thread.turn) fail('A turn is already running in this session.');
+      thread.turn = new AbortController();
+      const turn = runPrompt(
+        thread,
+        params.prompt,
+        sender(client, params.sessionId),
+        AbortSignal.any([thread.turn.signal, request]),
+      );
+      turns.add(turn);
+      return turn.finally(() => {
+        thread.turn = undefined;
+        turns.delete(turn);
+      });
+    })
+    .onNotification('session/cancel', ({ params }) => threads.get(params.sessionId)?.turn?.abort())
+    .connect(
+      acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>),
+    );
+
+  signal.addEventListener('abort', () => connection.close());
+  await connection.closed;
+  for (const thread of threads.values()) thread.turn?.abort();
+  await Promise.allSettled(turns);
+}

@@ -1,0 +1,49 @@
+import { realpathSync } from 'node:fs';
+import type { McpServer } from '@agentclientprotocol/sdk';
+import { type Backend, serveEditor } from '../acp/server.ts';
+import { fullHistory } from '../session/listing.ts';
+import { freshName, sessionStore } from '../session/store.ts';
+import { EXIT } from '../system/errors.ts';
+import { proposalLines } from '../terminal/proposal.ts';
+import { buildAgent } from './agent.ts';
+import { connect, type Invocation, openGate, openSettings } from './context.ts';
+import { openNamed } from './session.ts';
+
+const byName = (pairs: { name: string; value: string }[]): Record<string, string> =>
+  Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+
+/** The editor's own MCP servers, as entries under `tools`. The user set them there, so they need no trust. */
+function toolEntries(servers: McpServer[]): Record<string, unknown> {
+  const entries = servers.flatMap((server): [string, unknown][] => {
+    if ('command' in server)
+      return [[server.name, { mcp: { command: [server.command, ...server.args], env: byName(server.env) } }]];
+    return 'url' in server ? [[server.name, { mcp: { url: server.url, headers: byName(server.headers) } }]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+export default async function acp(first: Invocation): Promise<number> {
+  const backend: Backend = {
+    version: first.program.version() ?? '',
+    describe: (proposal, cwd) => proposalLines(proposal, cwd, false).join('\n'),
+    async open({ cwd: folder, id, mcpServers }, approver) {
+      const invocation = { ...first, cwd: realpathSync(folder) };
+      const settings = await openSettings(invocation);
+      Object.assign(settings.tools, toolEntries(mcpServers));
+      const store = sessionStore(settings.global.sessions_dir, invocation.cwd);
+      const history = id ? fullHistory(store, id) : [];
+      const model = await connect(invocation, settings);
+      const conversation = openNamed(store, id ?? freshName(store, 'editor'));
+      const agent = buildAgent(settings, {
+        model,
+        gate: openGate(invocation, settings, approver),
+        conversation,
+        hasTools: true,
+        canDiscard: true,
+      });
+      return { id: conversation.name, agent, history, close: conversation.close };
+    },
+  };
+  await serveEditor(backend, first.signal);
+  return EXIT.done;
+}

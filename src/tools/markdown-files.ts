@@ -1,0 +1,99 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { isSecretPath } from '../review/secrets.ts';
+import { readIfPresent } from '../system/files.ts';
+import { configFolder } from '../system/folders.ts';
+import { isInside, projectFolders } from '../system/paths.ts';
+
+/** A skill or a prompt. */
+export interface MarkdownFile {
+  name: string;
+  description: string;
+  path: string;
+  /** Without its front matter. */
+  body: string;
+}
+
+const MAX_BYTES = 1_000_000;
+const MAX_DESCRIPTION = 300;
+
+/** The text of a file, unless it is a link to a secret or, given `within`, leads out of that folder. */
+export function readConfined(path: string, within?: string): string | undefined {
+  try {
+    const [stats, real] = [statSync(path, { throwIfNoEntry: false }), (): string => realpathSync(path)];
+    if (!stats?.isFile() || stats.size > MAX_BYTES || isSecretPath(real()) || (within && !isInside(within, real())))
+      return undefined;
+    return readIfPresent(path);
+  } catch {
+    // It can't be read, or a name on the way to it is a file.
+    return undefined;
+  }
+}
+
+async function parse(name: string, path: string, text: string): Promise<MarkdownFile> {
+  const [, front = '', body = text] = /^---\r?\n(.*?)\r?\n---\s*?\n(.*)$/s.exec(text) ?? [];
+  // Many such files are not quite YAML, and what can be read of them is enough.
+  const given = front && (await import('../system/yaml.ts')).parseDocument(front).get('description');
+  const loose = /^description:\s*(.+)/im.exec(front)?.[1];
+  const description = (typeof given === 'string' && given) || loose || (/\S.*/.exec(body)?.[0] ?? '');
+  return {
+    name,
+    path,
+    body: body.trim(),
+    description: description.replace(/\s+/g, ' ').trim().slice(0, MAX_DESCRIPTION),
+  };
+}
+
+/** Of two with one name, the nearer wins: the folder's, the repository's, then the user's. */
+async function collect(
+  cwd: string,
+  kind: 'skills' | 'commands',
+  fileOf: (entry: string) => [name: string, file: string] | undefined,
+): Promise<MarkdownFile[]> {
+  const folders = projectFolders(cwd);
+  const usual = (base: string): string[] => ['.agents', '.claude'].map((name) => join(base, name, kind));
+  const own = [
+    join(configFolder(), kind),
+    ...usual(homedir()),
+    join(homedir(), '.codex', kind === 'skills' ? kind : 'prompts'),
+  ];
+  const found = new Map<string, Promise<MarkdownFile>>();
+  for (const place of [...folders.flatMap(usual), ...own]) {
+    if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) continue;
+    for (const [name, file] of readdirSync(place)
+      .map(fileOf)
+      .filter((entry) => entry !== undefined)) {
+      const text = found.has(name)
+        ? undefined
+        : readConfined(join(place, file), own.includes(place) ? undefined : folders.at(-1));
+      if (text) found.set(name, parse(name, join(place, file), text));
+    }
+  }
+  return Promise.all(found.values());
+}
+
+export function findSkills(cwd: string): Promise<MarkdownFile[]> {
+  return collect(cwd, 'skills', (entry) => [entry, join(entry, 'SKILL.md')]);
+}
+
+/** Prompt files, and skills too, since a user may call for one by name. */
+export async function findPrompts(cwd: string): Promise<MarkdownFile[]> {
+  const prompts = await collect(cwd, 'commands', (entry) =>
+    /\.md$/i.test(entry) ? [entry.slice(0, -3), entry] : undefined,
+  );
+  return [...prompts, ...(await findSkills(cwd)).map((skill) => ({ ...skill, body: skillText(skill) }))];
+}
+
+export function skillText({ path, body }: MarkdownFile): string {
+  return `[The skill's files are in ${join(path, '..')}]\n${body}`;
+}
+
+/** `$ARGUMENTS` and `$1` to `$9` take what follows the command. A prompt with neither has it added at the end. */
+export function fillPrompt({ body }: MarkdownFile, argument: string): string {
+  const words = argument.split(/\s+/);
+  const filled = body.replace(/\$(ARGUMENTS|[1-9])\b/g, (whole, key) =>
+    key === 'ARGUMENTS' ? argument : words[key - 1] || whole,
+  );
+  return filled === body && argument ? `${body}\n\n${argument}` : filled;
+}
