@@ -85,6 +85,11 @@ export function askLine(prompt: string, initial: string, signal: AbortSignal): P
 
 /** Offers choices that are picked by their first letter, and returns that letter. The default is `n`. */
 export function choose(question: string, choices: string[], signal: AbortSignal): Promise<string> {
-  const menu = choices.map((choice) => `[${choice[0]}]${choice.slice(1)}`).join('  ');
-  return askKey(`  ${question}  ${menu}`, choices.map((choice) => choice[0]).join(''), 'n', signal);
+  const columns = process.stderr.columns || 80;
+  const rows = [''];
+  for (const item of [question, ...choices.map((choice) => `[${choice[0]}]${choice.slice(1)}`)]) {
+    const row = rows.pop() ?? '';
+    rows.push(...(row && row.length + item.length + 4 > columns ? [row, `  ${item}`] : [`${row}  ${item}`]));
+  }
+  return askKey(rows.join('\n'), choices.map((choice) => choice[0]).join(''), 'n', signal);
 }

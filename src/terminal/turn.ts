@@ -93,7 +93,7 @@ export class TurnView {
         return this.setStatus('Running');
       case 'tool_result':
         this.running.delete(event.call);
-        return this.screen.print(await this.resultLines(event.call, event.result));
+        return this.screen.print([...(await this.resultLines(event.call, event.result)), '']);
       case 'notice':
       case 'retry':
         return this.screen.print([

@@ -122,7 +122,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   interrupts.handler = () => interrupt() || exit();
   invocation.signal.addEventListener('abort', exit);
 
-  say(`${colors.bold('Tiller')} in ${exactLine(fromHome(cwd))}  ${colors.dim('/help lists commands and keys')}\n`);
+  say(`${colors.bold('Tiller')} in ${exactLine(fromHome(cwd))}\n${colors.dim('/help lists commands and keys')}\n`);
   prompt.open();
   try {
     await recap(chat);
