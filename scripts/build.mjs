@@ -1,5 +1,5 @@
 // Bundles src/ into dist/. Each `import()` starts a part that loads on demand, with a code cache beside it.
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -33,6 +33,16 @@ const withoutSubprocesses = {
   },
 };
 
+/** SQLite looks for its WebAssembly beside its own file. In a part, `__filename` is the launcher. */
+const sqliteInDist = {
+  name: 'sqlite in dist',
+  setup({ onLoad }) {
+    onLoad({ filter: /node-sqlite3-wasm\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace('__dirname', 'require("node:path").join(__filename, "../../dist")'),
+    }));
+  },
+};
+
 // esbuild splits only ES modules, and only scripts take a code cache: so split first, then convert each part.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
@@ -44,7 +54,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [withoutSubprocesses, leanVendors],
+  plugins: [withoutSubprocesses, leanVendors, sqliteInDist],
   metafile: true,
   write: false,
 });
@@ -86,6 +96,22 @@ for (const [name, { entryPoint }] of parts) {
   const source = `({${members.map(define).join(',\n')}})`;
   files.set(`${name}.v8`, codeCache(source)).set(name, source);
 }
+
+// A thread starts from a plain file, without the launcher.
+const worker = await build({
+  absWorkingDir: root,
+  entryPoints: ['src/tools/sql/sqlite-worker.ts'],
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  target: 'node20',
+  write: false,
+});
+files.set('sqlite-worker.cjs', worker.outputFiles[0].text);
+files.set(
+  'node-sqlite3-wasm.wasm',
+  readFileSync(join(root, 'node_modules/node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm')),
+);
 
 // The entry goes in last, so that a Tiller started meanwhile finds a whole bundle.
 mkdirSync(dist, { recursive: true });

@@ -14,14 +14,24 @@ export type Outcome = Rows | { error: string };
 
 const MAX_HEAP_BYTES = 512_000_000;
 
+type Memory = { buffer: ArrayBuffer; grow(pages: number): number };
+
+/** This build of SQLite ignores its own heap limit. Refused more, it ends the query with "out of memory". */
+function limitMemory(): void {
+  const memory: Memory = Reflect.get(globalThis, 'WebAssembly').Memory.prototype;
+  const { grow } = memory;
+  memory.grow = function (pages) {
+    if (this.buffer.byteLength + pages * 65_536 > MAX_HEAP_BYTES) throw new RangeError('out of memory');
+    return grow.call(this, pages);
+  };
+}
+
 const sizeOf = (cell: Cell): number => (typeof cell === 'string' || cell instanceof Uint8Array ? cell.length : 8);
 
 function run({ path, statement, rows: most }: Job): Rows {
   const database = new sqlite.Database(path, { readOnly: true });
   // With no shared memory, a write-ahead log can be read only in exclusive mode. The lock is on the private view.
-  database.exec(
-    `PRAGMA locking_mode = EXCLUSIVE; PRAGMA hard_heap_limit = ${MAX_HEAP_BYTES}; PRAGMA query_only = ON; BEGIN`,
-  );
+  database.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON; BEGIN');
   // As a subquery it can only be one SELECT, and columns of the same name are told apart.
   const query = database.prepare(/^(explain|pragma)\b/i.test(statement) ? statement : `SELECT * FROM (${statement}\n)`);
   const answer: Rows = { columns: [], rows: [] };
@@ -36,6 +46,7 @@ function run({ path, statement, rows: most }: Job): Rows {
   return answer;
 }
 
+limitMemory();
 try {
   parentPort?.postMessage(run(workerData));
 } catch (error) {

@@ -1,0 +1,69 @@
+import type { Database } from 'node-sqlite3-wasm';
+import { displayPath } from '../../system/paths.ts';
+import type { Passage } from './split.ts';
+import { PASSAGES_A_FILE, withIndex } from './store.ts';
+import { matchAny } from './terms.ts';
+import { nearest, type Ranked } from './vectors.ts';
+
+/** How many of each ranking's best take part. */
+const CANDIDATES = 50;
+/** Reciprocal rank fusion's usual constant. */
+const DAMPING = 60;
+
+export interface Hit extends Passage {
+  path: string;
+  /** The file's, when it was indexed. */
+  stamp: string;
+}
+
+export interface Query {
+  text: string;
+  meaning?: { model: string; vector: Float32Array };
+}
+
+type Scored = Hit & { score: number };
+
+function byWords(database: Database, text: string): Ranked[] {
+  const match = matchAny(text);
+  const ranking = 'SELECT rowid id, -bm25(terms, 2, 1) score FROM terms WHERE terms MATCH ? ORDER BY 2 DESC LIMIT ?';
+  return match ? (database.all(ranking, [match, CANDIDATES]) as unknown as Ranked[]) : [];
+}
+
+function withPassages(database: Database, ranking: Ranked[]): Scored[] {
+  const passage = `SELECT path, stamp, first, last, heading, text FROM passages p
+    JOIN files f ON f.id = p.id / ${PASSAGES_A_FILE} WHERE p.id = ?`;
+  return ranking.map(({ id, score }) => ({ ...(database.get(passage, id) as unknown as Hit), score }));
+}
+
+/** Scores of words and of vectors can't be compared, but places can. Copies of one text count as one. */
+function fuse(rankings: Scored[][]): Hit[] {
+  const fused = new Map<string, Scored>();
+  for (const ranking of rankings) {
+    const seen = new Set<string>();
+    for (const hit of ranking.sort((a, b) => b.score - a.score)) {
+      if (seen.has(hit.text)) continue;
+      const known = fused.get(hit.text) ?? { ...hit, score: 0 };
+      known.score += 1 / (DAMPING + seen.add(hit.text).size);
+      fused.set(hit.text, known);
+    }
+  }
+  return [...fused.values()].sort((a, b) => b.score - a.score);
+}
+
+/** The passages that best match, best first. */
+export async function search(roots: string[], { text, meaning }: Query, signal: AbortSignal): Promise<Hit[]> {
+  const words: Scored[] = [];
+  const vectors: Scored[] = [];
+  for (const root of roots) {
+    await withIndex(root, signal, (database) => {
+      words.push(...withPassages(database, byWords(database, text)));
+      if (meaning)
+        vectors.push(...withPassages(database, nearest(database, meaning.model, meaning.vector, CANDIDATES)));
+    });
+  }
+  return fuse([words, vectors]);
+}
+
+export function cite(cwd: string, { path, first, last, heading, text }: Hit): string {
+  return `${displayPath(cwd, path)}:${first}${last > first ? `-${last}` : ''}${heading && ` (${heading})`}\n${text}`;
+}
