@@ -10,6 +10,15 @@ export interface Plan {
   each?: string;
 }
 
+export interface CheckedPlan extends Plan {
+  /** The reviewer's. */
+  level: Level;
+  /** What its checks found wrong, and no repair mended. */
+  fault?: string;
+  /** Why Tiller is unsure that it does what was asked. */
+  doubt?: string;
+}
+
 const LEVELS: Record<string, Level> = { low: 1, medium: 2, high: 3 };
 /** Past this, a reply is no plan, and searching it for one would take quadratic time. */
 const MAX_CHARACTERS = 200_000;

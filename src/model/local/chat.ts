@@ -2,8 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import { callsOf, type Message, type ModelEvent, type ModelRequest, type Part } from '../types.ts';
 import type { Ending, Engine, Job } from './engine.ts';
-import { callGrammar } from './grammar.ts';
+import { callGrammar, choiceGrammar } from './grammar.ts';
 import { CALL_MARK, transcript } from './transcript.ts';
+
+export interface ConstrainedRequest extends ModelRequest {
+  /** The reply, after its prefill, is one of these. */
+  choices?: string[];
+}
 
 const DEFAULT_MAX_TOKENS = 1024;
 /** Any text that does not begin as a call does. */
@@ -22,10 +27,15 @@ async function completeSilently(engine: Engine, job: Job, signal: AbortSignal): 
   }
 }
 
-export async function* chat(engine: Engine, request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
+export async function* chat(
+  engine: Engine,
+  request: ConstrainedRequest,
+  signal: AbortSignal,
+): AsyncGenerator<ModelEvent> {
   const { tools = [], prefill = '', temperature = 0, maxTokens = DEFAULT_MAX_TOKENS } = request;
   const stop = [...(request.stop ?? []), ...(tools.length > 0 ? [CALL_MARK] : [])].filter(Boolean);
-  const job: Job = { turns: transcript(request), prefill, stop, temperature, maxTokens };
+  const grammar = request.choices && choiceGrammar(request.choices);
+  const job: Job = { turns: transcript(request), prefill, grammar, stop, temperature, maxTokens };
   const { text, reason, stoppedAt, usage } = yield* engine.complete(job, signal);
   const parts: Part[] = text ? [{ type: 'text', text }] : [];
   if (stoppedAt !== CALL_MARK) {

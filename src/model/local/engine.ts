@@ -46,7 +46,6 @@ interface Loaded {
   compile(grammar: string): Promise<object>;
 }
 
-const DEFAULT_CONTEXT_TOKENS = 4096;
 const MIN_REPLY_TOKENS = 64;
 /** No real text averages more, so a longer prompt is refused without the wait to tokenize it. */
 const MAX_CHARACTERS_PER_TOKEN = 16;
@@ -158,10 +157,10 @@ async function load(runtime: LocatedAddon, path: string, window: number, signal:
 export async function loadEngine(
   runtime: LocatedAddon,
   path: string,
-  contextTokens: number | undefined,
+  contextTokens: number,
   signal: AbortSignal,
 ): Promise<Engine> {
-  const loaded = await load(runtime, path, contextTokens ?? DEFAULT_CONTEXT_TOKENS, signal);
+  const loaded = await load(runtime, path, contextTokens, signal);
   let queue = Promise.resolve();
   return {
     contextTokens: loaded.contextTokens,

@@ -67,3 +67,5 @@ export function callGrammar(tools: ToolSpec[]): string {
   const calls = tools.map(({ name, parameters }) => `${literal(` ${name} `)} ${expression(parameters, define)}`);
   return [`root ::= ${anyOf(calls)}`, ...rules, JSON_RULES].join('\n');
 }
+
+export const choiceGrammar = (choices: string[]): string => `root ::= ${anyOf(choices.map(literal))}`;

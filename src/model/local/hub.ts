@@ -1,7 +1,7 @@
 // Questions to the Hugging Face hub, or to the mirror that HF_ENDPOINT names.
 import type { IncomingMessage } from 'node:http';
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { type HttpRequest, readText, send } from '../transport.ts';
 import { ModelError } from '../types.ts';
@@ -76,7 +76,7 @@ async function ask(
 const fileRoute = (model: HubModel, path: string): string =>
   `${model.repository}/resolve/${model.revision}/${escapePath(path)}`;
 
-async function askJson<T>(repository: string, route: string, shape: z.ZodType<T>, options: HubOptions): Promise<T> {
+async function askJson<T>(repository: string, route: string, shape: z.ZodMiniType<T>, options: HubOptions): Promise<T> {
   const response = await ask(repository, route, 'HF_HUB_ETAG_TIMEOUT', options);
   const text = await readText(response, MAX_JSON_CHARACTERS, options.signal);
   try {
@@ -122,10 +122,10 @@ function chooseFiles(repository: string, files: HubFile[], wanted: string | unde
 /** Pins a repository's latest revision, and the hashes of the files that make up the model. */
 export async function lookUp(repository: string, file: string | undefined, options: HubOptions): Promise<HubModel> {
   const api = `api/models/${repository}`;
-  const commit = z.object({ sha: z.string().regex(/^[0-9a-f]{40}$/) });
+  const commit = z.object({ sha: z.string().check(z.regex(/^[0-9a-f]{40}$/)) });
   const { sha: revision } = await askJson(repository, `${api}/revision/main`, commit, options);
   const oid = z.string();
-  const tree = z.array(z.object({ path: z.string(), size: z.number(), oid, lfs: z.object({ oid }).nullish() }));
+  const tree = z.array(z.object({ path: z.string(), size: z.number(), oid, lfs: z.nullish(z.object({ oid })) }));
   const folder = file?.includes('/') ? `/${escapePath(posix.dirname(file))}` : '';
   const entries = await askJson(repository, `${api}/tree/${revision}${folder}`, tree, options);
   const files = entries.map(

@@ -3,9 +3,11 @@ import { NotRunError } from '../../system/errors.ts';
 import { cacheFolder } from '../../system/folders.ts';
 import type { Model } from '../types.ts';
 import { chat } from './chat.ts';
-import { loadEngine } from './engine.ts';
 import { RUNTIME, RUNTIME_SIZE } from './runtime.ts';
 import { findModelFile } from './store.ts';
+import { warmEngine } from './warm.ts';
+
+const DEFAULT_CONTEXT_TOKENS = 4096;
 
 export interface LocalOptions extends InstallOptions {
   contextTokens?: number;
@@ -29,7 +31,10 @@ export async function openLocalModel(name: string | undefined, options: LocalOpt
   }
   if (!runtime.installed) await runtime.install(options);
   await file.prepare?.();
-  const engine = await loadEngine(runtime, file.path, options.contextTokens, options.signal);
+  const window = options.contextTokens ?? DEFAULT_CONTEXT_TOKENS;
+  const engine =
+    warmEngine(file.path, window) ??
+    (await (await import('./engine.ts')).loadEngine(runtime, file.path, window, options.signal));
   return {
     id: `local/${file.name}`,
     small: true,

@@ -1,39 +1,39 @@
 // The Llama architecture: its settings and tensors, under their names in `transformers` and in llama.cpp.
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { type Metadata, real, text, whole } from './gguf.ts';
 import { check, refuse } from './parse.ts';
 
-const size = z.int().positive();
-const positive = z.number().positive();
+const size = z.int().check(z.positive());
+const positive = z.number().check(z.positive());
 
 const Rope = z.object({
-  rope_type: z.string().optional(),
-  type: z.string().optional(),
-  rope_theta: positive.optional(),
-  factor: positive.default(1),
-  low_freq_factor: positive.default(1),
-  high_freq_factor: positive.default(4),
-  original_max_position_embeddings: size.default(8192),
+  rope_type: z.optional(z.string()),
+  type: z.optional(z.string()),
+  rope_theta: z.optional(positive),
+  factor: z._default(positive, 1),
+  low_freq_factor: z._default(positive, 1),
+  high_freq_factor: z._default(positive, 4),
+  original_max_position_embeddings: z._default(size, 8192),
 });
 
-const Config = z
-  .object({
-    vocab_size: size.max(2_000_000),
+const Config = z.pipe(
+  z.object({
+    vocab_size: size.check(z.maximum(2_000_000)),
     hidden_size: size,
     intermediate_size: size,
-    num_hidden_layers: size.max(512),
+    num_hidden_layers: size.check(z.maximum(512)),
     num_attention_heads: size,
-    num_key_value_heads: size.nullish(),
-    head_dim: size.nullish(),
-    max_position_embeddings: size.default(2048),
-    rms_norm_eps: positive.default(1e-6),
-    hidden_act: z.string().default('silu'),
-    tie_word_embeddings: z.boolean().default(false),
-    rope_theta: positive.default(10_000),
-    rope_scaling: Rope.nullish(),
-    rope_parameters: Rope.nullish(),
-  })
-  .transform((config) => {
+    num_key_value_heads: z.nullish(size),
+    head_dim: z.nullish(size),
+    max_position_embeddings: z._default(size, 2048),
+    rms_norm_eps: z._default(positive, 1e-6),
+    hidden_act: z._default(z.string(), 'silu'),
+    tie_word_embeddings: z._default(z.boolean(), false),
+    rope_theta: z._default(positive, 10_000),
+    rope_scaling: z.nullish(Rope),
+    rope_parameters: z.nullish(Rope),
+  }),
+  z.transform((config) => {
     const rope = config.rope_parameters ?? config.rope_scaling ?? Rope.parse({});
     return {
       ...config,
@@ -41,7 +41,8 @@ const Config = z
       head_dim: config.head_dim ?? config.hidden_size / config.num_attention_heads,
       rope: { ...rope, type: rope.rope_type ?? rope.type ?? 'default', theta: rope.rope_theta ?? config.rope_theta },
     };
-  });
+  }),
+);
 
 export type Config = z.infer<typeof Config>;
 

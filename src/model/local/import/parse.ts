@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { z } from 'zod';
+import type * as z from 'zod/mini';
 import { UsageError } from '../../../system/errors.ts';
 import { readIfPresent } from '../../../system/files.ts';
 
@@ -10,7 +10,7 @@ export function refuse(source: string, reason: string): never {
   );
 }
 
-export function check<T>(shape: z.ZodType<T>, value: unknown, source: string, file: string): T {
+export function check<T>(shape: z.ZodMiniType<T>, value: unknown, source: string, file: string): T {
   if (value === undefined) refuse(source, `it has no ${file}`);
   const { data, error } = shape.safeParse(value);
   if (error) refuse(source, `${file} has no valid ${error.issues[0]?.path.join('.') || 'content'}`);

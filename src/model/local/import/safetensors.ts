@@ -1,6 +1,6 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { errorCode } from '../../../system/errors.ts';
 import { elementCount } from './gguf.ts';
 import { check, parseJson, readJson, refuse } from './parse.ts';
@@ -19,7 +19,7 @@ const WIDTHS = { F32: 4, F16: 2, BF16: 2 };
 const MAX_HEADER_BYTES = 100_000_000;
 const INDEX = 'model.safetensors.index.json';
 
-const count = z.int().nonnegative();
+const count = z.int().check(z.nonnegative());
 const Entry = z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) });
 
 async function readHeader(folder: string, file: string): Promise<[string, StoredTensor][]> {

@@ -1,38 +1,52 @@
 // llama.cpp has its tokenizers built in, so a tokenizer.json is imported only if it is exactly one of them.
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { readIfPresent } from '../../../system/files.ts';
 import { TOKEN_TYPE } from '../vocabulary.ts';
 import { flag, list, type Metadata, text, whole } from './gguf.ts';
 import { check, readJson, refuse } from './parse.ts';
 
-const id = z.int().nonnegative();
+const id = z.int().check(z.nonnegative());
 const Step = z.looseObject({ type: z.string() });
 type Step = z.infer<typeof Step>;
 
 const Tokenizer = z.object({
-  added_tokens: z.array(z.object({ id, content: z.string(), special: z.boolean() })).default([]),
-  normalizer: Step.nullish(),
-  pre_tokenizer: Step.nullish(),
-  post_processor: Step.nullish(),
+  added_tokens: z._default(z.array(z.object({ id, content: z.string(), special: z.boolean() })), []),
+  normalizer: z.nullish(Step),
+  pre_tokenizer: z.nullish(Step),
+  post_processor: z.nullish(Step),
   model: z.object({
     vocab: z.record(z.string(), id),
-    merges: z.array(z.union([z.string(), z.array(z.string()).transform((pair) => pair.join(' '))])),
-    byte_fallback: z.boolean().default(false),
-    unk_token: z.string().nullish(),
+    merges: z.array(
+      z.union([
+        z.string(),
+        z.pipe(
+          z.array(z.string()),
+          z.transform((pair) => pair.join(' ')),
+        ),
+      ]),
+    ),
+    byte_fallback: z._default(z.boolean(), false),
+    unk_token: z.nullish(z.string()),
   }),
 });
 type Tokenizer = z.infer<typeof Tokenizer>;
 
-const TokenName = z
-  .union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)])
-  .nullish();
+const TokenName = z.nullish(
+  z.union([
+    z.string(),
+    z.pipe(
+      z.object({ content: z.string() }),
+      z.transform(({ content }) => content),
+    ),
+  ]),
+);
 const Settings = z.object({
   bos_token: TokenName,
   eos_token: TokenName,
-  chat_template: z.union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))]).nullish(),
+  chat_template: z.nullish(z.union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))])),
 });
-const Generation = z.object({ eos_token_id: z.union([id, z.array(id)]).nullish() });
+const Generation = z.object({ eos_token_id: z.nullish(z.union([id, z.array(id)])) });
 
 const LLAMA3_SPLIT = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
 
@@ -123,7 +137,7 @@ export function tokenizerMetadata(folder: string, rows: number, source: string):
   const kind = check(z.object({ model: Step }), json, source, 'tokenizer.json').model.type;
   if (kind !== 'BPE') refuse(source, `its tokenizer is ${kind}, not BPE`);
   const tokenizer = check(Tokenizer, json, source, 'tokenizer.json');
-  const read = <T>(shape: z.ZodType<T>, file: string): T =>
+  const read = <T>(shape: z.ZodMiniType<T>, file: string): T =>
     check(shape, readJson(folder, file, source) ?? {}, source, file);
   const { bos_token, eos_token, chat_template } = read(Settings, 'tokenizer_config.json');
   const template =

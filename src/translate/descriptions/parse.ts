@@ -1,0 +1,53 @@
+import { parse } from 'yaml';
+import * as z from 'zod/mini';
+import { errorMessage, UsageError } from '../../system/errors.ts';
+import type { Description } from './store.ts';
+
+const MAX_CHARACTERS = 1_000_000;
+const HINT = 'docs/do.md describes the format.';
+
+const text = z.optional(z.string());
+const texts = z.optional(z.union([z.string(), z.array(z.string())]));
+const Example = z.union([z.string(), z.object({ command: z.string(), request: text, description: text })]);
+const Shape = z.object({
+  name: z.string().check(z.regex(/^[\w./+-]+( [\w./+-]+)*$/)),
+  description: text,
+  usage: texts,
+  examples: z.optional(z.array(Example)),
+  danger_level: z.optional(z.enum(['safe', 'low', 'medium', 'high', 'critical'])),
+  flags: texts,
+  allowed_flags: texts,
+  alias: texts,
+});
+
+/** The descriptions in a JSON or YAML file, which holds one or a list. */
+export function parseDescriptions(origin: string, source: string): Description[] {
+  if (source.length > MAX_CHARACTERS)
+    throw new UsageError(`${origin} is larger than 1 MB, the limit for tool descriptions.`);
+  let data: unknown;
+  try {
+    data = parse(source, (_, value) => value ?? undefined, { prettyErrors: false, logLevel: 'error' });
+  } catch (error) {
+    throw new UsageError(`${origin} is not valid JSON or YAML: ${errorMessage(error).replace(/: .*/s, '')}.`, HINT);
+  }
+  return [data ?? []].flat().map((entry) => {
+    const { data: given, error } = Shape.safeParse(entry);
+    if (error) throw new UsageError(`${origin} has no valid \`${error.issues[0]?.path.join('.') || 'name'}\`.`, HINT);
+    const list = (value: string | string[] = []): string[] => [value].flat();
+    const examples = (given.examples ?? []).map((example) =>
+      typeof example === 'string'
+        ? { command: example }
+        : { command: example.command, request: example.request ?? example.description },
+    );
+    return {
+      origin,
+      name: given.name,
+      aliases: list(given.alias),
+      summary: given.description ?? '',
+      usage: list(given.usage),
+      examples,
+      danger: given.danger_level,
+      flags: list(given.flags ?? given.allowed_flags).flatMap((line) => line.match(/(?<![\w-])--?\w[\w-]*/g) ?? []),
+    };
+  });
+}

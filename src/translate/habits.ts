@@ -1,0 +1,67 @@
+// Commands that the user accepted or corrected, and, if they allow it, those in their shell's history.
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { Gate } from '../gate/types.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { folderKey, stateFolder } from '../system/folders.ts';
+import { repositoryRoot } from '../system/paths.ts';
+import type { Example } from './descriptions/store.ts';
+import { mostRelevant } from './relevance.ts';
+
+const VERSION = 1;
+const MOST_HABITS = 200;
+const MAX_CHARACTERS = 400;
+const HISTORY_BYTES = 256 * 1024;
+/** A line that might hold a credential is dropped whole: a password on a command line has no fixed shape. */
+const MAY_HOLD_SECRET =
+  /pass|pwd|secret|token|key|auth|credential|bearer|cookie|login|:\/\/[^/\s]*@|\s(-[pPua]|--user)\s*\S|\b[A-Z_]+=\S|\|\s*sudo|[\w+=-]{24,}|\[masked\]/i;
+
+const habitsFile = (cwd: string): string =>
+  join(stateFolder(), 'habits', `${folderKey(repositoryRoot(cwd) ?? cwd)}.json`);
+
+function readHabits(cwd: string): Required<Example>[] {
+  try {
+    const { version, habits } = JSON.parse(readIfPresent(habitsFile(cwd)) ?? '{}');
+    return version === VERSION ? habits : [];
+  } catch {
+    return [];
+  }
+}
+
+export function rememberHabit({ cwd, secrets }: Gate, request: string, command: string): void {
+  if (request.length + command.length > MAX_CHARACTERS || secrets.mask(command) !== command) return;
+  const habits = [{ request, command }, ...readHabits(cwd).filter((habit) => habit.request !== request)];
+  writeAtomic(habitsFile(cwd), JSON.stringify({ version: VERSION, habits: habits.slice(0, MOST_HABITS) }));
+}
+
+export function fittingHabits(cwd: string, request: string): Example[] {
+  return mostRelevant(readHabits(cwd), (habit) => habit.request, request, 3, 2);
+}
+
+function lastLines(path: string): string[] {
+  try {
+    const descriptor = openSync(path, 'r');
+    const buffer = Buffer.alloc(HISTORY_BYTES);
+    const start = Math.max(0, fstatSync(descriptor).size - HISTORY_BYTES);
+    const text = buffer.toString('utf8', 0, readSync(descriptor, buffer, 0, HISTORY_BYTES, start));
+    closeSync(descriptor);
+    return text.split(/\r?\n/).slice(start ? 1 : 0);
+  } catch {
+    return [];
+  }
+}
+
+/** The lines of bash's, zsh's and fish's histories that bear on a request, newest first. */
+export function fittingHistory({ env, secrets }: Gate, request: string): string[] {
+  const usual = ['.bash_history', '.zsh_history', '.local/share/fish/fish_history'].map((name) =>
+    join(homedir(), name),
+  );
+  const lines = [...new Set([env.HISTFILE ?? [], usual].flat())].flatMap(lastLines).reverse();
+  const commands = new Set(lines.map((line) => line.replace(/^(: \d+:\d+;|- cmd: )/, '')));
+  // A lone word may be a password that was typed at the wrong moment.
+  const safe = [...commands].filter(
+    (line) => /^(?!tiller )[\w./]\S* .{1,200}$/.test(line) && !MAY_HOLD_SECRET.test(line),
+  );
+  return mostRelevant(safe, String, request, 5).filter((line) => secrets.mask(line) === line);
+}

@@ -1,0 +1,61 @@
+// What a name in a request may be: a path, a pattern, an address, or text to look for.
+import { basename } from 'node:path';
+import { type Glossary, hasChinese, type Meaning, type Token, WEIGHT } from './token.ts';
+import { type Entry, locate, stemOf, type Tree } from './tree.ts';
+
+const ADDRESS = /^(https?:\/\/\S+|git@\S+|\d+(\.\d+){3}|[\w.-]+\.(com|org|net|io|cn|dev|edu)|localhost)$/i;
+
+function archiveValues(path: string): Token['values'] {
+  if (/.\.(tar(\.(gz|bz2|xz|zst))?|tgz)$/i.test(path)) return { tar: path };
+  if (/.\.(zip|jar)$/i.test(path)) return { zip: path };
+  return /.\.(gz|xz|bz2)$/i.test(path) ? { compressed: path } : {};
+}
+
+export function entryValues({ path, folder }: Entry): Token['values'] {
+  return { entry: path, [folder ? 'dir' : 'file']: path, ...archiveValues(path) };
+}
+
+/** The meaning of text that is plainly a name: it was quoted, or is spelt as no ordinary word is. */
+export function nameMeaning(tree: Tree, name: string, quoted = false): Meaning {
+  const values: Token['values'] = { text: name, word: name };
+  const ext = /^\*?\.(\w+(?:\.\w+)?)$/.exec(name)?.[1];
+  const entry = locate(tree, name);
+  if (entry) Object.assign(values, entryValues(entry), quoted ? {} : { text: undefined });
+  if (ext && !entry) Object.assign(values, { ext, glob: `*.${ext}` });
+  else if (/^\S*[*?]\S*$/.test(name)) values.glob = name;
+  else {
+    values.path = name.replace(/(?<=.)\/+$/, '');
+    if (!entry && /\/|.\.[a-z]\w*$/i.test(name)) values.new = values.path;
+    if (!entry) Object.assign(values, archiveValues(name));
+    if (/\/.|.\.[a-z]\w*$/i.test(name) && !values.tar && !values.zip) values.member = name;
+    if (ADDRESS.test(name)) values.url = name;
+  }
+  return { values, senses: ext ? [`.${ext}`] : [], weight: WEIGHT.firm };
+}
+
+/** Names that splitting at spaces would miss, such as `my notes.txt` and `报告.md`. */
+export function unusualNames(tree: Tree): Glossary {
+  const glossary: Glossary = new Map();
+  for (const entry of tree.entries.filter(({ path }) => /[^\w./-]/.test(path))) {
+    for (const name of [entry.path, basename(entry.path)].filter((text) => /[^\w./-]/.test(text))) {
+      const meaning = { values: { ...entryValues(entry), path: name, word: name }, weight: WEIGHT.firm };
+      for (const key of [name, `${name}/`])
+        if (!glossary.has(key.toLowerCase())) glossary.set(key.toLowerCase(), meaning);
+    }
+  }
+  return glossary;
+}
+
+/** The one data file that a request speaks of without naming it: "the orders" for `orders.csv`. */
+export function impliedFile(tree: Tree, request: string, synonyms: string[][]): string | undefined {
+  const text = request.toLowerCase();
+  const said = (word: string): boolean =>
+    hasChinese(word) ? text.includes(word) : new RegExp(`\\b${word.replace(/\W/g, '.')}s?\\b`).test(text);
+  const [only, ...others] = tree.entries.filter(({ path, folder }) => {
+    if (folder || !/\.(csv|tsv|jsonl?|log)$/.test(path)) return false;
+    const stem = stemOf(path).replace(/(?<=[^s])s$/, '');
+    if (path.endsWith('.log') && !/\blog\b|日志/.test(text)) return false;
+    return (synonyms.find((group) => group.includes(stem)) ?? [stem]).some(said);
+  });
+  return others.length ? undefined : only?.path;
+}

@@ -1,0 +1,140 @@
+// Splits a request into tokens. At each point the longest phrase that means anything wins.
+import type { Lexicon } from './lexicon.ts';
+import { entryValues, nameMeaning } from './names.ts';
+import { quantitiesAt } from './quantities.ts';
+import { type Glossary, hasChinese, type Meaning, merge, stems, type Token, WEIGHT } from './token.ts';
+import { locate, type Tree } from './tree.ts';
+
+export interface Vocabulary {
+  lexicon: Lexicon;
+  tree: Tree;
+  glossaries: Glossary[];
+}
+
+const MAX_PHRASE = 60;
+const QUOTED = /"([^"]+)"|(?<![a-z\d])'(.+?)'(?![a-z\d])|`([^`]+)`|“([^”]+)”|‘([^’]+)’|「([^」]+)」|《([^》]+)》/iy;
+const CHUNK = /[\w~./*$@#+=%[-](?:[\w~./*$@#+=%[\]-]|[:?&](?=[\w/.]))*/y;
+/** A new file's name in Chinese, which only its place after a space sets apart. */
+const CHINESE_NAME = /(?<= )[\w./-]*(?:\p{Script=Han}[\w/-]*){1,8}(?:\.[a-z]\w{0,4}\b|\/(?= |$))/uy;
+const PLACE_BEFORE =
+  /\b(in|under|from|to|into|inside|within|of|below|beneath|folder|directory|except|excluding|and) (the |my )?$/;
+const PLACE_AFTER = /^ ?(sub)?(folder|director|dir\b|tree\b|into\b|to\b)/;
+
+/** After these, even a word that the lexicon knows is a name. */
+const NAME_BEFORE = /(\b(called|named|the (word|string|keyword|prefix|suffix)) |(名为|叫|叫做) ?)$/;
+
+function stickyMatch(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}
+
+/** A run of Latin letters and signs: a name if it looks like one, else a word that the lexicon may know. */
+function chunkMeaning({ tree, lexicon }: Vocabulary, request: string, at: number, chunk: string): Meaning {
+  const lower = chunk.toLowerCase();
+  const known = stems(lower).some((stem) => lexicon.words.has(stem) || lexicon.compounds.has(stem));
+  const [before, after] = [request.slice(0, at), request.slice(at + chunk.length)];
+  const capitalised = /[A-Z]/.test(/(^|[.?!:;] )$/.test(before) ? chunk.slice(1) : chunk) && chunk !== 'I';
+  const foreign = hasChinese(request);
+  if (!known && (capitalised || foreign || /[^a-z-]|^-/i.test(chunk))) return nameMeaning(tree, chunk);
+  const entry = locate(tree, chunk);
+  const placed = !known || foreign || PLACE_BEFORE.test(before.toLowerCase()) || PLACE_AFTER.test(after);
+  const values = { word: chunk, path: chunk, ...((capitalised || foreign) && { text: chunk }) };
+  if (entry && (placed || capitalised))
+    return { values: { ...values, ...entryValues(entry), text: undefined }, weight: WEIGHT.firm };
+  return { values, weight: known ? WEIGHT.glue : WEIGHT.unknown };
+}
+
+/** Words or numbers joined by a hyphen, as in `tab-separated` and `3-5`, are read one by one. */
+function isHyphenated({ lexicon, tree }: Vocabulary, before: string, chunk: string): boolean {
+  if (chunk.startsWith('-')) return /\w/.test(before);
+  const isPlain = (word: string): boolean =>
+    /^\d{1,3}$/.test(word) || stems(word).some((stem) => lexicon.words.has(stem));
+  return (
+    chunk.includes('-') &&
+    !/[/.]|-\d+-|^[a-z]+-\d/.test(chunk) &&
+    chunk.toLowerCase().split('-').every(isPlain) &&
+    !locate(tree, chunk) &&
+    !/^(new|old|my|test|release)-/.test(chunk)
+  );
+}
+
+function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length: number, Token[]] {
+  const { lexicon, tree, glossaries } = vocabulary;
+  const lower = request.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+  const quoted = stickyMatch(QUOTED, request, at);
+  if (quoted) {
+    const text = quoted.slice(1).join('');
+    const meanings = glossaries.flatMap((glossary) => glossary.get(text.toLowerCase()) ?? []);
+    return [quoted[0].length, [merge(text, [nameMeaning(tree, text, true), ...meanings, { senses: ['quoted'] }])]];
+  }
+
+  const name = NAME_BEFORE.test(lower.slice(0, at)) && stickyMatch(CHUNK, request, at)?.[0].replace(/\.+$/, '');
+  if (name && !/^(after|like|with|in|by|from|to|count|of)$/.test(name)) {
+    return [name.length, [merge(name, [nameMeaning(tree, name, true), { senses: ['quoted'] }])]];
+  }
+
+  const found = quantitiesAt(lower, at);
+  const compounds = new Map<number, Meaning[][]>();
+  for (let length = 1; length <= Math.min(MAX_PHRASE, lower.length - at); length++) {
+    if (/^\w[./]?\w/.test(lower.slice(at + length - 1))) continue;
+    const phrase = lower.slice(at, at + length);
+    const forms = [...stems(phrase), ...stems(phrase.replace(/(?<=\w)-(?=\w)/g, ' '))];
+    const word = forms.find((form) => lexicon.words.has(form) || lexicon.compounds.has(form)) ?? '';
+    const [plain, compound] = [lexicon.words.get(word), lexicon.compounds.get(word)];
+    if (plain || compound) found.push([length, plain ?? {}]);
+    // "in" and "get" are data only when they are written as the data has them: IN, GET.
+    const isGlue = plain?.weight === WEIGHT.glue && !/^[A-Z]{2}/.test(request.slice(at));
+    const local = glossaries.flatMap((glossary) => forms.flatMap((form) => glossary.get(form) ?? []).slice(0, 1));
+    if (!isGlue) found.push(...local.map((meaning): [number, Meaning] => [length, meaning]));
+    const parts = compound?.map((part) => [
+      part,
+      ...glossaries.flatMap((glossary) => glossary.get(part.senses?.[0] ?? '') ?? []),
+    ]);
+    // "Older" is a compound only where there is a column of ages for it to speak of.
+    if (parts && !local.length && (!plain || parts.some((part) => part.length > 1))) compounds.set(length, parts);
+  }
+  const chunk = (stickyMatch(CHINESE_NAME, request, at) ?? stickyMatch(CHUNK, request, at))?.[0].replace(
+    /(?<=[^.])\.+$/,
+    '',
+  );
+  if (
+    chunk &&
+    /[\w~]|^[#*/]$/.test(chunk) &&
+    !isHyphenated(vocabulary, request.slice(Math.max(0, at - 1), at), chunk)
+  ) {
+    const isQuantity = found.some(([length, { values }]) => length === chunk.length && (values?.n ?? values?.nth));
+    found.push([chunk.length, isQuantity ? { values: { word: chunk } } : chunkMeaning(vocabulary, request, at, chunk)]);
+  }
+
+  const length = Math.max(1, ...found.map(([size]) => size));
+  const text = request.slice(at, at + length);
+  const compound = compounds.get(length);
+  if (compound) return [length, compound.map((meanings) => merge(text, meanings))];
+  const meanings = found.flatMap(([size, meaning]) => (size === length ? meaning : []));
+  if (meanings.length) {
+    const token = merge(text, meanings);
+    // "One" is more often a pronoun than a number, and what the rows are called adds nothing.
+    const idle =
+      /^(one|一)$/i.test(text) || (token.senses.includes('row') && !token.values.value && !token.values.file);
+    return [length, [idle ? { ...token, weight: WEIGHT.vague } : token]];
+  }
+  if (/\p{L}/u.test(text)) return [1, [merge(text, [{ values: { word: text }, weight: WEIGHT.unknown }])]];
+  return [1, /[,;:.?!()，；：。？！（）—]/.test(text) ? [merge(text, [{ senses: ['pause'] }])] : []];
+}
+
+const isUnknownChinese = (token: Token | undefined): boolean =>
+  token?.weight === WEIGHT.unknown && !token.senses.length && hasChinese(token.text);
+
+export function split(vocabulary: Vocabulary, request: string): Token[] {
+  const tokens: Token[] = [];
+  for (let at = 0; at < request.length; ) {
+    const [length, found] = request[at] === ' ' ? [1, []] : tokensAt(vocabulary, request, at);
+    const last = tokens.at(-1);
+    if (last && isUnknownChinese(last) && isUnknownChinese(found[0]) && request[at - 1] !== ' ') {
+      last.text += found[0]?.text;
+      last.values.word = last.text;
+    } else tokens.push(...found);
+    at += length;
+  }
+  return tokens;
+}

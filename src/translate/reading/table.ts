@@ -1,0 +1,122 @@
+// A data file as rows and columns, whatever its format.
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { leadsToSecret } from '../../gate/read.ts';
+
+export interface Column {
+  /** The heading first, then other names for it. */
+  names: string[];
+  /** How awk, or jq, refers to it. */
+  code: string;
+  /** An awk rule that must run first. */
+  setup?: string;
+  /** Some of its values, with their JSON types. */
+  cells: unknown[];
+}
+
+export interface Table {
+  language: 'awk' | 'jq';
+  /** awk's options, or the jq filter that gives the rows as an array. */
+  opening: string;
+  /** Between the fields of a delimited file. */
+  separator?: string;
+  header: boolean;
+  columns: Column[];
+  /** Every path in a JSON object, as opposed to those in each of its rows. */
+  keys?: Column[];
+}
+
+const SAMPLE_BYTES = 512 * 1024;
+export const SAMPLE_ROWS = 2000;
+const MAX_COLUMNS = 200;
+
+/** The start of a text file. A secret, a binary file or a device gives nothing. */
+export function sampleOf(path: string): string | undefined {
+  try {
+    if (leadsToSecret(path) || !statSync(path).isFile()) return undefined;
+    const descriptor = openSync(path, 'r');
+    const buffer = Buffer.allocUnsafe(SAMPLE_BYTES);
+    const bytes = buffer.subarray(0, readSync(descriptor, buffer));
+    closeSync(descriptor);
+    if (bytes.includes(0)) return undefined;
+    return new TextDecoder().decode(bytes.length < SAMPLE_BYTES ? bytes : bytes.subarray(0, bytes.lastIndexOf(10)));
+  } catch {
+    return undefined;
+  }
+}
+
+export const isNumeric = (cell: unknown): boolean => /^-?\d+(\.\d+)?$/.test(String(cell));
+
+function fieldsOf(line: string, separator: string): string[] {
+  if (separator === ' ') return line.trim().split(/\s+/);
+  if (separator !== ',') return line.split(separator);
+  return [...line.matchAll(/(?:^|,)("(?:[^"]|"")*"|[^,]*)/g)].map(([, field = '']) => field);
+}
+
+/** A file of fields. One with no steady separator is split at spaces, and has no heading. */
+export function delimitedTable(path: string, lines: string[], crlf: boolean): Table {
+  const width = (line: string, separator: string): number => fieldsOf(line, separator).length;
+  const [top = ''] = lines;
+  const steady = ['\t', ',', ';', '|', ':', ' '].find(
+    (mark) => width(top, mark) > 1 && lines.slice(0, 50).every((line) => width(line, mark) === width(top, mark)),
+  );
+  const separator = steady ?? (/\.csv$/i.test(path) ? ',' : ' ');
+  const rows = lines.map((line) => fieldsOf(line, separator).slice(0, MAX_COLUMNS));
+  const [first = [], second = []] = rows;
+  const header = !first.some(isNumeric) && (/\.[ct]sv$/i.test(path) || Boolean(steady && second.some(isNumeric)));
+  const quoted = separator === ',' && lines.some((line) => width(line, ',') !== line.split(',').length);
+  const mark = separator === '\t' ? String.raw`'\t'` : /[;|]/.test(separator) ? `'${separator}'` : separator;
+  const splitting = quoted ? `gawk -v FPAT='[^,]*|("[^"]*")+'` : separator === ' ' ? 'awk' : `awk -F${mark}`;
+  return {
+    language: 'awk',
+    opening: splitting + (crlf ? String.raw` -v RS='\r\n'` : ''),
+    separator,
+    header,
+    columns: first.map((heading, index) => ({
+      names: header ? [heading.replace(/^"|"$/g, '').trim()] : [],
+      code: `$${index + 1}`,
+      cells: rows.slice(Number(header)).map((row) => row[index] ?? ''),
+    })),
+  };
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function jsonColumns(rows: unknown[]): Column[] {
+  const columns = new Map<string, Column>();
+  let level = rows.slice(0, SAMPLE_ROWS).map((value) => ({ value, path: [] as string[] }));
+  for (let depth = 0; depth < 4; depth++) {
+    level = level.flatMap(({ value, path }) =>
+      Object.entries(isObject(value) ? value : {}).map(([key, inner]) => ({ value: inner, path: [...path, key] })),
+    );
+    for (const { value, path } of level) {
+      const code = path.map((key) => `.${/^[a-z_]\w*$/i.test(key) ? key : JSON.stringify(key)}`).join('');
+      const names = [...path.slice(-1), path.join('.'), path.join(' '), path.slice(-2).join(' ')];
+      if (!columns.has(code) && columns.size < MAX_COLUMNS) columns.set(code, { names, code, cells: [] });
+      columns.get(code)?.cells.push(value);
+    }
+  }
+  return [...columns.values()];
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function jsonTable(text: string, lines: string[], request: string): Table | undefined {
+  const table = { language: 'jq', header: false } as const;
+  const whole = parsed(text);
+  if (Array.isArray(whole)) return { ...table, opening: '.', columns: jsonColumns(whole) };
+  if (!isObject(whole)) {
+    if (!isObject(parsed(lines[0] ?? ''))) return undefined;
+    return { ...table, opening: '[., inputs]', columns: jsonColumns(lines.map(parsed)) };
+  }
+  const keys = jsonColumns([whole]);
+  const lists = keys.filter(({ cells: [cell] }) => Array.isArray(cell) && isObject(cell[0]));
+  const list = lists.find(({ names: [name = ''] }) => request.includes(name.replace(/s$/, ''))) ?? lists[0];
+  return { ...table, opening: list?.code ?? '', columns: jsonColumns((list?.cells[0] ?? []) as unknown[]), keys };
+}

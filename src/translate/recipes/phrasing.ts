@@ -1,0 +1,123 @@
+// Phrasings: patterns over the senses and slot types of a request's tokens. library/README.md gives the notation.
+import { type SlotType, type Token, WEIGHT } from '../reading/token.ts';
+
+interface Step {
+  /** Senses, and slots with the name that each fills. */
+  choices: (string | { type: SlotType; name: string; among?: string[] })[];
+  optional: boolean;
+  repeats: boolean;
+  /** It must be there, but is left for another phrase to use. */
+  peeks: boolean;
+  /** Anything may come between it and the step before. */
+  distant: boolean;
+}
+
+/** Phrases that may come in any order, each a run of steps. */
+export type Phrasing = Step[][];
+
+export type Slots = Record<string, string[]>;
+
+export interface Match {
+  used: number[];
+  slots: Slots;
+  /** How much of the request's wording it bears out: each token counts, and more so beside another. */
+  strength: number;
+}
+
+/** Slots that only the real data, or a particular kind of file, can fill. */
+const SPECIFIC = /^(column|measure|group|flag|value|key|setting|member)$/;
+const GRAMMAR = /^(name|new|file|folder|all|each|them|which|what|find|show|only|here|not|term|line|recursive|make)$/;
+const MAX_MATCHES = 24;
+const NOTHING: Match = { used: [], slots: {}, strength: 0 };
+
+function parseStep(text: string): Step {
+  const [, distant, peeks, body = '', suffix] = /^(\.\.)?(~)?(.*?)([?+*])?$/.exec(text) ?? [];
+  const choices = body.split('|').map((choice) => {
+    const [, type, name, among] = /^<(\w+)(?::(\w+))?(?:=(.+))?>$/.exec(choice) ?? [];
+    return type ? { type: type as SlotType, name: name ?? type, among: among?.split(',') } : choice;
+  });
+  const [optional, repeats] = [suffix === '?' || suffix === '*', suffix === '+' || suffix === '*'];
+  return { choices, optional, repeats, peeks: Boolean(peeks), distant: Boolean(distant) };
+}
+
+export function parsePhrasings(text: string): Phrasing[] {
+  return text.split(' / ').map((phrasing) => phrasing.split(', ').map((phrase) => phrase.split(' ').map(parseStep)));
+}
+
+function fills({ values, weight, senses }: Token, type: SlotType, among: string[] | undefined): boolean {
+  const value = values[type];
+  // A word that only holds the sentence together is not a name.
+  if ((type === 'word' || type === 'path') && !values.text && senses.some((sense) => GRAMMAR.test(sense))) return false;
+  return value !== undefined && (weight > WEIGHT.glue || Boolean(values.text)) && (among?.includes(value) ?? true);
+}
+
+/** Whether a token has a meaning of its own, so that taking it as mere text is a stretch. */
+function isMeaningful({ senses, values }: Token): boolean {
+  if (senses.includes('quoted')) return false;
+  return (
+    senses.some((sense) => sense !== 'thing') ||
+    Boolean(values.entry ?? values.column ?? values.value ?? values.author ?? values.ref)
+  );
+}
+
+function worth(token: Token, choice: Step['choices'][number]): number {
+  const type = typeof choice === 'string' ? undefined : choice.type;
+  if (type === 'text' && isMeaningful(token)) return 0.3;
+  if (type === 'word' && !token.values.sign) return isMeaningful(token) ? -1.5 : 0.8;
+  if (type === 'path' && !token.values.entry && isMeaningful(token)) return token.weight === WEIGHT.firm ? -1.2 : -0.1;
+  if (type && /^(tar|zip|compressed)$/.test(type)) return 2.5;
+  if (type && SPECIFIC.test(type)) return 1.5;
+  return token.weight <= WEIGHT.vague ? 0.25 : 1;
+}
+
+function take(match: Match, step: Step, token: Token, at: number, beside: boolean): Match | undefined {
+  const choice = step.choices.find((one) =>
+    typeof one === 'string' ? token.senses.includes(one) : fills(token, one.type, one.among),
+  );
+  if (!choice || (!step.peeks && match.used.includes(at))) return undefined;
+  if (step.peeks) return { ...match, strength: match.strength + 0.25 };
+  const slots = { ...match.slots };
+  if (typeof choice !== 'string') slots[choice.name] = [...(slots[choice.name] ?? []), token.values[choice.type] ?? ''];
+  return { used: [...match.used, at], slots, strength: match.strength + worth(token, choice) + (beside ? 0.25 : 0) };
+}
+
+/** Every way to go on with `steps` after the token at `last`, which is -1 at the start of a phrase. */
+function* extend(tokens: Token[], steps: Step[], match: Match, last: number, listing = false): Generator<Match> {
+  const [step, ...rest] = steps;
+  if (!step) return yield match;
+  const anywhere = last < 0 || step.distant;
+  for (let at = last + 1; at < tokens.length; at++) {
+    const token = tokens[at] as Token;
+    const taken =
+      listing &&
+      !token.values.entry &&
+      !token.values.glob &&
+      !token.values.column &&
+      !token.values.value &&
+      !token.values.ref &&
+      isMeaningful(token)
+        ? undefined
+        : take(match, step, token, at, !anywhere);
+    if (taken && step.repeats)
+      yield* extend(tokens, [{ ...step, optional: true, distant: false }, ...rest], taken, at, true);
+    else if (taken) yield* extend(tokens, rest, taken, at);
+    // The items of a list are parted by commas and conjunctions alone: "a and b", but not "a in b".
+    const passable = listing
+      ? /\b(and|or|pause|article)\b/.test(token.senses.join(' '))
+      : !token.senses.includes('pause');
+    if (!anywhere && (token.weight > WEIGHT.glue || !passable)) break;
+  }
+  if (step.optional) yield* extend(tokens, rest, match, last);
+}
+
+/** The ways in which the tokens fit any of the phrasings, strongest first. */
+export function matchesOf(phrasings: Phrasing[], tokens: Token[]): Match[] {
+  const strongest = (matches: Match[]): Match[] =>
+    matches.sort((a, b) => b.strength - a.strength).slice(0, MAX_MATCHES);
+  const fit = (phrasing: Phrasing): Match[] =>
+    phrasing.reduce(
+      (matches, phrase) => strongest(matches.flatMap((match) => [...extend(tokens, phrase, match, -1)])),
+      [NOTHING],
+    );
+  return strongest(phrasings.flatMap(fit));
+}
