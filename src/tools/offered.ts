@@ -3,5 +3,9 @@ import type { Tool } from './tool.ts';
 
 /** The tools to offer the model in its next request. */
 export async function offeredTools(all: (Tool | ToolSource)[], signal: AbortSignal): Promise<Tool[]> {
-  return (await Promise.all(all.map((item) => ('tools' in item ? item.tools(signal) : [item])))).flat();
+  const core = all.filter((item): item is Tool => !('tools' in item));
+  const sources = all.filter((item) => 'tools' in item);
+  if (!sources.length) return core;
+  const groups = await Promise.all(sources.map((source) => source.tools(signal)));
+  return (await import('./configured/catalogue.ts')).arrange(core, groups);
 }

@@ -1,0 +1,53 @@
+import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
+import { isMap } from '../../config/tools.ts';
+import type { Image } from '../../model/types.ts';
+import { imageType, MAX_IMAGE_BYTES } from '../../system/image.ts';
+import type { ToolResult } from '../tool.ts';
+
+type Schema = Record<string, unknown>;
+
+const SCHEMA_CHARACTERS = 12_000;
+const MAX_IMAGES = 4;
+
+/** A tool's schema as every provider takes it: an object, of bounded size. The server checks what this leaves out. */
+export function parametersOf({ $schema, anyOf, oneOf, allOf, not, ...schema }: Schema): Schema {
+  const parts = [anyOf, oneOf, allOf, schema].flat().filter(isMap);
+  const fields = parts.flatMap(({ properties }) => (isMap(properties) ? Object.entries(properties) : []));
+  const whole = { ...schema, type: 'object', properties: Object.fromEntries(fields) };
+  const withoutProse = (key: string, value: unknown): unknown =>
+    /^(description|title)$/.test(key) && typeof value === 'string' ? undefined : value;
+  const outline = fields.map(([name, field]) => [name, { type: isMap(field) ? field.type : undefined }]);
+  const fitting = [
+    JSON.stringify(whole),
+    JSON.stringify(whole, withoutProse),
+    JSON.stringify({ type: 'object', properties: Object.fromEntries(outline), required: schema.required }),
+  ].find((text) => text.length <= SCHEMA_CHARACTERS);
+  return fitting ? JSON.parse(fitting) : { type: 'object', properties: {} };
+}
+
+/** The type comes from the bytes: a provider refuses an image whose label is wrong, and with it the whole history. */
+function imageOf(data: string): Image | undefined {
+  const bytes = Buffer.from(data, 'base64');
+  const mediaType = imageType(bytes);
+  return mediaType && bytes.length <= MAX_IMAGE_BYTES ? { mediaType, data: bytes.toString('base64') } : undefined;
+}
+
+export function resultOf({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
+  const images: Image[] = [];
+  const read = (block: ContentBlock): string => {
+    if (block.type === 'text') return block.text;
+    if (block.type === 'resource_link') return `[${block.name}](${block.uri}) ${block.description ?? ''}`;
+    if (block.type === 'resource') {
+      const { resource } = block;
+      return `${resource.uri}\n${'text' in resource ? resource.text : '[Left out: not text]'}`;
+    }
+    const image = block.type === 'image' && images.length < MAX_IMAGES ? imageOf(block.data) : undefined;
+    if (!image) return `[Left out: ${block.mimeType}]`;
+    images.push(image);
+    return `[An image: ${image.mediaType}]`;
+  };
+  const lines = content.map(read);
+  // Servers repeat the structure as text, for the most part.
+  if (structuredContent && !content.some(({ type }) => type === 'text')) lines.push(JSON.stringify(structuredContent));
+  return { content: lines.join('\n') || '[No output]', failed: isError, images: images.length ? images : undefined };
+}

@@ -1,0 +1,95 @@
+import {
+  type CallToolResult,
+  Client,
+  type Tool as ListedTool,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+} from '@modelcontextprotocol/client';
+import { version } from '../../../package.json';
+import { errorMessage } from '../../system/errors.ts';
+import type { ToolSetup } from '../configured/source.ts';
+import { unlessAborted } from '../web/connection.ts';
+import { httpTransport } from './http.ts';
+import type { ServerOptions } from './options.ts';
+import { stdioTransport } from './stdio.ts';
+
+const MAX_PAGES = 100;
+
+/** A server that is started when it is first needed, and again if it has ended. */
+export interface Server {
+  list(): Promise<ListedTool[]>;
+  call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+}
+
+interface Link {
+  client: Client;
+  ready: Promise<void>;
+  /** Why it can't be used any more. */
+  ended?: string;
+}
+
+const isTimeout = (error: unknown): boolean => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+
+export function openServer(setup: ToolSetup, options: ServerOptions, onListChanged: () => void): Server {
+  const timeout = options.timeout * 1000;
+  let current: Link | undefined;
+
+  function connect(): Link {
+    const client = new Client(
+      { name: 'tiller', version },
+      {
+        listMaxPages: MAX_PAGES,
+        logger: {},
+        // A model reads the result, so one that strays from its schema is still of use.
+        jsonSchemaValidator: {
+          getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
+        },
+      },
+    );
+    client.setNotificationHandler('notifications/tools/list_changed', onListChanged);
+    const transport = (options.url ? httpTransport : stdioTransport)(setup, options, (cause) => {
+      link.ended ??= cause;
+    });
+    // A first start may have to download the server, however quick its calls are.
+    const limit = Math.max(timeout, options.wait * 1000);
+    const started = unlessAborted(client.connect(transport, { timeout: limit }), AbortSignal.timeout(limit + 1000));
+    const link: Link = { client, ready: started };
+    link.ready = started.catch((error) => {
+      throw explain(link, error, true);
+    });
+    return link;
+  }
+
+  function explain(link: Link, error: unknown, isLost: boolean): Error {
+    const own = isTimeout(error)
+      ? `it did not answer in ${options.timeout} s`
+      : error instanceof SdkHttpError
+        ? `it answered with HTTP status ${error.status}`
+        : errorMessage(error);
+    const cause = link.ended ?? own;
+    if (isLost) {
+      link.ended ??= cause;
+      void link.client.close();
+    }
+    return new Error(cause);
+  }
+
+  async function use<T>(work: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    if (!current || current.ended) current = connect();
+    const link = current;
+    await (signal ? unlessAborted(link.ready, signal) : link.ready);
+    return work(link.client).catch((error) => {
+      signal?.throwIfAborted();
+      // Any other failure, such as an expired session, is mended by a new connection. The call is never repeated.
+      throw explain(link, error, !(error instanceof ProtocolError || isTimeout(error)));
+    });
+  }
+
+  return {
+    list: async () => (await use((client) => client.listTools(undefined, { timeout, cacheMode: 'bypass' }))).tools,
+    call: (name, args, signal) =>
+      use((client) => client.callTool({ name, arguments: args }, { timeout, signal }), signal),
+  };
+}

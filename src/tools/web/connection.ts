@@ -1,0 +1,76 @@
+import type { LookupAddress } from 'node:dns';
+import type { IncomingMessage } from 'node:http';
+import type { LookupFunction } from 'node:net';
+import { getProxyForUrl } from 'proxy-from-env';
+import { errorCode, errorMessage } from '../../system/errors.ts';
+import { bareHost, isPrivateAddress, type Lookup, looksPrivate, systemLookup } from './address.ts';
+
+export interface WebRequest {
+  url: URL;
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+export interface Route {
+  proxy?: string;
+  /** The user has said that this host is on a private network. */
+  private?: boolean;
+  lookup?: Lookup;
+}
+
+/** Settles with the work, or as soon as the signal is aborted: a name lookup and a proxy's tunnel heed no signal. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(signal.reason);
+    if (signal.aborted) giveUp();
+    signal.addEventListener('abort', giveUp);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp));
+  });
+}
+
+const unreachable = (url: URL, error: unknown): Error =>
+  new Error(`Can't reach ${url.origin} (${errorCode(error) ?? errorMessage(error)}).`);
+
+/** Gives the connection the very addresses that were checked, so that a name can't answer otherwise a second time. */
+const pinnedTo =
+  (addresses: LookupAddress[]): LookupFunction =>
+  (_, { all }, done) => {
+    const [{ address, family }] = addresses as [LookupAddress];
+    // Node expects an answer to come later, and would miss the failure of a connection made at once.
+    setImmediate(() => done(null, all ? addresses : address, family));
+  };
+
+async function connect(
+  { url, method, headers, body }: WebRequest,
+  route: Route,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
+  const proxy = route.proxy ?? getProxyForUrl(url.href);
+  const addresses = await (route.lookup ?? systemLookup)(bareHost(url)).catch((error) => {
+    // Behind some proxies, only the proxy can look up a name.
+    if (proxy) return [];
+    throw unreachable(url, error);
+  });
+  if (!route.private && !looksPrivate(url) && addresses.some(({ address }) => isPrivateAddress(address))) {
+    throw new Error(`Refused: ${url.hostname} is a public name for a private address.`);
+  }
+  signal.throwIfAborted();
+  // With no agent there is no pool, whose sockets may lead to addresses that were never checked.
+  const path = proxy
+    ? (await import('../../model/proxy.ts')).throughProxy(proxy, url)
+    : { agent: false, lookup: pinnedTo(addresses) };
+  const client = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
+  const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
+  return new Promise((resolve, reject) => {
+    client
+      .request(url, { ...path, method, headers: { 'user-agent': 'tiller', ...headers, ...length }, signal }, resolve)
+      .on('error', (error) => reject(unreachable(url, error)))
+      .end(body);
+  });
+}
+
+/** Sends one request, and returns once the headers are in. It follows no redirect. */
+export function open(request: WebRequest, route: Route, signal: AbortSignal): Promise<IncomingMessage> {
+  return unlessAborted(connect(request, route, signal), signal);
+}

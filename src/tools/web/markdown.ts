@@ -1,0 +1,68 @@
+import { runInNewContext } from 'node:vm';
+import TurndownService from 'turndown';
+import { errorCode } from '../../system/errors.ts';
+
+/** Some markup takes a parser far longer than its size suggests. */
+const MAX_SECONDS = 8;
+const UNSEEN = /^(SCRIPT|STYLE|NOSCRIPT|TEMPLATE|IFRAME|SVG|CANVAS|SELECT|NAV)$/i;
+
+const oneLine = (text: string | null): string => (text ?? '').replace(/\s+/g, ' ').trim();
+
+function codeOf(node: Node): string {
+  if (node.nodeName === 'BR') return '\n';
+  return node.childNodes.length ? Array.from(node.childNodes, codeOf).join('') : (node.textContent ?? '');
+}
+
+function fenced(pre: HTMLElement): string {
+  const code = codeOf(pre).trimEnd();
+  const classes = `${pre.getAttribute('class')} ${pre.querySelector('code')?.getAttribute('class')}`;
+  let fence = '```';
+  while (code.includes(fence)) fence += fence;
+  return `\n\n${fence}${/\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1] ?? ''}\n${code}\n${fence}\n\n`;
+}
+
+function withRuler(rows: string): string {
+  const ruled = rows.replace(/^\|.*$/m, (head) => `${head}\n|${' --- |'.repeat(head.split(/(?<!\\)\|/).length - 2)}`);
+  return `\n\n${ruled.trim()}\n\n`;
+}
+
+function converter(page: URL): TurndownService {
+  const service = new TurndownService({ headingStyle: 'atx', bulletListMarker: '-' });
+  // The reader is a model, to which `a\_b` is another name than `a_b`.
+  service.escape = (text) => text;
+  const rule = (filter: TurndownService.Filter, write: (content: string, node: HTMLElement) => string): void => {
+    service.addRule(String(filter), { filter, replacement: write });
+  };
+  const link = (text: string, target: string | null): string => {
+    const url = target && !target.startsWith('#') ? URL.parse(target, page.href) : null;
+    return text && url && /^(https?|mailto):$/.test(url.protocol) ? `[${text}](${url.href})` : text;
+  };
+  rule('title', (content) => `# ${oneLine(content)}\n\n`);
+  rule('a', (content, node) => link(content.includes('\n') ? oneLine(content) : content, node.getAttribute('href')));
+  rule('img', (_, node) => link(oneLine(node.getAttribute('alt')), node.getAttribute('src')).replace(/^\[/, '!['));
+  rule('pre', (_, node) => fenced(node));
+  rule(['th', 'td'], (content, node) =>
+    // Such a cell lays out the page, and holds no datum.
+    node.querySelector('table, pre, h1, h2') ? `\n\n${content}\n\n` : ` ${oneLine(content).replaceAll('|', '\\|')} |`,
+  );
+  rule('tr', (content) => (content.includes('\n') ? content : `\n|${content}\n`));
+  rule(['thead', 'tbody', 'tfoot'], (content) => content);
+  rule('table', (content, node) => (node.querySelector('table') ? `\n\n${content}\n\n` : withRuler(content)));
+  rule(
+    (node: HTMLElement) => UNSEEN.test(node.nodeName) || node.hasAttribute('hidden'),
+    () => '',
+  );
+  return service;
+}
+
+/** A page's text, links, lists, tables and code, without its scripts and menus. */
+export function toMarkdown(html: string, page: URL): string {
+  try {
+    const convert = (): string => converter(page).turndown(html);
+    return runInNewContext('convert()', { convert }, { timeout: MAX_SECONDS * 1000 });
+  } catch (error) {
+    if (error instanceof RangeError) throw new Error('The page is nested too deeply to read.');
+    if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+    throw new Error(`The page is too large or too tangled to read in ${MAX_SECONDS} s.`);
+  }
+}
