@@ -1,39 +1,8 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { Readable, Writable } from 'node:stream';
-import * as acp from '@agentclientprotocol/sdk';
-import { expect, onTestFinished, test } from 'vitest';
-import { BIN, isRunning, until } from './support/home.ts';
+import { expect, test } from 'vitest';
+import { editor } from './support/editor.ts';
+import { isRunning, until } from './support/home.ts';
 import { bash, call, withModel } from './support/model.ts';
-
-/** The SDK's own client, as an editor would use it. `answer` picks the kind of option for each question. */
-async function editor(home, answer = () => 'allow_once') {
-  const child = spawn(process.execPath, [BIN, 'acp'], {
-    cwd: home.home,
-    env: home.env,
-    stdio: ['pipe', 'pipe', 'ignore'],
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const [updates, questions] = [[], []];
-  const { agent } = acp
-    .client({ name: 'test' })
-    .onNotification('session/update', ({ params }) => void updates.push(params.update))
-    .onRequest('session/request_permission', async ({ params }) => {
-      const kind = await answer(questions.push(params));
-      return {
-        outcome: { outcome: 'selected', optionId: params.options.find((option) => option.kind === kind).optionId },
-      };
-    })
-    .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  await agent.request('initialize', { protocolVersion: acp.PROTOCOL_VERSION });
-  const place = { cwd: home.cwd, mcpServers: [] };
-  const { sessionId } = await agent.request('session/new', place);
-  const prompt = (text, id = sessionId, ...more) =>
-    agent.request('session/prompt', { sessionId: id, prompt: [{ type: 'text', text }, ...more] });
-  const said = (kind) =>
-    updates.flatMap((update) => (update.sessionUpdate === kind ? [update.content.text] : [])).join('');
-  return { child, agent, place, sessionId, prompt, updates, questions, said };
-}
 
 test('streams a turn, asks with a diff or a preview, and is undoable', async () => {
   const edit = call('edit', { path: 'a.txt', edits: [{ old: 'old', new: 'new' }] });

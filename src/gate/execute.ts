@@ -25,22 +25,29 @@ export function isReadOnly({ level, parts }: Review): boolean {
   return level <= 2 && !parts.some((part) => part.allowed);
 }
 
-/** Where the proof that a command only reads is weakest, a sandbox backs it, unless that would distort its answer. */
+/**
+ * Where the proof that a command only reads is weakest, a sandbox backs it, unless that would distort its answer. One
+ * also hides the secret files from a command that reads whole folders for a model.
+ */
 export async function readOnlySetting(
   gate: Gate,
   { parts }: Review,
+  watched: boolean,
   signal: AbortSignal,
 ): Promise<{ env: Environment; sandbox?: Sandbox }> {
   const env = withQuietGit(gate.env);
   const distorted = parts.some(
     (part) => part.reportsOnSystem || /\/(dev\/(?!null|std)|dev\b(?!\/)|proc\b|sys\b)/.test(`${part.cwd} ${part.text}`),
   );
-  if (distorted || !parts.some((part) => part.weakProof)) return { env };
-  const [{ protections }, { sandbox }] = await Promise.all([
+  const sweeps = parts.some(({ effects }) => effects.some(({ recursive, complete }) => recursive || !complete));
+  const masked = sweeps && !watched ? gate.secrets.maskedFiles() : [];
+  if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env };
+  const [{ protections }, { sandbox }, { standIns }] = await Promise.all([
     import('../shell/probe.ts'),
     import('../shell/sandbox.ts'),
+    import('./stand-ins.ts'),
   ]);
-  return { env, sandbox: (await protections(signal)).sandbox ? sandbox(gate.cwd) : undefined };
+  return { env, sandbox: (await protections(signal)).sandbox ? sandbox(gate.cwd, standIns(masked)) : undefined };
 }
 
 export function execute(

@@ -8,6 +8,7 @@ export const MASK = '[masked]';
 
 const MAX_ENTRIES = 20_000;
 const MAX_FILE_BYTES = 256 * 1024;
+const MAX_STAND_INS = 200;
 const RESCAN_MS = 30_000;
 /** A shorter "key" is a placeholder for a server that wants none, and masking it would garble words. */
 const MIN_KEY_LENGTH = 8;
@@ -22,6 +23,8 @@ export interface Secrets {
   mask(text: string): string;
   /** For what the user typed. It looks at no subfolder, so that a large workspace does not delay the first request. */
   maskTyped(text: string): string;
+  /** The secret files that have not been approved, each with its text masked. */
+  maskedFiles(): [path: string, text: string][];
   /** The user has approved reading these files. Keys stay masked all the same. */
   reveal(paths: string[]): void;
   /** Secret files may have come or gone. */
@@ -61,16 +64,18 @@ export function maskKeys(text: string, keys: string[]): string {
 /** `own` is Tiller's state folder, which is secret as a whole but holds no values to mask. */
 export function createSecrets(cwd: string, keys: string[], own: (path: string) => boolean): Secrets {
   const revealed = new Set<string>();
-  const parsed = new Map<string, { stamp: string } & SecretValues>();
+  const parsed = new Map<string, { stamp: string; text: string } & SecretValues>();
   let scan: { at: number; files: string[] } | undefined;
 
-  function valuesOf(path: string): SecretValues[] {
+  function valuesOf(path: string): (SecretValues & { text: string })[] {
     try {
       const stats = statSync(path);
       if (revealed.has(path) || own(path) || !stats.isFile() || stats.size > MAX_FILE_BYTES) return [];
       const stamp = `${stats.ctimeMs} ${stats.size}`;
       const known = parsed.get(path);
-      const current = known?.stamp === stamp ? known : { stamp, ...secretValues(readFileSync(path, 'utf8')) };
+      if (known?.stamp === stamp) return [known];
+      const text = readFileSync(path, 'utf8');
+      const current = { stamp, text, ...secretValues(text) };
       parsed.set(path, current);
       return [current];
     } catch {
@@ -88,26 +93,35 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
     );
   }
 
+  function scanned(): string[] {
+    if (!scan || Date.now() - scan.at > RESCAN_MS)
+      scan = { at: Date.now(), files: findSecretFiles(projectFolders(cwd), true) };
+    return scan.files;
+  }
+
+  function mask(text: string): string {
+    if (!text) return text;
+    const files = scanned();
+    let masked = maskFrom(files, text);
+    for (const [whole, name] of files.flatMap(valuesOf).flatMap((file) => file.assignments)) {
+      masked = masked.replaceAll(whole, (_, at: number, all: string) =>
+        /\w/.test((all[at - 1] ?? '') + (all[at + whole.length] ?? '')) ? whole : name + MASK,
+      );
+    }
+    masked = masked.replace(SEARCH_HIT, (line, file: string, number = '') => {
+      if (line.endsWith(MASK) || !/[./]/.test(file)) return line;
+      const path = resolve(cwd, file);
+      return isSecretPath(path) && !revealed.has(path) && !files.includes(path) ? `${file}:${number}${MASK}` : line;
+    });
+    return revealed.size ? masked : masked.replace(PRIVATE_KEY, `$1\n${MASK}\n`);
+  }
+
   return {
-    mask(text) {
-      if (!text) return text;
-      if (!scan || Date.now() - scan.at > RESCAN_MS) {
-        scan = { at: Date.now(), files: findSecretFiles(projectFolders(cwd), true) };
-      }
-      let masked = maskFrom(scan.files, text);
-      for (const [whole, name] of scan.files.flatMap(valuesOf).flatMap((file) => file.assignments)) {
-        masked = masked.replaceAll(whole, (_, at: number, all: string) =>
-          /\w/.test((all[at - 1] ?? '') + (all[at + whole.length] ?? '')) ? whole : name + MASK,
-        );
-      }
-      masked = masked.replace(SEARCH_HIT, (line, file: string, number = '') => {
-        if (line.endsWith(MASK) || !/[./]/.test(file)) return line;
-        const path = resolve(cwd, file);
-        const unscanned = isSecretPath(path) && !revealed.has(path) && !scan?.files.includes(path);
-        return unscanned ? `${file}:${number}${MASK}` : line;
-      });
-      return revealed.size ? masked : masked.replace(PRIVATE_KEY, `$1\n${MASK}\n`);
-    },
+    mask,
+    maskedFiles: () =>
+      scanned()
+        .slice(0, MAX_STAND_INS)
+        .flatMap((path) => valuesOf(path).map(({ text }): [string, string] => [path, mask(text)])),
     maskTyped: (text) => maskFrom(scan?.files ?? findSecretFiles(projectFolders(cwd), false), text),
     reveal(paths) {
       for (const path of paths) revealed.add(path);

@@ -48,9 +48,10 @@ export function makeHome({ env = {}, files = {} } = {}) {
   writeFiles(cwd, files);
   const baseEnv = { PATH: process.env.PATH, HOME: home, LANG: 'C.UTF-8', ...env };
 
-  /** `input: null` leaves stdin open. */
+  /** `input: null` leaves stdin open. `command` is run in place of the CLI. */
   function start(args, options = {}) {
-    const child = spawn(process.execPath, [BIN, ...args], {
+    const [program, ...words] = options.command ?? [process.execPath, BIN, ...args];
+    const child = spawn(program, words, {
       cwd: options.cwd ?? cwd,
       env: { ...baseEnv, ...options.env },
       stdio: [options.input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
