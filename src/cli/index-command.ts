@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { Settings } from '../config/settings.ts';
+import { isMap } from '../config/tools.ts';
 import { EXIT } from '../system/errors.ts';
 import type { Host } from '../system/host.ts';
 import { displayPath, resolvePath } from '../system/paths.ts';
@@ -19,7 +20,7 @@ const SHOWN_HITS = 10;
 
 function knowledgePaths({ tools, layers, projectFile }: Settings): string[] {
   return Object.entries(tools).flatMap(([name, entry]) => {
-    const config = (entry as { knowledge?: unknown } | null)?.knowledge;
+    const config = isMap(entry) ? entry.knowledge : name === 'knowledge' ? entry : undefined;
     const origin = layers.findLast((layer) => layer.tools?.[name])?.origin ?? projectFile;
     return config === undefined ? [] : configuredPaths(name, config, dirname(origin));
   });

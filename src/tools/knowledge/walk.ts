@@ -1,4 +1,4 @@
-import { type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { type Dirent, existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { askGit } from '../../gate/git.ts';
@@ -9,9 +9,10 @@ import { cacheFolder, configFolder, stateFolder } from '../../system/folders.ts'
 import { projectFolders, repositoryRoot } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
 
-export const MAX_FILE_BYTES = 2_000_000;
+const MAX_FILE_BYTES = 2_000_000;
 const MAX_FILES = 100_000;
 const IGNORE_FILES = ['.gitignore', '.ignore'];
+const MATCHING = { allowRelativePaths: true, ignorecase: process.platform !== 'linux' };
 const GENERATED_FOLDER = /^(\.git|\.hg|\.svn|\.tiller|node_modules|\.venv|venv|__pycache__|\.cache)$/;
 const GENERATED_FILE = /^(\.git|package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|map|min\.js|min\.css|svg)$/;
 
@@ -30,8 +31,12 @@ export interface Listing {
 export const stampOf = ({ size, mtimeMs, ctimeMs }: Stats): string => `${size} ${mtimeMs} ${ctimeMs}`;
 
 function readRules(folder: string, files: string[]): Rules[] {
-  const text = files.map((file) => readIfPresent(file) ?? '').join('\n');
-  return text.trim() ? [{ folder, patterns: ignore({ allowRelativePaths: true }).add(text) }] : [];
+  // In a cloned repository, one may be a link to a device that never ends.
+  const text = files
+    .filter((file) => existsSync(file) && statSync(file).isFile())
+    .map((file) => readIfPresent(file) ?? '')
+    .join('\n');
+  return text.trim() ? [{ folder, patterns: ignore(MATCHING).add(text) }] : [];
 }
 
 function rulesIn(folder: string): Rules[] {

@@ -6,12 +6,13 @@ import type { Bounds, Dialect, Rows } from './database.ts';
 import { withSnapshot } from './snapshot.ts';
 import type { Job, Outcome } from './sqlite-worker.ts';
 
-// A virtual table is listed without its columns, as asking for them fails where its module is missing.
+// To ask for the columns of a broken view, or of a virtual table whose module is missing, would fail the whole query.
 const SCHEMA = `
   SELECT t.name, c.name, concat_ws(' ', nullif(c.type, ''), iif(c.pk, 'PRIMARY KEY', NULL), (
     SELECT group_concat('REFERENCES ' || k."table" || coalesce('(' || k."to" || ')', ''), ' ')
     FROM pragma_foreign_key_list(t.name) k WHERE k."from" = c.name))
-  FROM pragma_table_list t LEFT JOIN pragma_table_xinfo(iif(t.ncol > 0, t.name, NULL)) c ON c.hidden <> 1
+  FROM pragma_table_list t JOIN sqlite_schema s ON s.name = t.name AND s.type <> 'trigger'
+  LEFT JOIN pragma_table_xinfo(iif(t.ncol > 0 OR s.sql LIKE '%USING fts5%', t.name, NULL)) c ON c.hidden <> 1
   WHERE t.schema = 'main' AND t.type <> 'shadow' AND t.name NOT GLOB 'sqlite_*'
   ORDER BY t.name, c.cid`;
 
