@@ -1,10 +1,10 @@
 // Races `tiller run` against LangGraph on one mock model, interleaved, and prints the medians of whole processes.
 // usage: node bench/pipelines.mjs PEER [ROUNDS]
 // PEER is a folder in which @langchain/{core,openai,langgraph,langgraph-checkpoint-sqlite} are installed.
-// It needs ../shared/race and GNU time. The peer's script expects the mock on port 18080.
+// It needs ../shared/race and GNU time.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -15,7 +15,7 @@ const scratch = mkdtempSync(join(tmpdir(), 'tiller-bench-'));
 const range = (length) => Array.from({ length }, (_, index) => index);
 
 function measure(cwd, args) {
-  const model = { TILLER_MODEL: 'gpt-4o', TILLER_BASE_URL: 'http://127.0.0.1:18080/v1' };
+  const model = { TILLER_MODEL: 'gpt-4o', TILLER_BASE_URL: `${address}/v1` };
   const memory = join(scratch, 'memory');
   const options = {
     cwd,
@@ -56,13 +56,14 @@ const CASES = [
   ['fan', 1000],
 ];
 
-copyFileSync(join(race, 'langgraph.mjs'), join(peer, 'langgraph.mjs'));
 const mock = spawn(process.execPath, [join(race, 'mock-model.mjs'), 'markdown', '300'], {
-  env: { PORT: '18080' },
+  env: { PORT: '0' },
   stdio: ['ignore', 'pipe', 'inherit'],
 });
+const address = String((await once(mock.stdout, 'data'))[0]).trim();
 try {
-  await once(mock.stdout, 'data');
+  const script = readFileSync(join(race, 'langgraph.mjs'), 'utf8');
+  writeFileSync(join(peer, 'langgraph.mjs'), script.replace(/http:\/\/127\.0\.0\.1:\d+/, address));
   for (const _ of range(Number(rounds))) {
     for (const [shape, size] of CASES) {
       add(`peer ${size}`, measure(peer, ['langgraph.mjs', shape, size, freshFolder()]));

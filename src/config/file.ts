@@ -73,7 +73,7 @@ export function parseSettings(path: string, text: string): ParsedFile {
     const { line, col } = lineCounter.linePos(offset ?? 0);
     return `${path}:${line}:${col}`;
   };
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
   const [error] = document.errors;
   if (error) throw new UsageError(`${at(error.pos[0])}: not valid YAML: ${error.message.replace(/: .*/s, '')}.`);
   refuseLiteralKeys(document, at);

@@ -3,9 +3,19 @@ import { REMOTE_PROTOCOLS, THINKING_LEVELS } from '../system/endpoint.ts';
 import { holdsCredentials, isHttpAddress } from './address.ts';
 
 export const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
-export const whole = (least: number) =>
-  z.int('must be a whole number').check(z.gte(least, `must be at least ${least}`));
-const seconds = z.number('must be a number of seconds').check(z.positive('must be above 0'));
+/** A number may be written in quotes. */
+const numeric = (schema: z.ZodMiniNumber) =>
+  z.pipe(
+    z.transform((value) => (typeof value === 'string' && /^\d*\.?\d+$/.test(value) ? Number(value) : value)),
+    schema,
+  );
+export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+  numeric(
+    z
+      .int('must be a whole number')
+      .check(z.gte(least, `must be at least ${least}`), z.lte(most, `must be at most ${most}`)),
+  );
+const seconds = numeric(z.number('must be a number of seconds').check(z.positive('must be above 0')));
 const variable = text.check(z.regex(/^[A-Z_][A-Z0-9_]*$/, 'must be the NAME of an environment variable, in capitals'));
 const address = text.check(z.refine(isHttpAddress, 'must be an http:// or https:// address'));
 const baseUrl = address.check(
@@ -15,7 +25,7 @@ const baseUrl = address.check(
   ),
 );
 const rules = z.optional(z.array(text, 'must be a list'));
-const dollars = z.number('must be US dollars for a million tokens').check(z.gte(0, 'must not be negative'));
+const dollars = numeric(z.number('must be US dollars for a million tokens').check(z.gte(0, 'must not be negative')));
 const price = z.strictObject(
   { input: dollars, output: dollars, cache_read: z.optional(dollars), cache_write: z.optional(dollars) },
   'must be a map with input and output',
@@ -38,7 +48,7 @@ const duration = z.union(
 );
 const budget = z.partial(
   z.strictObject(
-    { usd: z.number('must be US dollars').check(z.gte(0, 'must not be negative')), tokens: whole(0) },
+    { usd: numeric(z.number('must be US dollars').check(z.gte(0, 'must not be negative'))), tokens: whole(0) },
     'must be a map with usd or tokens',
   ),
 );
@@ -48,7 +58,7 @@ const rateLimit = z.partial(z.strictObject({ rpm: whole(1), tpm: whole(1) }, 'mu
 export const tuning = {
   max_tokens: whole(1),
   timeout: duration,
-  max_concurrency: whole(1).check(z.lte(1000, 'must be at most 1,000')),
+  max_concurrency: whole(1, 1000),
   fail_fast: flag,
   context_window: z.union([whole(0), z.literal('full')], 'must be a number of steps, or full'),
   budget,
@@ -65,7 +75,7 @@ export const globalSchema = z.partial(
       api_key_env: variable,
       proxy: address,
       system_prompt: text,
-      temperature: z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2')),
+      temperature: numeric(z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2'))),
       ...tuning,
       rate_limits: z.record(z.string(), rateLimit, 'must be a map of limits by model'),
       context_tokens: whole(512),

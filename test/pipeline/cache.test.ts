@@ -106,6 +106,12 @@ test('--from uses earlier outputs as they are, and --to stops', async () => {
   });
 });
 
+test('an output in the same folder as the items is not taken for one', async () => {
+  const steps = [{ step: 's', for_each: 'docs/*', roles: ['a'], output: '{{ item }}.notes' }];
+  const { run } = await project(steps, fingerprint, { files: { 'docs/a': 'a' } });
+  expect([(await run()).roles, (await run()).roles]).toEqual(['A', '']);
+});
+
 test('a command runs again in a new run, unless it is cached', async () => {
   const steps = (cache) => [{ step: 's', run: 'date +%s%N; echo $$', cache }];
   const { run, rewrite } = await project(steps());

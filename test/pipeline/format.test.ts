@@ -39,6 +39,11 @@ test.each([
   expect(await validate(yaml)).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
 });
 
+test('quoted numbers, a BOM and any line ends are read', async () => {
+  const yaml = `\ufeff# note\n${steps('step: s, roles: [a], max_tokens: "50"')}`;
+  for (const end of ['\r\n', '\r']) expect((await validate(yaml.replaceAll('\n', end))).status).toBe(0);
+});
+
 test('an undefined role is only a warning', async () => {
   expect(await validate(steps('step: s, roles: [z]'))).toMatchObject({
     status: 0,

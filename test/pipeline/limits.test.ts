@@ -41,6 +41,11 @@ test('with no max_tokens, a reply is limited to what the budget has left', async
   expect(requests[0].body.max_tokens).toBeLessThan(1000);
 });
 
+test('a server that reports no usage is charged what was reserved', async () => {
+  const { run } = await project([{ ...fan, budget: { tokens: 5000 } }], { text: 'Long.', usage: {} });
+  expect(await run()).toMatchObject({ status: 3, roles: 'AAAA' });
+});
+
 test('a budget in dollars needs a price', async () => {
   const { run } = await project([fan]);
   expect(await run('--budget', '1')).toMatchObject({ status: 2, roles: '', stderr: expect.stringContaining('price') });

@@ -35,7 +35,7 @@ const stepKeys = z.partial(
     needs: names,
     if: condition,
     until: condition,
-    max_rounds: whole(1).check(z.lte(1000, 'must be at most 1,000')),
+    max_rounds: whole(1, 1000),
     for_each: z.union(
       [text, z.array(z.unknown()), z.strictObject({ rows: text })],
       "must be a list, a glob, {rows: file}, or an earlier step's data",

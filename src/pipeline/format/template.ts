@@ -26,13 +26,23 @@ async function parse(text: string): Promise<[Liquid, Template[]]> {
   return [engine, template];
 }
 
-/** Most templates of a large fan-out only insert the item, and need no engine. */
-const ITEM = /\{\{\s*item\s*\}\}/;
-const onlyInsertsItem = (text: string): boolean => !text.split(ITEM).some(isTemplate);
+const INSERTION = /\{\{\s*((?:vars|steps|last|item|round)(?:\.[A-Za-z_]\w*)*)\s*\}\}/;
+
+/** Text and dotted names in turn, if that is all the template holds. Most are such, and are spared loading Liquid. */
+function plainPieces(text: string): string[] | undefined {
+  const pieces = text.split(INSERTION);
+  return pieces.some(isTemplate) ? undefined : pieces;
+}
+
+const member = (value: unknown, name: string): unknown =>
+  Object.hasOwn(Object(value), name) ? (value as Bindings)[name] : undefined;
 
 export async function render(text: string, bindings: Bindings): Promise<string> {
   if (!isTemplate(text)) return text;
-  if ('item' in bindings && onlyInsertsItem(text)) return text.split(ITEM).join(asText(bindings.item));
+  const filled = plainPieces(text)?.map((piece, index) =>
+    index % 2 ? piece.split('.').reduce(member, bindings) : piece,
+  );
+  if (filled && !filled.includes(undefined)) return filled.map(asText).join('');
   const [liquid, template] = await parse(text);
   try {
     return liquid.renderSync(template, bindings);
@@ -44,7 +54,8 @@ export async function render(text: string, bindings: Bindings): Promise<string> 
 /** The dotted names that a template reads, such as `['steps', 'review', 'data']`. Throws if it is malformed. */
 export async function namesIn(text: string): Promise<unknown[][]> {
   if (!isTemplate(text)) return [];
-  if (onlyInsertsItem(text)) return [['item']];
+  const names = plainPieces(text)?.filter((_, index) => index % 2);
+  if (names) return names.map((name) => name.split('.'));
   const [liquid, template] = await parse(text);
   return liquid.globalVariableSegmentsSync(template, { partials: false });
 }

@@ -55,7 +55,7 @@ export function graph(run: RunReport): Html {
     const arches = a.y === b.y && x2 - x1 > BOX.across;
     const d = arches
       ? `M${x1 - 30} ${a.y}C${x1} ${a.y - 24} ${x2} ${a.y - 24} ${x2 + 30} ${a.y - 3}`
-      : `M${x1} ${y1}C${x1 + 24} ${y1} ${x2 - 24} ${y2} ${x2} ${y2}`;
+      : `M${x1} ${y1}H${x2 - 33}C${x2 - 12} ${y1} ${x2 - 26} ${y2} ${x2 - 6} ${y2}H${x2}`;
     return html`<path class="edge" d="${d}" marker-end="url(#tip)"/>`;
   }
   function box(step: StepReport): Html {

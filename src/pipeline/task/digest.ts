@@ -22,10 +22,13 @@ export function digest(text: string, files: string[]): { summary: string; struct
   const { blocks, prose } = splitAnswer(text.slice(0, 200_000));
   const lines = prose.map((line) => line.trim()).filter(Boolean);
   const plain = lines.filter((line) => !HEADING.test(line) && !/^[-=_*|: ]+$/.test(line));
-  const paragraphs = plain.filter((line) => !BULLET.test(line));
+  const paragraphs = plain.filter((line) => !BULLET.test(line) && !line.startsWith('|'));
   const bullets = plain.filter((line) => BULLET.test(line)).slice(0, MAX_LISTED);
   const title = (lines.find((line) => HEADING.test(line)) ?? lines[0] ?? '').replace(HEADING, '');
-  const gist = (paragraphs.length ? paragraphs : plain).slice(0, 50).join(' ');
+  const gist = (paragraphs.length ? paragraphs : plain)
+    .slice(0, 50)
+    .join(' ')
+    .replace(/\*\*(\S[^*]{0,200})\*\*/g, '$1');
   const code = blocks.map(({ path, language }) => path ?? (language || 'text')).join(', ');
   return {
     summary: cut(gist || title || (code && `Code: ${code}`), SUMMARY_CHARACTERS),

@@ -10,6 +10,7 @@ import type { Job, Site } from './site.ts';
 import { findFiles } from './walk.ts';
 
 export const MAX_INPUT_BYTES = 32_000_000;
+const REWRITES_ITEM = /^\{\{\s*item\s*\}\}$/;
 
 export interface Attachment {
   /** Absent for text that the pipeline's file holds. */
@@ -52,7 +53,7 @@ export function splitGlob(written: string): [folder: string, pattern: string] | 
 async function madeLater(site: Site, step: Step, path: string): Promise<boolean> {
   const owner = await ownerOf(site, path);
   const maker = owner?.pipeline === site.plan.name ? site.plan.steps[owner.step] : undefined;
-  if (!maker || maker.number < step.number || maker.output?.startsWith('{{')) return false;
+  if (!maker || maker.number < step.number || REWRITES_ITEM.test(maker.output ?? '')) return false;
   return maker === step || !upstreamOf(site.plan.steps, step.name).has(maker.name);
 }
 

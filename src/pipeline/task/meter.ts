@@ -72,7 +72,7 @@ export function metered(site: Site, seat: Seat, model: Model, tally: Tally, onSt
           const { input = 0, output = 0, cost = Number.NaN } = event.usage ?? {};
           const { usage } = tally;
           tally.usage = { input: usage.input + input, output: usage.output + output, cost: (usage.cost ?? 0) + cost };
-          if (event.usage) used = spendingOf(claim, event.usage);
+          if (input || output) used = spendingOf(claim, { input, output, cost });
           const squeezed = event.reason === 'length' && grant.outputTokens < claim.output.most;
           if (squeezed) throw outOfBudget(seat.budgets.map(({ owner }) => owner).join(' or '));
         }

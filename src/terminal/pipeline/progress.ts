@@ -100,7 +100,9 @@ export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => vo
       .slice(0, 3)
       .join('; ');
     const title = exactLine(round ? `${name} (round ${round})` : name);
-    const detail = [exactLine(why), !dry && total.tasks > 0 && formatTime(time - start)].filter(Boolean).join(' · ');
+    const detail = [exactLine(why), !dry && (total.tasks > 0 || status === 'done') && formatTime(time - start)]
+      .filter(Boolean)
+      .join(' · ');
     const mark = MARKS[only === 'planned' ? only : status] ?? colors.dim('-');
     return `${mark} ${colors.bold(title)}  ${outcome}  ${colors.dim(detail)}`.trimEnd();
   }
