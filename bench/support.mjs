@@ -3,6 +3,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
+process.setMaxListeners(0);
+
 /** The installed command, if TILLER names it; else this checkout's. */
 export const TILLER = process.env.TILLER ?? join(import.meta.dirname, '../bin/tiller.cjs');
 
