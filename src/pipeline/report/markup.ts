@@ -43,6 +43,9 @@ const marked = new Marked({
   },
 });
 
+/** For a summary, which is short. */
+export const renderedLine = (markdown: string): Html => new Html(marked.parseInline(markdown, { async: false }));
+
 export function rendered(markdown: string): Html {
   const plain = html`<pre>${markdown}</pre>`;
   const crowded = (paragraph: string): boolean =>

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { count } from '../../system/text.ts';
 import { anchorOf, graph, timeline } from './figures.ts';
-import { Html, html, rendered } from './markup.ts';
+import { Html, html, rendered, renderedLine } from './markup.ts';
 import {
   formatMoment,
   openingSummaries,
@@ -60,13 +60,15 @@ function stepCard(run: RunReport, step: StepReport): Html {
 ${isLast ? step.tasks.map((task) => taskDetails(task, step, true)) : pagesOf(step)}</section>`;
 }
 
-function row(run: RunReport, task: TaskReport, heading: Html, text: string | undefined): Html {
+function row(run: RunReport, task: TaskReport, heading: Html, text: Html | string | undefined): Html {
   const where = [task.item, task.round && `round ${task.round}`, `at ${formatTime(task.start - run.start)}`];
   return html`<div><div>${heading}<span class="quiet"><a href="#${anchorOf(run, task.step)}">${task.step}</a> · ${where.filter(Boolean).join(' · ')}</span></div><p>${text}</p></div>`;
 }
 
 function opening(run: RunReport): Html {
-  const summaries = openingSummaries(run).map((task) => row(run, task, html`<b>${task.role}</b>`, task.summary));
+  const summaries = openingSummaries(run).map((task) =>
+    row(run, task, html`<b>${task.role}</b>`, renderedLine(task.summary ?? '')),
+  );
   const problems = problemsOf(run);
   const listed = problems
     .slice(0, MAX_PROBLEMS)

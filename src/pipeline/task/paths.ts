@@ -45,12 +45,15 @@ export interface PathGuard {
 
 /** `chosen` are folders that the user named on the command line. */
 export function guardPaths(gate: Gate, folder: string, chosen: string[], signal: AbortSignal): PathGuard {
-  const folders = new Map<string, string>();
-  function landing(path: string, hops = 0): string {
+  const landings = new Map<string, string>();
+  const concerns = new Map<string, string | undefined>();
+  const landing = (path: string, hops = 0): string => memoized(landings, path, () => follow(path, hops));
+  const concern = (path: string): string | undefined => memoized(concerns, path, () => judge(path, landing(path)));
+  function follow(path: string, hops: number): string {
     const parent = dirname(path);
     if (parent === path) return path;
     if (hops > MAX_LINKS) throw new TillerError(`${path} is a loop of links.`);
-    const realParent = memoized(folders, parent, () => landing(parent, hops));
+    const realParent = landing(parent, hops);
     const here = realParent === parent ? path : join(realParent, basename(path));
     const isLink = lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
     return isLink ? landing(resolve(realParent, readlinkSync(here)), hops + 1) : here;
@@ -62,7 +65,7 @@ export function guardPaths(gate: Gate, folder: string, chosen: string[], signal:
   const approved: Record<string, string[]> = { reads: [], writes: [] };
   const answers = new Map<string, Promise<void>>();
 
-  function concern(path: string, real = landing(path)): string | undefined {
+  function judge(path: string, real: string): string | undefined {
     if (isSecretPath(path) || (real !== path && isSecretPath(real))) return 'a secret file';
     const root = roots.find((known) => isWithin(known, real));
     const internal = INTERNAL.exec(real.slice(root?.length))?.[1]?.toLowerCase();
@@ -85,7 +88,7 @@ export function guardPaths(gate: Gate, folder: string, chosen: string[], signal:
     concern,
     async clear(path, use) {
       const real = landing(path);
-      const worry = concern(path, real);
+      const worry = concern(path);
       if (
         !worry ||
         (worry === 'outside the project' &&
@@ -96,7 +99,10 @@ export function guardPaths(gate: Gate, folder: string, chosen: string[], signal:
       await memoized(answers, `${use} ${real}`, () => ask(path, real, use, `${use} ${worry}`));
       return real;
     },
-    forget: () => folders.clear(),
+    forget() {
+      landings.clear();
+      concerns.clear();
+    },
   };
 }
 
