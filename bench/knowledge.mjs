@@ -91,6 +91,7 @@ async function speed() {
   const megabytes = files.reduce((sum, name) => sum + statSync(join(root, name)).size, 0) / 1e6;
   const rows = [['First `tiller index`', tiller(['index', root])]];
   rows.push(['`tiller index` with no change', median(PASSES, () => tiller(['index', root]))]);
+  rows.push(['Refresh with no change, in a running Tiller', await timed(() => refresh(root, signal))]);
   const searches = async (label, meaning) => {
     const times = [];
     for (const [, text] of QUESTIONS) times.push(await timed(() => search([root], { text, meaning }, signal)));

@@ -43,6 +43,17 @@ const sqliteInDist = {
   },
 };
 
+/** Over half of the MySQL driver is tables of encodings other than UTF-8, and Amazon's certificates. */
+const leanMysql = {
+  name: 'lean mysql',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/(dbcs-data|constants\/ssl_profiles\.js)$/ }, () => ({
+      path: 'unused',
+      namespace: 'empty',
+    }));
+  },
+};
+
 // esbuild splits only ES modules, and only scripts take a code cache: so split first, then convert each part.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
@@ -54,7 +65,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [withoutSubprocesses, leanVendors, sqliteInDist],
+  plugins: [withoutSubprocesses, leanVendors, sqliteInDist, leanMysql],
   metafile: true,
   write: false,
 });

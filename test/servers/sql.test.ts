@@ -1,5 +1,5 @@
 // PostgreSQL and MariaDB as Debian packs them, each on a scratch folder and a free port.
-import { execFileSync, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -110,9 +110,9 @@ const mariadb = {
 };
 
 describe.each([postgres, mariadb])('$scheme', (kind) => {
-  let url;
-  let owner;
-  let server;
+  let url = '';
+  let owner: Awaited<ReturnType<typeof kind.connect>>;
+  let server: ChildProcess;
   beforeAll(async () => {
     const port = String(await freePort());
     url = `${kind.scheme}://owner:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}/${kind.database}`;

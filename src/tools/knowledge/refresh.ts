@@ -45,7 +45,8 @@ function remove(database: Database, path: string): void {
   if (file === undefined) return;
   database.run('DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE id BETWEEN ? AND ?)', idsOf(file));
   database.run('DELETE FROM passages WHERE id BETWEEN ? AND ?', idsOf(file));
-  database.run('DELETE FROM vectors WHERE file = ?', file);
+  database.run('DELETE FROM vectors WHERE id BETWEEN ? AND ?', idsOf(file));
+  database.run('DELETE FROM signs WHERE file = ?', file);
 }
 
 /** Returns whether the text changed. A file that is not text is recorded with no hash, so that it is not read again. */
@@ -74,7 +75,9 @@ export async function refresh(root: string, signal: AbortSignal, onProgress?: Pr
   let changed = 0;
   await withIndex(root, signal, (database) => {
     const gone: string[] = [];
-    for (const { path, stamp } of database.all('SELECT path, stamp FROM files') as { path: string; stamp: string }[]) {
+    // One row, because each crossing from WebAssembly costs more than the row's own work.
+    const known = database.get('SELECT CAST(json_group_array(json_array(path, stamp)) AS BLOB) list FROM files')?.list;
+    for (const [path, stamp] of JSON.parse(new TextDecoder().decode(known as Uint8Array)) as [string, string][]) {
       if (!stamps.has(path)) gone.push(path);
       else if (stamps.get(path) === stamp) stale.delete(path);
     }

@@ -18,7 +18,8 @@ export const PASSAGES_A_FILE = 2 ** 20;
 const TABLES = `
   CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, stamp TEXT, hash TEXT);
   CREATE TABLE passages (id INTEGER PRIMARY KEY, first INTEGER, last INTEGER, heading TEXT, text TEXT);
-  CREATE TABLE vectors (file INTEGER, model TEXT, size INTEGER, data BLOB, UNIQUE (file, model));
+  CREATE TABLE vectors (id INTEGER PRIMARY KEY, data BLOB);
+  CREATE TABLE signs (file INTEGER PRIMARY KEY, model TEXT, size INTEGER, data BLOB);
   CREATE VIRTUAL TABLE terms USING fts5(title, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61');
   PRAGMA user_version = ${VERSION};`;
 

@@ -27,6 +27,7 @@ function connect(address: string): Connection {
     uri: address,
     // These outrank the address, which may be an application's own and ask for several statements.
     flags: ['-MULTI_STATEMENTS', '-LOCAL_FILES'],
+    charset: 'utf8mb4_general_ci',
     rowsAsArray: true,
     dateStrings: true,
     jsonStrings: true,
