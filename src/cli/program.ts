@@ -109,6 +109,19 @@ export function buildProgram(run: Run): Command {
     .command('acp')
     .description('serve an editor, by the Agent Client Protocol')
     .action(run(() => import('./acp.ts')));
+  program
+    .command('tools [words...]')
+    .description('list the descriptions of programs that `do` knows, or `add PROGRAM`')
+    .action(run(() => import('./tools.ts')));
+  program
+    .command('model-server [words...]', { hidden: true })
+    .description('keep the embedded model warm')
+    .action(run(() => import('./model-server.ts')));
+  program
+    .command('index [paths...]')
+    .description('build or refresh the local knowledge base')
+    .option('--search <query>', 'search it')
+    .action(run(() => import('./index-command.ts')));
   declarePipelineCommands(program, run);
   program
     .command('check')
