@@ -5,6 +5,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
 import { leanVendors } from './lean-vendors.mjs';
+import { ownZod } from './own-zod.mjs';
 
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
@@ -20,6 +21,9 @@ const PACKED = [
   'gate/command.ts',
   'gate/change.ts',
 ];
+/** Large libraries whose work takes far longer than compiling them. A cache would only triple their size. */
+const UNCACHED =
+  /node_modules\/(mysql2|pg|turndown|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic)\//;
 const SMALL_BYTES = 20_000;
 
 /** Commander loads child_process for a kind of subcommand that Tiller does not have, which costs a millisecond. */
@@ -65,7 +69,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [withoutSubprocesses, leanVendors, sqliteInDist, leanMysql],
+  plugins: [withoutSubprocesses, leanVendors, sqliteInDist, leanMysql, ownZod],
   metafile: true,
   write: false,
 });
@@ -98,14 +102,16 @@ function codeCache(source) {
 
 const atStart = smallPartsOf(AT_START);
 const files = new Map();
-for (const [name, { entryPoint }] of parts) {
+for (const [name, { entryPoint, inputs }] of parts) {
   if (atStart.includes(name) && name !== 'main.js') continue;
   const entry = entryPoint?.replace('src/', '');
   const extra = PACKED.includes(entry) ? smallPartsOf([entry]).filter((other) => !atStart.includes(other)) : [];
   const members = [...new Set([name, ...(name === 'main.js' ? atStart : extra)])];
   const define = (member) => `"./${member}"(module,exports,require,__filename){${parts.get(member).code}\n}`;
   const source = `({${members.map(define).join(',\n')}})`;
-  files.set(`${name}.v8`, codeCache(source)).set(name, source);
+  files
+    .set(`${name}.v8`, Object.keys(inputs).some((input) => UNCACHED.test(input)) ? '' : codeCache(source))
+    .set(name, source);
 }
 
 // A thread starts from a plain file, without the launcher.
