@@ -38,7 +38,8 @@ export async function fileLayer(path: string): Promise<Layer | undefined> {
   const { settings } = file;
   const global = { ...settings.global };
   if (global.sessions_dir) global.sessions_dir = resolvePath(dirname(path), global.sessions_dir);
-  return { origin: path, global, rules: settings.rules, providers: settings.providers, tools: settings.tools, file };
+  const tools = settings.tools && (await import('./tools.ts')).toolEntries(file);
+  return { origin: path, global, rules: settings.rules, providers: settings.providers, tools, file };
 }
 
 /** The usual settings, when they are plainly right, spare the start-up the loading of the schema. */

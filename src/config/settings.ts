@@ -6,6 +6,7 @@ import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
 import {
   dotenvLayer,
   fileLayer,
+  findVariable,
   type Layer,
   roleRoutings,
   textLayer,
@@ -88,19 +89,34 @@ function knownKeys(inForce: Layer[], all: Layer[]): Settings['keys'] {
   return { variables, values };
 }
 
+async function mcpLayer(folder: string): Promise<Layer | undefined> {
+  const path = projectFolders(folder)
+    .map((each) => join(each, '.mcp.json'))
+    .find(existsSync);
+  return path ? (await import('./tools.ts')).serversLayer(path) : undefined;
+}
+
 export async function loadSettings(request: SettingsRequest): Promise<Settings> {
   const projectFile = findProjectFile(request);
   const folder = dirname(projectFile);
   const present = (layers: (Layer | undefined)[]): Layer[] => layers.filter((layer) => layer !== undefined);
   const defaults = { origin: 'default', global: { ...DEFAULTS, sessions_dir: join(stateFolder(), 'sessions') } };
   const below = present([defaults, await fileLayer(join(configFolder(), 'config.yaml'))]);
-  const project = present([await fileLayer(projectFile), await dotenvLayer(join(folder, '.env'))]);
+  const project = present([
+    await mcpLayer(folder),
+    await fileLayer(projectFile),
+    await dotenvLayer(join(folder, '.env')),
+  ]);
   const above = [
     await variablesLayer('environment', process.env),
     await textLayer('flags', request.flags, (name) => `--${name.replaceAll('_', '-')}`),
   ];
 
-  const guarded = project.map((layer) => guard(layer, below));
+  const files = [...below, ...project];
+  const tooling = files.some((layer) => layer.tools) ? await import('./tools.ts') : undefined;
+  const guarded = project
+    .map((layer) => guard(layer, below))
+    .map((result) => tooling?.guardTools(result, files) ?? result);
   const claims = guarded.flatMap((result) => result.claims);
   const trusted = isInside(configFolder(), projectFile) || (await decideTrust(request, folder, claims));
   const layers = [...below, ...(trusted ? project : guarded.map((result) => result.safe)), ...above];
@@ -108,6 +124,9 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const global = Object.fromEntries(given) as Settings['global'];
   global.sessions_dir = resolvePath(request.cwd, global.sessions_dir);
   const rules = (kind: keyof Settings['rules']): string[] => layers.flatMap((layer) => layer.rules?.[kind] ?? []);
+  const all = [...project, ...above];
+  const keys = knownKeys(layers, all);
+  const ofTools = tooling?.toolKeys(tooling.entriesOf(layers), (name) => findVariable(all, name)?.value);
   return {
     global,
     rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse') },
@@ -116,6 +135,9 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
     projectFile,
     claims,
     trusted,
-    keys: knownKeys(layers, [...project, ...above]),
+    keys: {
+      variables: keys.variables.concat(ofTools?.variables ?? []),
+      values: keys.values.concat(ofTools?.values ?? []),
+    },
   };
 }

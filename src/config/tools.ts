@@ -1,9 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
-import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
+import { isInside, resolvePath } from '../system/paths.ts';
 import type { ParsedFile } from './file.ts';
+import type { Layer } from './layers.ts';
+import type { Guarded } from './trust.ts';
 
 type Entries = Record<string, unknown>;
 type Lookup = (name: string) => string | undefined;
@@ -42,8 +44,7 @@ function literalSecrets(entry: unknown): ReturnType<typeof texts> {
 }
 
 /** A file's `tools`. Parsing drops a key with no value, which here means a kind with no options: `web: { fetch: }`. */
-export function toolEntries({ settings, document, locate }: ParsedFile): Entries | undefined {
-  if (!settings.tools) return undefined;
+export function toolEntries({ settings, document, locate }: ParsedFile): Entries {
   const written = Object.entries(document.toJS({ maxAliasCount: -1 }).tools as Entries);
   const entries = written.map(([name, given]): [string, unknown] => {
     const bare = isMap(given) ? Object.keys(given).filter((key) => given[key] === null) : [];
@@ -70,17 +71,17 @@ function parseServers(path: string, text: string): Entries {
   throw new UsageError(`${path} is not valid.`, 'It must be JSON, like {"mcpServers": {"name": {"command": "…"}}}.');
 }
 
-/** The servers in the nearest `.mcp.json`, as tools. Other programs share the file, so their own fields are passed over. */
-export function sharedServers(folder: string): { origin: string; tools: Entries } | undefined {
-  const origin = projectFolders(folder)
-    .map((each) => join(each, '.mcp.json'))
-    .find(existsSync);
-  if (!origin) return undefined;
+/** The servers in a `.mcp.json`, as tools. Other programs share the file, so their own fields are passed over. */
+export function serversLayer(origin: string): Layer {
   const servers = Object.entries(parseServers(origin, readIfPresent(origin) ?? '')) as [string, Entries][];
   const known = (server: Entries): Entries =>
     Object.fromEntries(Object.entries(server).filter(([field]) => SERVER_FIELDS.includes(field)));
   const enabled = servers.filter(([, server]) => server.disabled !== true);
-  return { origin, tools: Object.fromEntries(enabled.map(([name, server]) => [name, { mcp: known(server) }])) };
+  return {
+    origin,
+    global: {},
+    tools: Object.fromEntries(enabled.map(([name, server]) => [name, { mcp: known(server) }])),
+  };
 }
 
 interface Use {
@@ -114,8 +115,7 @@ function withParts(secret: string): string[] {
 }
 
 /** The variables that hold the tools' secrets, and the secrets, longest first. */
-export function toolKeys(tools: Entries, lookup: Lookup): { variables: string[]; values: string[] } {
-  const entries = Object.values(tools);
+export function toolKeys(entries: unknown[], lookup: Lookup): { variables: string[]; values: string[] } {
   const isSecret = ({ variable, credential }: Use): boolean =>
     !SYSTEM_VARIABLE.test(variable) &&
     (credential || SECRET_NAME.test(variable) || !ORDINARY.test(lookup(variable) ?? ''));
@@ -147,29 +147,40 @@ function hidden(secret: string): string {
   return `[hidden ${hash.digest('hex').slice(0, 16)}]`;
 }
 
-/** Splits the tools of a project's file into those that need trust, each as it is to be shown, and the rest. */
-export function guardTools(origin: string, tools: Entries): { claims: [string, string][]; safe: Entries } {
-  const safe = Object.entries(tools).filter(([, entry]) => readsOnlyInside(dirname(origin), entry));
-  const guarded = Object.entries(tools).filter(([name]) => !safe.some(([other]) => other === name));
-  const shown = (entry: unknown): string => {
-    const literals = literalSecrets(entry).filter(({ text }) => TOKEN_SHAPE.test(text));
-    const isLiteral = (key: string, value: unknown): boolean =>
-      literals.some(({ route, text }) => route.at(-1) === key && text === value);
-    const json = JSON.stringify(entry, (key, value) => (isLiteral(key, value) ? hidden(value) : value));
-    // Where claims are shown, all from `://host:` to a later `@` is cut as a password, which here could be a command.
-    return json.replace(URL_PASSWORD, hidden).replace(/:\/\/(?=[^/:@]*:[^/]*@)/g, ':\\/\\/');
-  };
-  return { claims: guarded.map(([name, entry]) => [`tools.${name}`, shown(entry)]), safe: Object.fromEntries(safe) };
+function shownEntry(entry: unknown): string {
+  const literals = literalSecrets(entry).filter(({ text }) => TOKEN_SHAPE.test(text));
+  const isLiteral = (key: string, value: unknown): boolean =>
+    literals.some(({ route, text }) => route.at(-1) === key && text === value);
+  const json = JSON.stringify(entry, (key, value) => (isLiteral(key, value) ? hidden(value) : value));
+  // Where claims are shown, all from `://host:` to a later `@` is cut as a password, which here could be a command.
+  return json.replace(URL_PASSWORD, hidden).replace(/:\/\/(?=[^/:@]*:[^/]*@)/g, ':\\/\\/');
 }
 
-/** The variables of a project's `.env` that would decide what one of the tools runs or reaches, as they are to be shown. */
-export function steeringVariables(tools: Entries, lookup: Lookup): [string, string][] {
-  const uses = Object.values(tools).flatMap(variablesOf);
-  const names = new Set(uses.flatMap(({ variable, credential }) => (credential ? [] : [variable])));
-  return [...names].flatMap((name): [string, string][] => {
-    const value = lookup(name);
-    if (!value) return [];
-    const place = /^\w+:\/\/(?:.*@)?([^/?#]*)/.exec(value)?.[1];
-    return [[name, ORDINARY.test(value) ? value : `${hidden(value)}${place ? ` at ${place}` : ''}`]];
-  });
+function shownVariable(value: string): string {
+  const host = URL.parse(value)?.host;
+  return ORDINARY.test(value) ? value : `${hidden(value)}${host ? ` at ${host}` : ''}`;
+}
+
+export const entriesOf = (layers: Layer[]): unknown[] => layers.flatMap(({ tools }) => Object.values(tools ?? {}));
+
+/**
+ * Takes out of one of a folder's layers its tools, and those of its variables that would decide what a tool of any of
+ * the `layers` runs or reaches.
+ */
+export function guardTools({ claims, safe }: Guarded, layers: Layer[]): Guarded {
+  const { origin } = safe;
+  const tools = { ...safe.tools };
+  const variables = safe.variables && { ...safe.variables };
+  const more: Guarded['claims'] = [];
+  for (const [name, entry] of Object.entries(tools)) {
+    if (readsOnlyInside(dirname(origin), entry)) continue;
+    more.push({ origin, name: `tools.${name}`, value: shownEntry(entry) });
+    delete tools[name];
+  }
+  for (const { variable: name, credential } of entriesOf(layers).flatMap(variablesOf)) {
+    if (credential || !variables?.[name]) continue;
+    more.push({ origin, name, value: shownVariable(variables[name]) });
+    delete variables[name];
+  }
+  return { claims: [...claims, ...more], safe: { ...safe, tools, variables } };
 }

@@ -13,6 +13,12 @@ export interface Claim {
   value: string;
 }
 
+export interface Guarded {
+  claims: Claim[];
+  /** The layer without them. */
+  safe: Layer;
+}
+
 const VERSION = 1;
 const GUARDED = [
   'base_url',
@@ -55,7 +61,7 @@ function roleClaims(layer: Layer, own: Layer[], role: string, routing: Routing):
 }
 
 /** Splits one of a folder's layers into what needs trust, and the layer without it. `own` are the layers below. */
-export function guard(layer: Layer, own: Layer[]): { claims: Claim[]; safe: Layer } {
+export function guard(layer: Layer, own: Layer[]): Guarded {
   const global: Global = { ...layer.global };
   const variables = layer.variables && { ...layer.variables };
   const claims: Claim[] = [];

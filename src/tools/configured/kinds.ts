@@ -1,22 +1,37 @@
+import { isMap } from '../../config/tools.ts';
 import { UsageError } from '../../system/errors.ts';
 import type { OpenKind, ToolSetup, ToolSource } from './source.ts';
 
-const KINDS: Record<string, () => Promise<{ default: OpenKind }>> = {};
+const KINDS = {
+  mcp: () => import('../mcp/index.ts'),
+  fetch: () => import('../web/fetch.ts'),
+  search: () => import('../web/search.ts'),
+  http: () => import('../web/http.ts'),
+  sql: () => import('../sql/index.ts'),
+  knowledge: () => import('../knowledge/index.ts'),
+} satisfies Record<string, () => Promise<{ default: OpenKind }>>;
+
+type Kind = keyof typeof KINDS;
+
+const isKind = (word: unknown): word is Kind => typeof word === 'string' && Object.hasOwn(KINDS, word);
+
+/** Reads `web: { fetch: … }`, `web: fetch`, and a tool named for its kind: `search: brave`. */
+function kindAndConfig(name: string, entry: unknown): [Kind, unknown] {
+  if (isKind(entry)) return [entry, {}];
+  const [[key, config] = [], ...others] = isMap(entry) ? Object.entries(entry) : [];
+  if (isKind(key) && !others.length) return [key, config];
+  if (isKind(name)) return [name, entry];
+  throw new UsageError(`\`tools.${name}\` must have one key, which is its kind: ${Object.keys(KINDS).join(', ')}.`);
+}
 
 /** `entry` is what the settings hold under the tool's name, such as `{ sql: { … } }`. */
 export function configuredTool(entry: unknown, setup: Omit<ToolSetup, 'config'>): ToolSource {
-  const [[kind = '', config] = [], ...others] = Object.entries(entry ?? {});
-  const load = Object.hasOwn(KINDS, kind) ? KINDS[kind] : undefined;
-  if (!load || others.length) {
-    throw new UsageError(
-      `\`tools.${setup.name}\` must have one key, which is its kind: ${Object.keys(KINDS).join(', ')}.`,
-    );
-  }
+  const [kind, config] = kindAndConfig(setup.name, entry);
   let opened: Promise<ToolSource['tools']> | undefined;
   return {
     name: setup.name,
     async tools(signal) {
-      opened ??= load().then((module) => module.default({ ...setup, config }));
+      opened ??= KINDS[kind]().then((module) => module.default({ ...setup, config: config === true ? {} : config }));
       return (await opened)(signal);
     },
   };

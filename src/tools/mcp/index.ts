@@ -43,7 +43,7 @@ function toolOf(
 
 const openMcp: OpenKind = (setup) => {
   const options = serverOptions(setup);
-  const keys = toolKeys({ options }, setup.variable).values;
+  const keys = toolKeys([options], setup.variable).values;
   const warn = (message: string): void =>
     setup.warn(maskKeys(`The MCP server "${setup.name}" ${message}`, keys).slice(0, WARNING_CHARACTERS));
   let tools: Tool[] = [];
