@@ -26,7 +26,7 @@ export function secretValues(text: string): SecretValues {
     }
     const [, prefix = '', name = '', written] = /^[\w+/]{16,}={0,2}$/.test(line) ? [] : (ASSIGNMENT.exec(line) ?? []);
     if (written === undefined) {
-      if (line.length >= 8) found.values.push(unquote(line));
+      if (unquote(line).length >= 8) found.values.push(unquote(line));
       continue;
     }
     const value = unquote(written);

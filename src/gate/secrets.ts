@@ -13,6 +13,8 @@ const RESCAN_MS = 30_000;
 /** A shorter "key" is a placeholder for a server that wants none, and masking it would garble words. */
 const MIN_KEY_LENGTH = 8;
 const NOT_SEARCHED = /^(\.git|node_modules|\.venv|venv|__pycache__|target|\.cache)$/;
+/** Secret by its place or its name, but made of words that also stand everywhere else. */
+const HOLDS_ORDINARY_TEXT = /(\.([cm]?[jt]sx?|py|go|rs|java|rb|md)|_history)$/;
 const PRIVATE_KEY = /(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:\s|\\n)+[\w+/=\s\\]{40,}/g;
 /** A line as `grep -r` and `rg` print it. */
 const SEARCH_HIT = /^([^\s:]{1,512}):(\d+:)?.+$/gm;
@@ -50,7 +52,7 @@ function findSecretFiles(roots: string[], deep: boolean): string[] {
       const path = `${folder}/${entry.name}`;
       seen++;
       if (!entry.isDirectory()) {
-        if (isSecretPath(path)) files.push(path);
+        if (isSecretPath(path) && !HOLDS_ORDINARY_TEXT.test(entry.name)) files.push(path);
       } else if (deep && !NOT_SEARCHED.test(entry.name)) folders.add(path);
     }
   }

@@ -43,7 +43,7 @@ export function decodeTree(bytes: Buffer): Tree | undefined {
   const end = bytes.indexOf(10);
   let head: { version: number; at: number; paths: string[]; hashes: string[] };
   try {
-    head = JSON.parse(bytes.toString('utf8', 0, end));
+    head = JSON.parse(bytes.toString('utf8', 0, end)) ?? {};
   } catch {
     return undefined;
   }
