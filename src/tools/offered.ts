@@ -5,7 +5,7 @@ import type { Tool } from './tool.ts';
 export async function offeredTools(all: (Tool | ToolSource)[], signal: AbortSignal): Promise<Tool[]> {
   const core = all.filter((item): item is Tool => !('tools' in item));
   const sources = all.filter((item) => 'tools' in item);
-  if (!sources.length) return core;
   const groups = await Promise.all(sources.map((source) => source.tools(signal)));
+  if (!groups.flat().length) return core;
   return (await import('./configured/catalogue.ts')).arrange(core, groups);
 }

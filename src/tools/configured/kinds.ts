@@ -1,4 +1,3 @@
-import { isMap } from '../../config/tools.ts';
 import { UsageError } from '../../system/errors.ts';
 import type { OpenKind, ToolSetup, ToolSource } from './source.ts';
 
@@ -18,7 +17,7 @@ const isKind = (word: unknown): word is Kind => typeof word === 'string' && Obje
 /** Reads `web: { fetch: … }`, `web: fetch`, and a tool named for its kind: `search: brave`. */
 function kindAndConfig(name: string, entry: unknown): [Kind, unknown] {
   if (isKind(entry)) return [entry, {}];
-  const [[key, config] = [], ...others] = isMap(entry) ? Object.entries(entry) : [];
+  const [[key, config] = [], ...others] = Object.entries(entry ?? {});
   if (isKind(key) && !others.length) return [key, config];
   if (isKind(name)) return [name, entry];
   throw new UsageError(`\`tools.${name}\` must have one key, which is its kind: ${Object.keys(KINDS).join(', ')}.`);
