@@ -87,6 +87,14 @@ describe('rules', () => {
     expect(await levels('--trust')).toEqual([2, 3, 4, 4]);
   });
 
+  test("allowing a tool's call does not allow a program of its name", async () => {
+    const home = makeHome();
+    home.userSettings(
+      '{ rules: { allow: [git push] }, tools: { git: { mcp: { command: [server], env: { API_KEY: "${K}" } } } } }',
+    );
+    expect((await home.run(['risk', 'git push'])).stdout).toMatch(/^L3/);
+  });
+
   async function allowAlways(home, args, scope) {
     const terminal = openTerminal(home, args);
     await terminal.see('[a]lways');

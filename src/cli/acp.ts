@@ -29,7 +29,7 @@ export default async function acp(first: Invocation): Promise<number> {
     async open({ cwd: folder, id, mcpServers }, approver) {
       const invocation = { ...first, cwd: realpathSync(folder) };
       const settings = await openSettings(invocation);
-      Object.assign(settings.tools, toolEntries(mcpServers));
+      settings.rules.tools = Object.keys(Object.assign(settings.tools, toolEntries(mcpServers)));
       const store = sessionStore(settings.global.sessions_dir, invocation.cwd);
       const history = id ? fullHistory(store, id) : [];
       const model = await connect(invocation, settings);

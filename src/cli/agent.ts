@@ -4,7 +4,7 @@ import type { Agent, AgentEvent, Conversation, EndReason } from '../agent/types.
 import type { Settings } from '../config/settings.ts';
 import type { Gate } from '../gate/types.ts';
 import type { Model } from '../model/types.ts';
-import { TillerError, UsageError } from '../system/errors.ts';
+import { NotRunError, TillerError, UsageError } from '../system/errors.ts';
 import { bash } from '../tools/bash.ts';
 import { edit } from '../tools/edit.ts';
 import { read } from '../tools/read.ts';
@@ -31,6 +31,13 @@ export function findTools(names: string[], settings: Settings): Agent['tools'] {
   return names.map((name) => {
     const tool = known.find((candidate) => candidate.name === name);
     if (tool) return tool;
+    if (settings.claims.some((claim) => claim.name === `tools.${name}`)) {
+      const untrusted = new NotRunError(
+        `The tool "${name}" must be trusted first.`,
+        'Run `tiller trust`, or pass --trust.',
+      );
+      return { name, tools: () => Promise.reject(untrusted) };
+    }
     throw new UsageError(`Unknown tool "${name}".`, `The tools are: ${known.map((each) => each.name).join(', ')}.`);
   });
 }

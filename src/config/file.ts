@@ -28,7 +28,8 @@ function refuseLiteralKeys(document: Document, at: Locate): void {
       if (!isScalar(key) || !isScalar(value) || typeof value.value !== 'string') return;
       const name = String(key.value);
       const shaped = /(key|token|secret)(_env)?$/i.test(name) && KEY_SHAPE.test(value.value);
-      if (!shaped && !/^api[_-]?key$/i.test(name)) return;
+      const namesVariable = /^\$\{\w+(:-)?\}$/.test(value.value);
+      if (namesVariable || (!shaped && !/^api[_-]?key$/i.test(name))) return;
       throw new UsageError(
         `${at(key.range?.[0])}: \`${name}\` holds a literal key, which a settings file must not.`,
         'Move the key to an environment variable or .env, and name the variable in `api_key_env`.',

@@ -44,7 +44,7 @@ export interface SettingsRequest {
 
 export interface Settings {
   global: Global & Required<Pick<Global, keyof typeof DEFAULTS | 'sessions_dir'>>;
-  rules: { allow: string[]; ask: string[]; refuse: string[] };
+  rules: { allow: string[]; ask: string[]; refuse: string[]; tools: string[] };
   /** The `tools:` sections, merged by name. They are not validated. */
   tools: Record<string, unknown>;
   /** Weakest first. */
@@ -123,14 +123,15 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const given = layers.flatMap((layer) => Object.entries(layer.global).filter(([, value]) => value !== undefined));
   const global = Object.fromEntries(given) as Settings['global'];
   global.sessions_dir = resolvePath(request.cwd, global.sessions_dir);
-  const rules = (kind: keyof Settings['rules']): string[] => layers.flatMap((layer) => layer.rules?.[kind] ?? []);
+  const tools = Object.assign({}, ...layers.map((layer) => layer.tools));
+  const rules = (kind: 'allow' | 'ask' | 'refuse'): string[] => layers.flatMap((layer) => layer.rules?.[kind] ?? []);
   const all = [...project, ...above];
   const keys = knownKeys(layers, all);
   const ofTools = tooling?.toolKeys(tooling.entriesOf(layers), (name) => findVariable(all, name)?.value);
   return {
     global,
-    rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse') },
-    tools: Object.assign({}, ...layers.map((layer) => layer.tools)),
+    rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse'), tools: Object.keys(tools) },
+    tools,
     layers,
     projectFile,
     claims,

@@ -8,7 +8,8 @@ import { diskProbe } from './probe.ts';
 
 /** Reviews a command against the real folder: its links, its globs' matches and its git settings. */
 export function assess(command: string, cwd: string, env: Environment, rules: Rules): Review {
-  const result = review(command, { cwd, home: homedir(), env, rules, files: diskProbe });
+  const allow = rules.allow.filter((rule) => !rules.tools?.some((tool) => rule.split(' ')[0] === tool));
+  const result = review(command, { cwd, home: homedir(), env, rules: { ...rules, allow }, files: diskProbe });
   const inspected = new Map<string, string | undefined>();
   for (const part of result.parts) {
     const folder = part.cwd ?? cwd;

@@ -3,6 +3,8 @@ export interface Rules {
   allow: string[];
   ask: string[];
   refuse: string[];
+  /** The names of configured tools. To allow a call of one is not to allow a program of the same name. */
+  tools?: string[];
 }
 
 /** The first rule that one of the invocations (a program, then its arguments) starts with. */

@@ -40,8 +40,11 @@ const NOTES_CHARACTERS = 1000;
 async function validate(tool: Tool, call: ToolCall): Promise<Record<string, unknown>> {
   const parsed = parseArguments(call);
   if (!parsed) throw new Error('The arguments are not a valid JSON object.');
+  const required = [tool.parameters.required].flat();
   // Models send null for an option that they mean to leave out.
-  const args = Object.fromEntries(Object.entries(parsed).filter(([, value]) => value !== null));
+  const args = Object.fromEntries(
+    Object.entries(parsed).filter(([name, value]) => value !== null || required.includes(name)),
+  );
   const { Validator } = await import('@cfworker/json-schema');
   const error = new Validator(tool.parameters).validate(args).errors.at(-1);
   if (error) throw new Error(`Invalid arguments at ${error.instanceLocation}: ${error.error}`);
