@@ -21,10 +21,10 @@ test('a read runs unasked: the command on stderr, its output on stdout', async (
 });
 
 test("the command's status is passed on, and its output joins the session", async () => {
-  const { home, model } = await withModel([plan('echo 4242; ls missing'), plan('true'), 'ok']);
-  expect((await home.run(['do', 'first'])).status).toBeGreaterThan(0);
+  const { home, model } = await withModel([plan('echo 4242; exit 7'), plan('true'), 'ok']);
+  expect((await home.run(['do', 'first'])).status).toBe(7);
   await home.run(['do', 'now stop them']);
-  expect(model.requests[1].raw).toMatch(/first.*ls missing.*4242.*Exit status \d.*now stop them/);
+  expect(model.requests[1].raw).toMatch(/first.*exit 7.*4242.*Exit status 7.*now stop them/);
   expect((await home.run(['ask', 'what happened?'])).status).toBe(0);
   expect(model.results()[0]).toContain('4242');
 });

@@ -1,13 +1,13 @@
 // SmolLM2-135M, downloaded and imported by the real CLI. It is too small to be right often, so little rests on that.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { openLocalModel } from '../../src/model/local/index.ts';
 import type { Model } from '../../src/model/types.ts';
-import { jsonLines, makeHome, until } from '../support/home.ts';
+import { BIN, isRunning, jsonLines, makeHome, until } from '../support/home.ts';
 import { serve } from '../support/server.ts';
 
 const NAME = 'hf:HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -17,8 +17,15 @@ const NETWORK = /^(HF_|NODE_EXTRA_CA_CERTS$|(https?|no)_proxy$|npm_config_(regis
 const cache = mkdtempSync(join(tmpdir(), 'tiller-models-'));
 afterAll(() => rmSync(cache, { recursive: true }));
 const network = Object.fromEntries(Object.entries(process.env).filter(([name]) => NETWORK.test(name)));
-const home = (env = {}) =>
-  makeHome({ env: { ...network, XDG_CACHE_HOME: cache, TILLER_MODEL: `local/${NAME}`, ...env } });
+function home(env = {}) {
+  const user = makeHome({ env: { ...network, XDG_CACHE_HOME: cache, TILLER_MODEL: `local/${NAME}`, ...env } });
+  onTestFinished(() => void spawnSync(process.execPath, [BIN, 'model-server', 'stop'], { env: user.env }));
+  return user;
+}
+
+/** The warm processes of one home, by the claims on their sockets' locks. */
+const warmIds = ({ state }) =>
+  readdirSync(state, { recursive: true }).flatMap((name) => /^warm\/.*\.lock\/(\d+)_/.exec(name)?.[1] ?? []);
 
 function modelFiles() {
   const entries = readdirSync(join(cache, 'tiller/models'), { recursive: true, withFileTypes: true });
@@ -56,6 +63,55 @@ test('Ctrl+C ends a long answer', async () => {
   await until(() => running.stdout.length > 0);
   running.child.kill('SIGINT');
   expect((await running.done).status).toBe(130);
+});
+
+test('one private process, with no keys, keeps the model warm until it is stopped', async () => {
+  const user = home({ OPENAI_API_KEY: 'sk-test-0123456789abcdefghij' });
+  const runs = await Promise.all([user.run([...QUESTION, '--new']), user.run([...QUESTION, '-s', 'other'])]);
+  for (const { stdout } of runs) expect(stdout).toContain('Paris');
+  const [id, ...others] = warmIds(user);
+  expect(others).toEqual([]);
+  expect(statSync(join(user.state, 'warm')).mode & 0o777).toBe(0o700);
+  if (process.platform === 'linux') {
+    expect(readFileSync(`/proc/${id}/environ`, 'utf8')).not.toContain('sk-test');
+    expect([readlinkSync(`/proc/${id}/cwd`), readlinkSync(`/proc/${id}/fd/1`)]).toEqual(['/', '/dev/null']);
+  }
+  await user.run([...QUESTION, '--new']);
+  expect(warmIds(user)).toEqual([id]);
+  expect((await user.run(['model-server', 'stop'])).stderr).toContain('unloaded');
+  await until(() => !isRunning(id));
+});
+
+test('a warm process that was killed is replaced, and one whose socket is gone exits', async () => {
+  const user = home();
+  await user.run(QUESTION);
+  const [first] = warmIds(user);
+  process.kill(Number(first), 'SIGKILL');
+  await until(() => !isRunning(first));
+  expect((await user.run([...QUESTION, '--new'])).stdout).toContain('Paris');
+  const [second] = warmIds(user);
+  rmSync(join(user.state, 'warm'), { recursive: true });
+  await until(() => !isRunning(second));
+});
+
+test('do answers from its recipes without loading the model, and follows up', async () => {
+  const user = home();
+  user.write({ 'a.tmp': '', 'b.tmp': '', 'keep.txt': '' });
+  expect((await user.run(['do', 'how many .tmp files are there'])).stdout.trim()).toBe('2');
+  expect((await user.run(['do', '--yes', '把它们删掉'])).status).toBe(0);
+  expect(readdirSync(user.cwd)).toEqual(['keep.txt']);
+  expect(warmIds(user)).toEqual([]);
+});
+
+test("do fills in a tool description's example", async () => {
+  const user = home();
+  user.write({ '.tiller/tools/seq.yaml': 'name: seq\nexamples: [{request: recite up to 3, command: seq 3}]' });
+  expect((await user.run(['do', 'recite up to 2'])).stdout).toBe('1\n2\n');
+});
+
+test('do says so when the model had to write the command', async () => {
+  const { stderr } = await home().run(['do', '--print', 'greet the whole planet']);
+  expect(stderr).toMatch(/Tiller is unsure|did not pass its checks|gave no command/);
 });
 
 test('answers from behind llama-server', async () => {

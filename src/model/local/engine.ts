@@ -121,7 +121,8 @@ async function* run(loaded: Loaded, job: Job, signal: AbortSignal): AsyncGenerat
 }
 
 async function load(runtime: LocatedAddon, path: string, window: number, signal: AbortSignal): Promise<Loaded> {
-  const { getLlama, LlamaGrammarEvaluationState } = await runtime.load<LlamaModule>('node-llama-cpp');
+  const { getLlama, InputLookupTokenPredictor, LlamaGrammarEvaluationState } =
+    await runtime.load<LlamaModule>('node-llama-cpp');
   const jinja = await runtime.load<JinjaModule>('@huggingface/jinja');
   const threads = await threadCount();
   debug('llama', () => `${threads} threads`);
@@ -141,7 +142,11 @@ async function load(runtime: LocatedAddon, path: string, window: number, signal:
     const model = await llama.loadModel({ modelPath: path, loadSignal: signal });
     const encode = promptEncoder(model, jinja);
     const contextTokens = Math.min(window, model.trainContextSize);
-    const sequence = (await model.createContext({ contextSize: contextTokens, threads })).getSequence();
+    // A command mostly repeats its prompt, and checking a guessed run of tokens is far faster than writing each.
+    const tokenPredictor = new InputLookupTokenPredictor({ patternLength: { min: 2 }, predictionLength: { max: 6 } });
+    const sequence = (await model.createContext({ contextSize: contextTokens, threads })).getSequence({
+      tokenPredictor,
+    });
     const compile = async (grammar: string): Promise<object> =>
       new LlamaGrammarEvaluationState({ model, grammar: await llama.createGrammar({ grammar }) });
     return { model, sequence, contextTokens, encode, compile };

@@ -43,7 +43,10 @@ export interface LlamaModel {
     };
   };
   tokenize(text: string, controlTokens: false): number[];
-  createContext(options: { contextSize: number; threads: number }): Promise<{ getSequence(): LlamaSequence }>;
+  createContext(options: {
+    contextSize: number;
+    threads: number;
+  }): Promise<{ getSequence(options: { tokenPredictor: object }): LlamaSequence }>;
 }
 
 export interface Llama {
@@ -60,6 +63,10 @@ export interface LlamaModule {
     logLevel: 'error';
     logger(level: string, message: string): void;
   }): Promise<Llama>;
+  InputLookupTokenPredictor: new (options: {
+    patternLength: { min: number };
+    predictionLength: { max: number };
+  }) => object;
   LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: object }) => object;
 }
 

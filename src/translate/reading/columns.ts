@@ -60,7 +60,7 @@ function addValues(glossary: Glossary, { columns, language }: Table, request: st
         glossary.set(phrase, { values: { value: test }, senses: [`of ${code}`], weight: WEIGHT.firm });
     };
     if (names[0] === 'status' && cells.some(isNumeric)) {
-      for (const status of lower.match(/\b[1-5]\d\d\b/g) ?? []) add(status, `${code} == ${status}`);
+      for (const status of lower.match(/\b[1-5]\d\d(?=s?\b)/g) ?? []) add(status, `${code} == ${status}`);
       for (const [phrase, digit] of lower.matchAll(/\b([1-5])xx\b/g)) {
         add(phrase, language === 'jq' ? `(${code} / 100 | floor) == ${digit}` : `${code} ~ /^${digit}/`);
       }
@@ -84,7 +84,13 @@ export function tableGlossaries(table: Table, request: string, nouns: string[][]
   if (amount && price) {
     addNames(
       columns,
-      [{ names: ['revenue', 'value', 'worth'], code: `${amount} * ${price}`, cells: [1] }],
+      [
+        {
+          names: ['revenue', 'worth', 'stock value', 'inventory value', 'order value', '总价值', '货值'],
+          code: `${amount} * ${price}`,
+          cells: [1],
+        },
+      ],
       nouns,
       mean,
     );

@@ -1,7 +1,7 @@
 // What a name in a request may be: a path, a pattern, an address, or text to look for.
 import { basename } from 'node:path';
 import { type Glossary, hasChinese, type Meaning, type Token, WEIGHT } from './token.ts';
-import { type Entry, locate, stemOf, type Tree } from './tree.ts';
+import { type Entry, hasNamesakes, locate, stemOf, type Tree } from './tree.ts';
 
 const ADDRESS = /^(https?:\/\/\S+|git@\S+|\d+(\.\d+){3}|[\w.-]+\.(com|org|net|io|cn|dev|edu)|localhost)$/i;
 
@@ -27,6 +27,8 @@ export function nameMeaning(tree: Tree, name: string, quoted = false): Meaning {
     values.path = name.replace(/(?<=.)\/+$/, '');
     if (!entry && /\/|.\.[a-z]\w*$/i.test(name)) values.new = values.path;
     if (!entry) Object.assign(values, archiveValues(name));
+    if (values.tar || values.zip) values.new = undefined;
+    if (!entry && hasNamesakes(tree, name)) values.namesake = values.path;
     if (/\/.|.\.[a-z]\w*$/i.test(name) && !values.tar && !values.zip) values.member = name;
     if (ADDRESS.test(name)) values.url = name;
   }

@@ -76,6 +76,19 @@ function markSettings(tokens: Token[], sample: string): Token[] {
   });
 }
 
+/** An unquoted name that is in no row, or in all, is not what picks the rows: "HTTP status". */
+function withoutIdleText(tokens: Token[], sample: string): Token[] {
+  const lines = sample.trimEnd().split('\n', SAMPLE_ROWS);
+  return tokens.map((token) => {
+    const { text, ...values } = token.values;
+    if (!text || token.senses.includes('quoted') || !/^[a-z]+$/i.test(text)) return token;
+    const holding = lines.filter((line) => line.includes(text)).length;
+    if (holding < lines.length && (holding || text === text.toUpperCase())) return token;
+    const isIdle = !values.column && !values.value && !values.key && !token.senses.length;
+    return { ...token, values, weight: isIdle ? WEIGHT[holding ? 'vague' : 'unknown'] : token.weight };
+  });
+}
+
 function tableOf(path: string, sample: string, request: string): Table {
   const lines = sample.split(/\r?\n/, SAMPLE_ROWS).filter((line) => line.trim());
   return (
@@ -105,7 +118,10 @@ export function readRequest(lexicon: Lexicon, request: string, cwd: string, env:
     ...(lexicon.nouns.find((group) => group.includes(stem)) ?? []),
   ]);
   const rows: Glossary = new Map(subjects.map((name) => [name, { senses: ['row'], weight: WEIGHT.vague }]));
-  const tabular = joinColumnPhrases(splitWith(...tableGlossaries(table, request, lexicon.nouns), rows), table);
+  const tabular = withoutIdleText(
+    joinColumnPhrases(splitWith(...tableGlossaries(table, request, lexicon.nouns), rows), table),
+    sample,
+  );
   const data = {
     path,
     sample,

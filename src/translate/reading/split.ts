@@ -2,8 +2,9 @@
 import type { Lexicon } from './lexicon.ts';
 import { entryValues, nameMeaning } from './names.ts';
 import { quantitiesAt } from './quantities.ts';
+import { withoutRemarks } from './remarks.ts';
 import { type Glossary, hasChinese, type Meaning, merge, stems, type Token, WEIGHT } from './token.ts';
-import { locate, type Tree } from './tree.ts';
+import { hasNamesakes, locate, type Tree } from './tree.ts';
 
 export interface Vocabulary {
   lexicon: Lexicon;
@@ -37,6 +38,7 @@ function chunkMeaning({ tree, lexicon }: Vocabulary, request: string, at: number
   const foreign = hasChinese(request);
   if (!known && (capitalised || foreign || /[^a-z-]|^-/i.test(chunk))) return nameMeaning(tree, chunk);
   const entry = locate(tree, chunk);
+  if (!entry && !known && hasNamesakes(tree, chunk)) return nameMeaning(tree, chunk);
   const placed = !known || foreign || PLACE_BEFORE.test(before.toLowerCase()) || PLACE_AFTER.test(after);
   const values = { word: chunk, path: chunk, ...((capitalised || foreign) && { text: chunk }) };
   if (entry && (placed || capitalised))
@@ -136,5 +138,5 @@ export function split(vocabulary: Vocabulary, request: string): Token[] {
     } else tokens.push(...found);
     at += length;
   }
-  return tokens;
+  return withoutRemarks(tokens);
 }

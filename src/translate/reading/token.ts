@@ -9,6 +9,7 @@ export type SlotType =
   | 'zip'
   | 'compressed'
   | 'member'
+  | 'namesake'
   | 'sign'
   | 'setting'
   | 'group'
@@ -35,7 +36,7 @@ export type SlotType =
   | 'author';
 
 /** Glue is skipped, a vague word may go unused, an unknown one casts doubt, and a firm one must be accounted for. */
-export const WEIGHT = { glue: 0, vague: 0.3, unknown: 1, firm: 4 } as const;
+export const WEIGHT = { glue: 0, vague: 0.15, unknown: 1, firm: 4 } as const;
 
 /** A word or phrase of a request, with all that it might mean. */
 export interface Token {

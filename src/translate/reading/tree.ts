@@ -57,3 +57,8 @@ export function stemOf(path: string): string {
     .replace(/[_-]+/g, ' ')
     .toLowerCase();
 }
+
+/** Whether a name that is no one thing's path is that of folders in several places. */
+export function hasNamesakes({ entries }: Tree, name: string): boolean {
+  return entries.some(({ path, folder }) => folder && basename(path) === name.replace(/\/$/, ''));
+}

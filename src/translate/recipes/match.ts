@@ -16,6 +16,9 @@ export interface Candidate {
   unused: Token[];
   /** The words that chose its files or rows, which a follow-up may refer to. */
   subject: Token[];
+  /** How much of the request bears it out. */
+  strength: number;
+  /** Its strength, less what it leaves unused. */
   score: number;
 }
 
@@ -147,6 +150,7 @@ function fitRecipe(library: Library, recipe: Recipe, core: Match, fitting: Fitti
     changes,
     unused,
     subject: tokens.filter((_, at) => used.has(at) && !core.used.includes(at)),
+    strength,
     score: strength - Number(asks) - UNUSED_COST * unused.reduce((sum, { weight }) => sum + weight, 0),
   };
 }
@@ -173,6 +177,7 @@ export function findCandidates(library: Library, reading: Reading, bsd: boolean)
 }
 
 /** The words that keep a candidate from being offered. A change may not pass over even one that is unknown. */
-export function leftOut({ unused, changes }: Candidate): Token[] {
-  return unused.filter(({ weight }) => weight >= (changes ? WEIGHT.unknown : WEIGHT.firm));
+export function leftOut({ unused, changes, strength }: Candidate): Token[] {
+  const isGuess = unused.filter(({ weight }) => weight === WEIGHT.unknown).length > strength;
+  return unused.filter(({ weight }) => weight >= (changes || isGuess ? WEIGHT.unknown : WEIGHT.firm));
 }

@@ -10,6 +10,8 @@ interface Step {
   peeks: boolean;
   /** Anything may come between it and the step before. */
   distant: boolean;
+  /** Nothing may. */
+  tight: boolean;
 }
 
 /** Phrases that may come in any order, each a run of steps. */
@@ -31,13 +33,13 @@ const MAX_MATCHES = 24;
 const NOTHING: Match = { used: [], slots: {}, strength: 0 };
 
 function parseStep(text: string): Step {
-  const [, distant, peeks, body = '', suffix] = /^(\.\.)?(~)?(.*?)([?+*])?$/.exec(text) ?? [];
+  const [, gap, peeks, body = '', suffix] = /^(\.\.|!)?(~)?(.*?)([?+*])?$/.exec(text) ?? [];
   const choices = body.split('|').map((choice) => {
     const [, type, name, among] = /^<(\w+)(?::(\w+))?(?:=(.+))?>$/.exec(choice) ?? [];
     return type ? { type: type as SlotType, name: name ?? type, among: among?.split(',') } : choice;
   });
   const [optional, repeats] = [suffix === '?' || suffix === '*', suffix === '+' || suffix === '*'];
-  return { choices, optional, repeats, peeks: Boolean(peeks), distant: Boolean(distant) };
+  return { choices, optional, repeats, peeks: Boolean(peeks), distant: gap === '..', tight: gap === '!' };
 }
 
 export function parsePhrasings(text: string): Phrasing[] {
@@ -56,7 +58,7 @@ function isMeaningful({ senses, values }: Token): boolean {
   if (senses.includes('quoted')) return false;
   return (
     senses.some((sense) => sense !== 'thing') ||
-    Boolean(values.entry ?? values.column ?? values.value ?? values.author ?? values.ref)
+    Boolean(values.entry ?? values.column ?? values.value ?? values.author ?? values.ref ?? values.date ?? values.clock)
   );
 }
 
@@ -67,7 +69,7 @@ function worth(token: Token, choice: Step['choices'][number]): number {
   if (type === 'path' && !token.values.entry && isMeaningful(token)) return token.weight === WEIGHT.firm ? -1.2 : -0.1;
   if (type && /^(tar|zip|compressed)$/.test(type)) return 2.5;
   if (type && SPECIFIC.test(type)) return 1.5;
-  return token.weight <= WEIGHT.vague ? 0.25 : 1;
+  return token.weight <= WEIGHT.vague && choice !== 'each' ? 0.25 : 1;
 }
 
 function take(match: Match, step: Step, token: Token, at: number, beside: boolean): Match | undefined {
@@ -105,7 +107,7 @@ function* extend(tokens: Token[], steps: Step[], match: Match, last: number, lis
     const passable = listing
       ? /\b(and|or|pause|article)\b/.test(token.senses.join(' '))
       : !token.senses.includes('pause');
-    if (!anywhere && (token.weight > WEIGHT.glue || !passable)) break;
+    if (!anywhere && (token.weight > WEIGHT.glue || !passable || step.tight)) break;
   }
   if (step.optional) yield* extend(tokens, rest, match, last);
 }

@@ -116,7 +116,7 @@ export function rowFragments(added: Additions, { data }: Reading): Fragments | u
   }
   return {
     ...shared,
-    awk: opening,
+    awk: added.decimals ? `${opening} -v OFMT=%.${added.decimals[0]}f -v CONVFMT=%.${added.decimals[0]}f` : opening,
     where: [...(header ? ['NR > 1'] : []), ...tests].join(and) || 'NF',
     heading: header ? 'NR == 1 ||' : '',
     titled: header ? 'NR == 1 { print; fflush() }' : '',
@@ -130,7 +130,7 @@ export function rowFragments(added: Additions, { data }: Reading): Fragments | u
 
 /** Puts the rules that work out a log's columns at the head of the awk program that uses them. */
 export function withSetup(command: string, { data }: Reading): string {
-  const opening = "awk '";
+  const opening = /^awk( -v \S+)* '/.exec(command)?.[0] ?? "awk '";
   const program = command.slice(command.indexOf(opening), command.lastIndexOf("'")).replace(/"[^"]*"|\/[^/ ]+\//g, '');
   const isUsed = (code: string): boolean => new RegExp(`\\b${code.replace(/\W/g, '\\$&')}(?!\\w)`).test(program);
   const setups = new Set(data?.table.columns.flatMap(({ code, setup }) => (setup && isUsed(code) ? setup : [])));

@@ -35,6 +35,7 @@ const FILTERS: Record<string, (value: string) => string> = {
   bare: (path) => path.replace(/(\.tar)?\.\w+$/, ''),
   suffix: (glob) => glob.replace('*.', '\\.'),
   unpacker: (path) => (path.endsWith('.xz') ? 'xz' : path.endsWith('.bz2') ? 'bzip2' : 'gzip'),
+  heading: (code) => JSON.stringify(code.replace(/.*\./, '')),
   field: (code) => code.replace(/^\$/, ''),
   next: (number) => String(Number(number) + 1),
   previous: (number) => String(Number(number) - 1),

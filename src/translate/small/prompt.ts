@@ -38,11 +38,13 @@ export interface Briefing {
   examples: Example[];
   /** The last turn: what is known of the files, then the request. */
   content: string;
+  /** The start of the command, for the model to go on from. */
+  start?: string;
 }
 
 export function smallRequest(
   { custom, temperature, maxTokens }: Translator,
-  { earlier, examples, content }: Briefing,
+  { earlier, examples, content, start = '' }: Briefing,
 ): ModelRequest {
   const shown = [...STEADY, ...examples].flatMap(({ request = 'an example', command }): Message[] => [
     { role: 'user', content: request },
@@ -57,7 +59,7 @@ export function smallRequest(
       .join('\n\n'),
     messages: [...shown, ...retold([...earlier, { role: 'user', content }], fenced)],
     temperature,
-    prefill: OPENING,
+    prefill: OPENING + start,
     stop: [FENCE],
     maxTokens: maxTokens ?? MAX_TOKENS,
   };

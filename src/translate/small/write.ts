@@ -9,7 +9,7 @@ import { type Briefing, OPENING, smallRequest } from './prompt.ts';
 /** Told of its error, a model this small writes the same again. So it is sampled afresh. */
 const RETRY_TEMPERATURE = 0.7;
 /** No new attempt starts after this many tokens, which bounds the wait. */
-const TOKEN_BUDGET = 70;
+const TOKEN_BUDGET = 40;
 
 /** The names in a request that a command does not have. */
 function missingNames({ tokens }: Reading, command: string): string[] {
@@ -45,7 +45,7 @@ export async function writeFreely(
         : '';
     const doubt = `no recipe covers the request, so the small model wrote this itself${flaw && `, and ${flaw}`}`;
     attempts.push({ command, level: review.level, fault, doubt, merit: fault ? 0 : flaw ? 1 : 2 });
-    if (!fault && !flaw) break;
+    if (!fault && (!flaw || briefing.start)) break;
   }
   const [best] = attempts.sort((a, b) => b.merit - a.merit);
   if (!best) throw noCommand('');
