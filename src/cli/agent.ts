@@ -51,7 +51,10 @@ export function buildAgent(settings: Settings, { model, gate, conversation, hasT
     conversation,
     system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt, instructions }),
     tools: hasTools
-      ? [...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate.cwd)]), ...configuredTools(settings)]
+      ? [
+          ...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate.cwd)]),
+          ...configuredTools(settings, gate.mode === 'yes'),
+        ]
       : [],
     offered: [],
     seen: new Map(),

@@ -8,7 +8,7 @@ import type { ToolSource } from '../tools/configured/source.ts';
 const sources = new WeakMap<Settings, ToolSource[]>();
 
 /** One source for each entry under `tools`. All the agents of a run share them, and so their servers and connections. */
-export function configuredTools(settings: Settings): ToolSource[] {
+export function configuredTools(settings: Settings, yes = false): ToolSource[] {
   const { layers, global, tools } = settings;
   const open = ([name, entry]: [string, unknown]): ToolSource =>
     configuredTool(entry, {
@@ -17,7 +17,7 @@ export function configuredTools(settings: Settings): ToolSource[] {
       variable: (variable) => findVariable(layers, variable)?.value,
       proxy: global.proxy,
       warn: notice,
-      embedder: async (signal) => (await import('./embedder.ts')).openEmbedder(settings, signal),
+      embedder: async (signal) => (await import('./embedder.ts')).openEmbedder(settings, signal, yes),
     });
   const known = sources.get(settings) ?? Object.entries(tools).map(open);
   sources.set(settings, known);

@@ -1,4 +1,4 @@
-import { z } from 'zod/mini';
+import * as z from 'zod/mini';
 import { MASK } from '../../gate/secrets.ts';
 import { errorCode, errorMessage, UsageError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -34,13 +34,7 @@ function findTarget({ url_env = '', file }: Config, { name, folder, variable }: 
   if (file) return sqliteFile(folder, file);
   if (!/^\w+$/.test(url_env))
     throw new UsageError(`\`tools.${name}.sql.url_env\` must be a variable's name, not its value.`);
-  const value = variable(url_env);
-  if (!value)
-    throw new UsageError(
-      `The tool ${name} needs ${url_env}, which is not set.`,
-      'Set it in the environment or in .env.',
-    );
-  return parseAddress(value, url_env, folder);
+  return parseAddress(variable(url_env) ?? '', url_env, folder);
 }
 
 function sqlTool(name: string, config: Config, target: Target): Tool<{ query?: string; table?: string }> {
@@ -75,6 +69,11 @@ function sqlTool(name: string, config: Config, target: Target): Tool<{ query?: s
 
 const open: OpenKind = (setup) => {
   const config = readConfig(setup);
+  // A database in the user's own settings must not stop Tiller in every folder that lacks its variable.
+  if (/^\w+$/.test(config.url_env ?? '') && !setup.variable(config.url_env ?? '')) {
+    setup.warn(`The tool ${setup.name} is left out: it needs ${config.url_env}, in the environment or in .env.`);
+    return async () => [];
+  }
   const tools = [sqlTool(setup.name, config, findTarget(config, setup))];
   return async () => tools;
 };

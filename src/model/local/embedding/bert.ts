@@ -1,5 +1,5 @@
 // The BERT architecture of sentence-transformers: its settings, vocabulary and tensors, as llama.cpp names them.
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { UsageError } from '../../../system/errors.ts';
 import { flag, list, type Metadata, real, text, whole } from '../import/gguf.ts';
 import { readJson } from '../import/parse.ts';
@@ -9,17 +9,17 @@ export const POOLING_FILE = '1_Pooling/config.json';
 const POOLING = { mean: 1, first: 2 };
 const TOKEN = { normal: 1, control: 3 };
 
-const size = z.int().positive();
+const size = z.int().check(z.positive());
 const Config = z.object({
   model_type: z.literal('bert'),
   hidden_act: z.literal('gelu'),
   position_embedding_type: z.optional(z.literal('absolute')),
   hidden_size: size,
   intermediate_size: size,
-  num_hidden_layers: size.max(64),
+  num_hidden_layers: size.check(z.lte(64)),
   num_attention_heads: size,
   max_position_embeddings: size,
-  layer_norm_eps: z.number().positive(),
+  layer_norm_eps: z.number().check(z.positive()),
 });
 const Tokenizer = z.object({
   model: z.object({ type: z.optional(z.literal('WordPiece')), vocab: z.record(z.string(), z.int()) }),
@@ -53,7 +53,7 @@ export function refuse(source: string, reason: string): never {
   );
 }
 
-function read<T>(shape: z.ZodType<T>, folder: string, file: string, source: string): T {
+function read<T>(shape: z.ZodMiniType<T>, folder: string, file: string, source: string): T {
   const { data, error } = shape.safeParse(readJson(folder, file, source) ?? refuse(source, `it has no ${file}`));
   return error ? refuse(source, `${file} has an unsupported ${error.issues[0]?.path.join('.')}`) : data;
 }

@@ -1,7 +1,7 @@
 // An embedding model is small, so its GGUF file is put together in memory.
 import { type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { writeAtomic } from '../../../system/files.ts';
 import { elementCount, layOut } from '../import/gguf.ts';
 import { BLOCK, F32, Q8_0 } from '../import/quantize.ts';
@@ -13,7 +13,7 @@ const MAX_HEADER_BYTES = 1_000_000;
 
 const Entry = z.object({
   dtype: z.enum(['F32', 'F16', 'BF16']),
-  shape: z.array(z.int().positive()),
+  shape: z.array(z.int().check(z.positive())),
   data_offsets: z.tuple([z.int(), z.int()]),
 });
 
