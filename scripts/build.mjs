@@ -23,7 +23,7 @@ const PACKED = [
 ];
 /** Large libraries whose work takes far longer than compiling them. A cache would only triple their size. */
 const UNCACHED =
-  /node_modules\/(mysql2|pg|turndown|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic)\//;
+  /node_modules\/(mysql2|pg|turndown|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic|jose|highlight\.js\/es\/languages)\//;
 const SMALL_BYTES = 20_000;
 
 /** Commander loads child_process for a kind of subcommand that Tiller does not have, which costs a millisecond. */
