@@ -8,7 +8,7 @@ import type { Agent, AgentEvent, EndReason, UserInput } from './types.ts';
 /** How many steps in a row may make the same calls and get the same results. */
 const MAX_REPEATS = 3;
 
-export function joinInputs(inputs: UserInput[]): UserInput {
+function joinInputs(inputs: UserInput[]): UserInput {
   const images = inputs.flatMap((input) => input.images ?? []);
   return { content: inputs.map(({ content }) => content).join('\n\n'), images: images.length ? images : undefined };
 }

@@ -12,7 +12,7 @@ const EXPAND =
   'IFS=; for glob; do for path in $glob; do [[ -e $path || -L $path ]] && printf "%s\\0" "$path"; done; done';
 
 /** The files that the patterns match now, as bash itself sees it. */
-export function expandGlobs(globs: string[]): string[] {
+function expandGlobs(globs: string[]): string[] {
   if (!globs.length) return [];
   const options = { env: { LANG: process.env.LANG, LC_ALL: process.env.LC_ALL }, maxBuffer: 256 << 20, timeout: 5000 };
   const { stdout } = spawnSync(bashPath(), ['--norc', '-c', EXPAND, 'bash', ...globs], options);

@@ -1,7 +1,7 @@
 import { estimateTokens } from '../system/text.ts';
 import { type AssistantMessage, callsOf, type Message, type ToolCall, type ToolMessage, textOf } from './types.ts';
 
-export const INTERRUPTED = 'Interrupted: this call may or may not have taken effect, and was not run again.';
+const INTERRUPTED = 'Interrupted: this call may or may not have taken effect, and was not run again.';
 
 export function toolResult(call: ToolCall, content: string, failed?: boolean): ToolMessage {
   return { role: 'tool', id: call.id, name: call.name, content, ...(failed && { failed }) };

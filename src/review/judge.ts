@@ -22,7 +22,7 @@ import {
 const indexes = new WeakMap<object, Map<string, Row>>();
 
 /** Rows are indexed on first use, to keep loading quick. */
-export function rowsByName(tables: Table | Table[]): Map<string, Row> {
+function rowsByName(tables: Table | Table[]): Map<string, Row> {
   let index = indexes.get(tables);
   if (index) return index;
   index = new Map();

@@ -46,7 +46,7 @@ export function fullHistory(store: SessionStore, name: string): Message[] {
   return records.filter((record) => record.type === 'message');
 }
 
-export function plainText(message: Message): string {
+function plainText(message: Message): string {
   if (message.role !== 'assistant') return message.content;
   return message.parts
     .map((part) => (part.type === 'tool_call' ? part.args : part.type === 'text' ? part.text : ''))

@@ -11,7 +11,7 @@ const MAX_PARTS = 12;
 const SHORT_FILES = 6;
 const DRY_RUN_FILES = 200;
 
-export function levelLabel(level: Level, reason: string): string {
+function levelLabel(level: Level, reason: string): string {
   const paint = [colors.green, colors.green, colors.yellow, colors.red][level - 1] as (text: string) => string;
   return paint(`L${level} ${exactLine(reason)}`);
 }

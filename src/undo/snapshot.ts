@@ -54,7 +54,7 @@ function replace(path: string, write: (draft: string) => void): void {
   renameSync(`${path}.tmp`, path);
 }
 
-export function discardSnapshot(base: string): void {
+function discardSnapshot(base: string): void {
   for (const ending of ['.json', '.json.tmp', '.tree']) rmSync(base + ending, { force: true });
 }
 

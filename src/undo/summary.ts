@@ -18,7 +18,7 @@ export interface FileChange {
   contents?: () => [before: Buffer, after: Buffer];
 }
 
-export const MAX_DIFF_BYTES = 1_000_000;
+const MAX_DIFF_BYTES = 1_000_000;
 
 function noteOn(before: Entry, after: Entry): string | undefined {
   const notes = [

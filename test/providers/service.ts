@@ -10,7 +10,7 @@ import { SERVICES } from './protocols.ts';
 export const MODELS = Object.keys(SERVICES);
 export const ONE_A_PROTOCOL = MODELS.slice(0, 5);
 export const signal = new AbortController().signal;
-export const SHOWN = {
+const SHOWN = {
   capabilities: ['completion', 'tools', 'thinking', 'vision'],
   model_info: { 'general.architecture': 'qwen3', 'qwen3.context_length': 40_960 },
 };

@@ -12,7 +12,7 @@ import {
 import { dirname, join } from 'node:path';
 import { BIN, jsonLines, makeHome } from '../support/home.ts';
 
-export const IS_ROOT = process.getuid() === 0;
+const IS_ROOT = process.getuid() === 0;
 export const HAS_SANDBOX = spawnSync('bwrap', ['--ro-bind', '/', '/', '--unshare-all', 'true']).status === 0;
 const NOBODY = 65534;
 

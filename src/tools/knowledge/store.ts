@@ -70,7 +70,7 @@ export async function withIndex<T>(root: string, signal: AbortSignal, use: (data
   }
 }
 
-export class IndexDiscarded extends TillerError {}
+class IndexDiscarded extends TillerError {}
 
 /** Runs `work`, which begins with a refresh, and once more if the index had to be discarded. */
 export function orAfresh<T>(work: () => Promise<T>): Promise<T> {

@@ -4,7 +4,7 @@ import { UsageError } from '../../../system/errors.ts';
 import { flag, list, type Metadata, real, text, whole } from '../import/gguf.ts';
 import { readJson } from '../import/parse.ts';
 
-export const POOLING_FILE = '1_Pooling/config.json';
+const POOLING_FILE = '1_Pooling/config.json';
 /** llama.cpp's numbers. */
 const POOLING = { mean: 1, first: 2 };
 const TOKEN = { normal: 1, control: 3 };
