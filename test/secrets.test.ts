@@ -1,7 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { bash, call, KEY, withModel } from './support/model.ts';
+import { bash, call, KEY, plan, withModel } from './support/model.ts';
 import { openTerminal } from './support/terminal.ts';
+import { HAS_SANDBOX } from './undo/support.ts';
 
 const files = {
   '.env': 'DB_KEY="hunter2-hunter2"\r\nPIN_KEY=4711\r\nMODE=production\r\n',
@@ -54,4 +55,32 @@ test('commands get no key', async () => {
   await home.run(['ask', '--yes', 'x']);
   expect(home.read('seen')).toContain('PLAIN=kept');
   expect(home.read('seen')).not.toContain('sk-');
+});
+
+test('ordinary words in a secret file do not garble the code', async () => {
+  const code = 'import postgres from "postgres"; name = "my-shop-app"';
+  const { home, model } = await withModel([bash('cat db.js'), 'ok'], {
+    files: { '.env': 'DB_PASS=postgres\nAPP_NAME=my-shop-app', 'db.js': code },
+  });
+  await home.run(['ask', 'x']);
+  expect(model.results()).toEqual([code]);
+});
+
+test('a secret file that is moved stays masked', async () => {
+  const { home, model } = await withModel([bash('mv .env old.txt; cat old.txt'), 'ok'], { files });
+  await home.run(['ask', '--yes', 'x']);
+  expect(model.results()[0]).toContain('DB_KEY="[masked]"');
+});
+
+test.runIf(HAS_SANDBOX)('do keeps a disguised secret out of the session, and stand-ins do not fool git', async () => {
+  const { home, model } = await withModel(
+    [plan('grep -rh KEY . | rev'), bash('git status --short .env; grep -r absent .'), 'ok'],
+    { files },
+  );
+  await home.run(['do', 'x']);
+  expect(home.sessionText()).toMatch(/YEK_BD/);
+  expect(home.sessionText()).not.toContain('2retnuh');
+  home.sh('git init -q .; git add .env; git -c user.name=t -c user.email=t@example.com commit -qm x');
+  await home.run(['ask', '--new', 'x']);
+  expect(model.results()[0]).not.toContain('.env');
 });

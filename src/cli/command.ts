@@ -4,7 +4,7 @@ import { EXIT, NotRunError } from '../system/errors.ts';
 import { tally } from '../terminal/files.ts';
 import { writeJson } from '../terminal/json.ts';
 import { indented } from '../terminal/proposal.ts';
-import { say } from '../terminal/status.ts';
+import { notice, say } from '../terminal/status.ts';
 import { colors } from '../terminal/style.ts';
 import { watchOutput } from '../terminal/watch.ts';
 import type { Invocation } from './context.ts';
@@ -16,7 +16,10 @@ async function showDryRun(
   cwd: string,
   json: boolean | undefined,
 ): Promise<void> {
-  const edited = files.filter(({ kind, contents }) => contents && kind !== 'deleted');
+  const edited = files.filter(
+    ({ kind, contents, bytes, note }) =>
+      contents && kind !== 'deleted' && (bytes || kind === 'changed') && !/^mode|^time/.test(note ?? ''),
+  );
   if (json) writeJson({ type: 'preview', how, files, processes, doubt });
   else if (edited.length) say(indented((await import('../terminal/diff.ts')).detailLines(edited, cwd, DRY_RUN_LINES)));
 }
@@ -35,6 +38,8 @@ export async function runReviewed(
   );
   if (outcome.ran && outcome.changes.length)
     say(colors.dim(`  ${tally(outcome.changes)}. \`tiller undo\` takes that back.`));
+  if (outcome.ran && outcome.contained && outcome.status)
+    notice('  It ran in a sandbox with no network, where only the workspace, less .git/config and hooks, is writable.');
   if (outcome.ran && outcome.job)
     say(`  Running as job ${outcome.job}: \`tiller jobs logs ${outcome.job}\`, or wait, or stop.`);
   if (!outcome.ran && outcome.preview) await showDryRun(outcome.preview, gate.cwd, flags.json);

@@ -87,7 +87,10 @@ export function connect({ flags, signal }: Invocation, settings: Settings): Prom
   return openModel(resolveEndpoint(settings.layers), terminalHost(flags.yes ?? false, signal), signal);
 }
 
-export function openUndoStore(cwd: string, { global }: Settings): UndoStore {
+export function openUndoStore(
+  cwd: string,
+  { global }: { global: Pick<Settings['global'], `undo_${'max_files' | 'max_mb' | 'store_mb' | 'days'}`> },
+): UndoStore {
   const { undo_max_files: files, undo_max_mb: megabytes, undo_store_mb: storeMegabytes, undo_days: days } = global;
   return undoStore(cwd, { files, bytes: megabytes * 1e6, storeBytes: storeMegabytes * 1e6, days });
 }

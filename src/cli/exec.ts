@@ -19,7 +19,11 @@ export default async function exec(invocation: Invocation<{ dryRun?: boolean }>)
   const outcome = await runReviewed(invocation, gate, { command, revisable: false, watched: true });
   if (flags.json) {
     writeJson({ type: 'tool_result', id: 'exec', content: describeOutcome(gate, command, outcome, JSON_CHARACTERS) });
-    writeJson({ type: 'end', reason: 'stop', usage: { input: 0, output: 0 } });
+    writeJson({
+      type: 'end',
+      reason: outcome.ran || flags.dryRun ? 'stop' : 'refused',
+      usage: { input: 0, output: 0, cost: 0 },
+    });
   }
   return statusOf(outcome);
 }

@@ -168,6 +168,9 @@ export async function runProgram(signal: AbortSignal): Promise<number> {
     if (error.code === 'commander.help' || !error.exitCode) return error.exitCode ? EXIT.usage : EXIT.done;
     const message = error.message.replace(/^error: (.)/, (_, first) => first.toUpperCase()).replace(/\n/g, ' ');
     // An unknown option may be a key that was meant for a flag that does not exist.
-    throw new UsageError(message.replace(/(--[\w-]+)=[^']*/, '$1'), '`tiller --help` lists the commands and options.');
+    throw new UsageError(
+      message.replace(/(--[\w-]+)=[^']*/, '$1'),
+      `${error.code === 'commander.unknownOption' ? 'Put words that begin with a dash in quotes, or after --. ' : ''}\`tiller --help\` lists the commands and options.`,
+    );
   }
 }

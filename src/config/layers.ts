@@ -78,7 +78,11 @@ export async function variablesLayer(origin: string, variables: Variables): Prom
 export async function dotenvLayer(path: string): Promise<Layer | undefined> {
   const text = readIfPresent(path);
   if (text === undefined) return undefined;
-  if (text.includes('\0')) throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
+  if (text.includes('\0')) {
+    // The file is the project's, and only concerns Tiller if it has something for Tiller.
+    if (!/TILLER_|_API_KEY/i.test(text.replaceAll('\0', ''))) return undefined;
+    throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
+  }
   // parseEnv takes the white space around a name, and a line with no `=`, as part of the next name.
   const tidy = text.replace(/\r\n?/g, '\n').replace(/^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*/gm, '$1=');
   const entries = Object.entries(parseEnv(tidy.replace(/^[ \t]+(?=#|$)/gm, '')));

@@ -18,8 +18,8 @@ import type { Global } from './schema.ts';
 import { type Claim, guard, recallTrust, rememberTrust } from './trust.ts';
 
 export const PROJECT_FILE = 'tiller.yaml';
-const PROJECT_FILES = [PROJECT_FILE, 'teamai.config.yaml'];
-const DEFAULTS = {
+const PROJECT_FILES = [PROJECT_FILE, 'tiller.yml', 'teamai.config.yaml'];
+export const DEFAULTS = {
   max_steps: 100,
   retries: 3,
   command_timeout: 120,
@@ -64,7 +64,10 @@ function findProjectFile({ cwd, config }: SettingsRequest): string {
     return path;
   }
   const candidates = projectFolders(cwd).flatMap((folder) => PROJECT_FILES.map((name) => join(folder, name)));
-  return candidates.find((path) => existsSync(path)) ?? join(cwd, PROJECT_FILE);
+  return (
+    candidates.find((path) => existsSync(path)) ??
+    join(projectFolders(cwd).find((folder) => existsSync(join(folder, '.env'))) ?? cwd, PROJECT_FILE)
+  );
 }
 
 async function decideTrust(request: SettingsRequest, folder: string, claims: Claim[]): Promise<boolean> {

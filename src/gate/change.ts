@@ -103,6 +103,8 @@ async function runRecorded(
     if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
     return uncovered;
   };
+  // The secret files are read before a model's command can move them.
+  if (!request.watched) gate.secrets.maskedFiles();
   const recording = { label: command, scope: scopeOf(gate, review, preview), expected: preview.named, onSurvey };
   const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
   const changes = summarize(paths, () => undefined);

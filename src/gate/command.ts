@@ -58,7 +58,12 @@ export async function passCommand(gate: Gate, first: CommandRequest, signal: Abo
     } else if (level <= 2 && isReadOnly(review) && !confirming) {
       gate.approver.show(proposal, false);
       if (request.dryRun) return { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' };
-      const setting = await readOnlySetting(gate, review, request.watched, signal);
+      const setting = await readOnlySetting(
+        gate,
+        review,
+        !request.watched ? 'model' : request.revisable ? 'both' : 'user',
+        signal,
+      );
       return { ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) };
     } else {
       const { passChange } = await import('./change.ts');

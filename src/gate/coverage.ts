@@ -26,7 +26,7 @@ const BEYOND_REACH: [(part: Part) => boolean, string][] = [
 /** The effects of a command that no undo reaches. */
 export function beyondUndo(review: Review, preview: Preview): string[] {
   const effects = BEYOND_REACH.filter(([applies]) => review.parts.some(applies)).map(([, phrase]) => phrase);
-  return preview.doubt ? [...effects, 'any unlisted change outside the workspace'] : effects;
+  return preview.open ? [...effects, 'any unlisted change outside the workspace'] : effects;
 }
 
 export function scopeOf(gate: Gate, review: Review, preview: Preview): Scope {
@@ -47,14 +47,14 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
   const isWatched = coveredBy(found.roots);
   const large = new Set(found.tooLarge.map(({ path }) => path));
   // When the preview is sure of itself, only what it names matters.
-  const matters = preview.doubt ? () => true : coveredBy(preview.named);
+  const matters = preview.open ? () => true : coveredBy(preview.named);
   const tooLarge = found.tooLarge.filter(({ path }) => matters(path));
   const closed = found.tree.entries
     .filter(({ size, path }) => size === CLOSED && matters(path))
     .map(({ path }) => path);
   const bytes = tooLarge.reduce((sum, { size }) => sum + size, 0);
   const uncovered = [
-    !found.whole && preview.doubt && 'any unlisted change in this folder, which is too large to save whole',
+    !found.whole && preview.open && 'any unlisted change in this folder, which is too large to save whole',
     found.unwatched.length && `${names(found.unwatched)} (too many files)`,
     tooLarge.length &&
       `the content of ${count(tooLarge.length, 'file')} past the size budget (${formatBytes(bytes)}: ${names(tooLarge.map(({ path }) => path))})`,
@@ -62,7 +62,8 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
     ...beyondUndo(review, preview),
   ];
   const rewritten = preview.files.filter(
-    ({ kind, folder, note }) => !folder && !note && (kind === 'overwritten' || kind === 'changed'),
+    ({ kind, folder, note }) =>
+      !folder && (!note || note === 'overwritten') && (kind === 'overwritten' || kind === 'changed'),
   );
   return {
     uncovered: uncovered.filter((phrase) => typeof phrase === 'string'),

@@ -1,9 +1,10 @@
+import { basename, dirname } from 'node:path';
 import type { Review } from '../review/types.ts';
 import { batchScript } from '../shell/batch.ts';
 import { type Environment, UNATTENDED } from '../shell/environment.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
 import type { Sandbox } from '../shell/sandbox.ts';
-import { withQuietGit } from './git.ts';
+import { askGit, withQuietGit } from './git.ts';
 import type { Gate } from './types.ts';
 
 export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput' | 'input'> {
@@ -21,18 +22,22 @@ export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput
 /** Programs that draw on the whole terminal, and are of no use through a pipe. */
 const FULL_SCREEN = /^(n?vim?|nano|emacs|micro|less|more|[hb]?top|watch|ssh|tmux|screen|ncdu|tig|fzf|psql|mysql)$/;
 
+/** What these print of a file is whole lines or none, in which masking finds a secret. */
+const KEEPS_LINES = /^([ef]?grep|rg|find|xargs|cat|head|tail|sort|uniq|wc|ls|du|cd|echo|diff|md5sum|sha\d+sum)$/;
+
 export function isReadOnly({ level, parts }: Review): boolean {
   return level <= 2 && !parts.some((part) => part.allowed);
 }
 
 /**
  * Where the proof that a command only reads is weakest, a sandbox backs it, unless that would distort its answer. One
- * also hides the secret files from a command that reads whole folders for a model.
+ * also hides the secret files from a command that reads whole folders for a model. Where a user reads the output too,
+ * it does so only if the command could disguise what it finds.
  */
 export async function readOnlySetting(
   gate: Gate,
   { parts }: Review,
-  watched: boolean,
+  reader: 'model' | 'user' | 'both',
   signal: AbortSignal,
 ): Promise<{ env: Environment; sandbox?: Sandbox }> {
   const env = withQuietGit(gate.env);
@@ -40,7 +45,13 @@ export async function readOnlySetting(
     (part) => part.reportsOnSystem || /\/(dev\/(?!null|std)|dev\b(?!\/)|proc\b|sys\b)/.test(`${part.cwd} ${part.text}`),
   );
   const sweeps = parts.some(({ effects }) => effects.some(({ recursive, complete }) => recursive || !complete));
-  const masked = sweeps && !watched ? gate.secrets.maskedFiles() : [];
+  const disguises = parts.some(({ program = '' }) => !KEEPS_LINES.test(program));
+  const all = sweeps && (reader === 'model' || (reader === 'both' && disguises)) ? gate.secrets.maskedFiles() : [];
+  // Git would take a stand-in for an edit, and what it tracks is in its history anyway.
+  const usesGit = all.length > 0 && parts.some(({ program }) => program === 'git');
+  const isTracked = (path: string): boolean =>
+    !!askGit(dirname(path), env, ['ls-files', '-z', '--', basename(path)])?.length;
+  const masked = usesGit ? all.filter(([path]) => !isTracked(path)) : all;
   if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env };
   const [{ protections }, { sandbox }, { standIns }] = await Promise.all([
     import('../shell/probe.ts'),

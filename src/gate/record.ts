@@ -39,6 +39,7 @@ async function begin(gate: Gate, { label, scope, expected, onSurvey }: Recording
       const found = survey(gate.undo, scope);
       const about = {
         label: gate.secrets.maskTyped(gate.changeSet?.label ?? label),
+        cwd: gate.cwd,
         uncovered: onSurvey?.(found) ?? [],
         named: expected,
       };

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Review } from '../review/types.ts';
 import { UNATTENDED } from '../shell/environment.ts';
 import type { Output } from '../shell/output.ts';
@@ -45,6 +44,7 @@ export async function rehearse(
   if (!method) return undefined;
   // Messages in English, so that the sandbox's own doing can be told from the command's.
   const env = { ...withQuietGit(gate.env), ...UNATTENDED, LANGUAGE: 'en' };
+  gate.approver.busy?.('Rehearsing');
   try {
     return await onOverlay(
       command,
@@ -62,6 +62,8 @@ export async function rehearse(
   } catch (error) {
     signal.throwIfAborted();
     return errorMessage(error);
+  } finally {
+    gate.approver.busy?.(undefined);
   }
 }
 
@@ -83,15 +85,16 @@ export function rehearsedPreview(
   const named = files
     .flatMap(({ path, from }) => [path, ...(from ? [from] : [])])
     .map((path) => ({ path, deep: false }));
-  // Git names its objects by the time of day, among other things.
-  if (review.parts.some(({ program }) => program === 'git'))
-    named.push({ path: join(gate.undo.workspace, '.git'), deep: true });
+  const replaced = new Set(predicted.files.filter(({ kind }) => kind === 'overwritten').map(({ path }) => path));
+  for (const file of files)
+    if (file.kind === 'changed' && !file.note && replaced.has(file.path)) file.note = 'overwritten';
   const doubt = distortion ?? failure ?? silent;
   return {
     how: 'rehearsed',
     files,
     processes: [],
     doubt,
+    open: distortion !== undefined || (doubt !== undefined && predicted.open),
     named: [...predicted.named, ...named],
     within: doubt ? predicted.within : [],
   };

@@ -11,6 +11,10 @@ const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|private|密/
 /** Words, numbers and plain local addresses turn up everywhere: masking them there would garble harmless text. */
 const ORDINARY = /^([a-z]{1,12}|[\d.:]{1,15}|\w+:\/\/(localhost|127\.0\.0\.1)(:\d+)?\/?)$/;
 
+/** The passwords of examples and development set-ups, which are words of the code as well. */
+const STOCK =
+  /^(postgres(ql)?|mariadb|mongodb|password|secret|changeme|example|localhost|default|testing|development|production)$/i;
+
 function unquote(value: string): string {
   return /^(["'`])(.*)\1/.exec(value)?.[2] ?? value.replace(/\s+#.*/, '').replace(/^["']|["']$/g, '');
 }
@@ -32,7 +36,9 @@ export function secretValues(text: string): SecretValues {
     const value = unquote(written);
     if (!value || /^[[{]$/.test(value)) continue;
     const secretName = SECRET_NAME.test(name);
-    const distinctive = secretName ? value.length >= 6 : value.length >= 8 && !ORDINARY.test(value);
+    const distinctive = secretName
+      ? value.length >= 6 && !STOCK.test(value)
+      : !ORDINARY.test(value) && value.length >= (/\d/.test(value) ? 8 : 16);
     if (distinctive && (secretName || !name.startsWith('TILLER_'))) found.values.push(value);
     else found.assignments.push([prefix + written, prefix]);
   }

@@ -87,7 +87,9 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
   }
 
   function maskFrom(files: string[], text: string): string {
-    const found = files.flatMap(valuesOf);
+    files.forEach(valuesOf);
+    // A file that has been moved or deleted since it was seen is not forgotten.
+    const found = [...parsed].flatMap(([path, file]) => (revealed.has(path) ? [] : file));
     const values = [...new Set(found.flatMap((file) => file.values))].sort((a, b) => b.length - a.length);
     return maskKeys(
       values.reduce((rest, value) => rest.replaceAll(value, MASK), text),

@@ -34,7 +34,7 @@ export async function tryCommand(
     const { status, stdout, stderr, files } = rehearsal;
     return { status, stdout: text(stdout), stderr: text(stderr), timedOut: false, changes: files.length };
   }
-  const { env, sandbox } = await readOnlySetting(gate, review, false, signal);
+  const { env, sandbox } = await readOnlySetting(gate, review, 'model', signal);
   const outputs = { stdout: new Output(), stderr: new Output() };
   const { status, stopped } = await runCommand(command, {
     cwd: gate.cwd,

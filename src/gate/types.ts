@@ -24,6 +24,8 @@ export interface Preview {
   processes: string[];
   /** Why the real run may do more than this, or something else. */
   doubt?: string;
+  /** It may change paths that are not listed. */
+  open?: boolean;
   /** The paths that it is expected to touch. */
   named: Root[];
   /** Folders that it may touch somewhere. */
@@ -101,6 +103,8 @@ export interface Approver {
   ask?(proposal: Proposal, signal: AbortSignal): Promise<Answer>;
   /** Something that the user should know of an action, such as that undo won't cover it. */
   warn?(message: string): void;
+  /** Names work that may take seconds. Undefined says that it has ended. */
+  busy?(label: string | undefined): void;
 }
 
 /** All that the gate needs in order to decide and to act. */

@@ -68,13 +68,8 @@ export async function passWrite(
   const { level, reason } = assess(`: > ${shellQuote(path)}`, gate.cwd, gate.env, gate.rules);
   if (level === 4 || isSpecial(path))
     return { ran: false, why: 'refused', message: `Refused, in every mode: ${reason}.` };
-  if (
-    after.includes(MASK) &&
-    !before?.includes(MASK) &&
-    before &&
-    gate.secrets.mask(before.toString()) !== before.toString()
-  ) {
-    throw new Error(`The new text holds "${MASK}" where the file has a secret. Edit around that value instead.`);
+  if (after.includes(MASK) && !before?.includes(MASK) && gate.secrets.maskedFiles().length) {
+    throw new Error(`The new text holds "${MASK}", which only stands for a secret. Edit around that value instead.`);
   }
 
   const contents = (): [Buffer, Buffer] => [before ?? Buffer.alloc(0), after];

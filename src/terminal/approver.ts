@@ -2,7 +2,7 @@ import type { Approver } from '../gate/types.ts';
 import { canAsk } from './host.ts';
 import { withTerminal } from './owner.ts';
 import { indented, proposalLines } from './proposal.ts';
-import { notice, say } from './status.ts';
+import { clearStatus, notice, say, showStatus } from './status.ts';
 
 /** With `showAll` off, what runs unasked is left for the face to show in its own way. */
 export function terminalApprover(cwd: string, showAll: boolean): Approver {
@@ -17,6 +17,7 @@ export function terminalApprover(cwd: string, showAll: boolean): Approver {
           return withTerminal(() => askApproval(proposal, cwd, signal));
         }
       : undefined,
+    busy: (label) => (label ? showStatus(label) : clearStatus()),
     warn: (message) => notice(`  ${message}`),
   };
 }

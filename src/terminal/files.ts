@@ -1,6 +1,7 @@
 import { displayPath } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
 import type { Change } from '../undo/changes.ts';
+import { ancestors } from '../undo/difference.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { exactLine } from './safe.ts';
 import { colors } from './style.ts';
@@ -20,9 +21,16 @@ const KINDS = Object.keys(LOOKS) as Kind[];
 
 export const isGitInternal = ({ path }: FileChange): boolean => /[\\/]\.git[\\/]/.test(path);
 
+/** Without the folders that come and go only because the files in them are renamed. */
+function essential(files: FileChange[]): FileChange[] {
+  const carried = new Set(files.flatMap(({ from, path }) => (from ? [...ancestors(from), ...ancestors(path)] : [])));
+  return files.filter(({ folder, kind, path }) => !folder || kind === 'changed' || !carried.has(path));
+}
+
 /** Such as "14 files deleted (212 MB), 1 folder created". */
 export function tally(all: FileChange[]): string {
-  const files = all.filter((file) => !isGitInternal(file));
+  const files = essential(all.filter((file) => !isGitInternal(file)));
+  const internal = all.filter(isGitInternal).length;
   const phrases = KINDS.flatMap((kind) => {
     const ofKind = files.filter((file) => file.kind === kind);
     const folders = ofKind.filter((file) => file.folder).length;
@@ -35,7 +43,7 @@ export function tally(all: FileChange[]): string {
       ? `${things.filter(Boolean).join(' and ')} ${kind}${bytes ? ` (${formatBytes(bytes)})` : ''}`
       : [];
   });
-  if (files.length < all.length) phrases.push(`${count(all.length - files.length, 'change')} inside .git`);
+  if (internal) phrases.push(`${count(internal, 'change')} inside .git`);
   return phrases.join(', ') || 'no file changes';
 }
 
@@ -58,7 +66,8 @@ export function byImportance(files: FileChange[]): FileChange[] {
 }
 
 /** The first `most` files, a line each. `how` says how to see the rest. */
-export function fileLines(files: FileChange[], cwd: string, most: number, how?: string): string[] {
+export function fileLines(all: FileChange[], cwd: string, most: number, how?: string): string[] {
+  const files = essential(all);
   const shown = byImportance(files).slice(0, files.length === most + 1 ? undefined : most);
   const rest = files.length - shown.length;
   return [

@@ -11,7 +11,7 @@ export function previewLines(
   how?: string,
 ): string[] {
   const source = method === 'rehearsed' ? 'Rehearsed in a sandbox' : 'Predicted, not rehearsed';
-  const lines = files.length || !doubt || method === 'rehearsed' ? [`${source}: ${tally(files)}`] : [];
+  const lines = files.length || !doubt ? [`${source}: ${tally(files)}`] : [];
   lines.push(
     ...fileLines(
       files.filter((file) => !isGitInternal(file)),
@@ -23,7 +23,10 @@ export function previewLines(
   if (processes.length)
     lines.push('It would signal:', ...processes.slice(0, most * 3).map((row) => `  ${exactLine(row)}`));
   if (processes.length > most * 3) lines.push(`  … ${processes.length - most * 3} more`);
-  if (doubt) lines.push(colors.yellow(`${lines.length ? 'This may be incomplete' : source}: ${exactLine(doubt)}.`));
+  if (doubt)
+    lines.push(
+      colors.yellow(`${lines.length ? 'This may be incomplete' : `${source}, and incomplete`}: ${exactLine(doubt)}.`),
+    );
   return lines;
 }
 

@@ -1,5 +1,7 @@
 // Text here is Latin-1, one character a byte, so that bytes outside a match pass through whatever their encoding.
 
+import { MASK } from '../gate/secrets.ts';
+
 export interface Edit {
   old: string;
   new: string;
@@ -78,6 +80,8 @@ function nearest(text: string, old: string): string {
 function applyEdit(text: string, edit: Edit, label: string): string {
   if (!edit.old) throw new Error(`${label}: \`old\` is empty. Use write to make a file.`);
   const spans = find(text, bytewise(edit.old), edit.all ?? false);
+  if (!spans.length && edit.old.includes(MASK))
+    throw new Error(`${label}: "${MASK}" only stands for a secret. Match the text beside it.`);
   if (!spans.length)
     throw new Error(`${label}: \`old\` was not found, so nothing was changed. ${nearest(text, edit.old)}`);
   if (spans.length > 1 && !edit.all) {

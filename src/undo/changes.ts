@@ -14,6 +14,8 @@ export interface Change {
   id: number;
   at: number;
   label: string;
+  /** Where it was made from. */
+  cwd: string;
   undoneAt?: number;
   /** What else it did, or may have done, that undo does not take back. */
   uncovered: string[];
@@ -55,7 +57,7 @@ export function packsOf(paths: PathChange[]): number[] {
 /** Records a difference: as part of the change `into` if that still stands, else as a new one. Returns the id. */
 export function addChange(
   store: string,
-  made: Pick<Change, 'label' | 'uncovered' | 'paths'>,
+  made: Pick<Change, 'label' | 'cwd' | 'uncovered' | 'paths'>,
   into?: number,
 ): number | undefined {
   if (!made.paths.length) return into;

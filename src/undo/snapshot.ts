@@ -16,6 +16,7 @@ import { encodeTree, type Tree } from './tree.ts';
 interface Pending {
   version: 1;
   label: string;
+  cwd: string;
   uncovered: string[];
   roots: Root[];
   named: Root[];
@@ -62,7 +63,7 @@ function discardSnapshot(base: string): void {
 export function takeSnapshot(
   store: UndoStore,
   found: Survey,
-  about: Pick<Pending, 'label' | 'uncovered' | 'named'>,
+  about: Pick<Pending, 'label' | 'cwd' | 'uncovered' | 'named'>,
 ): Snapshot {
   const { tree, roots, whole } = found;
   const base = join(makePrivateFolder(join(store.folder, 'pending')), `${processStamp()}_${taken++}`);
@@ -96,7 +97,11 @@ export function finishSnapshot(store: UndoStore, { base, pending, tree: before }
   saveContents(store.folder, toSave, before.entries);
 
   const paths = markUnexpected(difference(before.entries, after.entries), pending.named);
-  const id = addChange(store.folder, { label: pending.label, uncovered: pending.uncovered, paths }, into);
+  const id = addChange(
+    store.folder,
+    { label: pending.label, cwd: pending.cwd, uncovered: pending.uncovered, paths },
+    into,
+  );
   // The index only spares the next snapshot some reading. For a few files, encoding it again would cost more.
   if (pending.whole) {
     const few = toSave.length < 100 && toSave.every(({ size }) => size < 100_000);

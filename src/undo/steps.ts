@@ -5,6 +5,7 @@ import { ancestors, type PathChange } from './difference.ts';
 import { type Entry, hasContent, isFolder, sameContent } from './entry.ts';
 import { listFolder } from './names.ts';
 import { lookAtPresent } from './present.ts';
+import { gitFolderOf, laterGitWork } from './repository.ts';
 
 /** One path going from `before`, where it should be now, to `after`. */
 export interface Step extends PathChange {
@@ -74,13 +75,17 @@ export function planRestore(store: string, change: Change, leave: string[] = [])
     change.undoneAt ? { ...step } : { ...step, before: step.after, after: step.before },
   );
   const unsaved = linkUnsaved(all);
-  const wanted = without(all, [...unsaved, ...leave]);
+  const git = laterGitWork(all, change.undoneAt ?? change.at);
+  // Part of a repository is never restored without the rest.
+  const leftAlone = new Set(leave.flatMap((path) => gitFolderOf(`${path}/`) ?? []));
+  const withThem = all.flatMap(({ path }) => (leftAlone.has(gitFolderOf(path) ?? '') ? path : []));
+  const wanted = without(all, [...unsaved, ...leave, ...git.keep, ...withThem]);
   const stepAt = new Map(wanted.map((step) => [step.path, step]));
 
   return withAccess((access) => {
     const present = lookAtPresent(store, access);
     const steps: Step[] = [];
-    const conflicts: string[] = [];
+    const conflicts = git.conflicts.filter((path) => stepAt.has(path));
     for (const step of wanted) {
       const { path, before, after } = step;
       const parent = dirname(path);
@@ -93,6 +98,6 @@ export function planRestore(store: string, change: Change, leave: string[] = [])
       if (names.every((name) => stepAt.has(join(path, name)))) steps.push(step);
       else conflicts.push(path);
     }
-    return { steps, conflicts, unsaved };
+    return { steps, conflicts: [...new Set(conflicts)], unsaved };
   });
 }

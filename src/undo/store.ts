@@ -29,7 +29,10 @@ export const isVast = (folder: string): boolean => isInside(folder, homedir());
 /** The workspace is the repository that `cwd` is in, since a git command there can change any of it; else `cwd`. */
 export function undoStore(cwd: string, limits: UndoLimits): UndoStore {
   const root = repositoryRoot(cwd);
-  const workspace = root && !isVast(root) ? root : cwd;
+  return storeOf(root && !isVast(root) ? root : cwd, limits);
+}
+
+export function storeOf(workspace: string, limits: UndoLimits): UndoStore {
   return { workspace, folder: join(storesFolder(), folderKey(workspace)), limits };
 }
 

@@ -18,10 +18,19 @@ describe('predicted', () => {
     ['cp *.log logs/', ['overwritten logs/a.log']],
     ['mv a.log notes', ['moved a.log', 'overwritten notes']],
     ['cp notes fresh', ['created fresh']],
+    ['cp -r logs/. .', ['created b.log', 'overwritten a.log']],
+    ['rm logs', []],
   ])('%s', (command, files) => {
     const space = workspace({ sandbox: false, setup: LOGS });
     expect(brief(space, space.preview(command).files)).toEqual(files);
   });
+
+  test.each(['npm install', 'git pull', 'cp -n notes a.log', 'sed -i.bak s/a/b/ notes'])(
+    '%s is not claimed to be fully known',
+    (command) => {
+      expect(workspace({ sandbox: false, setup: LOGS }).preview(command).doubt).toBeDefined();
+    },
+  );
 
   test('names the processes that would be signalled, and says that undo ends there', () => {
     const marker = `300.${process.pid}`;

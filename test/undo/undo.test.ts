@@ -228,3 +228,51 @@ describe.runIf(spawnSync('unshare', ['-Urm', 'true']).status === 0)('a full disk
     expect(onSmallDisk(workspace(), 'w', script).stdout).toBe('1 filler g\n0 f\n');
   });
 });
+
+describe('later work in git', () => {
+  const repository = () => workspace({ setup: `git init -q .; echo a > a; git add a; ${COMMIT}; echo b > b` });
+  const isSound = (space) => space.sh('git fsck --no-dangling && git show HEAD --stat').status === 0;
+
+  test('with none, a commit is undone exactly', () => expectRoundTrip(repository(), `git add b; ${COMMIT}`));
+
+  test('a commit that rests on the change stops the undo, and survives --keep-edits', () => {
+    const space = repository();
+    space.exec('git add b');
+    space.sh(COMMIT);
+    expect(space.undo().status).toBe(3);
+    space.undo('--keep-edits');
+    expect([isSound(space), space.sh('git status --short').stdout]).toEqual([true, '']);
+  });
+
+  test('a tag keeps the objects that it needs', () => {
+    const space = repository();
+    space.exec(`git add b; ${COMMIT}`);
+    space.sh('git tag kept');
+    expect(space.undo().status).toBe(0);
+    expect([isSound(space), space.sh('git show kept:b; git rev-list --count HEAD').stdout]).toEqual([true, 'b\n1\n']);
+  });
+
+  test('a commit in a linked work tree is covered', () => {
+    const space = repository();
+    space.sh('git worktree add -q ../linked');
+    const there = { cwd: space.path('../linked') };
+    space.exec(`${COMMIT} --allow-empty`, there);
+    space.tiller(['undo', '--yes'], there);
+    expect(space.sh('git rev-list --count linked').stdout).toBe('1\n');
+  });
+});
+
+test('a change that broke the settings can be undone', () => {
+  const space = workspace({ setup: 'echo "global: {}" > tiller.yaml' });
+  expectRoundTrip(space, 'echo "oops: [" >> tiller.yaml');
+});
+
+test.each([
+  ['that deleted the .git above', 'git init -q .', 'rm -rf ../.git', 'sub', '.git/HEAD'],
+  ['made from the folder above', 'touch sub/f', 'rm sub/f', '', 'sub/f'],
+])('undo finds a change %s', (_, setup, command, from, restored) => {
+  const space = workspace({ setup: `mkdir sub; ${setup}` });
+  space.exec(command, { cwd: space.path(from) });
+  space.tiller(['undo', '--yes'], { cwd: space.path('sub') });
+  expect(space.has(restored)).toBe(true);
+});

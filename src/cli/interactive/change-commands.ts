@@ -31,7 +31,7 @@ export async function reverseTurn(
     id,
     keepEdits: argument.includes('--keep-edits'),
     yes: gate.mode === 'yes',
-    deliberate: true,
+    trustSince: performance.timeOrigin,
     signal,
   };
   const paths = (await reverse(gate.undo, direction, options)).map((path) => displayPath(gate.cwd, path));

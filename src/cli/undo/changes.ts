@@ -1,3 +1,4 @@
+import { createSecrets } from '../../gate/secrets.ts';
 import { EXIT } from '../../system/errors.ts';
 import { detailLines } from '../../terminal/diff.ts';
 import { changeHeading, tally } from '../../terminal/files.ts';
@@ -6,8 +7,8 @@ import { indented } from '../../terminal/proposal.ts';
 import { say } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
 import { allChanges } from '../../undo/changes.ts';
-import { type Invocation, openSettings, openUndoStore } from '../context.ts';
-import { changeById, filesOf } from './find.ts';
+import type { Invocation } from '../context.ts';
+import { changeById, filesOf, storeFor } from './find.ts';
 import { recoverStore } from './recover.ts';
 
 /** In the list, the latest changes are shown with the start of their diffs, and older ones by a line. */
@@ -16,9 +17,11 @@ const LINES_EACH = 40;
 
 export default async function changes(invocation: Invocation): Promise<number> {
   const { words, flags, cwd } = invocation;
-  const store = openUndoStore(cwd, await openSettings(invocation));
+  const store = storeFor(cwd);
   await recoverStore(store);
   const [id] = words;
+  // A file that is not secret may hold a copy of what is.
+  const { mask } = createSecrets(cwd, [], () => false);
   let shown = 0;
   for (const change of id ? [changeById(store, id)] : allChanges(store.folder)) {
     const files = filesOf(store, change.paths);
@@ -30,7 +33,7 @@ export default async function changes(invocation: Invocation): Promise<number> {
         shown < DETAILED_CHANGES
           ? detailLines(files, cwd, id ? Number.POSITIVE_INFINITY : LINES_EACH, `tiller changes ${change.id}`)
           : [];
-      process.stdout.write(`${changeHeading(change)}\n${indented([colors.dim(tally(files)), ...details])}\n`);
+      process.stdout.write(`${changeHeading(change)}\n${indented([colors.dim(tally(files)), ...details.map(mask)])}\n`);
     }
     shown++;
   }

@@ -1,7 +1,7 @@
 import { NotRunError, TillerError } from '../../system/errors.ts';
 import { displayPath } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
-import { changeHeading, fileLines } from '../../terminal/files.ts';
+import { changeHeading, fileLines, isGitInternal } from '../../terminal/files.ts';
 import { canAsk } from '../../terminal/host.ts';
 import { indented } from '../../terminal/proposal.ts';
 import { exactLine } from '../../terminal/safe.ts';
@@ -18,8 +18,8 @@ export interface ReverseOptions {
   cwd: string;
   id?: string;
   yes?: boolean;
-  /** The request itself is the answer, unless there are paths that may be someone else's. */
-  deliberate?: boolean;
+  /** For a change made since this time, the request itself is the answer, unless some paths may be someone else's. */
+  trustSince?: number;
   dryRun?: boolean;
   keepEdits?: boolean;
   signal: AbortSignal;
@@ -56,7 +56,8 @@ function refuseConflicts({ conflicts }: RestorePlan, direction: Direction, cwd: 
 }
 
 function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction: Direction, cwd: string): void {
-  const files = filesOf(store, plan.steps);
+  const all = filesOf(store, plan.steps);
+  const files = all.filter((file) => !isGitInternal(file));
   const [named, unnamed] = [files.filter((file) => !file.unexpected), files.filter((file) => file.unexpected)];
   say(`${direction === 'undo' ? 'Undo' : 'Redo'} ${changeHeading(change)}`);
   if (named.length) say(indented(fileLines(named, cwd, LISTED, `tiller changes ${change.id}`)));
@@ -64,14 +65,19 @@ function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction
     say("  Not named by the preview, so perhaps someone else's edits at the same time:");
     say(indented(fileLines(unnamed, cwd, LISTED, `tiller changes ${change.id}`)));
   }
+  if (files.length < all.length) say(`    and git's own records (${count(all.length - files.length, 'path')} in .git)`);
   if (plan.unsaved.length)
     notice(`  Left as they are, since their content was not saved: ${pathList(cwd, plan.unsaved)}.`);
   if (change.uncovered.length) notice(`  Not covered: ${change.uncovered.join('; ')}.`);
 }
 
 /** The paths that the user wants left alone. */
-async function confirmPlan({ steps }: RestorePlan, { yes, deliberate, signal }: ReverseOptions): Promise<string[]> {
-  if (yes || (deliberate && !steps.some((step) => step.unexpected))) return [];
+async function confirmPlan(
+  { at }: Change,
+  { steps }: RestorePlan,
+  { yes, trustSince = Number.POSITIVE_INFINITY, signal }: ReverseOptions,
+): Promise<string[]> {
+  if (yes || (at >= trustSince && !steps.some((step) => step.unexpected))) return [];
   if (!canAsk())
     throw new NotRunError('Nothing was touched: there is no terminal to ask on.', 'Pass --yes to go ahead.');
   const { choose } = await import('../../terminal/keyboard.ts');
@@ -92,7 +98,7 @@ export async function reverse(store: UndoStore, direction: Direction, options: R
   showPlan(store, change, plan, direction, cwd);
   if (edited.length) notice(`  Kept, with their later changes: ${pathList(cwd, edited)}.`);
   if (options.dryRun) return [];
-  const done = await restore(store, change, [...edited, ...(await confirmPlan(plan, options))]);
+  const done = await restore(store, change, [...edited, ...(await confirmPlan(change, plan, options))]);
   refuseConflicts(done, direction, cwd);
   const files = filesOf(store, done.steps);
   const plain = files.filter((file) => !file.folder).length;

@@ -1,5 +1,7 @@
 import { EXIT } from '../../system/errors.ts';
-import { type Invocation, openSettings, openUndoStore } from '../context.ts';
+import { writeJson } from '../../terminal/json.ts';
+import type { Invocation } from '../context.ts';
+import { storeFor } from './find.ts';
 import { recoverStore } from './recover.ts';
 import { type Direction, reverse } from './reverse.ts';
 
@@ -7,10 +9,11 @@ export type ReverseInvocation = Invocation<{ keepEdits?: boolean; dryRun?: boole
 
 export async function runReverse(invocation: ReverseInvocation, direction: Direction): Promise<number> {
   const { words, flags, cwd, signal } = invocation;
-  const store = openUndoStore(cwd, await openSettings(invocation));
+  const store = storeFor(cwd);
   // Someone who runs a killed undo again wants that one finished, not the change before it undone as well.
   if (await recoverStore(store)) return EXIT.done;
-  await reverse(store, direction, { ...flags, id: words[0], cwd, signal });
+  const paths = await reverse(store, direction, { ...flags, id: words[0], cwd, signal });
+  if (flags.json) writeJson({ type: direction, paths });
   return EXIT.done;
 }
 
