@@ -91,7 +91,7 @@ async function speed() {
   const megabytes = files.reduce((sum, name) => sum + statSync(join(root, name)).size, 0) / 1e6;
   const rows = [['First `tiller index`', tiller(['index', root])]];
   rows.push(['`tiller index` with no change', median(PASSES, () => tiller(['index', root]))]);
-  rows.push(['Refresh with no change, in a running Tiller', await timed(() => refresh(root, signal))]);
+  rows.push(['Refresh with no change, in a running Tiller', await timed(() => refresh(root, String, signal))]);
   const searches = async (label, meaning) => {
     const times = [];
     for (const [, text] of QUESTIONS) times.push(await timed(() => search([root], { text, meaning }, signal)));
@@ -113,7 +113,7 @@ async function recall(model) {
     cpSync(join(modules, name, readme), join(root, name, 'README.md'));
     if (!answer.test(readFileSync(join(modules, name, readme), 'utf8'))) throw new Error(`No answer to: ${question}`);
   }
-  const { files } = await refresh(root, signal);
+  const { files } = await refresh(root, String, signal);
   const host = { confirm: async () => true, notice: console.error, progress() {} };
   const embedder = model && (await openLocalEmbedder(model.replace(/^local\/?/, ''), { host, signal }));
   let passages = 0;

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { resolveEndpoint } from '../config/endpoint.ts';
 import { loadSettings, type Settings } from '../config/settings.ts';
 import type { Claim } from '../config/trust.ts';
-import { createSecrets, maskKeys } from '../gate/secrets.ts';
+import { createSecrets, maskKeys, type Secrets } from '../gate/secrets.ts';
 import type { Approver, Gate } from '../gate/types.ts';
 import { openModel } from '../model/open.ts';
 import type { Model } from '../model/types.ts';
@@ -95,15 +95,18 @@ export function openUndoStore(
   return undoStore(cwd, { files, bytes: megabytes * 1e6, storeBytes: storeMegabytes * 1e6, days });
 }
 
+export function openSecrets(cwd: string, { keys }: Pick<Settings, 'keys'>): Secrets {
+  return createSecrets(cwd, keys.values, (path) => isInside(stateFolder(), path));
+}
+
 export function openGate({ cwd, flags }: Invocation, settings: Settings, approver: Approver): Gate {
-  const own = (path: string): boolean => isInside(stateFolder(), path);
   return {
     cwd,
     mode: flags.yes ? 'yes' : flags.auto ? 'auto' : flags.contained ? 'contained' : 'ask',
     undo: openUndoStore(cwd, settings),
     env: commandEnvironment(settings.keys),
     rules: settings.rules,
-    secrets: createSecrets(cwd, settings.keys.values, own),
+    secrets: openSecrets(cwd, settings),
     approver,
     saveRules: async (rules) => (await import('../config/save.ts')).saveAllowRules(settings, rules),
   };

@@ -1,15 +1,12 @@
 import { resolveEndpoint } from '../config/endpoint.ts';
 import type { Settings } from '../config/settings.ts';
-import { createSecrets } from '../gate/secrets.ts';
 import { embed } from '../model/embed.ts';
-import { stateFolder } from '../system/folders.ts';
-import { isInside } from '../system/paths.ts';
 import { terminalHost } from '../terminal/host.ts';
 import type { Embedder } from '../tools/configured/source.ts';
 
-/** `yes` approves the embedded model's download. */
+/** It is given only what the index holds, which is masked, and the model's own queries. `yes` approves a download. */
 export async function openEmbedder(
-  { global, layers, keys }: Settings,
+  { global, layers }: Settings,
   signal: AbortSignal,
   yes = false,
 ): Promise<Embedder | undefined> {
@@ -23,9 +20,8 @@ export async function openEmbedder(
       signal,
     });
   }
-  const secrets = createSecrets(process.cwd(), keys.values, (path) => isInside(stateFolder(), path));
   return {
     id: `${endpoint.provider}/${endpoint.name}`,
-    embed: (texts, signal) => embed(endpoint, texts.map(secrets.mask), signal),
+    embed: (texts, signal) => embed(endpoint, texts, signal),
   };
 }

@@ -10,11 +10,11 @@ import { safeText } from '../terminal/safe.ts';
 import { say } from '../terminal/status.ts';
 import type { Embedder } from '../tools/configured/source.ts';
 import { configuredPaths } from '../tools/knowledge/config.ts';
-import { type Progress, refresh } from '../tools/knowledge/refresh.ts';
+import { type Mask, type Progress, refresh } from '../tools/knowledge/refresh.ts';
 import { cite, search } from '../tools/knowledge/search.ts';
 import { findRoot, orAfresh } from '../tools/knowledge/store.ts';
 import { embedMissing } from '../tools/knowledge/vectors.ts';
-import { type Invocation, openSettings } from './context.ts';
+import { type Invocation, openSecrets, openSettings } from './context.ts';
 
 const SHOWN_HITS = 10;
 
@@ -30,6 +30,7 @@ function knowledgePaths({ tools, layers, projectFile }: Settings): string[] {
 async function build(
   root: string,
   name: string,
+  mask: Mask,
   embedder: Embedder | undefined,
   host: Host,
   signal: AbortSignal,
@@ -39,7 +40,7 @@ async function build(
     (done, total) =>
       host.progress(`${verb} ${name}: ${10 * Math.floor((10 * done) / total)}%`);
   try {
-    const { files, changed, removed, skipped } = await refresh(root, signal, progress('Indexing'));
+    const { files, changed, removed, skipped } = await refresh(root, mask, signal, progress('Indexing'));
     const embedded = embedder && (await embedMissing(root, embedder, signal, progress('Embedding')));
     const work = [
       changed && `${changed} new or changed`,
@@ -80,10 +81,11 @@ export default async function index(invocation: Invocation<{ search?: string }>)
   const embedder = settings.global.embedding_model
     ? await (await import('./embedder.ts')).openEmbedder(settings, signal, flags.yes)
     : undefined;
+  const { mask } = openSecrets(cwd, settings);
   const host = terminalHost(false, signal);
   await orAfresh(async () => {
     for (const root of roots) {
-      const summary = await build(root, displayPath(cwd, root), embedder, host, signal);
+      const summary = await build(root, displayPath(cwd, root), mask, embedder, host, signal);
       if (flags.search === undefined) say(safeText(summary));
     }
     if (flags.search !== undefined) await printHits(invocation, roots, flags.search, embedder);

@@ -99,6 +99,11 @@ async function mcpLayer(folder: string): Promise<Layer | undefined> {
   return path ? (await import('./tools.ts')).serversLayer(path) : undefined;
 }
 
+/** For a command that reads no settings file. */
+export function environmentKeys(): Settings['keys'] {
+  return knownKeys([], [{ origin: 'environment', global: {}, variables: process.env }]);
+}
+
 export async function loadSettings(request: SettingsRequest): Promise<Settings> {
   const projectFile = findProjectFile(request);
   const folder = dirname(projectFile);

@@ -1,4 +1,4 @@
-import { createSecrets } from '../../gate/secrets.ts';
+import { environmentKeys } from '../../config/settings.ts';
 import { EXIT } from '../../system/errors.ts';
 import { detailLines } from '../../terminal/diff.ts';
 import { changeHeading, tally } from '../../terminal/files.ts';
@@ -7,7 +7,7 @@ import { indented } from '../../terminal/proposal.ts';
 import { say } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
 import { allChanges } from '../../undo/changes.ts';
-import type { Invocation } from '../context.ts';
+import { type Invocation, openSecrets } from '../context.ts';
 import { changeById, filesOf, storeFor } from './find.ts';
 import { recoverStore } from './recover.ts';
 
@@ -21,7 +21,7 @@ export default async function changes(invocation: Invocation): Promise<number> {
   await recoverStore(store);
   const [id] = words;
   // A file that is not secret may hold a copy of what is.
-  const { mask } = createSecrets(cwd, [], () => false);
+  const { mask } = openSecrets(cwd, { keys: environmentKeys() });
   let shown = 0;
   for (const change of id ? [changeById(store, id)] : allChanges(store.folder)) {
     const files = filesOf(store, change.paths);

@@ -2,7 +2,7 @@
 import { lstatSync } from 'node:fs';
 import { errorMessage } from '../../system/errors.ts';
 import type { Embedder, ToolSetup } from '../configured/source.ts';
-import { refresh } from './refresh.ts';
+import { type Mask, refresh } from './refresh.ts';
 import { type Hit, type Query, search } from './search.ts';
 import { findRoot, orAfresh } from './store.ts';
 import { embedMissing } from './vectors.ts';
@@ -20,7 +20,7 @@ function isCurrent({ path, stamp }: Hit): boolean {
   return stats !== undefined && stampOf(stats) === stamp;
 }
 
-export function openBase(paths: string[], setup: ToolSetup): Find {
+export function openBase(paths: string[], setup: ToolSetup, mask: Mask): Find {
   let freshUntil = 0;
   let opened: Promise<Embedder | undefined> | undefined;
   let byWordsAlone = false;
@@ -53,7 +53,7 @@ export function openBase(paths: string[], setup: ToolSetup): Find {
     const due = Date.now() >= freshUntil;
     if (due) {
       let files = 0;
-      for (const root of roots) files += (await refresh(root, signal)).files;
+      for (const root of roots) files += (await refresh(root, mask, signal)).files;
       freshUntil = files > SMALL_TREE ? Date.now() + RECHECK_MS : 0;
     }
     const meaning = byWordsAlone ? undefined : await meaningOf(roots, text, signal);

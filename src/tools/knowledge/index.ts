@@ -23,7 +23,7 @@ const open: OpenKind = (setup) => {
     onlyReads: async () => true,
     async run({ query, limit: most = USUAL_HITS }, { gate, signal, limit }) {
       const [{ openBase }, { cite }] = await Promise.all([import('./base.ts'), import('./search.ts')]);
-      find ??= openBase(paths, setup);
+      find ??= openBase(paths, setup, gate.secrets.mask);
       const passages = (await find(query, Math.min(most, MAX_HITS), signal)).map((hit) => cite(gate.cwd, hit));
       while (passages.length > 1 && passages.join('\n\n').length > limit) passages.pop();
       return { content: passages.join('\n\n') || 'Nothing matches. Try other words.' };

@@ -15,6 +15,7 @@ const BATCH_MS = 500;
 /** A key in a file of any name. Cut into passages, it would no longer be recognised. */
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^-]{40,}(?:-(?!----)[^-]+)*/g;
 
+export type Mask = (text: string) => string;
 export type Progress = (done: number, total: number) => void;
 
 export interface Refreshed {
@@ -50,7 +51,7 @@ function remove(database: Database, path: string): void {
 }
 
 /** Returns whether the text changed. A file that is not text is recorded with no hash, so that it is not read again. */
-function update(database: Database, root: string, path: string, stamp: string): boolean {
+function update(database: Database, root: string, path: string, stamp: string, mask: Mask): boolean {
   const text = readText(path);
   const hash = text === undefined ? null : createHash('sha256').update(text).digest('base64');
   if (database.run('UPDATE files SET stamp = ? WHERE path = ? AND hash IS ?', [stamp, path, hash]).changes)
@@ -58,17 +59,25 @@ function update(database: Database, root: string, path: string, stamp: string): 
   remove(database, path);
   const added = database.run('INSERT INTO files (path, stamp, hash) VALUES (?, ?, ?)', [path, stamp, hash]);
   let [id] = idsOf(Number(added.lastInsertRowid));
+  // A passage at a time, since masking can change the number of lines.
+  const clean = text && mask(text) !== text ? mask : String;
   for (const passage of split(path, text ?? '')) {
-    const { first, last, heading } = passage;
-    database.run('INSERT INTO passages VALUES (?, ?, ?, ?, ?)', [id, first, last, heading, passage.text]);
+    const { first, last } = passage;
+    const [heading, body] = [clean(passage.heading), clean(passage.text)];
+    database.run('INSERT INTO passages VALUES (?, ?, ?, ?, ?)', [id, first, last, heading, body]);
     const title = indexTerms(`${nameIn(root, path)} ${heading}`);
-    database.run('INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)', [id++, title, indexTerms(passage.text)]);
+    database.run('INSERT INTO terms (rowid, title, body) VALUES (?, ?, ?)', [id++, title, indexTerms(body)]);
   }
   return text !== undefined;
 }
 
 /** Brings the text index of `root` up to date, reading only the files that changed. */
-export async function refresh(root: string, signal: AbortSignal, onProgress?: Progress): Promise<Refreshed> {
+export async function refresh(
+  root: string,
+  mask: Mask,
+  signal: AbortSignal,
+  onProgress?: Progress,
+): Promise<Refreshed> {
   const { stamps, tooLarge } = listFiles(root);
   const stale = new Map(stamps);
   let removed = 0;
@@ -91,7 +100,7 @@ export async function refresh(root: string, signal: AbortSignal, onProgress?: Pr
     await withIndex(root, signal, (database) => {
       const until = Date.now() + BATCH_MS;
       for (const [path, stamp] of stale) {
-        if (update(database, root, path, stamp)) changed++;
+        if (update(database, root, path, stamp, mask)) changed++;
         stale.delete(path);
         if (Date.now() > until) break;
       }
