@@ -11,6 +11,9 @@ export const promptOf = (request) => request.body.messages[1].content;
 export const fingerprint = (request) =>
   `Answer ${createHash('sha1').update(JSON.stringify(request.body.messages)).digest('hex').slice(0, 12)}`;
 
+/** How `run` carries out a pipeline. The tests on Temporal put their own way here, and run the same cases. */
+export const engine = { run: (home, args) => home.run(['run', ...args]) };
+
 /** A project whose tiller.yaml is `file`, or has `file` as its steps. The roles a, b and c are their own prompts. */
 export async function project(file, reply = fingerprint, { files, env } = {}) {
   const roles = { a: { system_prompt: 'A' }, b: { system_prompt: 'B' }, c: { system_prompt: 'C' } };
@@ -24,7 +27,7 @@ export async function project(file, reply = fingerprint, { files, env } = {}) {
     /** `tiller run`, with the requests that it made. */
     async run(...args) {
       const before = model.requests.length;
-      const result = await home.run(['run', ...args]);
+      const result = await engine.run(home, args);
       const requests = model.requests.slice(before);
       return { ...result, requests, roles: requests.map(systemOf).join(''), prompts: requests.map(promptOf) };
     },

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { findRun } from '../../pipeline/local/journal.ts';
-import { statePath } from '../../pipeline/local/state.ts';
+import { awayFile, statePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import type { Verdict } from '../../pipeline/task/approval.ts';
 import type { TaskRecord } from '../../pipeline/task/site.ts';
@@ -8,9 +9,9 @@ import { lock } from '../../system/lock.ts';
 import { exactLine, exactText } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, readSettings } from '../context.ts';
-import { folderOf } from './plan.ts';
+import { type ClusterFlags, folderOf } from './plan.ts';
 
-interface Flags {
+interface Flags extends ClusterFlags {
   pipeline?: string;
   reject?: boolean;
   note?: string;
@@ -21,6 +22,11 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   const { words, flags, signal } = invocation;
   const [name = ''] = words;
   const folder = folderOf(await readSettings(invocation));
+  const takeLock = (): Promise<unknown> =>
+    lock(statePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
+  const cluster = existsSync(awayFile(folder)) ? await import('./away.ts') : undefined;
+  if (cluster) await takeLock();
+  const away = await cluster?.catchUp(invocation);
   const entries = findRun(
     folder,
     '',
@@ -39,15 +45,16 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   if (!tasks.length)
     throw new UsageError(`The step "${name}" is not waiting for approval.`, '`tiller run` goes up to it.');
 
-  await lock(statePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
+  if (!cluster) await takeLock();
   const store = openStore(folder, true);
   const verdict: Verdict = { approved: !flags.reject, note: flags.note };
   for (const { approval = '', input = '' } of tasks) {
     say(exactText((await store.get(input)).replaceAll('\r\n', '\n')));
     await store.remember(approval, verdict);
   }
-  say(
-    `${flags.reject ? 'Rejected' : 'Approved'} ${exactLine(name)}, as shown above. \`tiller run\` goes on from there.`,
-  );
+  const approvals = tasks.map(({ approval = '' }) => approval);
+  const next =
+    away && (await cluster?.passOn(invocation, away, approvals, verdict)) ? 'The workers go' : '`tiller run` goes';
+  say(`${flags.reject ? 'Rejected' : 'Approved'} ${exactLine(name)}, as shown above. ${next} on from there.`);
   return EXIT.done;
 }

@@ -3,10 +3,16 @@ import type { Run } from '../handler.ts';
 
 const PIPELINE = ['--pipeline <name>', 'one of several pipelines in the file'] as const;
 
+const onCluster = (command: Command): Command =>
+  command
+    .option('--address <host:port>', "Temporal's address (TEMPORAL_ADDRESS)")
+    .option('--namespace <name>', "Temporal's namespace (TEMPORAL_NAMESPACE)")
+    .option('--task-queue <name>', "Temporal's task queue (TEMPORAL_TASK_QUEUE)")
+    .option('--store <s3://bucket/prefix>', 'meet in this bucket, with no shared disk (TILLER_STORE)');
+
 export function declarePipelineCommands(program: Command, run: Run): void {
   const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-  program
-    .command('run')
+  onCluster(program.command('run'))
     .description("carry out tiller.yaml's pipeline, or resume it")
     .option(...PIPELINE)
     .option('--var <name=value>', 'set one of the vars (repeatable)', collect)
@@ -16,7 +22,14 @@ export function declarePipelineCommands(program: Command, run: Run): void {
     .option('--dry-run', 'say what would run, why, and the likely cost')
     .option('--budget <usd>', 'pause before spending more than this')
     .option('--output-dir <dir>', 'move everything under output_dir here')
+    .option('--engine <name>', 'local, or temporal to run it on workers')
+    .option('--detach', 'start it on Temporal, and return')
+    .option('--cancel', "stop this folder's run on Temporal")
     .action(run(() => import('./run.ts')));
+  onCluster(program.command('worker'))
+    .description('do the work of runs on Temporal')
+    .option('--concurrency <tasks>', 'work on this many at once (32)')
+    .action(run(() => import('./worker.ts')));
   program
     .command('validate')
     .description('check the pipelines, and run nothing')
@@ -24,8 +37,7 @@ export function declarePipelineCommands(program: Command, run: Run): void {
     .option('--var <name=value>', 'set one of the vars (repeatable)', collect)
     .option('--schema', "write the file's JSON Schema, for editors")
     .action(run(() => import('./validate.ts')));
-  program
-    .command('approve <step>')
+  onCluster(program.command('approve <step>'))
     .description('answer a step that waits for approval')
     .option(...PIPELINE)
     .option('--reject', 'answer no')

@@ -3,9 +3,11 @@ import type { Settings } from '../../config/settings.ts';
 import type { Gate } from '../../gate/types.ts';
 import { compile } from '../../pipeline/format/compile.ts';
 import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
+import { makeState, statePath } from '../../pipeline/local/state.ts';
 import { readNamed } from '../../pipeline/task/inputs.ts';
 import { guardPaths } from '../../pipeline/task/paths.ts';
-import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
+import { errorMessage, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
+import { tryLock } from '../../system/lock.ts';
 import { resolvePath } from '../../system/paths.ts';
 import { notice } from '../../terminal/status.ts';
 import { findTools } from '../agent.ts';
@@ -18,6 +20,21 @@ export interface PlanFlags {
   to?: string;
   budget?: string;
   outputDir?: string;
+}
+
+export interface ClusterFlags {
+  address?: string;
+  namespace?: string;
+  taskQueue?: string;
+  store?: string;
+}
+
+export interface RunFlags extends PlanFlags, ClusterFlags {
+  force?: boolean;
+  dryRun?: boolean;
+  engine?: string;
+  detach?: boolean;
+  cancel?: boolean;
 }
 
 export const explained = (error: unknown): string =>
@@ -64,3 +81,11 @@ export async function loadPlan(
 }
 
 export const folderOf = (settings: Settings): string => dirname(settings.projectFile);
+
+export function lockFolder(folder: string): void {
+  makeState(folder);
+  // The lock goes when the process does.
+  if (!tryLock(statePath(folder, 'lock'))) {
+    throw new NotRunError('Another run is under way in this folder.', 'Wait for it to end, or stop it.');
+  }
+}

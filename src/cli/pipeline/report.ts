@@ -1,12 +1,13 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
-import { statePath } from '../../pipeline/local/state.ts';
+import { awayFile, statePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
 import { describeRun, formatMoment, type RunReport } from '../../pipeline/report/run.ts';
 import { EXIT, UsageError } from '../../system/errors.ts';
+import { tryLock } from '../../system/lock.ts';
 import { displayPath, resolvePath } from '../../system/paths.ts';
 import { jsonLine, writeJson } from '../../terminal/json.ts';
 import { table } from '../../terminal/pipeline/table.ts';
@@ -48,6 +49,9 @@ function printRuns(folder: string, asJson: boolean | undefined): void {
 export default async function report(invocation: Invocation<Flags>): Promise<number> {
   const { words, flags, cwd } = invocation;
   const folder = folderOf(await readSettings(invocation));
+  if (existsSync(awayFile(folder)) && tryLock(statePath(folder, 'lock'))) {
+    await (await import('./away.ts')).catchUp({ ...invocation, flags: { config: flags.config, proxy: flags.proxy } });
+  }
   if (flags.list) {
     printRuns(folder, flags.json);
     return EXIT.done;

@@ -1,4 +1,4 @@
-import { runItems, runSteps } from '../schedule/scheduler.ts';
+import { joinItems, runItems, runSteps } from '../schedule/scheduler.ts';
 import type { Engine, Receipts } from '../schedule/types.ts';
 import type { Site } from '../task/site.ts';
 import { tasksAt } from '../task/tasks.ts';
@@ -6,8 +6,8 @@ import { tasksAt } from '../task/tasks.ts';
 /** Tasks that are up to date never wait, so the event loop is let turn now and then, for Ctrl+C and the progress line. */
 const TASKS_BETWEEN_BREATHS = 500;
 
-/** Runs the whole pipeline in this process. */
-export function runLocally(site: Site): Promise<Receipts> {
+/** Does all its work in this process. */
+export function localEngine(site: Site): Engine {
   const tasks = tasksAt(site);
   let performed = 0;
   let breath: Promise<void> | undefined;
@@ -20,9 +20,11 @@ export function runLocally(site: Site): Promise<Receipts> {
         return tasks.perform(step, scope);
       },
     },
-    spread: (batch) => runItems(engine, batch),
+    spread: async (batch) => joinItems(engine, batch, await runItems(engine, batch)),
     cancel: site.cancel,
     cancelled: () => site.signal.aborted,
   };
-  return runSteps(engine, site.plan.outline);
+  return engine;
 }
+
+export const runLocally = (site: Site): Promise<Receipts> => runSteps(localEngine(site), site.plan.outline);

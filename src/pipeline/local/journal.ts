@@ -1,8 +1,8 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { type Plan, type Step, stepsInOrder } from '../format/plan.ts';
-import type { RunEvent } from '../task/site.ts';
+import type { RunEvent, Store, TaskRecord } from '../task/site.ts';
 import { openToAppend, statePath } from './state.ts';
 
 const VERSION = 1;
@@ -26,6 +26,29 @@ export type JournalEntry = RunStart | RunEvent | { type: 'end'; status: RunStatu
 /** Ids sort by time. */
 export const newRunId = (): string => new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
 
+export const isTrouble = ({ status }: TaskRecord): boolean => ['failed', 'paused', 'refused'].includes(status);
+
+export function statusOf(plan: Plan, troubles: TaskRecord[]): RunStatus {
+  const counted = troubles.filter(({ status, step }) => status !== 'failed' || !plan.steps[step]?.allow_failure);
+  const worstFirst = ['failed', 'paused', 'refused'] as const;
+  return worstFirst.find((worst) => counted.some(({ status }) => status === worst)) ?? 'done';
+}
+
+const unfinished = (plan: Plan): string => `unfinished ${JSON.stringify(plan.name)}`;
+
+/** The first of the unfinished runs that a new one would resume. */
+export const seriesToResume = async (store: Store, plan: Plan): Promise<string | undefined> =>
+  (await store.recall<{ series?: string }>(unfinished(plan)))?.series;
+
+export const beginSeries = (store: Store, plan: Plan, series: string): Promise<void> =>
+  store.remember(unfinished(plan), { series });
+
+/** A model's failure is worth resuming. That of a command or a check is a verdict, and the next run starts afresh. */
+export async function endSeries(store: Store, plan: Plan, status: RunStatus, troubles: TaskRecord[]): Promise<void> {
+  const isVerdict = status === 'failed' && troubles.some((task) => task.status === 'failed' && !task.role);
+  if (status === 'done' || isVerdict) await store.remember(unfinished(plan), {});
+}
+
 export function startOf(plan: Plan, run: string, resumed: boolean, mask: (text: string) => string): RunStart {
   const steps = stepsInOrder(plan).map(({ name, kind, group, after, seats }) => ({
     ...{ name, kind, group, after },
@@ -39,7 +62,10 @@ export function startOf(plan: Plan, run: string, resumed: boolean, mask: (text: 
 export function openJournal(folder: string, run: string): (entry: JournalEntry) => void {
   const runs = statePath(folder, 'runs');
   mkdirSync(runs, { recursive: true });
-  const file = openToAppend(join(runs, `${run}.jsonl`));
+  const path = join(runs, `${run}.jsonl`);
+  // That of a run on a cluster is written anew whenever more of it is known.
+  rmSync(path, { force: true });
+  const file = openToAppend(path);
   let pending = '';
   return (entry) => {
     pending += `${JSON.stringify(entry)}\n`;

@@ -21,3 +21,6 @@ export function makeState(folder: string): void {
 export function openToAppend(path: string): number {
   return openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_APPEND | constants.O_NOFOLLOW, 0o600);
 }
+
+/** Names the run that a cluster has been given, until all that it made has been brought home. */
+export const awayFile = (folder: string): string => statePath(folder, 'away.json');

@@ -27,11 +27,16 @@ function readIndex(bytes: Buffer, contentBytes: number): { index: Map<string, st
   return { index, length: at === text.length ? bytes.length : Buffer.byteLength(text.slice(0, at)) };
 }
 
+export interface LocalStore extends Store {
+  /** Everything in it: content by its hash, and notes by their names. */
+  list(): Iterable<{ hash: string } | { name: string; note: object }>;
+}
+
 /**
  * A project's store, in two files that only grow: `content`, and an `index` of `hash ⇥ end length` and `name ⇥ note`
  * lines. Only the holder of the folder's lock may open it `writable`. Otherwise what is added stays in memory.
  */
-export function openStore(folder: string, writable: boolean): Store {
+export function openStore(folder: string, writable: boolean): LocalStore {
   const open = (name: string): number | undefined => {
     const path = statePath(folder, name);
     return writable ? openToAppend(path) : existsSync(path) ? openSync(path, 'r') : undefined;
@@ -62,6 +67,12 @@ export function openStore(folder: string, writable: boolean): Store {
   const lineName = (name: string): string => (/[\t\n]/.test(name) ? JSON.stringify(name) : name);
 
   return {
+    *list() {
+      for (const [name, value] of index) {
+        if (/^\d/.test(value)) yield { hash: name };
+        else yield { name: name.startsWith('"') ? JSON.parse(name) : name, note: JSON.parse(value) };
+      }
+    },
     async put(content) {
       const hash = hashOf(content);
       if (index.has(hash)) return hash;

@@ -1,4 +1,4 @@
-import type { JournalEntry, RunStart, RunStatus } from '../local/journal.ts';
+import { isTrouble, type JournalEntry, type RunStart, type RunStatus } from '../local/journal.ts';
 import { digest } from '../task/digest.ts';
 import { memoized, type Store, type TaskRecord } from '../task/site.ts';
 import { type Total, totalOf, usageRow } from './totals.ts';
@@ -93,8 +93,7 @@ export async function describeRun(entries: JournalEntry[], store: Store): Promis
 export const taskTitle = ({ role, item, round }: TaskRecord): string =>
   [item, role, round && `round ${round}`].filter(Boolean).join(' · ');
 
-export const problemsOf = ({ steps }: RunReport): TaskReport[] =>
-  steps.flatMap(({ tasks }) => tasks.filter(({ status }) => ['failed', 'paused', 'refused'].includes(status)));
+export const problemsOf = ({ steps }: RunReport): TaskReport[] => steps.flatMap(({ tasks }) => tasks.filter(isTrouble));
 
 /** The summaries that a report opens with, by time. Of a fan-out only the first few are among them. */
 export function openingSummaries({ steps }: RunReport): TaskReport[] {

@@ -94,13 +94,11 @@ async function fanOut(engine: Engine, step: Outline, scope: Scope): Promise<Rece
   const listed = await engine.tasks.list(step.name, narrow(step, scope));
   if ('status' in listed) return allAs(step, watched(engine, step, listed));
   const { list, count } = listed;
-  const items = await engine.spread({
-    step,
-    scope: step.steps ? scope : narrow(step, scope),
-    list,
-    from: 0,
-    to: count,
-  });
+  return engine.spread({ step, scope: step.steps ? scope : narrow(step, scope), list, from: 0, to: count });
+}
+
+/** The receipts of a fan-out, from those of all its items. */
+export async function joinItems(engine: Engine, { step, scope, list }: Batch, items: Receipts[]): Promise<Receipts> {
   const receipts: Receipts = {};
   for (const member of family(step)) {
     const parts = items.map((item) => item[member.name] as Receipt);

@@ -80,8 +80,8 @@ export interface Tasks {
 /** What the scheduler runs on. */
 export interface Engine {
   tasks: Tasks;
-  /** Sees that `runItems` is called on the batch, here or in parts elsewhere. */
-  spread(batch: Batch): Promise<Receipts[]>;
+  /** Sees that `runItems` is called on the batch, here or in parts elsewhere, and then `joinItems`. */
+  spread(batch: Batch): Promise<Receipts>;
   cancel(): void;
   cancelled(): boolean;
 }

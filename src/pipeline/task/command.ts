@@ -86,6 +86,7 @@ async function resultOf(job: Job, target: Target | undefined, entry: Entry): Pro
   if (target.isFolder || entry.wrote) {
     for (const path of await listFiles(site, undefined, target.path)) {
       result.files[nameOf(site.plan, path)] = (await inspect(site, path))?.hash ?? hashOf('');
+      site.peers?.changed(path);
     }
     return result;
   }

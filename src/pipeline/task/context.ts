@@ -33,9 +33,15 @@ export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise
     if (!isWithin(state, folder))
       throw new TillerError(`A link in ${STATE_FOLDER}/context leads out of it.`, 'Remove it.');
     const { summary, structure } = digest(text, files);
-    replaceFile(join(folder, 'raw-output.md'), text);
-    replaceFile(join(folder, 'structured.json'), `${JSON.stringify({ version: 1, ...structure }, null, 2)}\n`);
-    replaceFile(join(folder, 'summary.txt'), `${summary}\n`);
+    const extracts = {
+      'raw-output.md': text,
+      'structured.json': `${JSON.stringify({ version: 1, ...structure }, null, 2)}\n`,
+      'summary.txt': `${summary}\n`,
+    };
+    for (const [name, content] of Object.entries(extracts)) {
+      replaceFile(join(folder, name), content);
+      site.peers?.changed(join(folder, name));
+    }
     summaries.push([by, summary]);
   }
   if (summaries.length) await publish(job, summaryFile, `# ${step.name}\n\n${sections(summaries)}`, true);

@@ -30,10 +30,12 @@ export function slug(name: string): string {
 const writers = perSite(() => new Map<string, string>());
 
 /** Two items of one step must not write one file, for the later would silently replace the earlier. */
-function claimPath(job: Job, path: string): void {
+async function claimPath(job: Job, path: string): Promise<void> {
   if (!job.items.length) return;
   const label = job.items.map((item) => item.label).join(' / ');
-  const first = memoized(writers(job.site), `${job.step.name}\n${job.scope.rounds}\n${path}`, () => label);
+  const { site } = job;
+  const key = `${job.step.name}\n${job.scope.rounds}\n${nameOf(site.plan, path)}`;
+  const first = site.peers ? await site.peers.first(key, label) : memoized(writers(site), key, () => label);
   if (first !== label) {
     throw new TillerError(
       `The item "${first}" writes ${nameOf(job.site.plan, path)} too.`,
@@ -59,7 +61,7 @@ export async function targetOf(job: Job): Promise<Target | undefined> {
   }
   const isFolder = written.endsWith('/') || (!items.length && Boolean(statOf(path)?.isDirectory()));
   if (isFolder && !/\{[{%].*\bitem\b/.test(output)) path = join(path, ...items.map(({ label }) => slug(label)));
-  if (!isFolder) claimPath(job, path);
+  if (!isFolder) await claimPath(job, path);
   await pathsOf(site).clear(path, 'writes');
   return { path, isFolder };
 }
@@ -122,7 +124,7 @@ export async function publishFolder(job: Job, folder: string, role: string, text
       site.emit({ type: 'notice', message: `Left out ${nameOf(plan, path)}, which is ${concern}.` });
       continue;
     }
-    claimPath(job, path);
+    await claimPath(job, path);
     files[nameOf(plan, path)] = (await publish(job, path, code)).hash;
   }
   return files;

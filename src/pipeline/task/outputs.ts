@@ -40,7 +40,7 @@ export async function inspect(site: Site, path: string): Promise<OnDisk | undefi
 }
 
 /** Replaces a file whole. The draft has a fixed name, so one that a crash left behind goes when the run resumes. */
-export function replaceFile(path: string, text: string, mode?: number): void {
+export function replaceFile(path: string, text: string | Uint8Array, mode?: number): void {
   const draft = join(dirname(path), `.${hashOf(path).slice(0, 10)}.tiller-draft`);
   const flag = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW;
   const write = (): void => writeFileSync(draft, text, { mode, flag: flag as never });
@@ -105,6 +105,7 @@ export async function publish(job: Job, path: string, text: string, quiet = fals
     const { undoably } = await import('../../gate/record.ts');
     await undoably(site.gate, `tiller run: ${nameOf(site.plan, path)}`, [real], write);
   } else await write();
+  site.peers?.changed(path);
   if (found) await own(job, path, hash);
   return { hash };
 }
@@ -113,5 +114,7 @@ export async function publish(job: Job, path: string, text: string, quiet = fals
 export async function retire({ site, step }: Job, path: string): Promise<void> {
   if (site.run.dry || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
   const found = await inspect(site, path);
-  if (found && !found.foreign && found.owner?.step === step.name) rmSync(await pathsOf(site).clear(path, 'writes'));
+  if (!found || found.foreign || found.owner?.step !== step.name) return;
+  rmSync(await pathsOf(site).clear(path, 'writes'));
+  site.peers?.changed(path);
 }

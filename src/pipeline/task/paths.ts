@@ -7,7 +7,7 @@ import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
 import { displayPath, repositoryRoot, resolvePath } from '../../system/paths.ts';
 import type { Plan } from '../format/plan.ts';
-import { memoized, perSite } from './site.ts';
+import { memoized, perSite, type Site } from './site.ts';
 import { Halt } from './stop.ts';
 
 export const STATE_FOLDER = '.tiller';
@@ -106,6 +106,8 @@ export function guardPaths(gate: Gate, folder: string, chosen: string[], signal:
   };
 }
 
-export const pathsOf = perSite(({ gate, plan: { folder, outputDir }, signal }) =>
+export type Grounds = Pick<Site, 'gate' | 'plan' | 'signal'>;
+
+export const pathsOf = perSite(({ gate, plan: { folder, outputDir }, signal }: Grounds) =>
   guardPaths(gate, folder, outputDir.actual === outputDir.declared ? [] : [outputDir.actual], signal),
 );

@@ -2,11 +2,10 @@ import { join } from 'node:path';
 import type { Draft } from '../format/draft.ts';
 import { stepsToRun } from '../format/plan.ts';
 import { splitGlob, statOf } from './inputs.ts';
-import { locate, pathsOf } from './paths.ts';
-import type { Site } from './site.ts';
+import { type Grounds, locate, pathsOf } from './paths.ts';
 
 /** Asks about every risky path that is known before the run, so that no call is paid for and then wasted. */
-export async function clearPaths(site: Site, drafts: Draft[]): Promise<void> {
+export async function clearPaths(site: Grounds, drafts: Draft[]): Promise<void> {
   const { plan } = site;
   const { clear } = pathsOf(site);
   const running = new Set(stepsToRun(plan));

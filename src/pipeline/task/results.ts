@@ -28,8 +28,10 @@ export type Result = Single | Gathered;
 export const putJson = (store: Store, value: object): Promise<Hash> => store.put(JSON.stringify(value));
 export const getJson = async <T>(store: Store, hash: Hash): Promise<T> => JSON.parse(await store.get(hash));
 
-const lists = perSite(() => new Map<Hash, Promise<Item[]>>());
-export const itemsOf = (site: Site, list: Hash): Promise<Item[]> =>
+type Stored = Pick<Site, 'store'>;
+
+const lists = perSite((_: Stored) => new Map<Hash, Promise<Item[]>>());
+export const itemsOf = (site: Stored, list: Hash): Promise<Item[]> =>
   memoized(lists(site), list, () => getJson(site.store, list));
 
 export const sections = (parts: [heading: string, text: string][]): string =>
@@ -43,7 +45,7 @@ export interface Loaded {
   answers: { by: string; text: string }[];
 }
 
-async function loadGathered(site: Site, { list, items, files }: Gathered): Promise<Loaded> {
+async function loadGathered(site: Stored, { list, items, files }: Gathered): Promise<Loaded> {
   const labels = await itemsOf(site, list);
   const parts: [string, Loaded][] = [];
   const data: unknown[] = [];
@@ -64,7 +66,7 @@ async function loadGathered(site: Site, { list, items, files }: Gathered): Promi
   };
 }
 
-export async function load(site: Site, hash: Hash): Promise<Loaded> {
+export async function load(site: Stored, hash: Hash): Promise<Loaded> {
   const { store } = site;
   const result = await getJson<Result>(store, hash);
   if ('list' in result) return loadGathered(site, result);

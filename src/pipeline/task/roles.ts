@@ -70,15 +70,21 @@ async function takeTurn(job: Job, index: number, brief: Brief, target: Target | 
       await underWay(site).get(lookup.key);
       lookup = await lookUpRole(job, index, brief);
     }
+    if (!lookup.entry && site.peers) {
+      done = await site.peers.hold(lookup.key);
+      lookup = await lookUpRole(job, index, brief);
+    }
     const { entry: cached, key } = lookup;
     if (cached) {
       const text = await store.get(cached.text);
       report(job, start, { ...who, status: 'cached', input: cached.input, output: cached.text });
       return { role: seat.role, text, entry: cached };
     }
-    const { promise, resolve } = settleable();
-    underWay(site).set(key, promise);
-    done = (): void => void (underWay(site).delete(key) && resolve());
+    if (!done) {
+      const { promise, resolve } = settleable();
+      underWay(site).set(key, promise);
+      done = (): void => void (underWay(site).delete(key) && resolve());
+    }
     if (await wouldBeKept(job, target)) return 'kept';
 
     const message = await lookup.why();

@@ -87,6 +87,16 @@ export type RunEvent =
   | { type: 'items'; step: string; count: number }
   | { type: 'notice'; message: string };
 
+/** What the processes that share a run must settle among themselves. */
+export interface Peers {
+  /** Waits until no one else has the key, and keeps it until the answer is called. */
+  hold(key: string): Promise<() => void>;
+  /** The first label that anyone gave for the key. */
+  first(key: string, label: string): Promise<string>;
+  /** A file of the project has been written or removed. */
+  changed(path: string): void;
+}
+
 /** All that a task needs from the process that it runs in. */
 export interface Site {
   plan: Plan;
@@ -96,6 +106,8 @@ export interface Site {
   models: Record<string, RoleModel>;
   /** This run, and the first of the unfinished runs that it resumes. */
   run: { id: string; series: string; force: boolean; dry: boolean };
+  /** Absent when one process does the whole run. */
+  peers?: Peers;
   signal: AbortSignal;
   cancel(): void;
   emit(event: RunEvent): void;
@@ -130,8 +142,8 @@ export function report(job: Job, start: number, record: Partial<TaskRecord> & Pi
 }
 
 /** One value for each site, made when it is first wanted. */
-export function perSite<T>(make: (site: Site) => T): (site: Site) => T {
-  const values = new WeakMap<Site, T>();
+export function perSite<T, Part extends Partial<Site> = Site>(make: (site: Part) => T): (site: Part) => T {
+  const values = new WeakMap<Part, T>();
   return (site) => {
     if (!values.has(site)) values.set(site, make(site));
     return values.get(site) as T;

@@ -1,0 +1,129 @@
+import { isTrouble, type RunStatus } from '../local/journal.ts';
+import type { Hash } from '../schedule/types.ts';
+import { type Ledger, openLedger } from '../task/ledger.ts';
+import { type Claim, type Grant, memoized, type RunEvent, type Spending, type TaskRecord } from '../task/site.ts';
+import type { Order } from './order.ts';
+
+export interface Ending {
+  type: 'end';
+  status: RunStatus;
+  time: number;
+  /** The workflow lives on, for an approval. */
+  waits?: boolean;
+  /** The result that is printed. */
+  answer?: Hash;
+}
+
+/** With no hash, the file is gone. */
+export interface FileEntry {
+  type: 'file';
+  name: string;
+  hash?: Hash;
+  mode?: number;
+}
+
+/** What a run's processes tell each other. */
+export type Entry =
+  | { type: 'note'; name: string; note: object }
+  | { type: 'event'; event: RunEvent }
+  | FileEntry
+  | { type: 'start'; run: string; time: number }
+  | Ending
+  | { type: 'answered' | 'cancel' | 'alive' }
+  | { type: 'refusal'; message: string }
+  | { type: 'lost'; who: string; time: number }
+  | { type: 'hold' | 'free'; key: string }
+  | { type: 'first'; key: string; value: unknown }
+  | { type: 'reserve'; id: string; claim: Claim; time: number }
+  | { type: 'settle'; id: string; used: Spending; pauseMs: number; time: number };
+
+/** How a run stands. Every process works it out from the same entries, and so all agree. */
+export interface Board {
+  notes: Map<string, object>;
+  /** The first value that was given for each key. */
+  firsts: Map<string, unknown>;
+  /** Who has each key. */
+  holds: Map<string, string>;
+  grants: Map<string, { by: string; grant: Grant }>;
+  ledger: Ledger;
+  /** Of the latest pass through the pipeline. An approval starts another, as running it again does on one machine. */
+  troubles: TaskRecord[];
+  ending?: Ending;
+  /** An approval has been answered since that pass began. */
+  answered: boolean;
+  cancelled: boolean;
+  /** Why a worker turned the run down. */
+  refusal?: string;
+}
+
+export const emptyBoard = ({ spent }: Order): Board => ({
+  notes: new Map(),
+  firsts: new Map(),
+  holds: new Map(),
+  grants: new Map(),
+  ledger: openLedger((owner) => spent[owner]),
+  troubles: [],
+  answered: false,
+  cancelled: false,
+});
+
+export const isOver = ({ ending }: Board): boolean => ending !== undefined && !ending.waits;
+
+/** Nothing more will happen unless a person acts. */
+export const isAtRest = (board: Board): boolean => isOver(board) || (board.ending !== undefined && !board.answered);
+
+/** A call that was lost with its worker may have cost all that was reserved. */
+function forget({ holds, grants, ledger }: Board, who: string, time: number): void {
+  for (const [key, by] of holds) if (by === who) holds.delete(key);
+  for (const [id, { by, grant }] of grants) {
+    if (by !== who) continue;
+    ledger.settle(grant, grant.reserved, 0, time);
+    grants.delete(id);
+  }
+}
+
+export function applyEntry(board: Board, entry: Entry, by: string): unknown {
+  const { holds, grants, ledger } = board;
+  switch (entry.type) {
+    case 'note':
+      return void board.notes.set(entry.name, entry.note);
+    case 'event':
+      if (entry.event.type === 'task' && isTrouble(entry.event)) board.troubles.push(entry.event);
+      return;
+    case 'start':
+      if (!isOver(board)) Object.assign(board, { troubles: [], ending: undefined, answered: false });
+      return;
+    case 'end':
+      if (!isOver(board)) board.ending = entry;
+      return;
+    case 'answered':
+      board.answered = true;
+      return;
+    case 'cancel':
+      board.cancelled = true;
+      return;
+    case 'refusal':
+      board.refusal = entry.message;
+      return;
+    case 'lost':
+      return forget(board, entry.who, entry.time);
+    case 'hold':
+      return !holds.has(entry.key) && Boolean(holds.set(entry.key, by));
+    case 'free':
+      return holds.get(entry.key) === by && holds.delete(entry.key);
+    case 'first':
+      return memoized(board.firsts, entry.key, () => entry.value);
+    case 'reserve': {
+      const ruling = ledger.take(entry.claim, entry.time);
+      if ('reserved' in ruling) grants.set(entry.id, { by, grant: ruling });
+      return ruling;
+    }
+    case 'settle': {
+      const held = grants.get(entry.id);
+      if (held) ledger.settle(held.grant, entry.used, entry.pauseMs, entry.time);
+      return grants.delete(entry.id);
+    }
+    default:
+      return;
+  }
+}

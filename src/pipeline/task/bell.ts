@@ -1,0 +1,27 @@
+/** Lets tasks sleep until something changes. */
+export interface Bell {
+  /** Ends at the next ring, at an abort, or after `ms` if that is above 0. */
+  wait(signal: AbortSignal, ms?: number): Promise<void>;
+  ring(): void;
+}
+
+export function makeBell(): Bell {
+  const waiting = new Set<() => void>();
+  return {
+    wait: (signal, ms = 0) =>
+      new Promise((resolve) => {
+        const wake = (): void => {
+          clearTimeout(timer);
+          waiting.delete(wake);
+          signal.removeEventListener('abort', wake);
+          resolve();
+        };
+        const timer = ms > 0 ? setTimeout(wake, ms) : undefined;
+        waiting.add(wake);
+        signal.addEventListener('abort', wake);
+      }),
+    ring() {
+      for (const wake of [...waiting]) wake();
+    },
+  };
+}

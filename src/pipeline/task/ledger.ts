@@ -1,0 +1,113 @@
+import { type Claim, type Grant, memoized, type Spending } from './site.ts';
+
+const MINUTE_MS = 60_000;
+
+interface Account {
+  /** What has been spent, with all that is reserved for calls under way. */
+  committed: Spending;
+  /** How many are under way. */
+  calls: number;
+}
+
+interface Traffic {
+  pausedUntil: number;
+  /** The requests of the last minute, oldest first. */
+  recent: { time: number; tokens: number }[];
+}
+
+const costOf = ({ input, price }: Claim, output: number): Spending => ({
+  tokens: input.most + output,
+  usd: input.most * price.input + output * price.output,
+});
+
+/** How many tokens of output a budget can still pay for. */
+function affordable(claim: Claim, { tokens = Infinity, usd = Infinity }: Partial<Spending>, spent: Spending): number {
+  const input = costOf(claim, 0);
+  const dollars = usd - spent.usd - input.usd;
+  const byPrice = dollars < 0 ? 0 : claim.price.output ? dollars / claim.price.output : Infinity;
+  return Math.floor(Math.min(tokens - spent.tokens - input.tokens, byPrice));
+}
+
+function add(total: Spending, more: Spending, sign: 1 | -1): void {
+  total.tokens += sign * more.tokens;
+  total.usd += sign * more.usd;
+}
+
+/** Providers count the output limit against a minute's tokens, where one is set. */
+const rateTokens = ({ input, output }: Claim): number => input.likely + output.least;
+
+function waitFor(claim: Claim, { pausedUntil, recent }: Traffic, now: number): number {
+  const { rpm = Infinity, tpm } = claim.rate ?? {};
+  const overTokens = tpm && recent.reduce((sum, { tokens }) => sum + tokens, rateTokens(claim)) > tpm;
+  const full = recent[0] && (recent.length >= rpm || overTokens) ? recent[0].time + MINUTE_MS : 0;
+  return Math.max(pausedUntil, full) - now;
+}
+
+export type Ruling = Grant | { exhausted: string } | { waitMs: number };
+
+/** The books of a run's limits. It reads no clock, so processes that make the same entries hold the same books. */
+export interface Ledger {
+  /** What each budget's owner has spent or reserved. */
+  spent(owner: string): Spending;
+  /** What `take` would answer. With a `waitMs` of 0 or less, the claim waits for a call to end. */
+  consider(claim: Claim, now: number): Ruling;
+  take(claim: Claim, now: number): Ruling;
+  settle(grant: Grant, used: Spending, pauseMs: number, now: number): void;
+}
+
+/** The note that carries a budget's spending over to a run that resumes. */
+export const spendingNote = (series: string, owner: string): string => `spent ${series} ${owner}`;
+
+export function openLedger(before: (owner: string) => Spending | undefined): Ledger {
+  const accounts = new Map<string, Account>();
+  const traffic = new Map<string, Traffic>();
+  const busy = new Map<string, number>();
+  const trafficOf = ({ model }: Claim): Traffic => memoized(traffic, model, () => ({ pausedUntil: 0, recent: [] }));
+  const accountOf = ({ owner }: { owner: string }): Account =>
+    memoized(accounts, owner, () => ({ committed: { tokens: 0, usd: 0, ...before(owner) }, calls: 0 }));
+
+  function consider(claim: Claim, now: number): Ruling {
+    const { budgets, slots, output } = claim;
+    const held = budgets.map(accountOf);
+    const room = budgets.map((budget, index) => affordable(claim, budget, (held[index] as Account).committed));
+    // Calls under way will give back part of what they reserved, so a budget is out only when it has none.
+    const spent = budgets.find((_, index) => !held[index]?.calls && (room[index] as number) < output.least);
+    if (spent) return { exhausted: spent.owner };
+    const short = held.some(({ calls }, index) => calls && (room[index] as number) < output.most);
+    const waitMs = waitFor(claim, trafficOf(claim), now);
+    if (short || waitMs > 0 || (busy.get(slots.name) ?? 0) >= slots.most) return { waitMs };
+    const outputTokens = Math.min(output.most, ...room);
+    return { claim, outputTokens, reserved: costOf(claim, outputTokens) };
+  }
+
+  return {
+    spent: (owner) => accountOf({ owner }).committed,
+    consider,
+    take(claim, now) {
+      const { recent } = trafficOf(claim);
+      while (recent[0] && recent[0].time <= now - MINUTE_MS) recent.shift();
+      const ruling = consider(claim, now);
+      if (!('reserved' in ruling)) return ruling;
+      busy.set(claim.slots.name, (busy.get(claim.slots.name) ?? 0) + 1);
+      if (claim.rate) recent.push({ time: now, tokens: rateTokens(claim) });
+      for (const account of claim.budgets.map(accountOf)) {
+        account.calls++;
+        add(account.committed, ruling.reserved, 1);
+      }
+      return ruling;
+    },
+    settle({ claim, reserved }, used, pauseMs, now) {
+      const own = trafficOf(claim);
+      if (pauseMs) own.pausedUntil = Math.max(own.pausedUntil, now + pauseMs);
+      const beyond = used.tokens - rateTokens(claim);
+      const latest = own.recent.at(-1);
+      if (latest && beyond > 0) latest.tokens += beyond;
+      for (const account of claim.budgets.map(accountOf)) {
+        account.calls--;
+        add(account.committed, reserved, -1);
+        add(account.committed, used, 1);
+      }
+      busy.set(claim.slots.name, (busy.get(claim.slots.name) ?? 1) - 1);
+    },
+  };
+}

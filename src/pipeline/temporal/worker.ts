@@ -1,0 +1,144 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import type { LocatedAddon } from '../../system/addons.ts';
+import { errorMessage, NotRunError, UsageError } from '../../system/errors.ts';
+import { writeAtomic } from '../../system/files.ts';
+import { isOver } from '../shared/board.ts';
+import { hashOf } from '../task/hash.ts';
+import { memoized } from '../task/site.ts';
+import { ACTIVITIES, attend, type Post } from './activities.ts';
+import type { Pass, Reply, Work } from './protocol.ts';
+import { type ActivityModule, type Cluster, connectionOptions, unreachable, type WorkerModule } from './sdk.ts';
+
+const TICK_MS = 250;
+const FORGET_AFTER_MS = 600_000;
+
+export interface WorkerOptions {
+  cluster: Cluster;
+  /** How many activities it works on at once. */
+  concurrency: number;
+  /** Joins a run. A `UsageError` or a `NotRunError` turns it down, and that fails the run. */
+  open(pass: Pass): Promise<Post & { close(): void }>;
+  notice(message: string): void;
+  ready(): void;
+  signal: AbortSignal;
+}
+
+/** Temporal bundles a workflow with its own library, which takes seconds, so the result is kept with the add-on. */
+async function workflowBundle(temporal: WorkerModule, logger: object): Promise<{ codePath: string }> {
+  const source = readFileSync(join(__filename, '../../dist/workflow.cjs'), 'utf8');
+  const loaded = Object.keys(createRequire(__filename).cache).find((path) => /@temporalio[\\/]worker[\\/]/.test(path));
+  const stem = join(String(loaded).replace(/node_modules[\\/]@temporalio.*/, ''), `workflow-${hashOf(source)}`);
+  const [workflowsPath, codePath] = [`${stem}.js`, `${stem}.bundle.js`];
+  if (!existsSync(codePath)) {
+    writeAtomic(workflowsPath, source);
+    writeAtomic(codePath, (await temporal.bundleWorkflowCode({ workflowsPath, logger })).code);
+  }
+  return { codePath };
+}
+
+interface Visit {
+  post: ReturnType<WorkerOptions['open']>;
+  busy: number;
+  since: number;
+  ticking?: boolean;
+}
+
+/** The runs that this worker takes part in. Each is joined once, and left when it ends, breaks or lies idle. */
+function visitsOf({ open, notice }: WorkerOptions): {
+  during<T>(pass: Pass, action: (post: Post) => Promise<T>): Promise<T>;
+  leaveAll(): Promise<unknown>;
+} {
+  const visits = new Map<string, Visit>();
+  async function leave(key: string, visit: Visit): Promise<void> {
+    if (visits.get(key) === visit) visits.delete(key);
+    const post = await visit.post.catch(() => undefined);
+    await post?.member.leave();
+    post?.close();
+  }
+  async function tick(key: string, visit: Visit): Promise<void> {
+    const post = await visit.post.catch(() => undefined);
+    if (post && visit.busy) await post.member.tick();
+    else if (!post || isOver(post.member.board) || Date.now() - visit.since > FORGET_AFTER_MS) await leave(key, visit);
+  }
+  setInterval(() => {
+    for (const [key, visit] of visits) {
+      if (visit.ticking) continue;
+      visit.ticking = true;
+      tick(key, visit).then(
+        () => (visit.ticking = false),
+        (error) => {
+          notice(`Left a run: ${errorMessage(error)}`);
+          return leave(key, visit);
+        },
+      );
+    }
+  }, TICK_MS).unref();
+  return {
+    async during(pass, action) {
+      const visit = memoized(visits, JSON.stringify(pass), () => ({ post: open(pass), busy: 0, since: 0 }));
+      visit.busy++;
+      try {
+        return await action(await visit.post);
+      } finally {
+        visit.busy--;
+        visit.since = Date.now();
+      }
+    },
+    leaveAll: () => Promise.all([...visits].map(([key, visit]) => leave(key, visit))),
+  };
+}
+
+/** Takes work from the task queue until the signal is aborted. */
+export async function serve(sdk: LocatedAddon, options: WorkerOptions): Promise<void> {
+  const { cluster, concurrency, notice, signal } = options;
+  const temporal = await sdk.load<WorkerModule>('@temporalio/worker');
+  const { Context, ApplicationFailure } = await sdk.load<ActivityModule>('@temporalio/activity');
+  const logger = new temporal.DefaultLogger('ERROR', ({ message }) => notice(`Temporal: ${message}`));
+  const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} };
+  temporal.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
+  const connection = await temporal.NativeConnection.connect(connectionOptions(cluster)).catch((error) => {
+    throw unreachable(cluster, error);
+  });
+  const visits = visitsOf(options);
+
+  async function activity(name: keyof Work, pass: Pass, args: never[]): Promise<Reply> {
+    const context = Context.current();
+    const { activityId, workflowExecution } = context.info;
+    const key = `${workflowExecution.runId} ${activityId}`;
+    const beating = setInterval(() => context.heartbeat(), 1000);
+    try {
+      return await visits.during(pass, (post) => attend(post, key, name, args, context.cancellationSignal));
+    } catch (error) {
+      context.cancellationSignal.throwIfAborted();
+      if (!signal.aborted) notice(`Run ${pass.run}: ${errorMessage(error)}`);
+      // A failure's text enters the history, and an error may quote anything.
+      const nonRetryable = error instanceof UsageError || error instanceof NotRunError;
+      const message = nonRetryable ? 'A worker turned it down' : 'A worker could not go on';
+      throw ApplicationFailure.create({ message: `${message}, and its log says why.`, nonRetryable });
+    } finally {
+      clearInterval(beating);
+    }
+  }
+
+  const worker = await temporal.Worker.create({
+    connection,
+    namespace: cluster.namespace,
+    taskQueue: cluster.taskQueue,
+    workflowBundle: await workflowBundle(temporal, logger),
+    activities: Object.fromEntries(
+      ACTIVITIES.map((name) => [name, (pass: Pass, ...args: never[]) => activity(name, pass, args)]),
+    ),
+    maxConcurrentActivityTaskExecutions: concurrency,
+    maxHeartbeatThrottleInterval: '3 s',
+    // A dead worker holds up each workflow that it had in memory for this long.
+    stickyQueueScheduleToStartTimeout: '3 s',
+  }).catch((error) => {
+    throw unreachable(cluster, error);
+  });
+  signal.throwIfAborted();
+  signal.addEventListener('abort', () => void visits.leaveAll().then(() => worker.shutdown()));
+  options.ready();
+  await worker.run();
+}

@@ -1,0 +1,313 @@
+import { readdirSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { fence, fingerprint, project, promptOf, range, sleep, slow, systemOf, tree } from '../pipeline/support.ts';
+import { jsonLines } from '../support/home.ts';
+import { KEY } from '../support/model.ts';
+import { openTerminal } from '../support/terminal.ts';
+import { freePorts } from './temporal-servers.mjs';
+import { eventually, withServers } from './temporal-support.ts';
+
+const servers = withServers();
+const fan = (count, more) => ({
+  step: 'each',
+  for_each: range(count),
+  roles: ['a'],
+  output: 'output/{{ item }}.md',
+  ...more,
+});
+const outputs = (home) => readdirSync(home.path('output')).filter((name) => name.endsWith('.md'));
+const workflowOf = (home) => `tiller-${JSON.parse(home.read('.tiller/away.json')).run}`;
+const statusOf = async (id) =>
+  JSON.parse(await servers.temporal.cli('workflow', 'describe', '-w', id, '-o', 'json')).workflowExecutionInfo.status;
+const succeeds = async (running) => {
+  const result = await running;
+  expect(result.status, result.stderr).toBe(0);
+  return result;
+};
+
+const TEAM = [
+  { step: 'design', roles: ['a'], input: 'notes/', prompt: '设计 PRIVATE-PROMPT', output: 'output/design.md' },
+  {
+    step: 'build',
+    until: 'round == 2',
+    steps: [
+      { step: 'code', roles: ['b', 'c'], parallel: true, input: 'output/design.md', output: 'output/code/' },
+      { step: 'list', run: 'cat output/code/*/main.js', output: 'output/all.txt' },
+    ],
+  },
+  { step: 'audit', for_each: 'notes/*', roles: ['a'], input: '{{ item }}', output: 'output/audit/{{ item }}' },
+  { step: 'sum', roles: ['c'], input: 'output/audit/' },
+];
+const NOTES = Object.fromEntries(range(12).map((n) => [`notes/PRIVATE-NAME-${n}.md`, `PRIVATE-INPUT ${n}`]));
+const coded = (request) => `PRIVATE-OUTPUT\n\n${fence('js path=main.js', fingerprint(request))}`;
+
+describe.each(['disk', 'bucket'])('through a %s', (store) => {
+  test('workers leave what a local run does, and the two share one cache', async () => {
+    const [here, there] = [await project(TEAM, coded, { files: NOTES }), await project(TEAM, coded, { files: NOTES })];
+    const local = await succeeds(here.run());
+    const cluster = servers.clusterFor(there.home, store);
+    await Promise.all([cluster.worker(['--concurrency', '2']), cluster.worker(['--concurrency', '2'])]);
+    // Only the workers need a key.
+    const remote = await succeeds(cluster.run([], { TILLER_API_KEY: undefined }));
+    expect(remote.stdout).toBe(local.stdout);
+    for (const folder of ['output', '.tiller/context'])
+      expect(tree(there.home.path(folder))).toEqual(tree(here.home.path(folder)));
+    expect(there.model.requests.map(promptOf).sort()).toEqual(local.prompts.sort());
+    const report = async ({ home }) =>
+      JSON.parse((await home.run(['report', '--json'])).stdout).steps.map(({ name, status, total, tasks }) => [
+        name,
+        status,
+        total.counts,
+        tasks.map(({ output }) => output).sort(),
+      ]);
+    expect(await report(there)).toEqual(await report(here));
+    expect(readdirSync(there.home.path('.tiller')).sort()).toEqual(readdirSync(here.home.path('.tiller')).sort());
+    expect(await servers.bucket.list('team')).not.toContain('page-');
+
+    expect(await there.run()).toMatchObject({ status: 0, roles: '' });
+    there.home.write({ 'notes/new.md': 'More.' });
+    await succeeds(there.run());
+    const paid = there.model.requests.length;
+    await succeeds(cluster.run());
+    expect(there.model.requests).toHaveLength(paid);
+  });
+
+  test('a run outlives a worker, its client and the server, and repeats only calls in flight', async () => {
+    const { home, model } = await project([fan(240, { max_concurrency: 8 })], slow(fingerprint, 400));
+    const cluster = servers.clusterFor(home, store);
+    const [first] = await Promise.all([cluster.worker(['--concurrency', '4']), cluster.worker(['--concurrency', '4'])]);
+    const client = cluster.start();
+    await eventually(() => model.requests.length >= 30);
+    first.child.kill('SIGKILL');
+    await eventually(() => model.requests.length >= 70);
+    client.child.kill('SIGKILL');
+    await eventually(() => model.requests.length >= 110);
+    const again = cluster.start(['--json']);
+    await eventually(() => again.stdout);
+    await servers.temporal.kill();
+    await sleep(3000);
+    expect(model.requests.length).toBeLessThan(240);
+    await servers.temporal.start();
+    const { stdout } = await succeeds(again.done);
+    expect(outputs(home)).toHaveLength(240);
+    expect(new Set(model.requests.map(promptOf)).size).toBe(240);
+    expect(model.requests.length).toBeLessThanOrEqual(240 + 4);
+    expect(jsonLines(stdout).filter(({ status, type }) => type === 'task' && status === 'done')).toHaveLength(240);
+  });
+
+  test('a concurrency limit and a budget hold across workers', async () => {
+    const reply = slow(() => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_tokens: 1000 } }), 200);
+    const steps = ['x', 'y', 'z'].map((step) => ({ step, needs: [], for_each: range(20), roles: ['a'] }));
+    const global = { price: { input: 100, output: 100 }, budget: { usd: 3 }, max_tokens: 1000 };
+    const { home, model, run } = await project(
+      { global, roles: { a: { system_prompt: 'A', max_concurrency: 4 } }, pipeline: steps },
+      reply,
+    );
+    const cluster = servers.clusterFor(home, store);
+    await Promise.all(range(3).map(() => cluster.worker(['--concurrency', '4'])));
+    expect(await cluster.run()).toMatchObject({ status: 3, stderr: expect.stringContaining('budget') });
+    expect(reply.most).toBe(4);
+    expect(model.requests.length * 0.102).toSatisfy((usd) => usd <= 3 && usd > 2.8);
+    expect(await run()).toMatchObject({ status: 3, roles: '' });
+    await succeeds(cluster.run(['--budget', '10']));
+    expect(model.requests).toHaveLength(60);
+  });
+
+  test('an approval is a signal, and the run goes on with no client', async () => {
+    const { home, model } = await project([
+      { step: 'draft', roles: ['a'] },
+      { step: 'ok', approve: 'Go on?' },
+      { step: 'final', roles: ['b'], prompt: '{{ steps.ok.text }}', output: 'output/final.md' },
+    ]);
+    const cluster = servers.clusterFor(home, store);
+    await cluster.worker();
+    expect(await cluster.run()).toMatchObject({ status: 3, stderr: expect.stringContaining('tiller approve ok') });
+    const id = workflowOf(home);
+    expect(await statusOf(id)).toContain('RUNNING');
+    await succeeds(cluster.tiller('approve', 'ok', '--note', 'PRIVATE-NOTE'));
+    await eventually(async () => (await statusOf(id)).includes('COMPLETED'));
+    expect(model.requests.map(systemOf)).toEqual(['A', 'B']);
+    expect(promptOf(model.requests[1])).toContain('PRIVATE-NOTE');
+    expect(JSON.parse((await cluster.tiller('report', '--json')).stdout).status).toBe('done');
+    await succeeds(cluster.run());
+    expect(home.exists('output/final.md')).toBe(true);
+    expect(model.requests).toHaveLength(2);
+  });
+});
+
+test('the history holds no key, prompt, input or output, even of a failure or an approval', async () => {
+  const refusal = { status: 400, body: { error: { message: 'PRIVATE-ERROR' } } };
+  const more = [
+    { step: 'bad', roles: ['a'], prompt: 'PRIVATE-FAIL', allow_failure: true },
+    { step: 'ok', approve: 'PRIVATE-QUESTION' },
+  ];
+  const reply = (request) => (promptOf(request).includes('PRIVATE-FAIL') ? refusal : coded(request));
+  const { home } = await project([...TEAM, ...more], reply, { files: NOTES });
+  const cluster = servers.clusterFor(home);
+  await cluster.worker();
+  expect((await cluster.run()).status).toBe(3);
+  const id = workflowOf(home);
+  await succeeds(cluster.tiller('approve', 'ok', '--note', 'PRIVATE-NOTE'));
+  await succeeds(cluster.run());
+  const list = async () =>
+    JSON.parse(await servers.temporal.cli('workflow', 'list', '-o', 'json')).filter(({ execution }) =>
+      execution.workflowId.startsWith(id),
+    );
+  await eventually(async () => (await list()).length === 4);
+  let history = '';
+  for (const { execution } of await list()) {
+    const json = await servers.temporal.cli(
+      'workflow',
+      'show',
+      '-w',
+      execution.workflowId,
+      '-r',
+      execution.runId,
+      '-o',
+      'json',
+    );
+    history += json.replace(/"data":\s*"([^"]*)"/g, (_, data) => Buffer.from(data, 'base64').toString());
+  }
+  for (const present of ['"name":"audit"', '"status":"done"', 'SIGNALED', 'tillerItems'])
+    expect(history).toContain(present);
+  for (const absent of ['PRIVATE', KEY, 'Answer ', 'cat output', home.env.TILLER_BASE_URL])
+    expect(history).not.toContain(absent);
+});
+
+test('on a terminal the client asks for the approval itself', async () => {
+  const { home } = await project(
+    [
+      { step: 'ok', approve: 'Go on?' },
+      { step: 'final', roles: ['b'] },
+    ],
+    'The end.',
+  );
+  const cluster = servers.clusterFor(home);
+  await cluster.worker();
+  Object.assign(home.env, cluster.env);
+  const terminal = openTerminal(home, ['run', '--engine', 'temporal']);
+  await terminal.see('Approve ok?');
+  terminal.type('y');
+  await terminal.see('The end.');
+});
+
+test("the worker's operator decides which commands run and which addresses get a key", async () => {
+  const { home, model, rewrite } = await project([{ step: 's', run: 'env > made.txt' }]);
+  const cluster = servers.clusterFor(home);
+  const strict = await cluster.worker();
+  expect((await cluster.run(['--yes'])).status).toBe(3);
+  expect(home.exists('made.txt')).toBe(false);
+
+  rewrite({ roles: { a: { base_url: `${model.url}/other`, model: 'm' } }, pipeline: [{ step: 's', roles: ['a'] }] });
+  expect(await cluster.run(['--trust'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('must be trusted'),
+  });
+  expect(model.requests).toHaveLength(0);
+
+  // A plan is held to the file that the worker reads.
+  await (strict.child.kill() && strict.done);
+  await succeeds(cluster.run(['--trust', '--detach']));
+  rewrite([{ step: 's', roles: ['a'] }]);
+  const lenient = await cluster.worker(['--yes'], servers.bucket.env);
+  await eventually(() => lenient.stderr.includes('not the one in its file'));
+  expect(model.requests).toHaveLength(0);
+
+  rewrite([{ step: 's', run: 'env > made.txt' }]);
+  expect((await cluster.run(['--auto'])).status).toBe(3);
+  await succeeds(cluster.run());
+  expect(home.read('made.txt')).not.toMatch(/AWS_SECRET|TILLER_API_KEY/);
+});
+
+test.each(['Ctrl+C', '--cancel', 'Temporal'])('%s stops the calls in flight, and a local run resumes', async (how) => {
+  let served = 0;
+  const { home, model, run } = await project([fan(10)], (request) =>
+    ++served > 4 && served < 8 ? undefined : fingerprint(request),
+  );
+  const cluster = servers.clusterFor(home);
+  await cluster.worker();
+  const client = cluster.start(how === '--cancel' ? ['--detach'] : []);
+  await eventually(() => model.requests.length === 7);
+  if (how === 'Ctrl+C') client.child.kill('SIGINT');
+  else if (how === 'Temporal') await servers.temporal.cli('workflow', 'cancel', '-w', workflowOf(home));
+  else {
+    expect(await run()).toMatchObject({ status: 3, stderr: expect.stringContaining('under way on Temporal') });
+    await succeeds(cluster.tiller('run', '--cancel'));
+  }
+  expect((await client.done).status).toBe(how === '--cancel' ? 0 : 130);
+  await eventually(() => model.requests.every(({ closed }) => closed));
+  expect(await run()).toMatchObject({ status: 0, roles: 'AAAAAA' });
+});
+
+test('a worker that is stopped hands its tasks on', async () => {
+  let served = 0;
+  const { home, model } = await project([fan(6)], (request) => (++served <= 3 ? undefined : fingerprint(request)));
+  const cluster = servers.clusterFor(home);
+  const worker = await cluster.worker();
+  const client = cluster.start(['--json']);
+  await eventually(() => model.requests.length === 3);
+  await (worker.child.kill() && worker.done);
+  await cluster.worker();
+  expect((await succeeds(client.done)).stdout).not.toContain('cancelled');
+  expect(outputs(home)).toHaveLength(6);
+});
+
+test('a failing model is tried as often as on one machine, and not again by Temporal', async () => {
+  const { home, model } = await project(
+    { global: { retries: 1 }, pipeline: [{ step: 's', roles: ['a'] }] },
+    { status: 503 },
+  );
+  const cluster = servers.clusterFor(home);
+  await cluster.worker();
+  expect((await cluster.run()).status).toBe(1);
+  expect(model.requests).toHaveLength(2);
+});
+
+test('secrets stay out of a bucket, and a file edited during the run is kept', async () => {
+  const steps = [
+    { step: 'files', run: 'ls -A', output: 'output/files.txt' },
+    { step: 's', roles: ['a'], output: 'output/s.md' },
+  ];
+  const { home } = await project(steps, fingerprint, { files: { '.env': 'TOKEN=abcdefgh12345678', 'a.txt': '' } });
+  const cluster = servers.clusterFor(home, 'bucket');
+  await succeeds(cluster.run(['--detach']));
+  home.write({ 'output/s.md': 'Mine.' });
+  await cluster.worker();
+  expect((await succeeds(cluster.run())).stderr).toContain('Kept output/s.md');
+  expect(home.read('output/files.txt')).toBe('a.txt\ntiller.yaml\n');
+  expect(home.read('output/s.md')).toBe('Mine.');
+});
+
+test('a wrong address, namespace, bucket or key is named, and leaves nothing in the way', async () => {
+  const { home, run } = await project([{ step: 's', roles: ['a'] }]);
+  const cluster = servers.clusterFor(home, 'bucket');
+  const [closed] = await freePorts(1);
+  const fails = async (args, env, text) =>
+    expect(await cluster.run(args, env)).toMatchObject({
+      status: expect.toBeOneOf([1, 2]),
+      stderr: expect.stringContaining(text),
+    });
+  await fails(['--address', `127.0.0.1:${closed}`], {}, "Can't reach Temporal");
+  await fails(['--namespace', 'nowhere'], {}, 'nowhere');
+  await fails(['--store', 'runs'], {}, 's3://BUCKET');
+  await fails([], { AWS_SECRET_ACCESS_KEY: 'wrong' }, 'SignatureDoesNotMatch');
+  await fails([], { AWS_SECRET_ACCESS_KEY: undefined }, 'AWS_SECRET_ACCESS_KEY');
+  await succeeds(run());
+});
+
+test('10,000 items finish', async () => {
+  const rows = { 'items.jsonl': range(10_000).join('\n') };
+  const step = {
+    step: 's',
+    for_each: { rows: 'items.jsonl' },
+    roles: ['a'],
+    max_concurrency: 64,
+    output: 'output/all.jsonl',
+  };
+  const { home, model } = await project([step], promptOf, { files: rows });
+  const cluster = servers.clusterFor(home);
+  await Promise.all([cluster.worker(), cluster.worker()]);
+  await succeeds(cluster.run());
+  expect(model.requests).toHaveLength(10_000);
+  expect(jsonLines(home.read('output/all.jsonl'))).toEqual(range(10_000).map((n) => `<item>\n${n}\n</item>`));
+});
