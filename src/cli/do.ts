@@ -124,6 +124,13 @@ export default async function doRequest(invocation: Invocation<Flags>): Promise<
       return EXIT.done;
     }
 
+    if (plan.partial && !flags.dryRun && (gate.mode === 'yes' || gate.mode === 'contained')) {
+      session.add(toolResult(call, 'Not run: it leaves out part of the request.'));
+      throw new NotRunError(
+        `Not run, since it may leave out part of the request: ${exactText(command)}`,
+        'Say it in other words, or ask on a terminal in the default mode, where you can review it.',
+      );
+    }
     const outcome = await runReviewed(invocation, gate, order);
     if (!outcome.ran && outcome.why === 'revise') {
       session.add(toolResult(call, 'Not run: the user wants it changed.'));

@@ -17,6 +17,8 @@ export interface CheckedPlan extends Plan {
   fault?: string;
   /** Why Tiller is unsure that it does what was asked. */
   doubt?: string;
+  /** It is a change that leaves out part of the request, so only a person may let it run. */
+  partial?: boolean;
 }
 
 const LEVELS: Record<string, Level> = { low: 1, medium: 2, high: 3 };

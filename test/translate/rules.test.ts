@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readRequest } from '../../src/translate/reading/read.ts';
-import { leftOut } from '../../src/translate/recipes/match.ts';
+import { findCandidates, leftOut } from '../../src/translate/recipes/match.ts';
 import { adapt } from '../../src/translate/small/examples.ts';
+import { refersBack, withAntecedent } from '../../src/translate/small/follow.ts';
 import { scratch, writeFiles } from '../support/home.ts';
 import { candidatesFor, library } from './support.ts';
 
@@ -32,6 +33,28 @@ test.each([
 ])('%j deletes no file', (request) => {
   const commands = offered(request, folderWith({ 'a.txt': 'x\n' })).map(({ command }) => command);
   expect(commands.filter((command) => /-delete|^rm /.test(command))).toEqual([]);
+});
+
+test.each([
+  ['list the .txt files in docs', 'now delete them', "find docs -type f -name '*.txt' -delete"],
+  ['list the files in docs', 'only the .txt ones', "find docs -type f -name '*.txt'"],
+  ['what is listening on port 8080', 'no, I meant 8081', expect.stringMatching(/:8081'?$/)],
+  ['docs 里最大的 3 个文件', '不对，我是说 5 个', expect.stringMatching(/-n 5$/)],
+  ['the 2 largest .txt files', 'delete them', undefined],
+])('after %j, %j is %j', (first, next, command) => {
+  const cwd = folderWith({ 'docs/a.txt': '' });
+  const rules = {
+    read: (text) => readRequest(library.lexicon, text, cwd, {}),
+    fit: (reading) => findCandidates(library, reading, false),
+  };
+  const args = JSON.stringify({ command: rules.fit(rules.read(first))[0].command });
+  const earlier = [
+    { role: 'user', content: first },
+    { role: 'assistant', parts: [{ type: 'tool_call', args }] },
+  ];
+  expect(refersBack(rules.read(next))).toBe(true);
+  const reading = withAntecedent(rules, rules.read(next), earlier);
+  expect(reading && rules.fit(reading).find((candidate) => !leftOut(candidate).length).command).toEqual(command);
 });
 
 test('any quoted text is replaced as text', () => {

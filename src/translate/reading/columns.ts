@@ -39,7 +39,7 @@ function addNames(
     nouns.filter((group) => group.some((noun) => names.includes(noun))).flat();
   const rounds: [(column: Column) => string[], number][] = [
     [own, WEIGHT.firm],
-    [(column) => alike(own(column)), WEIGHT.unknown],
+    [(column) => alike(own(column)), WEIGHT.firm],
     [(column) => words(column).filter((word) => word.length > 2 || word === 'id'), WEIGHT.unknown],
     [(column) => alike(words(column)), WEIGHT.unknown],
   ];
@@ -80,7 +80,8 @@ export function tableGlossaries(table: Table, request: string, nouns: string[][]
   const [columns, values, keys]: [Glossary, Glossary, Glossary] = [new Map(), new Map(), new Map()];
   const mean = (column: Column, weight: number): Meaning => columnMeaning(column, table.language, weight);
   addNames(columns, table.columns, nouns, mean);
-  const [amount, price] = ['quantity', 'price'].map((name) => columns.get(name)?.values?.measure);
+  const [quantity, stock, price] = ['quantity', 'stock', 'price'].map((name) => columns.get(name)?.values?.measure);
+  const amount = quantity ?? stock;
   if (amount && price) {
     addNames(
       columns,
@@ -112,6 +113,41 @@ export function tableGlossaries(table: Table, request: string, nouns: string[][]
   return [columns, values, keys];
 }
 
+const isUnplaced = ({ weight, values, senses }: Token): boolean =>
+  !values.column &&
+  !values.value &&
+  !values.entry &&
+  !values.key &&
+  (weight === WEIGHT.unknown || senses.includes('thing'));
+
+/** Gives words to columns that have no heading: as the request defines them, or to the only one that "each …" could mean. */
+function nameColumns(tokens: Token[], { columns }: Table): void {
+  const name = (word: Token, values: Token['values']): void => {
+    const isSame = (token: Token): boolean =>
+      stems(token.text.toLowerCase()).some((stem) => stems(word.text.toLowerCase()).includes(stem));
+    for (const [at, token] of tokens.entries())
+      if (isSame(token)) tokens[at] = { ...token, values, weight: WEIGHT.firm };
+  };
+  const groups = columns.filter(
+    (column) => !column.names.length && !isMeasure(column) && new Set(column.cells).size < column.cells.length / 1.5,
+  );
+  for (const [at, token] of tokens.entries()) {
+    const after = tokens.slice(at + 1, at + 6);
+    const word = after.find(({ weight, values }) => weight > WEIGHT.vague && !values.file);
+    if (!word || !isUnplaced(word)) continue;
+    if (token.values.column && after.slice(0, after.indexOf(word)).some(({ senses }) => senses.includes('is')))
+      name(word, token.values);
+    else if (
+      groups[0] &&
+      !groups[1] &&
+      after.indexOf(word) === 0 &&
+      /\b(each|by|which|unique)\b/.test(token.senses.join(' '))
+    ) {
+      name(word, { column: groups[0].code, group: groups[0].code });
+    }
+  }
+}
+
 /** Joins words that are one thing to the table: "status is paid", "third column", "price times quantity". */
 export function joinColumnPhrases(tokens: Token[], table: Table): Token[] {
   const joined = [...tokens];
@@ -139,6 +175,7 @@ export function joinColumnPhrases(tokens: Token[], table: Table): Token[] {
       replace(at, 2, numbered(next.n));
     } else if (here.column && here.column === next.column) replace(at--, 2, joined[at + 1] ?? {});
   }
+  nameColumns(joined, table);
   const namesValueNearby = ({ values: { column, value } }: Token, at: number): boolean =>
     !value && joined.slice(Math.max(0, at - 2), at + 5).some((token) => token.senses.includes(`of ${column}`));
   return joined.filter((token, at) => !namesValueNearby(token, at));

@@ -3,6 +3,12 @@ import type { Column, Table } from './table.ts';
 
 const ACCESS = /^\S+ \S+ \S+ \[\d\d\/\w{3}\/\d{4}:[^\]]+\] "/;
 const LEVEL = /^\[?(TRACE|DEBUG|INFO|NOTICE|WARN(ING)?|ERROR|FATAL|CRIT(ICAL)?)\]?:?$/i;
+/** Fields that are known by their shape, wherever in the line a server puts them. */
+const REQUEST_FIELDS = {
+  method: /^"?(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$/,
+  'url, path, page': /^\/\S*$/,
+  'status, code': /^[1-5][0-2]\d$/,
+};
 const ADDRESS = String.raw`[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+`;
 const DAY = '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]';
 const CLOCK = '[0-9][0-9]:[0-9][0-9]:[0-9][0-9]';
@@ -34,6 +40,22 @@ function accessColumns(lines: string[]): Column[] {
   ];
 }
 
+/** The other fields of a log whose lines all have as many. Only one in capitals has a name that can be guessed. */
+function plainColumns(rows: string[][], known: Column[]): Column[] {
+  const [first = []] = rows;
+  if (rows.some((row) => row.length !== first.length)) return [];
+  return first.slice(0, 30).flatMap((field, at) => {
+    const cells = rows.map((row) => row[at] ?? '');
+    const code = `$${at + 1}`;
+    if (/=|^\d+[-:.]\d+[-:.]/.test(field) || known.some((column) => column.code === code)) return [];
+    return {
+      names: cells.every((cell) => /^[A-Z_]+$/.test(cell)) ? ['status', 'outcome', 'event', 'action'] : [],
+      code,
+      cells,
+    };
+  });
+}
+
 function eventColumns(lines: string[]): Column[] {
   const rows = lines.map((line) => line.trim().split(/\s+/));
   const columns: Column[] = [];
@@ -61,8 +83,12 @@ function eventColumns(lines: string[]): Column[] {
     const setup = '{ ms = match($0, /[0-9.]+ ?ms/) ? substr($0, RSTART) + 0 : "" }';
     columns.push({ names: ['duration'], code: 'ms', setup, cells: timings });
   }
+  for (const [names, shape] of Object.entries(REQUEST_FIELDS)) {
+    const at = rows[0]?.findIndex((_, index) => rows.every((row) => shape.test(row[index] ?? ''))) ?? -1;
+    if (at >= 0) columns.push({ names: names.split(', '), code: `$${at + 1}`, cells: rows.map((row) => row[at]) });
+  }
   const level = rows[0]?.findIndex((field) => LEVEL.test(field)) ?? -1;
-  if (level < 0) return columns;
+  if (level < 0) return [...columns, ...plainColumns(rows, columns)];
   const cellsAt = (index: number): string[] => rows.map((row) => row[index] ?? '');
   columns.push({ names: ['level'], code: `$${level + 1}`, cells: cellsAt(level) });
   const sourced = cellsAt(level + 1).every((cell) => /^[a-z[][^=]*$|:$|^$/.test(cell));

@@ -19,6 +19,7 @@ export function entryValues({ path, folder }: Entry): Token['values'] {
 export function nameMeaning(tree: Tree, name: string, quoted = false): Meaning {
   const values: Token['values'] = { text: name, word: name };
   const ext = /^\*?\.(\w+(?:\.\w+)?)$/.exec(name)?.[1];
+  if (quoted && name === '~') return { values: { glob: '*~', text: name }, weight: WEIGHT.firm };
   const entry = locate(tree, name);
   if (entry) Object.assign(values, entryValues(entry), quoted ? {} : { text: undefined });
   if (ext && !entry) Object.assign(values, { ext, glob: `*.${ext}` });
@@ -30,7 +31,7 @@ export function nameMeaning(tree: Tree, name: string, quoted = false): Meaning {
     if (values.tar || values.zip) values.new = undefined;
     if (!entry && hasNamesakes(tree, name)) values.namesake = values.path;
     if (/\/.|.\.[a-z]\w*$/i.test(name) && !values.tar && !values.zip) values.member = name;
-    if (ADDRESS.test(name)) values.url = name;
+    if (ADDRESS.test(name)) Object.assign(values, { url: name, new: undefined, member: undefined });
   }
   return { values, senses: ext ? [`.${ext}`] : [], weight: WEIGHT.firm };
 }
@@ -44,6 +45,26 @@ export function unusualNames(tree: Tree): Glossary {
       for (const key of [name, `${name}/`])
         if (!glossary.has(key.toLowerCase())) glossary.set(key.toLowerCase(), meaning);
     }
+  }
+  return glossary;
+}
+
+/** The extensions in the tree, so that "the tif files" needs no dot. A word that means something else stays that. */
+export function extensionsIn({ entries }: Tree, isWord: (text: string) => boolean): Glossary {
+  const extensions = entries.flatMap(
+    ({ path, folder }) => (!folder && /[^/]\.([a-z][a-z\d]{0,7})$/i.exec(path)?.[1]) || [],
+  );
+  const meaning = (ext: string): Meaning => ({
+    senses: [`.${ext}`],
+    values: { ext, glob: `*.${ext}` },
+    weight: WEIGHT.firm,
+  });
+  const glossary: Glossary = new Map();
+  for (const ext of new Set(extensions.sort())) {
+    const name = ext.toLowerCase();
+    if (name.length > 1 && !isWord(name)) glossary.set(name, meaning(ext));
+    else if (!/^(new|old|in|a|data|log)$/.test(name))
+      for (const noun of ['file', 'script', '文件', '脚本']) glossary.set(`${name} ${noun}`, meaning(ext));
   }
   return glossary;
 }

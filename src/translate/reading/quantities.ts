@@ -44,7 +44,7 @@ const minutesIn = (unit = ''): number => MINUTES.find(([name]) => name.test(unit
 
 function plainNumber(text = ''): Token['values'] {
   const values: Token['values'] = { n: String(toNumber(text)) };
-  if (/^[0-2]?[0-7]{3}$/.test(text)) values.mode = text;
+  if (/^(0?[0-7]{3}|[124]7[0-7]{2})$/.test(text)) values.mode = text;
   if (/^(19[7-9]|20[0-6])\d$/.test(text)) values.date = text;
   return values;
 }
@@ -85,6 +85,7 @@ const FORMS: Form[] = [
     }),
   ],
   ['(?<=(?:last|past) )(hour|day|week|month|year)', (unit) => ({ age: String(minutesIn(unit)) })],
+  ['(?:this |这个?|本)(week|month|周|星期|月)', (unit) => ({ age: String(minutesIn(unit)) })],
   [String.raw`第 ?${NUMBER}|(\d+)(?:st|nd|rd|th)`, (han, digits) => ({ nth: String(toNumber(han ?? digits)) })],
   [`(${ORDINALS.join('|')})`, (word = '') => ({ nth: String(ORDINALS.indexOf(word) + 1) })],
   [`[$¥€£]?${NUMBER}(?: ?(?:ms|%|元|岁|毫秒))?`, plainNumber],

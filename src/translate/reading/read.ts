@@ -5,7 +5,7 @@ import { repositoryRoot, resolvePath } from '../../system/paths.ts';
 import { joinColumnPhrases, tableGlossaries } from './columns.ts';
 import type { Lexicon } from './lexicon.ts';
 import { logTable } from './logs.ts';
-import { impliedFile, unusualNames } from './names.ts';
+import { extensionsIn, impliedFile, unusualNames } from './names.ts';
 import { split } from './split.ts';
 import { delimitedTable, jsonTable, SAMPLE_ROWS, sampleOf, type Table } from './table.ts';
 import { type Glossary, merge, stems, type Token, WEIGHT } from './token.ts';
@@ -19,6 +19,7 @@ export interface Reading {
   data?: { path: string; sample: string; table: Table; tokens: Token[] };
 }
 
+const GIT_SENSES = /^(git|commit|branch|tag|merge|checkout|repository|blame|restore)$/;
 const GIT_TIMEOUT_MS = 500;
 
 function repositoryGlossary(cwd: string, env: Environment): Glossary {
@@ -81,7 +82,9 @@ function withoutIdleText(tokens: Token[], sample: string): Token[] {
   const lines = sample.trimEnd().split('\n', SAMPLE_ROWS);
   return tokens.map((token) => {
     const { text, ...values } = token.values;
-    if (!text || token.senses.includes('quoted') || !/^[a-z]+$/i.test(text)) return token;
+    if (!text || token.senses.includes('quoted')) return token;
+    if (values.new && !sample.includes(text)) return { ...token, values };
+    if (!/^[a-z]+$/i.test(text)) return token;
     const holding = lines.filter((line) => line.includes(text)).length;
     if (holding < lines.length && (holding || text === text.toUpperCase())) return token;
     const isIdle = !values.column && !values.value && !values.key && !token.senses.length;
@@ -98,14 +101,16 @@ function tableOf(path: string, sample: string, request: string): Table {
 
 export function readRequest(lexicon: Lexicon, request: string, cwd: string, env: Environment): Reading {
   const tree = readTree(cwd);
-  const glossaries = [unusualNames(tree)];
+  const glossaries = [unusualNames(tree), extensionsIn(tree, (text) => lexicon.words.has(text))];
   const splitWith = (...more: Glossary[]): Token[] =>
     split({ lexicon, tree, glossaries: [...glossaries, ...more] }, request);
   let tokens = splitWith();
-  const aboutGit = tokens.some(({ senses }) =>
-    senses.some((sense) => /^(git|commit|branch|tag|merge|checkout)$/.test(sense)),
-  );
-  if (aboutGit && repositoryRoot(cwd)) tokens = splitWith(repositoryGlossary(cwd, env));
+  const aboutGit = tokens.some(({ senses }) => senses.some((sense) => GIT_SENSES.test(sense)));
+  if ((aboutGit || !tokens.some(({ values }) => values.entry ?? values.glob)) && repositoryRoot(cwd)) {
+    const withRefs = splitWith(repositoryGlossary(cwd, env));
+    // One word may be a branch's name by chance, but hardly two.
+    if (aboutGit || withRefs.filter(({ values }) => values.ref).length > 1) tokens = withRefs;
+  }
 
   const named = tokens.find(({ values }) => values.file)?.values.file;
   const path = named ?? impliedFile(tree, request, lexicon.nouns);

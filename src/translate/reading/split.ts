@@ -16,13 +16,14 @@ const MAX_PHRASE = 60;
 const QUOTED = /"([^"]+)"|(?<![a-z\d])'(.+?)'(?![a-z\d])|`([^`]+)`|“([^”]+)”|‘([^’]+)’|「([^」]+)」|《([^》]+)》/iy;
 const CHUNK = /[\w~./*$@#+=%[-](?:[\w~./*$@#+=%[\]-]|[:?&](?=[\w/.]))*/y;
 /** A new file's name in Chinese, which only its place after a space sets apart. */
-const CHINESE_NAME = /(?<= )[\w./-]*(?:\p{Script=Han}[\w/-]*){1,8}(?:\.[a-z]\w{0,4}\b|\/(?= |$))/uy;
+const CHINESE_NAME =
+  /(?<= )(?:[\w./-]*(?:\p{Script=Han}[\w/-]*){1,8}(?:\.[a-z]\w{0,4}\b|\/(?= |$))|[\w./-]+\/(?![下里中目文的])\p{Script=Han}{1,4}(?=[ ，。]|$))/uy;
 const PLACE_BEFORE =
   /\b(in|under|from|to|into|inside|within|of|below|beneath|folder|directory|except|excluding|and) (the |my )?$/;
-const PLACE_AFTER = /^ ?(sub)?(folder|director|dir\b|tree\b|into\b|to\b)/;
+const PLACE_AFTER = /^ ?(sub)?(folder|director|dir\b|tree\b|into\b|to\b|has\b|have\b|contain|take)/;
 
 /** After these, even a word that the lexicon knows is a name. */
-const NAME_BEFORE = /(\b(called|named|the (word|string|keyword|prefix|suffix)) |(名为|叫|叫做) ?)$/;
+const NAME_BEFORE = /(\b(called|named|call it|name it|the (word|string|keyword|prefix|suffix)) |(名为|叫|叫做) ?)$/;
 
 function stickyMatch(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
@@ -35,6 +36,8 @@ function chunkMeaning({ tree, lexicon }: Vocabulary, request: string, at: number
   const known = stems(lower).some((stem) => lexicon.words.has(stem) || lexicon.compounds.has(stem));
   const [before, after] = [request.slice(0, at), request.slice(at + chunk.length)];
   const capitalised = /[A-Z]/.test(/(^|[.?!:;] )$/.test(before) ? chunk.slice(1) : chunk) && chunk !== 'I';
+  // A lone tilde is far more often the end of an editor's backup than the whole home folder.
+  if (chunk === '~' && /\bend|backup|结尾|备份/i.test(request)) return nameMeaning(tree, '*~');
   const foreign = hasChinese(request);
   if (!known && (capitalised || foreign || /[^a-z-]|^-/i.test(chunk))) return nameMeaning(tree, chunk);
   const entry = locate(tree, chunk);
@@ -105,7 +108,12 @@ function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length:
     !isHyphenated(vocabulary, request.slice(Math.max(0, at - 1), at), chunk)
   ) {
     const isQuantity = found.some(([length, { values }]) => length === chunk.length && (values?.n ?? values?.nth));
-    found.push([chunk.length, isQuantity ? { values: { word: chunk } } : chunkMeaning(vocabulary, request, at, chunk)]);
+    found.push([
+      chunk.length,
+      isQuantity
+        ? { values: { word: chunk, ...(/^\d{4,}$/.test(chunk) && { path: chunk }) } }
+        : chunkMeaning(vocabulary, request, at, chunk),
+    ]);
   }
 
   const length = Math.max(1, ...found.map(([size]) => size));
@@ -117,7 +125,7 @@ function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length:
     const token = merge(text, meanings);
     // "One" is more often a pronoun than a number, and what the rows are called adds nothing.
     const idle =
-      /^(one|一)$/i.test(text) || (token.senses.includes('row') && !token.values.value && !token.values.file);
+      /^(one|一)$/i.test(text) || (token.senses.includes('row') && !token.values.value && !token.values.entry);
     return [length, [idle ? { ...token, weight: WEIGHT.vague } : token]];
   }
   if (/\p{L}/u.test(text)) return [1, [merge(text, [{ values: { word: text }, weight: WEIGHT.unknown }])]];

@@ -9,6 +9,8 @@ export type SlotType =
   | 'zip'
   | 'compressed'
   | 'member'
+  | 'leaf'
+  | 'nested'
   | 'namesake'
   | 'sign'
   | 'setting'
@@ -67,6 +69,7 @@ export function stems(phrase: string): string[] {
   const endings: [RegExp, string][] = [
     [/(?<=\w[^s])s$/, ''],
     [/(?<=\w(?:[sxo]|[cs]h))es$/, ''],
+    [/(?<=\w{4})ly$/, ''],
     [/(?<=\w\w)ie[sd]$/, 'y'],
     [/(?<=\w{3})(ed|ing)$/, ''],
     [/(?<=\w\w)(ed|ing)$/, 'e'],

@@ -27,7 +27,7 @@ export interface Match {
 }
 
 /** Slots that only the real data, or a particular kind of file, can fill. */
-const SPECIFIC = /^(column|measure|group|flag|value|key|setting|member)$/;
+const SPECIFIC = /^(column|measure|group|flag|key|setting|member|nested)$/;
 const GRAMMAR = /^(name|new|file|folder|all|each|them|which|what|find|show|only|here|not|term|line|recursive|make)$/;
 const MAX_MATCHES = 24;
 const NOTHING: Match = { used: [], slots: {}, strength: 0 };
@@ -46,10 +46,16 @@ export function parsePhrasings(text: string): Phrasing[] {
   return text.split(' / ').map((phrasing) => phrasing.split(', ').map((phrase) => phrase.split(' ').map(parseStep)));
 }
 
+function valueFor(values: Token['values'], type: SlotType): string | undefined {
+  if (type === 'leaf') return values.path?.includes('/') || values.dir ? undefined : values.path;
+  if (type === 'nested') return values.entry?.includes('/') ? values.entry : undefined;
+  return values[type];
+}
+
 function fills({ values, weight, senses }: Token, type: SlotType, among: string[] | undefined): boolean {
-  const value = values[type];
+  const value = valueFor(values, type);
   // A word that only holds the sentence together is not a name.
-  if ((type === 'word' || type === 'path') && !values.text && senses.some((sense) => GRAMMAR.test(sense))) return false;
+  if (/^(word|path|leaf)$/.test(type) && !values.text && senses.some((sense) => GRAMMAR.test(sense))) return false;
   return value !== undefined && (weight > WEIGHT.glue || Boolean(values.text)) && (among?.includes(value) ?? true);
 }
 
@@ -66,8 +72,10 @@ function worth(token: Token, choice: Step['choices'][number]): number {
   const type = typeof choice === 'string' ? undefined : choice.type;
   if (type === 'text' && isMeaningful(token)) return 0.3;
   if (type === 'word' && !token.values.sign) return isMeaningful(token) ? -1.5 : 0.8;
-  if (type === 'path' && !token.values.entry && isMeaningful(token)) return token.weight === WEIGHT.firm ? -1.2 : -0.1;
+  if ((type === 'path' || type === 'leaf') && !token.values.entry && isMeaningful(token))
+    return token.weight === WEIGHT.firm ? -1.2 : -0.1;
   if (type && /^(tar|zip|compressed)$/.test(type)) return 2.5;
+  if (type === 'value' || (type === 'measure' && token.values.measure?.includes('*'))) return 2;
   if (type && SPECIFIC.test(type)) return 1.5;
   return token.weight <= WEIGHT.vague && choice !== 'each' ? 0.25 : 1;
 }
@@ -79,7 +87,8 @@ function take(match: Match, step: Step, token: Token, at: number, beside: boolea
   if (!choice || (!step.peeks && match.used.includes(at))) return undefined;
   if (step.peeks) return { ...match, strength: match.strength + 0.25 };
   const slots = { ...match.slots };
-  if (typeof choice !== 'string') slots[choice.name] = [...(slots[choice.name] ?? []), token.values[choice.type] ?? ''];
+  if (typeof choice !== 'string')
+    slots[choice.name] = [...(slots[choice.name] ?? []), valueFor(token.values, choice.type) ?? ''];
   return { used: [...match.used, at], slots, strength: match.strength + worth(token, choice) + (beside ? 0.25 : 0) };
 }
 
@@ -109,7 +118,10 @@ function* extend(tokens: Token[], steps: Step[], match: Match, last: number, lis
       : !token.senses.includes('pause');
     if (!anywhere && (token.weight > WEIGHT.glue || !passable || step.tight)) break;
   }
-  if (step.optional) yield* extend(tokens, rest, match, last);
+  // The gap that was allowed before a step that is left out is allowed before the next.
+  const [next, ...later] = rest;
+  if (step.optional)
+    yield* extend(tokens, next && step.distant ? [{ ...next, distant: true }, ...later] : rest, match, last);
 }
 
 /** The ways in which the tokens fit any of the phrasings, strongest first. */

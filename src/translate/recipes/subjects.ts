@@ -1,10 +1,9 @@
 // What recipes act on: a choice of files, or of rows. Each turns its parts' fragments into whole pieces of a command.
 import { isMeasure } from '../reading/columns.ts';
 import type { Reading } from '../reading/read.ts';
+import type { Additions } from './parts.ts';
 import { type Filling, inSingleQuotes, quotePath } from './template.ts';
 
-/** What the parts of a request added to each slot. */
-export type Additions = Record<string, string[] | undefined>;
 type Fragments = Filling['fragments'];
 
 function nameTest(globs: string[], anyCase: boolean): string {
@@ -28,7 +27,8 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading): Frag
   if (named.length) {
     // "The log app.log" names one file, but "a.txt and the logs" is more than a list of names can say.
     const described = (name: string): boolean => globs.some((glob) => name.includes(glob.replace('*', '')));
-    if ((globs.length && !named.every(described)) || skip.length) return undefined;
+    if ((globs.length && !named.every(described)) || skip.length || test.some((one) => /^(! )?-name/.test(one)))
+      return undefined;
     const names = [...new Set(named)].join(' ');
     const find = ['find', names, ...test].join(' ');
     const listed = { find, loop: `for f in ${names}; do`, narrowed: '', root: '.', names, list: find };

@@ -1,8 +1,9 @@
-// Requests that lean on the one before: "now delete them", "only the Python ones".
+// Requests that lean on the one before: "now delete them", "only the Python ones", "no, I meant 8081".
 import { parseArguments } from '../../model/history.ts';
 import { callsOf, type Message } from '../../model/types.ts';
 import type { Reading } from '../reading/read.ts';
-import type { Token } from '../reading/token.ts';
+import { type SlotType, type Token, WEIGHT } from '../reading/token.ts';
+import { isLiteral } from '../recipes/account.ts';
 import type { Candidate } from '../recipes/match.ts';
 
 export interface Rules {
@@ -10,22 +11,34 @@ export interface Rules {
   fit(reading: Reading): Candidate[];
 }
 
+const CORRECTION =
+  /\b(i meant?|make (it|that)|(what|how) about|instead|same (for|in|with))\b|^no,|我是说|我说的是|应该是|不对|呢\W*$/i;
+const CORRECTING = /^(not|instead|same|make|them|what)$/;
+const KINDS: SlotType[] = ['size', 'age', 'date', 'n', 'dir', 'file', 'glob', 'text'];
+
 const has = (token: Token | undefined, senses: RegExp): boolean =>
   token?.senses.some((sense) => senses.test(sense)) ?? false;
-const namesSubject = (token: Token): boolean =>
-  Boolean(token.values.entry ?? token.values.glob ?? token.values.new) || has(token, /^(file|folder|branch|commit)$/);
-
+const kindOf = ({ values }: Token): SlotType | undefined => KINDS.find((kind) => values[kind]);
 const refines = ({ tokens }: Reading): boolean =>
   has(
     tokens.find(({ weight }) => weight > 0),
     /^(only|not|instead)$/,
   );
 
-export function refersBack(reading: Reading): boolean {
-  const first = reading.tokens.find((token) => has(token, /^them$/) || namesSubject(token));
-  return (
-    has(first, /^them$/) || refines(reading) || /\b(again|instead|the same)\W*$|刚才|上面|上一条/i.test(reading.request)
+/** The one name or number of a request that says nothing else. */
+function correction({ request, tokens }: Reading): Token | undefined {
+  const rest = tokens.filter(
+    (token) => token.weight >= WEIGHT.firm && !has(token, CORRECTING) && !/^meant?$/.test(token.text),
   );
+  return CORRECTION.test(request) && rest.length === 1 ? rest.find(isLiteral) : undefined;
+}
+
+export function refersBack(reading: Reading): boolean {
+  const namesSubject = (token: Token): boolean =>
+    Boolean(token.values.entry ?? token.values.glob ?? token.values.new) || has(token, /^(file|folder|branch|commit)$/);
+  const first = reading.tokens.find((token) => has(token, /^them$/) || namesSubject(token));
+  const isAgain = /\b(again|instead|the same)\W*$|刚才|上面|上一条/i.test(reading.request);
+  return has(first, /^them$/) || refines(reading) || isAgain || correction(reading) !== undefined;
 }
 
 /** The request together with what it takes over from the last one, where the rules can be sure of that. */
@@ -33,10 +46,17 @@ export function withAntecedent({ read, fit }: Rules, reading: Reading, earlier: 
   const request = earlier.findLast((message) => message.role === 'user')?.content;
   const [call] = callsOf(earlier.findLast((message) => message.role === 'assistant')?.parts ?? []);
   if (!request || !call) return undefined;
-  const before = fit(read(request)).find(({ command }) => command === parseArguments(call)?.command);
-  if (before && refines(reading)) return read(`${request}, ${reading.request}`);
+  const last = read(request);
+  const before = fit(last).find(({ command }) => command === parseArguments(call)?.command);
+  if (!before) return undefined;
+  const meant = correction(reading);
+  if (meant) {
+    const [said, ...others] = last.tokens.filter((token) => isLiteral(token) && kindOf(token) === kindOf(meant));
+    return said && !others.length ? read(request.replace(said.text, () => meant.text)) : undefined;
+  }
+  if (refines(reading)) return read(`${request}, ${reading.request}`);
   // Only a plain list or count stands for all the files that were chosen: "the five largest" does not.
-  if (!/^\{list\}( \| wc -l)?$/.test(before?.recipe.forms.usual ?? '') || !before) return undefined;
-  const pause: Token = { text: ',', senses: ['pause'], values: {}, weight: 0 };
+  if (!/^\{list\}( \| wc -l)?$/.test(before.recipe.forms.usual)) return undefined;
+  const pause: Token = { text: ',', senses: ['pause'], values: {}, weight: WEIGHT.glue };
   return { ...reading, tokens: [...before.subject, pause, ...reading.tokens] };
 }

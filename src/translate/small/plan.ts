@@ -8,6 +8,7 @@ import { library } from '../library/index.ts';
 import type { CheckedPlan } from '../plan.ts';
 import { readRequest } from '../reading/read.ts';
 import { WEIGHT } from '../reading/token.ts';
+import { isLiteral } from '../recipes/account.ts';
 import { type Candidate, findCandidates, leftOut } from '../recipes/match.ts';
 import type { Task, Translator } from '../translator.ts';
 import { type Background, fullBriefing, shortBriefing } from './brief.ts';
@@ -23,6 +24,7 @@ const MOST_TOOLS = 2;
 const MOST_EXAMPLES = 30;
 /** A recipe that less of the request bears out would only mislead the model. */
 const MIN_STRENGTH = 1.5;
+const MOST_LACKING = 3;
 
 async function followExample(
   translator: Translator,
@@ -40,11 +42,10 @@ async function followExample(
   return undefined;
 }
 
-/** Whether a recipe lacks so little that the model should go on from it. A deletion never does, nor a change that lacks a known word. */
+/** Whether a recipe lacks so little, and no name or number, that the model should go on from it. */
 function isAlmostWhole(near: Candidate): boolean {
   const firm = leftOut(near).filter(({ weight }) => weight >= WEIGHT.firm);
-  if (near.changes) return !firm.length && !near.recipe.effect.match(/^(Deletes|Empties|Throws)/);
-  return firm.length <= 2 && !firm.some(({ values }) => values.n ?? values.entry ?? values.date ?? values.value);
+  return firm.length <= MOST_LACKING && !firm.some(isLiteral);
 }
 
 async function writeFrom(
@@ -59,10 +60,9 @@ async function writeFrom(
       ? shortBriefing(background, translator.gate.secrets.mask(near.command))
       : fullBriefing(translator, background, near && { request: near.effect, command: near.command });
   const written = await writeFreely(translator, briefing, background.reading, repairs, signal);
-  if (written.command !== near?.command) return written;
-  const doubt = `the command takes no account of ${listed(leftOut(near))}`;
-  const fault = written.fault ?? (near.changes && !briefing.start ? doubt : undefined);
-  return { ...written, expectedEffect: near.effect, doubt, fault };
+  if (!near || !written.command.startsWith(near.command)) return written;
+  const doubt = `the command ${written.command === near.command ? 'takes' : 'may take'} no account of ${listed(leftOut(near))}`;
+  return { ...written, expectedEffect: near.effect, doubt, partial: near.changes };
 }
 
 export async function planWithRecipes(
