@@ -6,6 +6,7 @@ import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
 import { leanVendors } from './lean-vendors.mjs';
 import { ownZod } from './own-zod.mjs';
+import { workflowSource } from './workflow.mjs';
 
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
@@ -125,6 +126,7 @@ const worker = await build({
   write: false,
 });
 files.set('sqlite-worker.cjs', worker.outputFiles[0].text);
+files.set('workflow.cjs', await workflowSource(root));
 files.set(
   'node-sqlite3-wasm.wasm',
   readFileSync(join(root, 'node_modules/node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm')),

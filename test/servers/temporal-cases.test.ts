@@ -1,4 +1,4 @@
-// The cases of the local engine, with each `tiller run` given to two workers.
+// The cases of the local engine, with each `tiller run` given to two workers. STORE=bucket runs them through one.
 import { beforeAll, describe } from 'vitest';
 import { engine } from '../pipeline/support.ts';
 import { withServers } from './temporal-support.ts';

@@ -1,5 +1,9 @@
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { createSecureServer } from 'node:http2';
+import { connect } from 'node:net';
+import { createServer } from 'node:tls';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { fence, fingerprint, project, promptOf, range, sleep, slow, systemOf, tree } from '../pipeline/support.ts';
 import { jsonLines } from '../support/home.ts';
 import { KEY } from '../support/model.ts';
@@ -200,7 +204,7 @@ test("the worker's operator decides which commands run and which addresses get a
 
   rewrite({ roles: { a: { base_url: `${model.url}/other`, model: 'm' } }, pipeline: [{ step: 's', roles: ['a'] }] });
   expect(await cluster.run(['--trust'])).toMatchObject({
-    status: 1,
+    status: 3,
     stderr: expect.stringContaining('must be trusted'),
   });
   expect(model.requests).toHaveLength(0);
@@ -266,9 +270,11 @@ test('a failing model is tried as often as on one machine, and not again by Temp
 test('secrets stay out of a bucket, and a file edited during the run is kept', async () => {
   const steps = [
     { step: 'files', run: 'ls -A', output: 'output/files.txt' },
-    { step: 's', roles: ['a'], output: 'output/s.md' },
+    { step: 's', roles: ['a'], input: 'a.txt', output: 'output/s.md' },
   ];
-  const { home } = await project(steps, fingerprint, { files: { '.env': 'TOKEN=abcdefgh12345678', 'a.txt': '' } });
+  const { home, model } = await project(steps, fingerprint, {
+    files: { '.env': 'TOKEN=abcdefgh12345678', 'a.txt': 'It is abcdefgh12345678.' },
+  });
   const cluster = servers.clusterFor(home, 'bucket');
   await succeeds(cluster.run(['--detach']));
   home.write({ 'output/s.md': 'Mine.' });
@@ -276,6 +282,7 @@ test('secrets stay out of a bucket, and a file edited during the run is kept', a
   expect((await succeeds(cluster.run())).stderr).toContain('Kept output/s.md');
   expect(home.read('output/files.txt')).toBe('a.txt\ntiller.yaml\n');
   expect(home.read('output/s.md')).toBe('Mine.');
+  expect(promptOf(model.requests[0])).toMatch(/It is (?!abcdefgh)/);
 });
 
 test('a wrong address, namespace, bucket or key is named, and leaves nothing in the way', async () => {
@@ -293,6 +300,50 @@ test('a wrong address, namespace, bucket or key is named, and leaves nothing in 
   await fails([], { AWS_SECRET_ACCESS_KEY: 'wrong' }, 'SignatureDoesNotMatch');
   await fails([], { AWS_SECRET_ACCESS_KEY: undefined }, 'AWS_SECRET_ACCESS_KEY');
   await succeeds(run());
+});
+
+test('the client and the workers use TLS with a certificate, and send the API key', async () => {
+  const { home } = await project([{ step: 's', roles: ['a'] }], 'Fine.');
+  const subject = (name) => `-newkey rsa:2048 -nodes -subj /CN=${name} -keyout ${name}.key -out ${name}.pem`;
+  const leaf = '-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:temporal.test';
+  home.sh(`openssl req -x509 ${subject('ca')}; openssl req -x509 ${subject('leaf')} -CA ca.pem -CAkey ca.key ${leaf}`);
+  const tls = { key: home.read('leaf.key'), cert: home.read('leaf.pem'), ca: home.read('ca.pem'), requestCert: true };
+  async function listen(server) {
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    return {
+      TEMPORAL_ADDRESS: `127.0.0.1:${server.address().port}`,
+      TEMPORAL_API_KEY: 'temporal-key',
+      TEMPORAL_TLS_SERVER_NAME: 'temporal.test',
+      TEMPORAL_TLS_SERVER_CA_CERT_PATH: home.path('ca.pem'),
+      TEMPORAL_TLS_CLIENT_CERT_PATH: home.path('leaf.pem'),
+      TEMPORAL_TLS_CLIENT_KEY_DATA: tls.key,
+    };
+  }
+  const front = await listen(
+    createServer({ ...tls, ALPNProtocols: ['h2'] }, (socket) => {
+      const behind = connect(Number(servers.temporal.address.split(':')[1]), '127.0.0.1');
+      socket
+        .on('error', () => {})
+        .pipe(behind.on('error', () => {}))
+        .pipe(socket);
+    }),
+  );
+  const cluster = servers.clusterFor(home);
+  await cluster.worker([], front);
+  expect((await succeeds(cluster.run([], front))).stdout).toBe('Fine.\n');
+
+  const sent = [];
+  const refusing = await listen(
+    createSecureServer(tls, ({ headers }, response) => {
+      sent.push(headers.authorization);
+      response.writeHead(200, { 'content-type': 'application/grpc', 'grpc-status': '16' }).end();
+    }),
+  );
+  expect((await cluster.run([], refusing)).status).toBe(1);
+  await expect(cluster.worker([], refusing)).rejects.toThrow("Can't reach Temporal");
+  expect(sent.length).toBeGreaterThan(1);
+  expect(new Set(sent)).toEqual(new Set(['Bearer temporal-key']));
 });
 
 test('10,000 items finish', async () => {

@@ -70,14 +70,15 @@ export async function findAway(project: Project): Promise<Away | undefined> {
   const { version, run } = JSON.parse(text);
   const hint = `If that run is gone for good, remove ${file}.`;
   if (version !== VERSION || !isRunName(run)) throw new TillerError('Another version of Tiller left a run here.', hint);
+  const kept = readIfPresent(destinationFile(run));
   const destination = destinationOf({
-    ...JSON.parse(readIfPresent(destinationFile(run)) ?? '{}'),
+    ...JSON.parse(kept ?? '{}'),
     ...project.invocation.flags,
   });
   const shelf = shelfAt(destination, project, run);
   const order = await readOrder(shelf);
   if (!order) throw new TillerError(`The run ${run} is not in the store. Pass the --store that it began with.`, hint);
-  return { ...(await watchRun(shelf, order)), run, destination };
+  return { ...(await watchRun(shelf, order)), run, destination, own: kept !== undefined };
 }
 
 export const bringHome = (away: Away, { store, gate }: Project): Promise<void> => collect(away, store, gate, notice);

@@ -5,7 +5,7 @@ import type { Settings } from '../../config/settings.ts';
 import type { Plan } from '../../pipeline/format/plan.ts';
 import { beginSeries, newRunId, seriesToResume, startOf } from '../../pipeline/local/journal.ts';
 import { openStore } from '../../pipeline/local/store.ts';
-import { type Ending, isAtRest, isOver } from '../../pipeline/shared/board.ts';
+import { type Ending, isAtRest, isOver, wasCutShort } from '../../pipeline/shared/board.ts';
 import { filesToSend } from '../../pipeline/shared/files.ts';
 import { budgetOwners, sendProject, watchRun } from '../../pipeline/shared/home.ts';
 import { type Order, placeOrder, VERSION } from '../../pipeline/shared/order.ts';
@@ -13,7 +13,7 @@ import { spendingNote } from '../../pipeline/task/ledger.ts';
 import { guardPaths, isWithin } from '../../pipeline/task/paths.ts';
 import { clearPaths } from '../../pipeline/task/preflight.ts';
 import { checkSize, type Workflows } from '../../pipeline/temporal/client.ts';
-import { EXIT, TillerError, UsageError } from '../../system/errors.ts';
+import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
 import { type Questions, takeTurns } from '../../terminal/pipeline/questions.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
@@ -71,9 +71,9 @@ async function submit(
   for (const owner of budgetOwners(plan)) order.spent[owner] = await store.recall(spendingNote(series, owner));
   await placeOrder(shelf, order);
   await beginSeries(store, plan, series);
-  if (!shelf.sharesFiles) await sendProject(shelf, plan.folder, store, names);
+  if (!shelf.sharesFiles) await sendProject(shelf, gate, store, names);
   markAway(plan.folder, run, destination);
-  return { ...(await watchRun(shelf, order)), run, destination };
+  return { ...(await watchRun(shelf, order)), run, destination, own: true };
 }
 
 /** Starts the workflow if the server does not have it. Otherwise it says why it has stopped, if it has. */
@@ -81,7 +81,7 @@ async function keepRunning({ run, shelf, order: { plan } }: Away, workflows: Wor
   const state = await workflows.check(run);
   const ticket = { run, folder: shelf.sharesFiles ? plan.folder : undefined };
   if (state === 'lost') await workflows.start({ ticket, outline: plan.outline });
-  return typeof state === 'object' ? state.stopped : undefined;
+  return typeof state === 'object' ? `The workflow has stopped: ${state.stopped}` : undefined;
 }
 
 /** Shows the run's events until it rests, or the user leaves. It returns why the workflow stopped, if that was early. */
@@ -143,14 +143,18 @@ async function askHere(away: Away, { store }: Project, workflows: Workflows, { c
 }
 
 /** The run that the same command started earlier, if there is still something of it to see. Any other makes way. */
-async function rejoin(project: Project, plan: Plan): Promise<Away | undefined> {
+async function rejoin(project: Project, plan: Plan, flags: Invocation<RunFlags>['flags']): Promise<Away | undefined> {
   const away = await findAway(project);
   if (!away) return undefined;
   const { order, board } = away;
-  const same = JSON.stringify([order.plan, order.flags]) === JSON.stringify([plan, flagsFor(project.invocation.flags)]);
-  const unseen = isOver(board) ? board.ending?.status !== 'interrupted' : !isAtRest(board);
-  if (!same || !unseen) return void (await takeOver(project, away));
-  notice(`Attached to the run that began earlier${isOver(board) ? ', and has ended since' : ''}.`);
+  const same = JSON.stringify([order.plan, order.flags]) === JSON.stringify([plan, flagsFor(flags)]);
+  const unseen = isOver(board) ? !wasCutShort(board) && !flags.detach : !isAtRest(board);
+  if (!same || !unseen || (flags.force && !order.run.force)) return void (await takeOver(project, away));
+  notice(
+    isOver(board)
+      ? 'This is how the run that began earlier ended. Run again to take in any files that have changed since.'
+      : 'Attached to the run that began earlier.',
+  );
   return away;
 }
 
@@ -165,7 +169,7 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
   await clearPaths({ plan, gate, signal }, drafts);
   lockFolder(folder);
   const project = { invocation, gate, store: openStore(folder, true) };
-  const earlier = await rejoin(project, plan);
+  const earlier = await rejoin(project, plan, flags);
   const destination = earlier?.destination ?? destinationOf(flags);
   const workflows = await reach(invocation, destination);
   // A wrong namespace or key shows here, before anything is left behind.
@@ -180,7 +184,7 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
   // Whoever answered may not have reached the server.
   if (board.ending?.waits) await workflows.signal(away.run).catch((error) => notice(explained(error)));
   if (flags.detach) {
-    say(`Started the workflow tiller-${away.run}. Run the same command without --detach to watch it.`);
+    say(`The workflow tiller-${away.run} is under way. Run the same command without --detach to watch it.`);
     return EXIT.done;
   }
 
@@ -190,19 +194,17 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
     if (interrupted || stopped) await stop(away, project, workflows);
     else if (signal.aborted) return EXIT.interrupted;
     else await bringHome(away, project);
-    if (stopped) {
-      await forget(away, project);
-      throw new TillerError(
-        board.refusal ? `A worker turned the run down. ${board.refusal}` : `The run stopped. ${stopped}`,
-        'Run the same command again to resume.',
-      );
+    const refusal = board.ending?.refusal;
+    if (refusal) {
+      const Refusal = refusal.exit === EXIT.notRun ? NotRunError : UsageError;
+      throw new Refusal(`A worker turned the run down. ${refusal.message}`);
     }
+    if (stopped) throw new TillerError(stopped, 'Run the same command again to resume.');
     if (board.ending?.waits && (await askHere(away, project, workflows, questions))) continue;
     const ending = board.ending as Ending;
     const start = away.passes.at(-1)?.find((entry) => entry.type === 'start') ?? away.order.start;
     const exit = await view.end({ ...ending, run: start.run, ms: ending.time - start.time }, project.store);
-    // Workers have yet to read that they were interrupted, so the log is then left for the next run to remove.
-    if (isOver(board) && ending.status !== 'interrupted') await forget(away, project);
+    if (isOver(board) && !wasCutShort(board)) await forget(away, project);
     return exit;
   }
 }

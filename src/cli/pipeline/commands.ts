@@ -44,8 +44,7 @@ export function declarePipelineCommands(program: Command, run: Run): void {
     .option('--note <text>', 'pass this on to the steps that follow')
     .option('--item <label>', 'answer for only one item of a for_each')
     .action(run(() => import('./approve.ts')));
-  program
-    .command('report [run]')
+  onCluster(program.command('report [run]'))
     .description('describe the latest run, or an earlier one')
     .option(...PIPELINE)
     .option('--format <format>', 'html, md or json')

@@ -12,11 +12,11 @@ import { displayPath, resolvePath } from '../../system/paths.ts';
 import { jsonLine, writeJson } from '../../terminal/json.ts';
 import { table } from '../../terminal/pipeline/table.ts';
 import { exactLine, safeText } from '../../terminal/safe.ts';
-import { say } from '../../terminal/status.ts';
+import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, readSettings } from '../context.ts';
-import { folderOf } from './plan.ts';
+import { type ClusterFlags, explained, folderOf } from './plan.ts';
 
-interface Flags {
+interface Flags extends ClusterFlags {
   pipeline?: string;
   format?: string;
   output?: string;
@@ -50,7 +50,8 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const { words, flags, cwd } = invocation;
   const folder = folderOf(await readSettings(invocation));
   if (existsSync(awayFile(folder)) && tryLock(statePath(folder, 'lock'))) {
-    await (await import('./away.ts')).catchUp({ ...invocation, flags: { config: flags.config, proxy: flags.proxy } });
+    const { catchUp } = await import('./away.ts');
+    await catchUp(invocation).catch((error) => notice(`The run on Temporal is left out. ${explained(error)}`));
   }
   if (flags.list) {
     printRuns(folder, flags.json);

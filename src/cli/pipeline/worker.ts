@@ -71,9 +71,11 @@ function opener(invocation: Invocation<Flags>, store: string | undefined): Worke
       member = await joinRun(shelf, order, pass, folder);
       return { member, close, site: await siteFor(invocation, order, member, folder) };
     } catch (error) {
+      const refusal = { message: explained(error), exit: error instanceof NotRunError ? EXIT.notRun : EXIT.usage };
+      await member?.log.post({ type: 'end', status: 'failed', refusal, time: Date.now() }).finally(close);
+      if (member) throw new NotRunError(refusal.message);
       close();
-      await member?.log.post({ type: 'refusal', message: explained(error) });
-      throw member ? new NotRunError(explained(error)) : error;
+      throw error;
     }
   };
 }

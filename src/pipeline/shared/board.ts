@@ -12,11 +12,13 @@ export interface Ending {
   waits?: boolean;
   /** The result that is printed. */
   answer?: Hash;
+  /** Why a worker turned the run down, and the exit status that this has on one machine. */
+  refusal?: { message: string; exit: number };
 }
 
-/** With no hash, the file is gone. */
+/** What a file holds now, or held before it was overwritten. With no hash, it is gone. */
 export interface FileEntry {
-  type: 'file';
+  type: 'file' | 'overwritten';
   name: string;
   hash?: Hash;
   mode?: number;
@@ -30,7 +32,6 @@ export type Entry =
   | { type: 'start'; run: string; time: number }
   | Ending
   | { type: 'answered' | 'cancel' | 'alive' }
-  | { type: 'refusal'; message: string }
   | { type: 'lost'; who: string; time: number }
   | { type: 'hold' | 'free'; key: string }
   | { type: 'first'; key: string; value: unknown }
@@ -52,8 +53,6 @@ export interface Board {
   /** An approval has been answered since that pass began. */
   answered: boolean;
   cancelled: boolean;
-  /** Why a worker turned the run down. */
-  refusal?: string;
 }
 
 export const emptyBoard = ({ spent }: Order): Board => ({
@@ -68,6 +67,9 @@ export const emptyBoard = ({ spent }: Order): Board => ({
 });
 
 export const isOver = ({ ending }: Board): boolean => ending !== undefined && !ending.waits;
+
+/** It was ended from outside, and workers may yet have to read that. */
+export const wasCutShort = ({ ending }: Board): boolean => ending?.status === 'interrupted' || Boolean(ending?.refusal);
 
 /** Nothing more will happen unless a person acts. */
 export const isAtRest = (board: Board): boolean => isOver(board) || (board.ending !== undefined && !board.answered);
@@ -101,9 +103,6 @@ export function applyEntry(board: Board, entry: Entry, by: string): unknown {
       return;
     case 'cancel':
       board.cancelled = true;
-      return;
-    case 'refusal':
-      board.refusal = entry.message;
       return;
     case 'lost':
       return forget(board, entry.who, entry.time);

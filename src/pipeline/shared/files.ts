@@ -35,27 +35,32 @@ export async function filesToSend(folder: string, paths: PathGuard): Promise<str
   return names;
 }
 
-/** Returns the file's size. */
-export function sendFile(log: Log<Entry>, folder: string, name: string): number {
+/** The file as it is now. `edit` may change the content that is sent. */
+export function attachFile(
+  log: Log<Entry>,
+  folder: string,
+  name: string,
+  edit = (bytes: Buffer): Buffer => bytes,
+): FileEntry {
   const path = join(folder, name);
   const stats = statOf(path);
-  if (!stats) {
-    log.tell({ type: 'file', name });
-    return 0;
-  }
+  if (!stats) return { type: 'file', name };
   if (stats.size > MAX_FILE_BYTES) throw new TillerError(`${name} is over ${formatBytes(MAX_FILE_BYTES)}.`);
-  const bytes = readFileSync(path);
+  const bytes = edit(readFileSync(path));
   const hash = hashOf(bytes);
   log.attach(keyOf(hash), bytes.toString('base64'));
-  log.tell({ type: 'file', name, hash, mode: stats.mode & 0o777 });
-  return bytes.length;
+  return { type: 'file', name, hash, mode: stats.mode & 0o777 };
 }
 
 export async function receiveFile(log: Log<Entry>, folder: string, { name, hash, mode }: FileEntry): Promise<void> {
   const path = resolve(folder, name);
   if (!isWithin(folder, path)) throw new TillerError(`The shared store names ${name}, which is outside the project.`);
-  if (!hash) return rmSync(path, { force: true });
+  if (hash) replaceFile(path, await bytesOf(log, name, hash), mode);
+  else rmSync(path, { force: true });
+}
+
+export async function bytesOf(log: Log<Entry>, name: string, hash: Hash): Promise<Buffer> {
   const bytes = Buffer.from((await log.attachment(keyOf(hash))) ?? '', 'base64');
   if (hashOf(bytes) !== hash) throw new TillerError(`${name} is damaged in the shared store.`);
-  replaceFile(path, bytes, mode);
+  return bytes;
 }

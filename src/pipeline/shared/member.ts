@@ -9,7 +9,7 @@ import type { Ruling } from '../task/ledger.ts';
 import { isWithin } from '../task/paths.ts';
 import type { Grant, Limits, Peers, Site, Store } from '../task/site.ts';
 import { applyEntry, type Board, type Entry, emptyBoard, type FileEntry, isOver } from './board.ts';
-import { receiveFile, sendFile } from './files.ts';
+import { attachFile, receiveFile } from './files.ts';
 import { type Log, openLog } from './log.ts';
 import type { Order } from './order.ts';
 import type { Shelf } from './shelf.ts';
@@ -85,7 +85,7 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
     apply(entry, by) {
       heard.set(by, Date.now());
       if (entry.type === 'file' && by === log.self) arrived.delete(entry.name);
-      else if (entry.type === 'file') arrived.set(entry.name, entry);
+      else if (entry.type === 'file' && !shelf.sharesFiles) arrived.set(entry.name, entry);
       return applyEntry(board, entry, by);
     },
     async caughtUp() {
@@ -127,11 +127,15 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
       peers: {
         hold: (key) => hold(key, stopping.signal),
         first: (key, value) => log.post({ type: 'first', key: `${pass} ${key}`, value }),
+        async preserve(path) {
+          if (shelf.sharesFiles)
+            await log.post({ ...attachFile(log, folder, relative(folder, path)), type: 'overwritten' });
+        },
         changed(path) {
           if (shelf.sharesFiles) return;
           if (!isWithin(folder, path))
             throw new TillerError("A bucket can't carry an output from outside the project.");
-          sendFile(log, folder, relative(folder, path));
+          log.tell(attachFile(log, folder, relative(folder, path)));
         },
       },
     },

@@ -101,7 +101,9 @@ export async function publish(job: Job, path: string, text: string, quiet = fals
   await own(job, path, hash, found?.foreign ? undefined : found?.hash);
   const write = async (): Promise<void> => replaceFile(real, text, found && statSync(real).mode);
   // What a fan-out overwrites of its own is in the store, and a snapshot for each item would be slow.
-  if (found && (found.foreign || (site.run.force && !job.items.length))) {
+  const undoable = found && (found.foreign || (site.run.force && !job.items.length));
+  if (undoable) await site.peers?.preserve(path);
+  if (undoable && !site.peers) {
     const { undoably } = await import('../../gate/record.ts');
     await undoably(site.gate, `tiller run: ${nameOf(site.plan, path)}`, [real], write);
   } else await write();

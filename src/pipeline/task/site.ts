@@ -93,6 +93,8 @@ export interface Peers {
   hold(key: string): Promise<() => void>;
   /** The first label that anyone gave for the key. */
   first(key: string, label: string): Promise<string>;
+  /** Keeps a file that is about to be overwritten, so that whoever started the run can undo that. */
+  preserve(path: string): Promise<void>;
   /** A file of the project has been written or removed. */
   changed(path: string): void;
 }
