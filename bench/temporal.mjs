@@ -52,6 +52,8 @@ async function measure({ items, workers, cap }) {
 }
 
 try {
+  // Servers that have just started are slow, which would count against the lone worker.
+  await measure({ items: 100, workers: 1, cap: 4 });
   latencyMs = 2000;
   let alone;
   for (const workers of [1, 2, 4]) {

@@ -1,4 +1,4 @@
-// The cases of the local engine, with each `tiller run` given to two workers. STORE=bucket runs them through one.
+// The cases of the local engine, with each `tiller run` given to two workers.
 import { beforeAll, describe } from 'vitest';
 import { engine } from '../pipeline/support.ts';
 import { withServers } from './temporal-support.ts';
@@ -9,7 +9,7 @@ const OPERATORS_FLAGS = ['--yes', '--contained', '--trust'];
 beforeAll(() => {
   const workers = new WeakMap();
   engine.run = async (home, args) => {
-    const cluster = servers.clusterFor(home, process.env.STORE);
+    const cluster = servers.clusterFor(home);
     const flags = args.filter((flag) => OPERATORS_FLAGS.includes(flag));
     if (workers.get(home)?.flags !== String(flags)) {
       for (const { child, done } of workers.get(home)?.running ?? []) await (child.kill() && done);

@@ -346,19 +346,21 @@ test('the client and the workers use TLS with a certificate, and send the API ke
   expect(new Set(sent)).toEqual(new Set(['Bearer temporal-key']));
 });
 
-test('10,000 items finish', async () => {
+test('10,000 items finish, in more than one child workflow', async () => {
   const rows = { 'items.jsonl': range(10_000).join('\n') };
   const step = {
     step: 's',
     for_each: { rows: 'items.jsonl' },
     roles: ['a'],
-    max_concurrency: 64,
+    max_concurrency: 200,
     output: 'output/all.jsonl',
   };
   const { home, model } = await project([step], promptOf, { files: rows });
   const cluster = servers.clusterFor(home);
   await Promise.all([cluster.worker(), cluster.worker()]);
   await succeeds(cluster.run());
+  const children = `WorkflowType='tillerItems' AND TaskQueue='${cluster.env.TEMPORAL_TASK_QUEUE}'`;
+  expect(await servers.temporal.cli('workflow', 'count', '-q', children)).toContain('Total: 2');
   expect(model.requests).toHaveLength(10_000);
   expect(jsonLines(home.read('output/all.jsonl'))).toEqual(range(10_000).map((n) => `<item>\n${n}\n</item>`));
 });

@@ -1,15 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { relative } from 'node:path';
-import { TillerError } from '../../system/errors.ts';
 import { openStore } from '../local/store.ts';
 import { makeBell } from '../task/bell.ts';
 import { hashOf } from '../task/hash.ts';
 import type { Ruling } from '../task/ledger.ts';
-import { isWithin } from '../task/paths.ts';
 import type { Grant, Limits, Peers, Site, Store } from '../task/site.ts';
 import { applyEntry, type Board, type Entry, emptyBoard, type FileEntry, isOver } from './board.ts';
-import { attachFile, receiveFile } from './files.ts';
+import { openCopy } from './copy.ts';
+import { attachFile } from './files.ts';
 import { type Log, openLog } from './log.ts';
 import type { Order } from './order.ts';
 import type { Shelf } from './shelf.ts';
@@ -85,16 +84,17 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
     apply(entry, by) {
       heard.set(by, Date.now());
       if (entry.type === 'file' && by === log.self) arrived.delete(entry.name);
-      else if (entry.type === 'file' && !shelf.sharesFiles) arrived.set(entry.name, entry);
+      else if (entry.type === 'file') arrived.set(entry.name, entry);
       return applyEntry(board, entry, by);
     },
     async caughtUp() {
-      for (const file of arrived.values()) await receiveFile(log, folder, file);
+      for (const file of arrived.values()) await copy?.receive(file);
       arrived.clear();
       if (board.cancelled || isOver(board)) stopping.abort();
       bell.ring();
     },
   });
+  const copy = shelf.sharesFiles ? undefined : openCopy(log, folder);
   await log.sync();
   const silence = (who: string): number => Date.now() - (heard.get(who) ?? 0);
   const holders = (): Set<string> =>
@@ -131,12 +131,8 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
           if (shelf.sharesFiles)
             await log.post({ ...attachFile(log, folder, relative(folder, path)), type: 'overwritten' });
         },
-        changed(path) {
-          if (shelf.sharesFiles) return;
-          if (!isWithin(folder, path))
-            throw new TillerError("A bucket can't carry an output from outside the project.");
-          log.tell(attachFile(log, folder, relative(folder, path)));
-        },
+        changed: (path) => copy?.send(path),
+        acted: async () => copy?.sweep(),
       },
     },
     async tick() {

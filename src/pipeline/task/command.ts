@@ -48,6 +48,7 @@ async function execute({ site, step }: Job, given: Command): Promise<{ text: str
   const request = { ...withSteering(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
   const outcome = await passCommand(site.gate, request, site.signal);
   pathsOf(site).forget();
+  await site.peers?.acted();
   site.signal.throwIfAborted();
   if (!outcome.ran) {
     if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);
@@ -86,7 +87,6 @@ async function resultOf(job: Job, target: Target | undefined, entry: Entry): Pro
   if (target.isFolder || entry.wrote) {
     for (const path of await listFiles(site, undefined, target.path)) {
       result.files[nameOf(site.plan, path)] = (await inspect(site, path))?.hash ?? hashOf('');
-      site.peers?.changed(path);
     }
     return result;
   }

@@ -100,7 +100,10 @@ async function takeTurn(job: Job, index: number, brief: Brief, target: Target | 
       start = Date.now();
     };
     const { text, data } = await converse(job, { seat, content, attachments: brief.attachments, tally, onStart });
-    if (site.plan.roles[seat.role]?.tools.length) pathsOf(site).forget();
+    if (site.plan.roles[seat.role]?.tools.length) {
+      pathsOf(site).forget();
+      await site.peers?.acted();
+    }
     // An answer that can't be written is not cached, so that the next run can get a better one.
     const isOutput = step.parallel || index === step.seats.length - 1;
     if (target?.isFolder && isOutput) unpack(job, folderFor(job, target, seat.role), seat.role, text);

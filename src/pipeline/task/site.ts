@@ -97,6 +97,8 @@ export interface Peers {
   preserve(path: string): Promise<void>;
   /** A file of the project has been written or removed. */
   changed(path: string): void;
+  /** A command or a tool has run, and may have changed any file. */
+  acted(): Promise<void>;
 }
 
 /** All that a task needs from the process that it runs in. */
