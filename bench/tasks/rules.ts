@@ -2,10 +2,16 @@
 import { library } from '../../src/translate/library/index.ts';
 import { readRequest } from '../../src/translate/reading/read.ts';
 import { findCandidates, leftOut } from '../../src/translate/recipes/match.ts';
+import type { Rules } from '../../src/translate/small/follow.ts';
+import { withSteps } from '../../src/translate/small/steps.ts';
 
 export function applyRules(request: string, cwd: string): { command?: string; doubt?: string; account: string } {
-  const reading = readRequest(library.lexicon, request, cwd, process.env);
-  const candidates = findCandidates(library, reading, false);
+  const rules: Rules = {
+    read: (text) => readRequest(library.lexicon, text, cwd, process.env),
+    fit: (one) => findCandidates(library, one, false),
+  };
+  const reading = rules.read(request);
+  const candidates = withSteps(rules, reading);
   const [best] = candidates;
   const words = (reading.data && best?.recipe.uses.includes('table') ? reading.data.tokens : reading.tokens)
     .filter(({ weight }) => weight > 0)

@@ -28,10 +28,12 @@ test.each([
   'remove write permission from a.txt',
   'remove the lines that rhyme from a.txt',
   "don't delete the .txt files",
+  'which .txt files did I delete?',
+  'drop the .txt files into docs',
   '删除 a.txt 里的脏话',
   '不要删除 .txt 文件',
 ])('%j deletes no file', (request) => {
-  const commands = offered(request, folderWith({ 'a.txt': 'x\n' })).map(({ command }) => command);
+  const commands = offered(request, folderWith({ 'a.txt': 'x\n', 'docs/b': '' })).map(({ command }) => command);
   expect(commands.filter((command) => /-delete|^rm /.test(command))).toEqual([]);
 });
 

@@ -12,13 +12,21 @@ const spaced = (name: string): string =>
 
 export function isMeasure({ cells, names: [name = ''] }: Column): boolean {
   const filled = cells.filter((cell) => !/^(|-|null|n\/?a)$/i.test(String(cell)));
-  return filled.length > 0 && filled.every(isNumeric) && !/(^| )(id|status|zip)$/.test(spaced(name));
+  return (
+    filled.length > 0 &&
+    filled.every((cell) => isNumeric(String(cell).replace(/%$/, ''))) &&
+    !/(^| )(id|status|zip)$/.test(spaced(name))
+  );
 }
+
+/** awk compares `9%` with 80 as text, unless it is made a number. */
+export const measureOf = ({ code, cells }: Column): string =>
+  String(cells[0]).endsWith('%') && code.startsWith('$') ? `(${code} + 0)` : code;
 
 function columnMeaning(column: Column, language: Table['language'], weight: number): Meaning {
   const { code, cells } = column;
   const values: Token['values'] = { column: code };
-  if (isMeasure(column)) values.measure = code;
+  if (isMeasure(column)) values.measure = measureOf(column);
   else if (new Set(cells).size < cells.length || !cells.length) values.group = code;
   const truth = cells.find((cell) => /^(true|yes|y)$/i.test(String(cell)));
   if (truth) values.flag = language === 'jq' && truth === true ? code : `${code} == ${JSON.stringify(truth)}`;

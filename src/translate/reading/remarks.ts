@@ -6,7 +6,7 @@ const STATEMENT =
 const ILLUSTRATION = /^(e\.g|for example|for instance|like|such as|i\.e|例如|比如|比 如|形如|如|像)( |$)/i;
 const INDIFFERENCE = /(n't|not) (matter|care|mind)\b|\b(is|are) (fine|ok|okay)\b|无所谓|都行|都 ?算$|不重要|随意|随便/i;
 const REASSURING =
-  /^(keep|not|untouched|other|modified|change|delete|move|copy|rename|original|same|folder|line|column|aside|count|sort)$/;
+  /^(keep|not|untouched|other|modified|change|delete|move|copy|rename|original|same|folder|line|column|aside|count|sort|permission)$/;
 
 const has = (tokens: Token[], sense: RegExp): boolean =>
   tokens.some(({ senses }) => senses.some((one) => sense.test(one)));

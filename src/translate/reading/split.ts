@@ -19,9 +19,11 @@ const CHUNK = /[\w~./*$@#+=%[-](?:[\w~./*$@#+=%[\]-]|[:?&](?=[\w/.]))*/y;
 const CHINESE_NAME =
   /(?<= )(?:[\w./-]*(?:\p{Script=Han}[\w/-]*){1,8}(?:\.[a-z]\w{0,4}\b|\/(?= |$))|[\w./-]+\/(?![下里中目文的])\p{Script=Han}{1,4}(?=[ ，。]|$))/uy;
 const PLACE_BEFORE =
-  /\b(in|under|from|to|into|inside|within|of|below|beneath|folder|directory|except|excluding|and) (the |my )?$/;
+  /\b(in|on|under|from|to|into|inside|within|of|below|beneath|folder|directory|except|excluding|and) (the |my )?$/;
 const PLACE_AFTER = /^ ?(sub)?(folder|director|dir\b|tree\b|into\b|to\b|has\b|have\b|contain|take)/;
 
+const ENGLISH_RUN =
+  /(?:[\w=]+ )+[\w=]+(?= ?(?:都|全部?)?(?:改|换|替换)[成为])|(?<=(?:改|换|替换)[成为] ?)(?:[\w=]+ )+[\w=]+(?![\w./])/y;
 /** After these, even a word that the lexicon knows is a name. */
 const NAME_BEFORE = /(\b(called|named|call it|name it|the (word|string|keyword|prefix|suffix)) |(名为|叫|叫做) ?)$/;
 
@@ -44,7 +46,9 @@ function chunkMeaning({ tree, lexicon }: Vocabulary, request: string, at: number
   if (!entry && !known && hasNamesakes(tree, chunk)) return nameMeaning(tree, chunk);
   const placed = !known || foreign || PLACE_BEFORE.test(before.toLowerCase()) || PLACE_AFTER.test(after);
   const values = { word: chunk, path: chunk, ...((capitalised || foreign) && { text: chunk }) };
-  if (entry && (placed || capitalised))
+  // A folder called "in" is not what that word means.
+  const isGlue = lexicon.words.get(lower)?.weight === WEIGHT.glue && !foreign && !/^ (folder|dir)/.test(after);
+  if (entry && !isGlue && (placed || capitalised))
     return { values: { ...values, ...entryValues(entry), text: undefined }, weight: WEIGHT.firm };
   return { values, weight: known ? WEIGHT.glue : WEIGHT.unknown };
 }
@@ -77,6 +81,11 @@ function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length:
   if (name && !/^(after|like|with|in|by|from|to|count|of)$/.test(name)) {
     return [name.length, [merge(name, [nameMeaning(tree, name, true), { senses: ['quoted'] }])]];
   }
+
+  // In Chinese, a run of plain English words on either side of "change to" is one piece of text.
+  const run = stickyMatch(ENGLISH_RUN, request, at)?.[0];
+  if (run)
+    return [run.length, [merge(run, [{ values: { text: run, word: run }, senses: ['quoted'], weight: WEIGHT.firm }])]];
 
   const found = quantitiesAt(lower, at);
   const compounds = new Map<number, Meaning[][]>();

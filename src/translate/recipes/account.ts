@@ -52,7 +52,11 @@ export function unusedTokens(tokens: Token[], used: Set<number>, also: string[])
       .flat(),
   );
   const lighten = (token: Token): Token => ({ ...token, weight: Math.min(token.weight, WEIGHT.unknown) });
-  return unused.map((token) => (chatter.has(token) || FRAGMENT.test(token.text) ? lighten(token) : token));
+  return unused.map((token) =>
+    chatter.has(token) || (FRAGMENT.test(token.text) && !token.senses.some((sense) => CONSTRAINING.test(sense)))
+      ? lighten(token)
+      : token,
+  );
 }
 
 /** What an unused word takes from a candidate's score. A name, a number or the very verb counts for most. */

@@ -35,6 +35,7 @@ interface Fitting extends Setting {
 /** "The largest files" asks for several, and "the largest file" for one. */
 const PLURAL =
   /\b(?:(?:\w+est|most \w+|top)(?: \w+)?(?<!fewest)|which|what) (?!has|was|does|its|this|across|contains)\w+[^su\W]s\b|\btop\b(?!.level)|哪些|几个|排行|排名/i;
+const QUESTION = /^(what|which|who|how (many|much|big)|is there|are there|did)\b(?:[^.?!;,:]|\.\S)*\??$/i;
 const MOST_READINGS = 8;
 
 const byScore = (a: Candidate, b: Candidate): number => Math.round((b.score - a.score) * 100);
@@ -64,6 +65,8 @@ function candidateOf(
   const notes = [...new Set(fits.flatMap(({ note }) => note ?? []))];
   // A question is seldom answered by a change.
   const changes = kind === 'change' || inPlace || Boolean(added.save);
+  // A request that opens as a question is never answered by a change.
+  if (changes && !added.save && QUESTION.test(fitting.reading.request)) return [];
   const said = unused.flatMap(({ senses }) => senses.slice(0, 1)).join(' ');
   const asks =
     changes && !added.save && /\b(which|what|whether|size)\b/.test(said)

@@ -1,6 +1,7 @@
 // What recipes act on: a choice of files, or of rows. Each turns its parts' fragments into whole pieces of a command.
-import { isMeasure } from '../reading/columns.ts';
+import { isMeasure, measureOf } from '../reading/columns.ts';
 import type { Reading } from '../reading/read.ts';
+import type { Column } from '../reading/table.ts';
 import type { Additions } from './parts.ts';
 import { type Filling, inSingleQuotes, quotePath } from './template.ts';
 
@@ -46,7 +47,7 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading): Frag
   const find = [
     'find',
     ...roots,
-    kind === 'f' || kind === 'l' ? '' : '-mindepth 1',
+    /^[fl]/.test(kind) ? '' : '-mindepth 1',
     ...depth.slice(0, 1),
     kind === 'any' ? '' : `-type ${kind}`,
     nameTest(globs, Boolean(added.anycase) || globs.length > 3),
@@ -68,19 +69,23 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading): Frag
     joined: `${find} -print0 | sort -z | xargs -0 cat`,
     loop: `${find} -print0 | while IFS= read -r -d '' f; do`,
     // A recipe that destroys asks for this, so that it never falls on everything by default.
-    narrowed: globs.length || test.length || added.whole || kind === 'l' ? '' : undefined,
+    narrowed: globs.length || test.length || added.whole || kind.startsWith('l') ? '' : undefined,
   };
 }
 
 /** What a request need not say, since its data file leaves only one reading. */
-export function impliedByData({ data }: Reading): Fragments {
-  const { columns = [], header, separator } = data?.table ?? {};
-  const measures = columns.filter(isMeasure);
+export function impliedByData({ data, request }: Reading): Fragments {
+  const { columns = [], header } = data?.table ?? {};
+  const isShare = ({ names, cells }: Column): boolean => /%|pct|percent|rate|率|比/i.test(`${names[0]}${cells[0]}`);
+  const measures = columns.filter(
+    (column) => isMeasure(column) && (!/\d ?(%|percent)/.test(request) || isShare(column)),
+  );
+  const only = measures.length === 1 || (!header && data?.table.language === 'awk') ? measures.at(-1) : undefined;
   const dated = columns.find(({ cells }) => /^\d{4}-\d\d-\d\d/.test(String(cells[0])));
   const code = (column = columns[-1]): string | undefined => column && inSingleQuotes(column.code);
   return {
-    measure: code(measures.length === 1 || (separator && !header) ? measures.at(-1) : undefined),
-    numbers: columns[0] && isMeasure(columns[0]) ? '-n' : '',
+    measure: only && inSingleQuotes(measureOf(only)),
+    numbers: /^\d+\.\d+\./.test(data?.sample ?? '') ? '-V' : columns[0] && isMeasure(columns[0]) ? '-n' : '',
     dated: code(dated),
     timed: code(columns.find(({ names }) => names[0] === 'time')),
   };

@@ -16,6 +16,7 @@ import { adapt } from './examples.ts';
 import { type Rules, refersBack, withAntecedent } from './follow.ts';
 import { listed, pickCandidate } from './pick.ts';
 import { gloss } from './prompt.ts';
+import { withSteps } from './steps.ts';
 import { writeFreely } from './write.ts';
 
 /** Past this, a request is more than any recipe covers. */
@@ -40,6 +41,12 @@ async function followExample(
       return { command, expectedEffect: `Follows the example "${said}".`, level: verdict.review.level };
   }
   return undefined;
+}
+
+/** A deletion that lacks a known constraint would delete too much, so the model is not even shown it. */
+function isWorthShowing(near: Candidate): boolean {
+  const deletes = / -delete\b|\brm (?!\S+~$)/.test(near.command);
+  return near.strength >= MIN_STRENGTH && !(deletes && leftOut(near).some(({ weight }) => weight >= WEIGHT.firm));
 }
 
 /** Whether a recipe lacks so little, and no name or number, that the model should go on from it. */
@@ -81,10 +88,10 @@ export async function planWithRecipes(
   const isFollowUp = amends || (earlier.length > 0 && refersBack(own));
   const isForRules = !input && request.length <= MAX_REQUEST_CHARACTERS;
   const reading = isForRules && (isFollowUp ? withAntecedent(rules, own, earlier) : own);
-  const candidates = reading ? rules.fit(reading) : [];
+  const candidates = reading ? withSteps(rules, reading) : [];
   for (const { score, command, unused } of candidates.slice(0, 3))
     debug('do', () => `${score.toFixed(2)} ${command} ${listed(unused)}`);
-  const near = candidates.slice(0, 1).find(({ strength }) => strength >= MIN_STRENGTH);
+  const near = candidates.slice(0, 1).find(isWorthShowing);
   const tools = fittingDescriptions(descriptions, request, MOST_TOOLS);
   const background: Background = {
     reading: own,
