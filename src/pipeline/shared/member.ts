@@ -32,7 +32,8 @@ export interface Member {
 }
 
 /** What the run has added lies over the project's own store, which no worker writes. */
-function sharedStore(log: Log<Entry>, board: Board, base: Store): Store {
+function sharedStore(log: Log<Entry>, board: Board, base: Store, sharesFiles: boolean): Store {
+  const unposted = new Map<string, object>();
   return {
     async put(content) {
       const hash = hashOf(content);
@@ -40,8 +41,17 @@ function sharedStore(log: Log<Entry>, board: Board, base: Store): Store {
       return hash;
     },
     get: async (hash) => (await log.attachment(hash)) ?? base.get(hash),
-    remember: (name, note) => log.post({ type: 'note', name, note }),
-    recall: async <Note>(name: string) => (board.notes.get(name) as Note | undefined) ?? base.recall<Note>(name),
+    async remember(name, note) {
+      unposted.set(name, note);
+      const posted = log
+        .post({ type: 'note', name, note })
+        .then(() => unposted.get(name) === note && unposted.delete(name));
+      // A file on a shared disk must not get ahead of the note about it. One that travels comes later in the same log.
+      if (sharesFiles) await posted;
+      else posted.catch(() => {});
+    },
+    recall: async <Note>(name: string) =>
+      ((unposted.get(name) ?? board.notes.get(name)) as Note | undefined) ?? base.recall<Note>(name),
   };
 }
 
@@ -114,7 +124,7 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
     left: leaving.signal,
     hold: (key) => hold(key, leaving.signal),
     shared: {
-      store: sharedStore(log, board, openStore(folder, false)),
+      store: sharedStore(log, board, openStore(folder, false), shelf.sharesFiles),
       limits: sharedLimits(log, board, bell.wait),
       signal: stopping.signal,
       cancel() {
