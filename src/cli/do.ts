@@ -125,9 +125,9 @@ export default async function doRequest(invocation: Invocation<Flags>): Promise<
     }
 
     if (plan.partial && !flags.dryRun && (gate.mode === 'yes' || gate.mode === 'contained')) {
-      session.add(toolResult(call, 'Not run: it leaves out part of the request.'));
+      session.add(toolResult(call, 'Not run: it may not be what was asked.'));
       throw new NotRunError(
-        `Not run, since it may leave out part of the request: ${exactText(command)}`,
+        `Not run, since it may not be what you asked: ${exactText(command)}`,
         'Say it in other words, or ask on a terminal in the default mode, where you can review it.',
       );
     }

@@ -17,7 +17,7 @@ export interface CheckedPlan extends Plan {
   fault?: string;
   /** Why Tiller is unsure that it does what was asked. */
   doubt?: string;
-  /** It is a change that leaves out part of the request, so only a person may let it run. */
+  /** It is a change that leaves out part of the request, or a small model's own deletion: only a person may let it run. */
   partial?: boolean;
 }
 

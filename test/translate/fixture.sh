@@ -26,7 +26,7 @@ echo old > junk/old.tmp && touch -t 202001151200 junk/old.tmp && touch junk/zero
 echo 'echo hi' > run.sh && echo 'echo hi' > tool && chmod 755 tool
 printf '# settings\n\nretries = 3\n' > open.cfg && chmod 666 open.cfg
 echo aGk= > misc/README.rst && chmod 600 misc/README.rst
-touch misc/take7.wav
+touch misc/take7.wav && echo guide.md > misc/picks
 ln -s a.txt alias.txt && ln -s nowhere dead
 
 printf '%s\n' name,team,salary,hired,remote Ann,Dev,100,2020-01-05,yes Bo,Sales,200,2021-03-09,no Cy,Sales,300,2022-05-01,yes > staff.csv

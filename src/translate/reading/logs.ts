@@ -64,7 +64,7 @@ function eventColumns(lines: string[]): Column[] {
     const setup = `{ ${name} = match($0, /${pattern}/) ? substr($0, RSTART, RLENGTH) : "" }`;
     return cells.length > 0 && columns.push({ names: [name], code: name, setup, cells }) > 0;
   };
-  found('ip', ADDRESS);
+  if (found('ip', ADDRESS)) columns.at(-1)?.names.push('client', 'visitor', '访客');
   found('date', DAY);
   if (found('time', CLOCK)) {
     const setup = columns.at(-1)?.setup;

@@ -86,6 +86,12 @@ const FORMS: Form[] = [
   ],
   ['(?<=(?:last|past) )(hour|day|week|month|year)', (unit) => ({ age: String(minutesIn(unit)) })],
   ['(?:this |这个?|本)(week|month|周|星期|月)', (unit) => ({ age: String(minutesIn(unit)) })],
+  [
+    '[d-]?((?:[r-][w-][x-]){3})',
+    (letters = '') => ({
+      mode: Number.parseInt(letters.replace(/\w/g, '1').replaceAll('-', '0'), 2).toString(8).padStart(3, '0'),
+    }),
+  ],
   [String.raw`第 ?${NUMBER}|(\d+)(?:st|nd|rd|th)`, (han, digits) => ({ nth: String(toNumber(han ?? digits)) })],
   [`(${ORDINALS.join('|')})`, (word = '') => ({ nth: String(ORDINALS.indexOf(word) + 1) })],
   [`[$¥€£]?${NUMBER}(?: ?(?:ms|%|元|岁|毫秒))?`, plainNumber],

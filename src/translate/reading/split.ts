@@ -144,6 +144,18 @@ function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length:
 const isUnknownChinese = (token: Token | undefined): boolean =>
   token?.weight === WEIGHT.unknown && !token.senses.length && hasChinese(token.text);
 
+/** Whether a folder is named only to say where the next name is: "docs 里的 guide.md". */
+function isLocator(tokens: Token[], at: number): boolean {
+  const { dir } = tokens[at]?.values ?? {};
+  const next = tokens.slice(at + 1).find(({ weight, senses }) => weight > WEIGHT.vague && !senses.includes('folder'));
+  const isInside = next?.values.entry?.startsWith(`${dir}/`) && !next.text.includes('/');
+  return Boolean(
+    dir &&
+      isInside &&
+      tokens.slice(at + 1, at + 3).some(({ senses, text }) => senses.includes('in') && hasChinese(text)),
+  );
+}
+
 export function split(vocabulary: Vocabulary, request: string): Token[] {
   const tokens: Token[] = [];
   for (let at = 0; at < request.length; ) {
@@ -155,5 +167,5 @@ export function split(vocabulary: Vocabulary, request: string): Token[] {
     } else tokens.push(...found);
     at += length;
   }
-  return withoutRemarks(tokens);
+  return withoutRemarks(tokens.filter((_, at) => !isLocator(tokens, at)));
 }

@@ -55,6 +55,7 @@ function valueFor(values: Token['values'], type: SlotType): string | undefined {
 function fills({ values, weight, senses }: Token, type: SlotType, among: string[] | undefined): boolean {
   const value = valueFor(values, type);
   // A word that only holds the sentence together is not a name.
+  if (type === 'word' && !values.text && senses.includes('stale')) return false;
   if (/^(word|path|leaf)$/.test(type) && !values.text && senses.some((sense) => GRAMMAR.test(sense))) return false;
   return value !== undefined && (weight > WEIGHT.glue || Boolean(values.text)) && (among?.includes(value) ?? true);
 }

@@ -32,7 +32,14 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading): Frag
       return undefined;
     const names = [...new Set(named)].join(' ');
     const find = ['find', names, ...test].join(' ');
-    const listed = { find, loop: `for f in ${names}; do`, narrowed: '', root: '.', names, list: find };
+    const listed = {
+      find,
+      loop: `for f in ${names}; do`,
+      narrowed: '',
+      root: '.',
+      names,
+      list: test.length ? find : undefined,
+    };
     if (!test.length) {
       const direct = { with: '', files: names, each: '', it: names, end: '', heads: '', joined: `cat ${names}` };
       return { ...listed, ...direct, ...archiveFragments(names), one: named.length > 1 ? undefined : names };
@@ -47,9 +54,9 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading): Frag
   const find = [
     'find',
     ...roots,
-    /^[fl]/.test(kind) ? '' : '-mindepth 1',
+    /^([fl]|all)/.test(kind) ? '' : '-mindepth 1',
     ...depth.slice(0, 1),
-    kind === 'any' ? '' : `-type ${kind}`,
+    kind === 'any' || kind === 'all' ? '' : `-type ${kind}`,
     nameTest(globs, Boolean(added.anycase) || globs.length > 3),
     ...split(added.unlike).map((glob) => `! ${nameTest([glob], false)}`),
     ...skip,

@@ -45,7 +45,7 @@ export function fullBriefing(
   };
 }
 
-/** Enough to choose between commands, or to finish one. */
-export function shortBriefing({ asked }: Background, start?: string): Briefing {
-  return { earlier: [], examples: [], content: asked, start };
+/** Enough to choose between commands. */
+export function shortBriefing({ asked }: Background): Briefing {
+  return { earlier: [], examples: [], content: asked };
 }

@@ -26,6 +26,7 @@ const MOST_EXAMPLES = 30;
 /** A recipe that less of the request bears out would only mislead the model. */
 const MIN_STRENGTH = 1.5;
 const MOST_LACKING = 3;
+const DELETION = / -delete\b|\b(rm|rmdir|shred|unlink)\b(?! \S+~$)/;
 
 async function followExample(
   translator: Translator,
@@ -45,31 +46,24 @@ async function followExample(
 
 /** A deletion that lacks a known constraint would delete too much, so the model is not even shown it. */
 function isWorthShowing(near: Candidate): boolean {
-  const deletes = / -delete\b|\brm (?!\S+~$)/.test(near.command);
-  return near.strength >= MIN_STRENGTH && !(deletes && leftOut(near).some(({ weight }) => weight >= WEIGHT.firm));
+  return (
+    near.strength >= MIN_STRENGTH &&
+    !(DELETION.test(near.command) && leftOut(near).some(({ weight }) => weight >= WEIGHT.firm))
+  );
 }
 
-/** Whether a recipe lacks so little, and no name or number, that the model should go on from it. */
+/** Whether a recipe lacks so little, and no name or number, that the model would only spoil it. */
 function isAlmostWhole(near: Candidate): boolean {
   const firm = leftOut(near).filter(({ weight }) => weight >= WEIGHT.firm);
   return firm.length <= MOST_LACKING && !firm.some(isLiteral);
 }
 
-async function writeFrom(
-  translator: Translator,
-  background: Background,
-  near: Candidate | undefined,
-  repairs: number,
-  signal: AbortSignal,
-): Promise<CheckedPlan> {
-  const briefing =
-    near && isAlmostWhole(near)
-      ? shortBriefing(background, translator.gate.secrets.mask(near.command))
-      : fullBriefing(translator, background, near && { request: near.effect, command: near.command });
-  const written = await writeFreely(translator, briefing, background.reading, repairs, signal);
-  if (!near || !written.command.startsWith(near.command)) return written;
-  const doubt = `the command ${written.command === near.command ? 'takes' : 'may take'} no account of ${listed(leftOut(near))}`;
-  return { ...written, expectedEffect: near.effect, doubt, partial: near.changes };
+/** A recipe that leaves out some words, offered as just that. */
+async function offerNear(translator: Translator, near: Candidate, signal: AbortSignal): Promise<CheckedPlan> {
+  const { command, effect, changes } = near;
+  const { review, fault } = await checkCommand(translator, command, signal);
+  const doubt = `the command takes no account of ${listed(leftOut(near))}`;
+  return { command, expectedEffect: effect, level: review.level, fault, doubt, partial: changes };
 }
 
 export async function planWithRecipes(
@@ -91,8 +85,8 @@ export async function planWithRecipes(
   const candidates = reading ? withSteps(rules, reading) : [];
   for (const { score, command, unused } of candidates.slice(0, 3))
     debug('do', () => `${score.toFixed(2)} ${command} ${listed(unused)}`);
-  const near = candidates.slice(0, 1).find(isWorthShowing);
   const tools = fittingDescriptions(descriptions, request, MOST_TOOLS);
+  const near = tools.length ? undefined : candidates.slice(0, 1).find(isWorthShowing);
   const background: Background = {
     reading: own,
     asked: isForRules ? gloss(own) : (history.findLast((message) => message.role === 'user')?.content ?? request),
@@ -110,5 +104,9 @@ export async function planWithRecipes(
   );
   // What stops a whole recipe is a missing file or program, which the model would not mend but work around.
   if (picked && !isForTool) return picked;
-  return writeFrom(translator, background, tools.length ? undefined : near, repairs, signal);
+  if (near && isAlmostWhole(near)) return offerNear(translator, near, signal);
+  const briefing = fullBriefing(translator, background, near && { request: near.effect, command: near.command });
+  const written = await writeFreely(translator, briefing, own, repairs, signal);
+  if (written.command === near?.command) return offerNear(translator, near, signal);
+  return { ...written, partial: DELETION.test(written.command) };
 }

@@ -7,7 +7,7 @@ import type { Reading } from '../reading/read.ts';
 import { hasChinese } from '../reading/token.ts';
 import { retold, type Translator } from '../translator.ts';
 
-export const FENCE = '```';
+const FENCE = '```';
 export const OPENING = `${FENCE}bash\n`;
 const MAX_TOKENS = 100;
 
@@ -38,13 +38,11 @@ export interface Briefing {
   examples: Example[];
   /** The last turn: what is known of the files, then the request. */
   content: string;
-  /** The start of the command, for the model to go on from. */
-  start?: string;
 }
 
 export function smallRequest(
   { custom, temperature, maxTokens }: Translator,
-  { earlier, examples, content, start = '' }: Briefing,
+  { earlier, examples, content }: Briefing,
 ): ModelRequest {
   const shown = [...STEADY, ...examples].flatMap(({ request = 'an example', command }): Message[] => [
     { role: 'user', content: request },
@@ -59,8 +57,9 @@ export function smallRequest(
       .join('\n\n'),
     messages: [...shown, ...retold([...earlier, { role: 'user', content }], fenced)],
     temperature,
-    prefill: OPENING + start,
-    stop: [FENCE],
+    prefill: OPENING,
+    // What it writes after the first line is seldom to the point.
+    stop: [FENCE, '\n'],
     maxTokens: maxTokens ?? MAX_TOKENS,
   };
 }

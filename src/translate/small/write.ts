@@ -45,7 +45,7 @@ export async function writeFreely(
         : '';
     const doubt = `no recipe covers the request, so the small model wrote this itself${flaw && `, and ${flaw}`}`;
     attempts.push({ command, level: review.level, fault, doubt, merit: fault ? 0 : flaw ? 1 : 2 });
-    if (!fault && (!flaw || briefing.start)) break;
+    if (!fault && !flaw) break;
   }
   const [best] = attempts.sort((a, b) => b.merit - a.merit);
   if (!best) throw noCommand('');
