@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { localLimits } from '../../src/pipeline/local/limits.ts';
 import { openStore } from '../../src/pipeline/local/store.ts';
 import { scratch, until } from '../support/home.ts';
-import { project, range, slow } from './support.ts';
+import { project, range } from './support.ts';
 
 const fan = { step: 's', for_each: range(200), roles: ['a'], max_concurrency: 32, max_tokens: 1000 };
 const price = { input: 100, output: 100 };
@@ -10,10 +10,10 @@ const DOLLARS_A_CALL = 0.102;
 const dear = () => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_tokens: 1000 } });
 
 test('a budget is not overshot by 32 calls at once, holds when resuming, and can be raised', async () => {
-  const reply = slow(dear, 150);
+  // No call ends until all 32 are under way.
+  const reply = () => until(() => model.requests.length >= 32).then(dear);
   const { model, run } = await project({ global: { price, budget: { usd: 5 } }, pipeline: [fan] }, reply);
   expect(await run()).toMatchObject({ status: 3, stderr: expect.stringContaining('budget') });
-  expect(reply.most).toBeGreaterThan(16);
   expect(model.requests.length * DOLLARS_A_CALL).toSatisfy((usd) => usd <= 5 && usd > 4.8);
   expect(await run()).toMatchObject({ status: 3, roles: '' });
   expect((await run('--budget', '25')).status).toBe(0);
