@@ -19,12 +19,14 @@ const PACKED = [
   'cli/do.ts',
   'cli/exec.ts',
   'cli/interactive/index.ts',
+  'cli/pipeline/run.ts',
   'gate/command.ts',
   'gate/change.ts',
 ];
 /** Large libraries whose work takes far longer than compiling them. A cache would only triple their size. */
 const UNCACHED =
   /node_modules\/(mysql2|pg|turndown|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic|jose|highlight\.js\/es\/languages)\//;
+const TINY_BYTES = 2500;
 const SMALL_BYTES = 20_000;
 
 /** Commander loads child_process for a kind of subcommand that Tiller does not have, which costs a millisecond. */
@@ -111,7 +113,10 @@ for (const [name, { entryPoint, inputs }] of parts) {
   const define = (member) => `"./${member}"(module,exports,require,__filename){${parts.get(member).code}\n}`;
   const source = `({${members.map(define).join(',\n')}})`;
   files
-    .set(`${name}.v8`, Object.keys(inputs).some((input) => UNCACHED.test(input)) ? '' : codeCache(source))
+    .set(
+      `${name}.v8`,
+      source.length < TINY_BYTES || Object.keys(inputs).some((input) => UNCACHED.test(input)) ? '' : codeCache(source),
+    )
     .set(name, source);
 }
 

@@ -5,7 +5,7 @@ import { ModelError } from './types.ts';
 
 export interface HttpRequest {
   url: string;
-  method?: 'GET' | 'HEAD' | 'POST';
+  method?: 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
   headers?: Record<string, string>;
   body?: string;
   /** Overrides HTTP_PROXY and HTTPS_PROXY. */

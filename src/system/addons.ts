@@ -45,6 +45,7 @@ export interface InstallOptions {
 }
 
 export interface LocatedAddon {
+  folder: string;
   installed: boolean;
   /** Does not ask: the caller does, in one question with whatever else it needs. */
   install(options: InstallOptions): Promise<void>;
@@ -146,6 +147,7 @@ export async function locateAddon(addon: Addon): Promise<LocatedAddon> {
   const folder = join(cacheFolder(), 'addons', `${addon.name}-${hash.slice(0, 12)}`);
   const loader = join(folder, LOADER.file);
   return {
+    folder,
     installed: existsSync(folder),
     install: (options) => install(folder, lockfile, addon.title, options),
     async load(packageName) {

@@ -21,17 +21,28 @@ export function openBucket(address: string, proxy: string | undefined): (run: st
   const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || `https://s3.${region}.amazonaws.com`;
   const signing = { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN, region, cache: new Map() };
 
-  async function once(method: string, path: string, body?: string): Promise<{ status: number; text: string }> {
+  async function once(
+    method: HttpRequest['method'],
+    path: string,
+    body?: string,
+  ): Promise<{ status: number; text: string }> {
     const url = `${endpoint.replace(/\/$/, '')}/${bucket}${prefix}/${path}`;
     const condition = method === 'PUT' ? { 'if-none-match': '*' } : undefined;
     const signed = await new AwsV4Signer({ ...signing, service: 's3', url, method, headers: condition }).sign();
-    const request = { url, method, body, proxy, headers: Object.fromEntries(signed.headers), redirect: 'manual' };
-    const response = await send({ ...request, idleMs: IDLE_MS } as HttpRequest);
+    const request = {
+      url,
+      method,
+      body,
+      proxy,
+      headers: Object.fromEntries(signed.headers),
+      redirect: 'manual',
+    } as const;
+    const response = await send({ ...request, idleMs: IDLE_MS });
     return { status: response.statusCode ?? 0, text: await readText(response, Infinity) };
   }
 
   /** Undefined if the object is missing, or for a PUT if it is there. */
-  async function call(method: string, path: string, body?: string): Promise<string | undefined> {
+  async function call(method: HttpRequest['method'], path: string, body?: string): Promise<string | undefined> {
     for (let tries = 1; ; tries++) {
       const { status, text } = await once(method, path, body).catch((error) => ({
         status: 0,

@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { LocatedAddon } from '../../system/addons.ts';
 import { errorMessage, NotRunError, UsageError } from '../../system/errors.ts';
@@ -26,10 +25,9 @@ export interface WorkerOptions {
 }
 
 /** Temporal bundles a workflow with its own library, which takes seconds, so the result is kept with the add-on. */
-async function workflowBundle(temporal: WorkerModule, logger: object): Promise<{ codePath: string }> {
+async function workflowBundle(temporal: WorkerModule, folder: string, logger: object): Promise<{ codePath: string }> {
   const source = readFileSync(join(__filename, '../../dist/workflow.cjs'), 'utf8');
-  const loaded = Object.keys(createRequire(__filename).cache).find((path) => /@temporalio[\\/]worker[\\/]/.test(path));
-  const stem = join(String(loaded).replace(/node_modules[\\/]@temporalio.*/, ''), `workflow-${hashOf(source)}`);
+  const stem = join(folder, `workflow-${hashOf(source)}`);
   const [workflowsPath, codePath] = [`${stem}.js`, `${stem}.bundle.js`];
   if (!existsSync(codePath)) {
     writeAtomic(workflowsPath, source);
@@ -126,7 +124,7 @@ export async function serve(sdk: LocatedAddon, options: WorkerOptions): Promise<
     connection,
     namespace: cluster.namespace,
     taskQueue: cluster.taskQueue,
-    workflowBundle: await workflowBundle(temporal, logger),
+    workflowBundle: await workflowBundle(temporal, sdk.folder, logger),
     activities: Object.fromEntries(
       ACTIVITIES.map((name) => [name, (pass: Pass, ...args: never[]) => activity(name, pass, args)]),
     ),
