@@ -26,7 +26,7 @@ export interface Gathered {
 export type Result = Single | Gathered;
 
 export const putJson = (store: Store, value: object): Promise<Hash> => store.put(JSON.stringify(value));
-export const getJson = async <T>(store: Store, hash: Hash): Promise<T> => JSON.parse(await store.get(hash));
+const getJson = async <T>(store: Store, hash: Hash): Promise<T> => JSON.parse(await store.get(hash));
 
 type Stored = Pick<Site, 'store'>;
 
