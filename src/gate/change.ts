@@ -9,6 +9,7 @@ import type { PathChange } from '../undo/difference.ts';
 import { isVast } from '../undo/store.ts';
 import { type FileChange, summarize } from '../undo/summary.ts';
 import { type Survey, survey } from '../undo/survey.ts';
+import { assess } from './assess.ts';
 import type { CommandOutcome, CommandRequest } from './command.ts';
 import { backUp, beyondUndo, coverageOf, scopeOf } from './coverage.ts';
 import { decide, notRun, willAsk } from './decide.ts';
@@ -105,7 +106,12 @@ async function runRecorded(
   };
   // The secret files are read before a model's command can move them.
   if (!request.watched) gate.secrets.maskedFiles();
-  const recording = { label: command, scope: scopeOf(gate, review, preview), expected: preview.named, onSurvey };
+  // A glob may match more now than it did before the question.
+  const now = proposal.coverage
+    ? [...preview.named, ...predict(assess(command, gate.cwd, { ...gate.env, ...request.env }, gate.rules)).named]
+    : preview.named;
+  const scope = scopeOf(gate, proposal, { ...preview, named: now });
+  const recording = { label: command, scope, expected: preview.named, onSurvey };
   const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
   const changes = summarize(paths, () => undefined);
   if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");
@@ -153,7 +159,7 @@ export async function passChange(
     proposal.coverage =
       request.background !== undefined
         ? JOB_COVERAGE
-        : coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, review, preview)));
+        : coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
   });
   if (answer.choice === 'edit') return answer.command;
   if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason);

@@ -6,9 +6,12 @@ import { makePrivateFolder } from '../system/files.ts';
 import { stateFolder } from '../system/folders.ts';
 import { displayPath, isInside } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
-import { CLOSED } from '../undo/entry.ts';
+import { CLOSED, isFolder } from '../undo/entry.ts';
+import { scan } from '../undo/scan.ts';
 import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
-import type { Coverage, Gate, Preview } from './types.ts';
+import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
+
+const MAX_PLAIN_ENTRIES = 2000;
 
 const has =
   (kind: string) =>
@@ -29,13 +32,38 @@ export function beyondUndo(review: Review, preview: Preview): string[] {
   return preview.open ? [...effects, 'any unlisted change outside the workspace'] : effects;
 }
 
-export function scopeOf(gate: Gate, review: Review, preview: Preview): Scope {
+/** Programs that touch no path but those they are given, each with the options that keep it so. */
+const PLAIN: Record<string, RegExp> = {
+  rm: /^-[rRfv]+$/,
+  rmdir: /^-v$/,
+  mv: /^-[fv]+$/,
+  mkdir: /^-[pv]+$/,
+  touch: /^-c$/,
+  chmod: /^-[Rv]+$/,
+  sed: /^-([En]*i|[Ene])$/,
+  echo: /./,
+  printf: /./,
+  cat: /./,
+};
+
+/** One such command can't change anything that its preview leaves out, so the rest of the workspace need not be scanned. */
+function isPlain(command: string, { parts: [part, ...others] }: Review, { doubt, named, within }: Preview): boolean {
+  const options = part?.program && Object.hasOwn(PLAIN, part.program) ? PLAIN[part.program] : undefined;
+  if (!part?.rehearsable || !options || others.length || part.text !== command.trim() || doubt || within.length)
+    return false;
+  if (!part.words.every((word) => word !== undefined && (!word.startsWith('-') || options.test(word)))) return false;
+  // The other names of a hard link could be anywhere.
+  const entries = scan(named, { skip: [], most: MAX_PLAIN_ENTRIES })?.entries;
+  return !!entries?.every((entry) => isFolder(entry) || entry.links === 1);
+}
+
+export function scopeOf(gate: Gate, { command, review }: CommandProposal, preview: Preview): Scope {
   // What sudo does outside the workspace could not be put back without sudo.
   const asOther = review.parts.some((part) => part.otherUser) && process.getuid?.() !== 0;
   const named = [...preview.named, ...preview.within].filter(
     ({ path }) => !asOther || isInside(gate.undo.workspace, path),
   );
-  return { named, wide: true };
+  return { named, wide: !isPlain(command, review, preview) };
 }
 
 export function coverageOf(gate: Gate, review: Review, preview: Preview, found: Survey): Coverage {

@@ -78,7 +78,8 @@ export async function recorded<T>(
     const snapshot = await begin(gate, recording);
     const [outcome] = await Promise.allSettled([action()]);
     const paths = await finish(gate, snapshot);
-    if (!snapshot.pending.whole || paths.some(({ path }) => isSecretPath(path))) gate.secrets.rescan();
+    if ((recording.scope.wide && !snapshot.pending.whole) || paths.some(({ path }) => isSecretPath(path)))
+      gate.secrets.rescan();
     if (outcome.status === 'rejected') throw outcome.reason;
     return { value: outcome.value, paths };
   } finally {

@@ -157,6 +157,18 @@ describe('the prompt', () => {
     expect(space.read('notes')).toBe('saved during the prompt');
   });
 
+  test('a file that a glob comes to match during the question is saved too', async () => {
+    const space = workspace({ setup: LOGS });
+    const terminal = openTerminal(space, ['exec', '--', 'rm logs/*.log']);
+    await terminal.see('[y]es');
+    space.write({ 'logs/late.log': 'late' });
+    terminal.type('y');
+    await terminal.see('differed from its preview');
+    await terminal.exited;
+    space.undo();
+    expect(space.read('logs/late.log')).toBe('late');
+  });
+
   test('a file that would be overwritten beyond the reach of undo gets the offer of a backup', async () => {
     const space = workspace({ setup: 'yes | head -c 2000000 > big', env: { TILLER_UNDO_MAX_MB: '1' } });
     const terminal = openTerminal(space, ['exec', '--', 'echo gone > big'], { cols: 160 });

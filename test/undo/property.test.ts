@@ -30,7 +30,7 @@ const command = fc
   );
 const script = (minLength, maxLength) =>
   fc.array(command, { minLength, maxLength }).map((lines) => `${lines.join('\n')}\ntrue`);
-const { UNDO_RUNS = 8, UNDO_SEED = 1 } = process.env;
+const { UNDO_RUNS = 10, UNDO_SEED = 1 } = process.env;
 
 test.each([
   { ordinary: false, sandbox: true },
@@ -61,5 +61,9 @@ test.each([
     expect(space.tree()).toEqual(after);
   };
   const seed = Number(UNDO_SEED) + 10 * options.ordinary + 20 * options.sandbox;
-  fc.assert(fc.property(script(8, 16), script(3, 8), check), { seed, numRuns: Number(UNDO_RUNS), endOnFailure: true });
+  fc.assert(fc.property(script(8, 16), fc.oneof(script(3, 8), command), check), {
+    seed,
+    numRuns: Number(UNDO_RUNS),
+    endOnFailure: true,
+  });
 });
