@@ -13,6 +13,7 @@ import { displayPath, isInside } from '../system/paths.ts';
 import { canAsk, confirm, terminalHost } from '../terminal/host.ts';
 import { exactLine, safeText } from '../terminal/safe.ts';
 import { notice, say } from '../terminal/status.ts';
+import { hasDescriptions } from '../translate/descriptions/folders.ts';
 import { hasUnfinishedRestore, type UndoStore, undoStore } from '../undo/store.ts';
 
 export interface CommonFlags {
@@ -56,12 +57,16 @@ function startLog({ global, keys }: Settings): void {
 }
 
 /** The settings, without a word about trust. */
-export function readSettings(
+export async function readSettings(
   { cwd, flags }: Invocation,
   askTrust?: (claims: Claim[]) => Promise<boolean>,
 ): Promise<Settings> {
   const { model, proxy, thinking, config, trust } = flags;
-  return loadSettings({ cwd, flags: { model, proxy, thinking }, config, trust, askTrust });
+  const described = hasDescriptions(cwd) ? await import('../translate/descriptions/store.ts') : undefined;
+  const claims = await described?.loweringClaims(cwd);
+  const settings = await loadSettings({ cwd, flags: { model, proxy, thinking }, config, trust, claims, askTrust });
+  await described?.applyDangerLevels(cwd, settings.rules, settings.trusted);
+  return settings;
 }
 
 /** The settings, after asking for the trust that the folder's own files need, or saying what was ignored. */

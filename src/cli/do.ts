@@ -1,4 +1,5 @@
 import { resultLimit } from '../agent/calls.ts';
+import { tellOfJobs } from '../agent/news.ts';
 import { resolveEndpoint } from '../config/endpoint.ts';
 import type { Settings } from '../config/settings.ts';
 import { type CommandOutcome, describeOutcome, propose } from '../gate/command.ts';
@@ -8,19 +9,20 @@ import { openModel } from '../model/open.ts';
 import { newCallId, type ToolCall } from '../model/types.ts';
 import { clip } from '../shell/output.ts';
 import { EXIT, NotRunError, UsageError } from '../system/errors.ts';
+import { attached } from '../system/text.ts';
 import { terminalApprover } from '../terminal/approver.ts';
 import { canAsk, confirm, terminalHost } from '../terminal/host.ts';
 import { showAsJson } from '../terminal/json.ts';
 import { exactText } from '../terminal/safe.ts';
 import { clearStatus, notice, showStatus } from '../terminal/status.ts';
-import { applyDescriptions } from '../translate/descriptions/store.ts';
+import { allDescriptions } from '../translate/descriptions/store.ts';
 import { rememberHabit } from '../translate/habits.ts';
 import { type CheckedPlan, commandOf } from '../translate/plan.ts';
 import { translate } from '../translate/translate.ts';
 import type { Translator } from '../translate/translator.ts';
 import { runReviewed, statusOf } from './command.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
-import { attached, readPiped, requireText } from './input.ts';
+import { readPiped, requireText } from './input.ts';
 import { joinSession } from './session.ts';
 
 interface Flags {
@@ -55,7 +57,7 @@ async function openTranslator(
     fast_model,
     shell_history,
   } = settings.global;
-  const descriptions = await applyDescriptions(gate, flags.trust ? 'all' : settings.trusted ? settings.claims : []);
+  const descriptions = await allDescriptions(gate.cwd);
   const model = await connect(invocation, settings);
   // A model named on the command line is the only one asked.
   const fast =
@@ -97,6 +99,7 @@ export default async function doRequest(invocation: Invocation<Flags>): Promise<
   const translator = await openTranslator(invocation, settings, gate, input);
   const { model, usage } = translator;
   const session = joinSession(invocation, settings, model, Boolean(input || flags.print));
+  await tellOfJobs(session, gate.secrets.mask);
   const emit = flags.json ? showAsJson : () => {};
   const isAttended = (): boolean => gate.mode === 'ask' && canAsk();
 

@@ -49,5 +49,3 @@ export function requireText(what: string, bytes: Buffer): string {
     'If it is text, convert it first, such as with `iconv -f GBK -t UTF-8`.',
   );
 }
-
-export { attached } from '../system/text.ts';

@@ -49,7 +49,7 @@ export function buildProgram(run: Run): Command {
   program
     .command('do <request...>')
     .description('turn plain language into one reviewed command, and run it')
-    .option('--print', 'write only the command, and run nothing')
+    .option('--print', 'write the command, and leave it to you to run')
     .option('--dry-run', 'stop after the preview')
     .option('--background', 'run it as a job, which outlives Tiller')
     .option('--no-stdin', 'ignore piped input')

@@ -9,8 +9,9 @@ import { exactLine } from '../terminal/safe.ts';
 import { say } from '../terminal/status.ts';
 import { findProgram } from '../translate/check/programs.ts';
 import { draftDescription } from '../translate/descriptions/draft.ts';
+import { projectToolsFolder, userToolsFolder } from '../translate/descriptions/folders.ts';
 import { parseDescriptions } from '../translate/descriptions/parse.ts';
-import { projectToolsFolder, readDescriptions, userToolsFolder } from '../translate/descriptions/store.ts';
+import { readDescriptions } from '../translate/descriptions/store.ts';
 import { type Invocation, openSettings } from './context.ts';
 
 const HELP_MS = 10_000;

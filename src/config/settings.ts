@@ -38,6 +38,8 @@ export interface SettingsRequest {
   config?: string;
   /** Trust the folder for this run. */
   trust?: boolean;
+  /** What the folder's other files ask to be trusted. */
+  claims?: Claim[];
   /** Absent when there is no one to ask. */
   askTrust?: (claims: Claim[]) => Promise<boolean>;
 }
@@ -125,8 +127,9 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const guarded = project
     .map((layer) => guard(layer, below))
     .map((result) => tooling?.guardTools(result, files) ?? result);
-  const claims = guarded.flatMap((result) => result.claims);
-  const trusted = isInside(configFolder(), projectFile) || (await decideTrust(request, folder, claims));
+  const claims = [...guarded.flatMap((result) => result.claims), ...(request.claims ?? [])];
+  const trusted =
+    (isInside(configFolder(), projectFile) && !request.claims?.length) || (await decideTrust(request, folder, claims));
   const layers = [...below, ...(trusted ? project : guarded.map((result) => result.safe)), ...above];
   const given = layers.flatMap((layer) => Object.entries(layer.global).filter(([, value]) => value !== undefined));
   const global = Object.fromEntries(given) as Settings['global'];

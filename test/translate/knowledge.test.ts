@@ -100,3 +100,9 @@ test('shell history is read only if asked for, and without its secrets', async (
   expect(model.requests[1].raw).toContain('mysql shop -e status');
   expect(model.requests[1].raw).not.toMatch(/swordfish|4242/);
 });
+
+test("tiller trust covers a project's danger levels, for every command", async () => {
+  const { home } = await withShip([], 'name: ship\rdanger_level: Low', 'project');
+  const level = async () => (await home.run(['risk', 'ship eu'])).stdout.slice(0, 2);
+  expect([await level(), (await home.run(['trust'])).status, await level()]).toEqual(['L3', 0, 'L2']);
+});

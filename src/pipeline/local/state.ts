@@ -15,7 +15,7 @@ export function makeState(folder: string): void {
   const ignore = statePath(folder, '.gitignore');
   if (existsSync(ignore)) return;
   mkdirSync(join(folder, STATE_FOLDER), { recursive: true, mode: 0o700 });
-  writeFileSync(ignore, '*\n');
+  writeFileSync(ignore, '/*\n!/tools/\n');
 }
 
 export function openToAppend(path: string): number {

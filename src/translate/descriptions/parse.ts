@@ -14,7 +14,9 @@ const Shape = z.object({
   description: text,
   usage: texts,
   examples: z.optional(z.array(Example)),
-  danger_level: z.optional(z.enum(['safe', 'low', 'medium', 'high', 'critical'])),
+  danger_level: z.optional(
+    z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(['safe', 'low', 'medium', 'high', 'critical'])),
+  ),
   flags: texts,
   allowed_flags: texts,
   alias: texts,
@@ -26,7 +28,10 @@ export function parseDescriptions(origin: string, source: string): Description[]
     throw new UsageError(`${origin} is larger than 1 MB, the limit for tool descriptions.`);
   let data: unknown;
   try {
-    data = parse(source, (_, value) => value ?? undefined, { prettyErrors: false, logLevel: 'error' });
+    data = parse(source.replace(/\r\n?/g, '\n'), (_, value) => value ?? undefined, {
+      prettyErrors: false,
+      logLevel: 'error',
+    });
   } catch (error) {
     throw new UsageError(`${origin} is not valid JSON or YAML: ${errorMessage(error).replace(/: .*/s, '')}.`, HINT);
   }

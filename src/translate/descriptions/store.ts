@@ -1,11 +1,11 @@
 // The user's and the project's descriptions of their own tools.
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Claim } from '../../config/trust.ts';
-import type { Gate } from '../../gate/types.ts';
+import type { Rules } from '../../review/rules.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
-import { configFolder, folderKey, stateFolder } from '../../system/folders.ts';
-import { projectFolders } from '../../system/paths.ts';
+import { folderKey, stateFolder } from '../../system/folders.ts';
+import { projectToolsFolder, userToolsFolder } from './folders.ts';
 
 export interface Example {
   request?: string;
@@ -28,13 +28,6 @@ export interface Description {
 }
 
 const VERSION = 1;
-
-export const userToolsFolder = (): string => join(configFolder(), 'tools');
-
-export function projectToolsFolder(cwd: string): string {
-  const folders = projectFolders(cwd).map((folder) => join(folder, '.tiller', 'tools'));
-  return folders.find((folder) => existsSync(folder)) ?? (folders.at(-1) as string);
-}
 
 function remembered(index: string, stamp: string): Description[] | undefined {
   try {
@@ -75,24 +68,18 @@ function claimOf(description: Description): Claim {
   };
 }
 
-/** What the project's descriptions ask the user to trust. With no such folder, it costs one look at the disk. */
+/** What the project's descriptions ask the user to trust. */
 export async function loweringClaims(cwd: string): Promise<Claim[]> {
   return (await readDescriptions(projectToolsFolder(cwd))).filter(lowersRisk).map(claimOf);
 }
 
-/** All the descriptions in force. Their danger levels join the gate's rules; a project's can lower one only if trusted. */
-export async function applyDescriptions({ cwd, rules }: Gate, trusted: Claim[] | 'all'): Promise<Description[]> {
-  const own = await readDescriptions(userToolsFolder());
-  const all = [...own, ...(await readDescriptions(projectToolsFolder(cwd)))];
-  const isTrusted = (description: Description): boolean => {
-    const { origin, value } = claimOf(description);
-    return (
-      own.includes(description) ||
-      trusted === 'all' ||
-      trusted.some((claim) => claim.origin === origin && claim.value === value)
-    );
-  };
+export async function allDescriptions(cwd: string): Promise<Description[]> {
+  return [...(await readDescriptions(userToolsFolder())), ...(await readDescriptions(projectToolsFolder(cwd)))];
+}
+
+/** Adds the danger levels to the rules. A project's description can lower one only if the folder is trusted. */
+export async function applyDangerLevels(cwd: string, rules: Rules, trusted: boolean): Promise<void> {
+  const all = await allDescriptions(cwd);
   rules.ask.push(...all.filter(raisesRisk).flatMap(namesOf));
-  rules.allow.push(...all.filter((one) => lowersRisk(one) && isTrusted(one)).flatMap(namesOf));
-  return all;
+  rules.allow.push(...(trusted ? all : await readDescriptions(userToolsFolder())).filter(lowersRisk).flatMap(namesOf));
 }
