@@ -1,16 +1,16 @@
 // Races `tiller run` against LangGraph on one mock model, interleaved, and prints the medians of whole processes.
 // usage: node bench/pipelines.mjs PEER [ROUNDS]
 // PEER is a folder in which @langchain/{core,openai,langgraph,langgraph-checkpoint-sqlite} are installed.
-// It needs ../shared/race and GNU time.
+// It needs GNU time.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { TILLER } from './support.mjs';
 
 const [peer, rounds = 5] = process.argv.slice(2);
-const race = join(import.meta.dirname, '../../shared/race');
-const bin = join(import.meta.dirname, '../bin/tiller.cjs');
+const race = join(import.meta.dirname, 'race');
 const scratch = mkdtempSync(join(tmpdir(), 'tiller-bench-'));
 const range = (length) => Array.from({ length }, (_, index) => index);
 
@@ -67,11 +67,11 @@ try {
   for (const _ of range(Number(rounds))) {
     for (const [shape, size] of CASES) {
       add(`peer ${size}`, measure(peer, ['langgraph.mjs', shape, size, freshFolder()]));
-      add(`tiller ${size}`, measure(project(shape, size), [bin, 'run']));
+      add(`tiller ${size}`, measure(project(shape, size), [TILLER, 'run']));
     }
     const large = project('fan', 10_000);
-    add('large', measure(large, [bin, 'run']));
-    add('again', measure(large, [bin, 'run']));
+    add('large', measure(large, [TILLER, 'run']));
+    add('again', measure(large, [TILLER, 'run']));
   }
 } finally {
   mock.kill();

@@ -6,7 +6,7 @@ export interface Live {
   cursor?: { row: number; column: number };
 }
 
-const FRAME_MS = 50;
+const FRAME_MS = 66;
 const [BEGIN_UPDATE, END_UPDATE] = ['\x1b[?2026h', '\x1b[?2026l'];
 const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
 const [HIDE_CURSOR, SHOW_CURSOR] = ['\x1b[?25l', '\x1b[?25h'];

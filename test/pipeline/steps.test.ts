@@ -31,7 +31,7 @@ describe('roles', () => {
       title: 'Plan',
       bullets: ['one', 'two'],
     });
-    expect(home.read('.tiller/.gitignore')).toBe('*\n');
+    expect(home.sh('git init -q .; git status --short').stdout).not.toContain('.tiller');
   });
 
   test('parallel roles get a section or a folder each, and a relay ends in its last answer', async () => {

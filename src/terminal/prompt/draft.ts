@@ -28,9 +28,17 @@ class BorderlessEditor extends Editor {
 /** The message being written. */
 export class Draft {
   private readonly editor: Editor;
+  /** The draft seldom changes while a reply streams, and laying it out is the larger part of a frame. */
+  private drawn: { columns: number; live: Required<Live> } | undefined;
 
   constructor(screen: Screen, completion: AutocompleteProvider, onSubmit: (text: string) => void) {
-    const host = { requestRender: () => screen.refresh(), terminal: screen };
+    const host = {
+      requestRender: () => {
+        this.drawn = undefined;
+        screen.refresh();
+      },
+      terminal: screen,
+    };
     const selectList = {
       selectedPrefix: colors.cyan,
       selectedText: colors.cyan,
@@ -53,6 +61,7 @@ export class Draft {
   }
 
   set text(text: string) {
+    this.drawn = undefined;
     this.editor.setText(forEditor(text));
   }
 
@@ -61,11 +70,12 @@ export class Draft {
   }
 
   press(key: string): void {
+    this.drawn = undefined;
     this.editor.handleInput(key);
   }
 
   paste(text: string): void {
-    this.editor.handleInput(`\x1b[200~${forEditor(text)}\x1b[201~`);
+    this.press(`\x1b[200~${forEditor(text)}\x1b[201~`);
   }
 
   remember(text: string): void {
@@ -73,6 +83,11 @@ export class Draft {
   }
 
   render(columns: number): Required<Live> {
+    if (this.drawn?.columns !== columns) this.drawn = { columns, live: this.layOut(columns) };
+    return this.drawn.live;
+  }
+
+  private layOut(columns: number): Required<Live> {
     const [top = '', ...body] = this.editor.render(columns - 2);
     const marked = [
       ...(top === BORDER ? [] : [`  ${top}`]),
