@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,6 +8,9 @@ import { parseAddress } from '../../src/tools/sql/address.ts';
 import { formatRows } from '../../src/tools/sql/format.ts';
 import { until } from '../support/home.ts';
 import { withDatabase } from './sql-support.ts';
+
+/** These need SQLite's own program, as the other party. */
+const withSqlite = test.runIf(spawnSync('sqlite3', ['-version']).status === 0);
 
 const SHOP = `
   CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT);
@@ -39,7 +42,7 @@ function writer(home) {
   return { send, errors: () => errors };
 }
 
-test('lists the schema, and gives values exactly', async () => {
+withSqlite('lists the schema, and gives values exactly', async () => {
   const { ask } = await shop([
     {},
     { table: 'ORD' },
@@ -57,7 +60,7 @@ test('lists the schema, and gives values exactly', async () => {
   expect(missing).toContain('no such table: missing');
 });
 
-test('changes and creates no file', async () => {
+withSqlite('changes and creates no file', async () => {
   const writes = [
     'DELETE FROM orders',
     'WITH x AS (SELECT 1) DELETE FROM orders',
@@ -75,7 +78,7 @@ test('changes and creates no file', async () => {
   expect(readdirSync(join(home.state, 'sql'))).toEqual([]);
 });
 
-test('bounds rows, bytes and memory', async () => {
+withSqlite('bounds rows, bytes and memory', async () => {
   const calls = [
     `${NUMBERS} SELECT i FROM n`,
     'SELECT zeroblob(20000000)',
@@ -89,12 +92,12 @@ test('bounds rows, bytes and memory', async () => {
   expect(long).toContain('… (1,000,000 characters)\n(1 row)');
 });
 
-test('stops a query that never ends', async () => {
+withSqlite('stops a query that never ends', async () => {
   const { ask } = await shop([`${NUMBERS} SELECT count(*) FROM n`], { timeout: 1 });
   expect(await ask()).toEqual(['Error: The query was stopped after 1 second.']);
 });
 
-test('Ctrl+C stops one too, and a writer is not held up meanwhile', async () => {
+withSqlite('Ctrl+C stops one too, and a writer is not held up meanwhile', async () => {
   const { home } = await shop([`${NUMBERS} SELECT count(*) FROM n, orders`], { timeout: 600 });
   const running = home.start(['ask', 'Count.']);
   const views = join(home.state, 'sql');
@@ -105,7 +108,7 @@ test('Ctrl+C stops one too, and a writer is not held up meanwhile', async () => 
   expect(readdirSync(home.cwd)).toEqual(['shop.db']);
 });
 
-test('sees what a live writer has committed to its log, and no more', async () => {
+withSqlite('sees what a live writer has committed to its log, and no more', async () => {
   const { ask, home } = await shop(['SELECT count(*) n FROM orders']);
   const other = writer(home);
   await other.send('PRAGMA journal_mode = WAL; INSERT INTO orders VALUES (8, 1, 2); PRAGMA cache_size = 1; BEGIN');
@@ -118,14 +121,14 @@ test('sees what a live writer has committed to its log, and no more', async () =
   expect(other.errors()).toBe('');
 });
 
-test('reads a database in WAL mode that no one has open', async () => {
+withSqlite('reads a database in WAL mode that no one has open', async () => {
   const { ask, home } = await shop(['SELECT count(*) n FROM orders']);
   home.sh('sqlite3 shop.db "PRAGMA journal_mode = WAL"');
   expect(await ask()).toEqual(['n\n1\n(1 row)']);
   expect(readdirSync(home.cwd)).toEqual(['shop.db']);
 });
 
-test.each(['WAL', 'DELETE'])('never sees half a commit while a writer keeps on (%s)', async (mode) => {
+withSqlite.each(['WAL', 'DELETE'])('never sees half a commit while a writer keeps on (%s)', async (mode) => {
   const calls = Array.from({ length: 5 }, (_, n) => `SELECT count(DISTINCT total) kinds, count(*) n${n} FROM orders`);
   const { ask, home } = await shop(calls);
   const other = writer(home);
