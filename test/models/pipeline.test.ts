@@ -6,11 +6,18 @@ const NETWORK = /^(HF_|NODE_EXTRA_CA_CERTS$|(https?|no)_proxy$|npm_config_(regis
 
 test('the team template runs on the embedded model, and then is up to date', async () => {
   const network = Object.fromEntries(Object.entries(process.env).filter(([name]) => NETWORK.test(name)));
-  const model = { TILLER_MODEL: 'local/hf:HuggingFaceTB/SmolLM2-135M-Instruct', TILLER_TEMPERATURE: '0' };
+  const model = {
+    TILLER_MODEL: 'local/hf:HuggingFaceTB/SmolLM2-135M-Instruct',
+    TILLER_TEMPERATURE: '0.7',
+    TILLER_MAX_TOKENS: '500',
+  };
   const home = makeHome({ env: { ...network, ...model } });
   await home.run(['init', '--template', 'team']);
-  const first = await home.run(['run', '--yes']);
-  expect(first.status, first.stderr).toBe(0);
+  // A model this small often rambles up to the output limit, which rightly fails its step. Each resumed run samples again.
+  let run = await home.run(['run', '--yes']);
+  for (let tries = 1; tries < 40 && run.stderr.includes('cut off by the output limit'); tries++)
+    run = await home.run(['run', '--yes']);
+  expect(run.status, run.stderr).toBe(0);
   expect(home.read('output/review.md').trim()).not.toBe('');
   expect((await home.run(['run'])).stderr.match(/up to date/g)).toHaveLength(3);
 });
