@@ -1,17 +1,6 @@
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { review } from '../../src/review/review.ts';
+import { scratch as scratchFolder, writeFiles } from '../support/home.ts';
 
 export const CONTEXT = { cwd: '/home/user/project', home: '/home/user' };
 export const SEED = Number(process.env.REVIEW_SEED ?? 1);
@@ -42,11 +31,7 @@ export const files = {
 
 /** A folder with these files, removed when the test ends. */
 export function scratch(contents = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'tiller-review-')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
-  for (const [name, text] of Object.entries(contents)) {
-    mkdirSync(dirname(join(root, name)), { recursive: true });
-    writeFileSync(join(root, name), text);
-  }
+  const root = scratchFolder();
+  writeFiles(root, contents);
   return root;
 }
