@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
 import type { FileProbe } from '../review/types.ts';
 
 function orUndefined<T>(look: () => T): T | undefined {
@@ -9,9 +9,13 @@ function orUndefined<T>(look: () => T): T | undefined {
   }
 }
 
+/** Empty if the folder is gone, or is not the user's to read. */
+export const entriesOf = (folder: string): Dirent[] =>
+  orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+
 export const diskProbe: FileProbe = {
   realpath: (path) => orUndefined(() => realpathSync.native(path)),
   list: (folder) => orUndefined(() => readdirSync(folder)),
-  entries: (folder) => orUndefined(() => readdirSync(folder, { withFileTypes: true })),
+  entries: entriesOf,
   isFolder: (path) => orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) ?? false,
 };

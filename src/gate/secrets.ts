@@ -1,7 +1,8 @@
-import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isSecretPath } from '../review/secrets.ts';
 import { projectFolders } from '../system/paths.ts';
+import { entriesOf } from './probe.ts';
 import { type SecretValues, secretValues } from './secret-values.ts';
 
 export const MASK = '[masked]';
@@ -31,14 +32,6 @@ export interface Secrets {
   reveal(paths: string[]): void;
   /** Secret files may have come or gone. */
   rescan(): void;
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }
 
 /** Nearest first, so that the limit drops only the deepest folders. */

@@ -10,8 +10,12 @@ export function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 3.5);
 }
 
+export const formatNumber = (amount: number): string => String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const formatDollars = (usd: number): string => `$${usd.toFixed(usd && usd < 0.1 ? 4 : 2)}`;
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? noun : plural}`;
+  return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 export function formatBytes(bytes: number): string {

@@ -1,9 +1,9 @@
 import type { Usage } from '../model/types.ts';
-import { count } from '../system/text.ts';
+import { count, formatDollars } from '../system/text.ts';
 
 export function formatCost(dollars: number | undefined): string {
   if (dollars === undefined || !Number.isFinite(dollars)) return 'cost unknown';
-  return `$${dollars.toFixed(dollars && dollars < 0.1 ? 4 : 2)}`;
+  return formatDollars(dollars);
 }
 
 export function usageLine({ input, output, cacheRead, cacheWrite, reasoning, cost }: Usage): string {

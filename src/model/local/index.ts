@@ -1,9 +1,8 @@
 import { type InstallOptions, locateAddon } from '../../system/addons.ts';
-import { NotRunError } from '../../system/errors.ts';
-import { cacheFolder } from '../../system/folders.ts';
 import type { Model } from '../types.ts';
 import { chat } from './chat.ts';
-import { RUNTIME, RUNTIME_SIZE } from './runtime.ts';
+import { obtain } from './obtain.ts';
+import { RUNTIME } from './runtime.ts';
 import { findModelFile } from './store.ts';
 import { warmEngine } from './warm.ts';
 
@@ -17,20 +16,10 @@ export interface LocalOptions extends InstallOptions {
 export async function openLocalModel(name: string | undefined, options: LocalOptions): Promise<Model> {
   const runtime = await locateAddon(RUNTIME);
   const file = await findModelFile(name, options);
-  const downloads = [file.download, !runtime.installed && `${RUNTIME.title} (${RUNTIME_SIZE} from npm)`].filter(
-    Boolean,
-  );
-  if (
-    downloads.length > 0 &&
-    !(await options.host.confirm(`Download ${downloads.join(' and ')} to ${cacheFolder()}?`))
-  ) {
-    throw new NotRunError(
-      'The embedded model needs a download, which was not approved.',
-      "Run again with --yes to allow it, or set a provider's key, such as OPENAI_API_KEY.",
-    );
-  }
-  if (!runtime.installed) await runtime.install(options);
-  await file.prepare?.();
+  await obtain(runtime, file, options, [
+    'The embedded model needs a download, which was not approved.',
+    "Run again with --yes to allow it, or set a provider's key, such as OPENAI_API_KEY.",
+  ]);
   const window = options.contextTokens ?? DEFAULT_CONTEXT_TOKENS;
   const engine =
     warmEngine(file.path, window) ??

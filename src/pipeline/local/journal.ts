@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TillerError, UsageError } from '../../system/errors.ts';
+import { namesIn } from '../../system/files.ts';
 import { type Plan, type Step, stepsInOrder } from '../format/plan.ts';
 import type { RunEvent, Store, TaskRecord } from '../task/site.ts';
 import { openToAppend, statePath } from './state.ts';
@@ -78,7 +79,7 @@ export function openJournal(folder: string, run: string): (entry: JournalEntry) 
 /** Oldest first. */
 export function listRuns(folder: string): string[] {
   const runs = statePath(folder, 'runs');
-  const names = existsSync(runs) ? readdirSync(runs) : [];
+  const names = namesIn(runs);
   return names.flatMap((name) => /^([\d-]+)\.jsonl$/.exec(name)?.[1] ?? []).sort();
 }
 

@@ -1,7 +1,8 @@
+import { formatNumber } from '../../system/text.ts';
 import { memoized } from '../task/site.ts';
 import { type Html, html } from './markup.ts';
 import { type RunReport, type StepReport, taskTitle } from './run.ts';
-import { formatNumber, formatTime, statusWord } from './totals.ts';
+import { formatTime, statusWord } from './totals.ts';
 
 const BOX = { width: 164, height: 58, across: 200, down: 76, margin: 8 };
 /** A step with more tasks than this is drawn as one bar. */

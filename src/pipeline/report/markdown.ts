@@ -1,3 +1,4 @@
+import { fenced } from '../../system/text.ts';
 import {
   formatMoment,
   openingSummaries,
@@ -12,11 +13,7 @@ import { formatCounts, formatTime, statusWord, USAGE_HEADINGS } from './totals.t
 /** Text that stays text on its line, whatever renders the page. */
 const inline = (text: string): string => text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>|&]/g, '\\$&');
 
-function fenced(text: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}text\n${text.trimEnd()}\n${fence}`;
-}
+const verbatim = (text: string): string => fenced(text.trimEnd(), 'text');
 
 function table(headings: string[], rows: string[][]): string {
   return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.map(inline).join(' | ')} |`).join('\n');
@@ -29,8 +26,8 @@ function taskSection(task: TaskReport): (string | undefined)[] {
   return [
     `### ${where(task)}`,
     inline(facts),
-    task.input && `Input:\n\n${fenced(task.input)}`,
-    task.output && `Output:\n\n${fenced(task.output)}`,
+    task.input && `Input:\n\n${verbatim(task.input)}`,
+    task.output && `Output:\n\n${verbatim(task.output)}`,
   ];
 }
 

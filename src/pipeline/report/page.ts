@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { count } from '../../system/text.ts';
+import { count, formatNumber } from '../../system/text.ts';
 import { anchorOf, graph, timeline } from './figures.ts';
 import { Html, html, rendered, renderedLine } from './markup.ts';
 import {
@@ -13,7 +13,7 @@ import {
   usageRows,
 } from './run.ts';
 import { STYLE } from './style.ts';
-import { formatCost, formatCounts, formatNumber, formatTime, statusWord, totalOf, USAGE_HEADINGS } from './totals.ts';
+import { formatCost, formatCounts, formatTime, statusWord, totalOf, USAGE_HEADINGS } from './totals.ts';
 
 const PAGE_SIZE = 100;
 const MAX_PROBLEMS = 50;

@@ -1,3 +1,4 @@
+import { formatDollars, formatNumber } from '../../system/text.ts';
 import type { TaskRecord } from '../task/site.ts';
 
 export interface Total {
@@ -25,10 +26,8 @@ export function addTask(total: Total, { status, calls = 0, usage }: TaskRecord):
 
 export const totalOf = (tasks: TaskRecord[]): Total => tasks.reduce(addTask, emptyTotal());
 
-export const formatNumber = (amount: number): string => String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
-
 export function formatCost(usd: number): string {
-  return Number.isFinite(usd) ? `$${usd.toFixed(usd && usd < 0.1 ? 4 : 2)}` : 'unknown';
+  return Number.isFinite(usd) ? formatDollars(usd) : 'unknown';
 }
 
 export function formatTime(ms: number): string {

@@ -4,7 +4,6 @@ import {
   emptyTotal,
   formatCost,
   formatCounts,
-  formatNumber,
   formatTime,
   statusWord,
   type Total,
@@ -12,6 +11,7 @@ import {
   usageRow,
 } from '../../pipeline/report/totals.ts';
 import { memoized, type RunEvent, type TaskRecord } from '../../pipeline/task/site.ts';
+import { formatNumber } from '../../system/text.ts';
 import { exactLine, safeText } from '../safe.ts';
 import { clearStatus, notice, say, showStatus } from '../status.ts';
 import { canDraw, colors } from '../style.ts';

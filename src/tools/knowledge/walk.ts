@@ -1,7 +1,8 @@
-import { type Dirent, existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { existsSync, lstatSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { askGit } from '../../gate/git.ts';
+import { entriesOf } from '../../gate/probe.ts';
 import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
@@ -76,15 +77,6 @@ function inheritedRules(root: string): Rules[] {
     patterns.add(names.map((_, depth) => `!/${names.slice(0, depth + 1).join('/')}/`));
   }
   return rules;
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // It is gone, or is not the user's to read.
-    return [];
-  }
 }
 
 /** The files that belong in the index. `root` is a real path, and no link below it is followed. */

@@ -79,7 +79,8 @@ export async function allDescriptions(cwd: string): Promise<Description[]> {
 
 /** Adds the danger levels to the rules. A project's description can lower one only if the folder is trusted. */
 export async function applyDangerLevels(cwd: string, rules: Rules, trusted: boolean): Promise<void> {
-  const all = await allDescriptions(cwd);
+  const own = await readDescriptions(userToolsFolder());
+  const all = [...own, ...(await readDescriptions(projectToolsFolder(cwd)))];
   rules.ask.push(...all.filter(raisesRisk).flatMap(namesOf));
-  rules.allow.push(...(trusted ? all : await readDescriptions(userToolsFolder())).filter(lowersRisk).flatMap(namesOf));
+  rules.allow.push(...(trusted ? all : own).filter(lowersRisk).flatMap(namesOf));
 }

@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
 import { type InstallOptions, type LocatedAddon, locateAddon } from '../../../system/addons.ts';
-import { errorMessage, NotRunError, TillerError } from '../../../system/errors.ts';
-import { cacheFolder, folderKey } from '../../../system/folders.ts';
+import { errorMessage, TillerError } from '../../../system/errors.ts';
+import { folderKey } from '../../../system/folders.ts';
 import { debug } from '../../../system/log.ts';
-import { HAS_GPU, type LlamaModel, type LlamaModule, RUNTIME, RUNTIME_SIZE } from '../runtime.ts';
+import { obtain } from '../obtain.ts';
+import { HAS_GPU, type LlamaModel, type LlamaModule, RUNTIME } from '../runtime.ts';
 import { threadCount } from '../threads.ts';
 import { findEmbeddingFile } from './store.ts';
 
@@ -52,15 +53,10 @@ async function load(runtime: LocatedAddon, path: string, signal: AbortSignal): P
 export async function openLocalEmbedder(name: string | undefined, options: InstallOptions): Promise<LocalEmbedder> {
   const runtime = await locateAddon(RUNTIME);
   const file = await findEmbeddingFile(name, options);
-  const wanted = [file.download, !runtime.installed && `${RUNTIME.title} (${RUNTIME_SIZE} from npm)`].filter(Boolean);
-  if (wanted.length > 0 && !(await options.host.confirm(`Download ${wanted.join(' and ')} to ${cacheFolder()}?`))) {
-    throw new NotRunError(
-      'The embedding model needs a download, which was not approved.',
-      'Run `tiller index --yes` to allow it.',
-    );
-  }
-  if (!runtime.installed) await runtime.install(options);
-  await file.prepare?.();
+  await obtain(runtime, file, options, [
+    'The embedding model needs a download, which was not approved.',
+    'Run `tiller index --yes` to allow it.',
+  ]);
   let loaded: Promise<LocalEmbedder['embed']> | undefined;
   return {
     id: `local/${file.name}@${folderKey(`${file.path} ${statSync(file.path).size}`).slice(-8)}`,
