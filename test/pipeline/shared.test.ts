@@ -1,6 +1,9 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openLog } from '../../src/pipeline/shared/log.ts';
+import { joinRun } from '../../src/pipeline/shared/member.ts';
 import { diskShelf } from '../../src/pipeline/shared/shelf.ts';
 import { scratch } from '../support/home.ts';
 import { project, range } from './support.ts';
@@ -29,6 +32,26 @@ test('all who share a log see each entry once and in one order, even when replie
     }
   });
   await fc.assert(property, { seed: 1, numRuns: 30 });
+});
+
+test('a worker leaves nothing on the shelf after a result, or after the end that lets the client clear it', async () => {
+  const folder = scratch();
+  const shelf = diskShelf(folder, 'run');
+  shelf.prepare();
+  const stored = () => readdirSync(join(folder, '.tiller/shared-run'));
+  const [closer, other] = await Promise.all(range(2).map(() => joinRun(shelf, { spent: {} }, 'pass', folder)));
+  const free = await other.hold('task');
+  await other.log.post({ type: 'first', key: 'task', value: 1 });
+  const reported = stored();
+  free();
+  await other.log.sync();
+  expect([stored(), other.board.holds.size]).toEqual([reported, 0]);
+
+  await closer.log.post({ type: 'end', status: 'done', time: 0 });
+  const ended = stored();
+  expect(await closer.log.post({ type: 'first', key: 'close', value: 2 })).toBe(2);
+  await other.log.post({ type: 'alive' });
+  expect(stored()).toEqual(ended);
 });
 
 test('Temporal is not downloaded unasked, and its flags need its engine', async () => {

@@ -5,7 +5,7 @@ import type { Settings } from '../../config/settings.ts';
 import type { Plan } from '../../pipeline/format/plan.ts';
 import { beginSeries, newRunId, seriesToResume, startOf } from '../../pipeline/local/journal.ts';
 import { openStore } from '../../pipeline/local/store.ts';
-import { type Ending, isAtRest, isOver, wasCutShort } from '../../pipeline/shared/board.ts';
+import { type Ending, isAtRest, isOver, ranToItsEnd } from '../../pipeline/shared/board.ts';
 import { filesToSend } from '../../pipeline/shared/files.ts';
 import { budgetOwners, sendProject, watchRun } from '../../pipeline/shared/home.ts';
 import { type Order, placeOrder, VERSION } from '../../pipeline/shared/order.ts';
@@ -148,7 +148,7 @@ async function rejoin(project: Project, plan: Plan, flags: Invocation<RunFlags>[
   if (!away) return undefined;
   const { order, board } = away;
   const same = JSON.stringify([order.plan, order.flags]) === JSON.stringify([plan, flagsFor(flags)]);
-  const unseen = isOver(board) ? !wasCutShort(board) && !flags.detach : !isAtRest(board);
+  const unseen = isOver(board) ? ranToItsEnd(board) && !flags.detach : !isAtRest(board);
   if (!same || !unseen || (flags.force && !order.run.force)) return void (await takeOver(project, away));
   notice(
     isOver(board)
@@ -204,7 +204,7 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
     const ending = board.ending as Ending;
     const start = away.passes.at(-1)?.find((entry) => entry.type === 'start') ?? away.order.start;
     const exit = await view.end({ ...ending, run: start.run, ms: ending.time - start.time }, project.store);
-    if (isOver(board) && !wasCutShort(board)) await forget(away, project);
+    if (ranToItsEnd(board)) await forget(away, project);
     return exit;
   }
 }

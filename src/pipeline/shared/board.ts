@@ -68,8 +68,9 @@ export const emptyBoard = ({ spent }: Order): Board => ({
 
 export const isOver = ({ ending }: Board): boolean => ending !== undefined && !ending.waits;
 
-/** It was ended from outside, and workers may yet have to read that. */
-export const wasCutShort = ({ ending }: Board): boolean => ending?.status === 'interrupted' || Boolean(ending?.refusal);
+/** The workers ended it themselves. One that was cut short from outside is over too, but they may yet have to read that. */
+export const ranToItsEnd = (board: Board): boolean =>
+  isOver(board) && board.ending?.status !== 'interrupted' && !board.ending?.refusal;
 
 /** Nothing more will happen unless a person acts. */
 export const isAtRest = (board: Board): boolean => isOver(board) || (board.ending !== undefined && !board.answered);
@@ -111,6 +112,8 @@ export function applyEntry(board: Board, entry: Entry, by: string): unknown {
     case 'free':
       return holds.get(entry.key) === by && holds.delete(entry.key);
     case 'first':
+      // Work that has a result needs no holder, so a worker has nothing left to write once it reports to Temporal.
+      holds.delete(entry.key);
       return memoized(board.firsts, entry.key, () => entry.value);
     case 'reserve': {
       const ruling = ledger.take(entry.claim, entry.time);

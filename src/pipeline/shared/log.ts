@@ -21,6 +21,8 @@ export interface Reader<Entry> {
   apply(entry: Entry, by: string): unknown;
   /** Called when all that there is has been applied. */
   caughtUp(): Promise<void>;
+  /** True once the shelf may be cleared at any moment. A page would be left behind, so later entries stay in this process. */
+  isClosed?(): boolean;
 }
 
 export interface Log<Entry> {
@@ -71,13 +73,14 @@ export function openLog<Entry>(shelf: Shelf, reader: Reader<Entry>, self: string
   }
 
   async function write(entries: Entry[]): Promise<unknown[]> {
-    const keys = [...unsent.keys()];
+    const keys = reader.isClosed?.() ? [] : [...unsent.keys()];
     const pack = keys.length ? { name: `pack-${randomUUID()}`, keys } : undefined;
     if (pack) await shelf.create(pack.name, JSON.stringify(Object.fromEntries(unsent)));
     const text = JSON.stringify({ by: self, entries, pack } satisfies Page<Entry>);
     let answers: unknown[] | undefined;
     while (!answers) {
       await breathe();
+      if (reader.isClosed?.()) return entries.map((entry) => reader.apply(entry, self));
       answers = (await shelf.create(`page-${length}`, text)) ? apply(text) : await readOn(text);
     }
     for (const key of keys) unsent.delete(key);

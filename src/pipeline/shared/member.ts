@@ -6,7 +6,7 @@ import { makeBell } from '../task/bell.ts';
 import { hashOf } from '../task/hash.ts';
 import type { Ruling } from '../task/ledger.ts';
 import type { Grant, Limits, Peers, Site, Store } from '../task/site.ts';
-import { applyEntry, type Board, type Entry, emptyBoard, type FileEntry, isOver } from './board.ts';
+import { applyEntry, type Board, type Entry, emptyBoard, type FileEntry, isOver, ranToItsEnd } from './board.ts';
 import { openCopy } from './copy.ts';
 import { attachFile } from './files.ts';
 import { type Log, openLog } from './log.ts';
@@ -103,6 +103,7 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
       if (board.cancelled || isOver(board)) stopping.abort();
       bell.ring();
     },
+    isClosed: () => ranToItsEnd(board),
   });
   const copy = shelf.sharesFiles ? undefined : openCopy(log, folder);
   await log.sync();
@@ -114,8 +115,11 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
     for (;;) {
       signal.throwIfAborted();
       if (board.holds.has(key)) await bell.wait(signal);
-      else if (await log.post<boolean>({ type: 'hold', key })) return () => log.tell({ type: 'free', key });
+      else if (await log.post<boolean>({ type: 'hold', key })) break;
     }
+    return () => {
+      if (board.holds.get(key) === log.self) log.tell({ type: 'free', key });
+    };
   }
 
   return {
