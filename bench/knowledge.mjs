@@ -59,12 +59,7 @@ const { signal } = new AbortController();
 
 // The command always joins both rankings and pays for Node's start, so searches are called directly.
 const outfile = join(home, 'parts.cjs');
-const parts = [
-  'tools/knowledge/search',
-  'tools/knowledge/refresh',
-  'tools/knowledge/vectors',
-  'model/local/embedding/index',
-];
+const parts = ['tools/knowledge/search', 'tools/knowledge/refresh', 'tools/knowledge/vectors', 'model/local/embedder'];
 await build({
   stdin: { contents: parts.map((part) => `export * from './src/${part}.ts';`).join(''), resolveDir: checkout },
   alias: { 'node-sqlite3-wasm': createRequire(import.meta.url).resolve('node-sqlite3-wasm') },

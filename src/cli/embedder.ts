@@ -13,7 +13,7 @@ export async function openEmbedder(
   if (!global.embedding_model) return undefined;
   const endpoint = resolveEndpoint([...layers, { origin: 'flags', global: { model: global.embedding_model } }]);
   if (endpoint.protocol === 'local') {
-    const { openLocalEmbedder } = await import('../model/local/embedding/index.ts');
+    const { openLocalEmbedder } = await import('../model/local/embedder.ts');
     return openLocalEmbedder(endpoint.name || undefined, {
       host: terminalHost(yes, signal),
       proxy: endpoint.proxy,

@@ -9,7 +9,7 @@ export function makeStore(env = {}) {
   for (const [name, value] of Object.entries(settings)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   const host = { confirm: async () => true, notice() {}, progress() {} };
-  const find = (name) => findModelFile(name, { host, signal: new AbortController().signal });
+  const find = (name) => findModelFile(name, { host, purpose: 'chat', signal: new AbortController().signal });
   async function get(name) {
     const file = await find(name);
     await file.prepare?.();

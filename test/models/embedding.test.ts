@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test, vi } from 'vitest';
-import { openLocalEmbedder } from '../../src/model/local/embedding/index.ts';
+import { openLocalEmbedder } from '../../src/model/local/embedder.ts';
 import { jsonLines, makeHome } from '../support/home.ts';
 import { serve } from '../support/server.ts';
 
@@ -39,7 +39,7 @@ test('downloads nothing unasked', async () => {
 test('names what is wrong with a checkpoint', async () => {
   const user = home('local/other');
   user.write({ 'other/config.json': '{"model_type":"mpnet"}' });
-  expect((await user.run(['index'])).stderr).toContain('unsupported model_type');
+  expect((await user.run(['index'])).stderr).toContain('architecture is mpnet, not bert');
 });
 
 // The test after this one uses what it downloads.

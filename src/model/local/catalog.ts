@@ -1,5 +1,7 @@
 import type { HubModel } from './hub.ts';
 
+export type Purpose = 'chat' | 'embedding';
+
 const QWEN_CODER: HubModel = {
   repository: 'Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF',
   revision: 'f86cb2c1fa58255f8052cc32aeede1b7482d4361',
@@ -58,8 +60,34 @@ const SMOL_TINY: HubModel = {
   ],
 };
 
+const MINI_LM: HubModel = {
+  repository: 'sentence-transformers/all-MiniLM-L6-v2',
+  revision: '1110a243fdf4706b3f48f1d95db1a4f5529b4d41',
+  files: [
+    { path: 'config.json', bytes: 612, sha256: '953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41' },
+    {
+      path: 'tokenizer.json',
+      bytes: 466_247,
+      sha256: 'be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037',
+    },
+    {
+      path: '1_Pooling/config.json',
+      bytes: 190,
+      sha256: '4be450dde3b0273bb9787637cfbd28fe04a7ba6ab9d36ac48e92b11e350ffc23',
+    },
+    {
+      path: 'model.safetensors',
+      bytes: 90_868_376,
+      sha256: '53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db',
+    },
+  ],
+};
+
 /** What runs when no model is named, best first. */
-export const DEFAULT_MODELS = [QWEN_CODER, SMOL_LARGE];
+export const DEFAULT_MODELS: Record<Purpose, HubModel[]> = { chat: [QWEN_CODER, SMOL_LARGE], embedding: [MINI_LM] };
 
 /** Models whose every file is pinned here, so that no mirror can put another in its place. */
-export const PINNED_MODELS = [...DEFAULT_MODELS, SMOL_TINY];
+export const PINNED_MODELS: Record<Purpose, HubModel[]> = {
+  chat: [...DEFAULT_MODELS.chat, SMOL_TINY],
+  embedding: DEFAULT_MODELS.embedding,
+};

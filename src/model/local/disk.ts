@@ -1,11 +1,8 @@
 import { statfsSync } from 'node:fs';
 import { TillerError } from '../../system/errors.ts';
+import { formatBytes } from '../../system/text.ts';
 
 export const DISK_HINT = 'Free some space, or set XDG_CACHE_HOME to a folder on a larger disk.';
-
-export function formatSize(bytes: number): string {
-  return bytes >= 1e9 ? `${(bytes / 1e9).toFixed(1)} GB` : `${Math.ceil(bytes / 1e6)} MB`;
-}
 
 /** Fails before the work starts, rather than after it has filled the disk. */
 export function requireSpace(folder: string, bytes: number): void {
@@ -13,7 +10,7 @@ export function requireSpace(folder: string, bytes: number): void {
   // Some network and virtual file systems report no size at all.
   if (blocks === 0 || bavail * bsize >= bytes) return;
   throw new TillerError(
-    `The model needs ${formatSize(bytes)} more in ${folder}, where ${formatSize(bavail * bsize)} is free.`,
+    `The model needs ${formatBytes(bytes)} more in ${folder}, where ${formatBytes(bavail * bsize)} is free.`,
     DISK_HINT,
   );
 }

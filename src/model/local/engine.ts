@@ -1,12 +1,10 @@
 // Loads a GGUF file and continues conversations with it. Jobs and events are plain data, and know nothing of tools.
 import type { LocatedAddon } from '../../system/addons.ts';
-import { errorMessage, TillerError } from '../../system/errors.ts';
-import { debug } from '../../system/log.ts';
 import { ModelError, type ModelEvent, type Usage } from '../types.ts';
+import { loadModel } from './load.ts';
 import { isLooping } from './repetition.ts';
-import { HAS_GPU, type JinjaModule, type LlamaModel, type LlamaModule, type LlamaSequence } from './runtime.ts';
+import { HAS_GPU, type JinjaModule, type LlamaModel, type LlamaSequence } from './runtime.ts';
 import { type PromptEncoder, promptEncoder, type Turn } from './template.ts';
-import { threadCount } from './threads.ts';
 import { tokenBytes } from './vocabulary.ts';
 
 export interface Job {
@@ -121,25 +119,9 @@ async function* run(loaded: Loaded, job: Job, signal: AbortSignal): AsyncGenerat
 }
 
 async function load(runtime: LocatedAddon, path: string, window: number, signal: AbortSignal): Promise<Loaded> {
-  const { getLlama, InputLookupTokenPredictor, LlamaGrammarEvaluationState } =
-    await runtime.load<LlamaModule>('node-llama-cpp');
   const jinja = await runtime.load<JinjaModule>('@huggingface/jinja');
-  const threads = await threadCount();
-  debug('llama', () => `${threads} threads`);
-  let complaint: string | undefined;
-  try {
-    const llama = await getLlama({
-      build: 'never',
-      gpu: HAS_GPU ? 'auto' : false,
-      maxThreads: threads,
-      progressLogs: false,
-      logLevel: 'error',
-      logger(_level, message) {
-        complaint ??= message.trim();
-        debug('llama', () => message.trim());
-      },
-    });
-    const model = await llama.loadModel({ modelPath: path, loadSignal: signal });
+  return loadModel(runtime, path, 'chat', signal, async ({ library, llama, model, threads }) => {
+    const { InputLookupTokenPredictor, LlamaGrammarEvaluationState } = library;
     const encode = promptEncoder(model, jinja);
     const contextTokens = Math.min(window, model.trainContextSize);
     // A command mostly repeats its prompt, and checking a guessed run of tokens is far faster than writing each.
@@ -150,13 +132,7 @@ async function load(runtime: LocatedAddon, path: string, window: number, signal:
     const compile = async (grammar: string): Promise<object> =>
       new LlamaGrammarEvaluationState({ model, grammar: await llama.createGrammar({ grammar }) });
     return { model, sequence, contextTokens, encode, compile };
-  } catch (error) {
-    signal.throwIfAborted();
-    throw new TillerError(
-      `Can't load the model ${path}: ${(complaint ?? errorMessage(error)).split('\n')[0]}`,
-      'It must be a whole GGUF chat model that fits in memory. A damaged file in the cache can be deleted.',
-    );
-  }
+  });
 }
 
 export async function loadEngine(

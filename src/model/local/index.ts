@@ -1,9 +1,7 @@
-import { type InstallOptions, locateAddon } from '../../system/addons.ts';
+import type { InstallOptions } from '../../system/addons.ts';
 import type { Model } from '../types.ts';
 import { chat } from './chat.ts';
 import { obtain } from './obtain.ts';
-import { RUNTIME } from './runtime.ts';
-import { findModelFile } from './store.ts';
 import { warmEngine } from './warm.ts';
 
 const DEFAULT_CONTEXT_TOKENS = 4096;
@@ -14,12 +12,7 @@ export interface LocalOptions extends InstallOptions {
 
 /** `name` is what follows `local/`. Whatever is missing is downloaded first, after one question. */
 export async function openLocalModel(name: string | undefined, options: LocalOptions): Promise<Model> {
-  const runtime = await locateAddon(RUNTIME);
-  const file = await findModelFile(name, options);
-  await obtain(runtime, file, options, [
-    'The embedded model needs a download, which was not approved.',
-    "Run again with --yes to allow it, or set a provider's key, such as OPENAI_API_KEY.",
-  ]);
+  const { runtime, file } = await obtain(name, { ...options, purpose: 'chat' });
   const window = options.contextTokens ?? DEFAULT_CONTEXT_TOKENS;
   const engine =
     warmEngine(file.path, window) ??

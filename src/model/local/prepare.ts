@@ -1,25 +1,28 @@
 // The slow first use of a model: download it, import it, and leave one GGUF file in the cache.
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { InstallOptions } from '../../system/addons.ts';
 import { errorCode, TillerError } from '../../system/errors.ts';
 import { makePrivateFolder } from '../../system/files.ts';
 import { lock } from '../../system/lock.ts';
-import { DISK_HINT, formatSize, requireSpace } from './disk.ts';
+import { formatBytes } from '../../system/text.ts';
+import { DISK_HINT, requireSpace } from './disk.ts';
 import { bytesHeld, download } from './download.ts';
 import { checkAccess, type HubFile, type HubModel, HubRefusal, hubName, lookUp, readConfig } from './hub.ts';
-import { parseConfig } from './import/architecture.ts';
-import { describeCheckpoint, importCheckpoint } from './import/checkpoint.ts';
+import { describeBert } from './import/bert.ts';
+import { importCheckpoint } from './import/checkpoint.ts';
 import { isWeightsFile } from './import/layout.ts';
-import type { ModelFile } from './store.ts';
+import { describeLlama, parseConfig } from './import/llama.ts';
+import type { ModelFile, StoreOptions } from './store.ts';
 
+/** Each reads all but the weights, and refuses what can't be imported. */
+const DESCRIBE = { chat: describeLlama, embedding: describeBert };
 /** Roughly what an import adds to the disk, as a share of the checkpoint. The importer checks the exact size. */
 const IMPORT_SHARE = 0.3;
 
 const totalBytes = (files: HubFile[]): number => files.reduce((sum, file) => sum + file.bytes, 0);
 const isCheckpoint = (model: HubModel): boolean => model.files.length > 1;
 
-export async function firstServed(models: HubModel[], options: InstallOptions): Promise<HubModel> {
+export async function firstServed(models: HubModel[], options: StoreOptions): Promise<HubModel> {
   const [model, ...others] = models as [HubModel, ...HubModel[]];
   try {
     await checkAccess(model, options);
@@ -34,7 +37,7 @@ export async function firstServed(models: HubModel[], options: InstallOptions): 
 export async function findOnHub(
   repository: string,
   file: string | undefined,
-  options: InstallOptions,
+  options: StoreOptions,
 ): Promise<HubModel> {
   const model = await lookUp(repository, file, options);
   await checkAccess(model, options);
@@ -45,7 +48,7 @@ export async function findOnHub(
 /** Lets one Tiller at a time run `make`, which returns the finished file. All else in the folder then goes. */
 async function build(
   target: ModelFile,
-  options: InstallOptions,
+  options: StoreOptions,
   make: (folder: string) => Promise<string>,
 ): Promise<void> {
   const { host, signal } = options;
@@ -67,26 +70,28 @@ async function build(
   }
 }
 
-async function importInto(folder: string, checkpoint: string, name: string, options: InstallOptions): Promise<string> {
+async function importInto(folder: string, checkpoint: string, name: string, options: StoreOptions): Promise<string> {
   const draft = join(folder, 'import.part');
-  await importCheckpoint(checkpoint, draft, options.signal, (done, total) =>
+  const blueprint = DESCRIBE[options.purpose](checkpoint, checkpoint);
+  await importCheckpoint(checkpoint, blueprint, draft, options.signal, (done, total) =>
     options.host.progress(`Importing ${name}`, done, total),
   );
   return draft;
 }
 
-export function planImport(checkpoint: string, target: ModelFile, options: InstallOptions): ModelFile {
+export function planImport(checkpoint: string, target: ModelFile, options: StoreOptions): ModelFile {
   // A checkpoint that can't be imported is refused before the runtime is downloaded for it.
-  describeCheckpoint(checkpoint);
+  DESCRIBE[options.purpose](checkpoint, checkpoint);
   const prepare = (): Promise<void> =>
     build(target, options, (folder) => importInto(folder, checkpoint, target.name, options));
   return { ...target, prepare };
 }
 
-async function fetchModel(model: HubModel, folder: string, name: string, options: InstallOptions): Promise<string> {
+async function fetchModel(model: HubModel, folder: string, name: string, options: StoreOptions): Promise<string> {
   const { host, proxy, signal } = options;
   const downloads = makePrivateFolder(join(folder, model.revision));
-  const placeOf = (file: HubFile): string => join(downloads, basename(file.path));
+  // A checkpoint's files have names that Tiller knows. Any other path is the hub's word, and could lead anywhere.
+  const placeOf = ({ path }: HubFile): string => join(downloads, isCheckpoint(model) ? path : basename(path));
   const total = totalBytes(model.files);
   const held = model.files.reduce((sum, file) => sum + bytesHeld(placeOf(file)), 0);
   requireSpace(folder, total - held + (isCheckpoint(model) ? total * IMPORT_SHARE : 0));
@@ -95,6 +100,7 @@ async function fetchModel(model: HubModel, folder: string, name: string, options
     for (const file of files) {
       const onProgress = (bytes: number): void => host.progress(`Downloading ${name}`, done + bytes, total);
       onProgress(bytesHeld(placeOf(file)));
+      makePrivateFolder(dirname(placeOf(file)));
       await download(model, file, placeOf(file), { proxy, signal, onProgress });
       done += file.bytes;
     }
@@ -102,16 +108,16 @@ async function fetchModel(model: HubModel, folder: string, name: string, options
   await fetchAll(model.files.filter(({ path }) => !isWeightsFile(path)));
   if (!isCheckpoint(model)) return placeOf(model.files[0] as HubFile);
   // The small files tell whether the large ones are worth having.
-  describeCheckpoint(downloads, model.repository);
+  DESCRIBE[options.purpose](downloads, model.repository);
   await fetchAll(model.files.filter(({ path }) => isWeightsFile(path)));
   return importInto(folder, downloads, name, options);
 }
 
-export function planDownload(model: HubModel, target: ModelFile, options: InstallOptions): ModelFile {
+export function planDownload(model: HubModel, target: ModelFile, options: StoreOptions): ModelFile {
   const note = isCheckpoint(model) ? ', kept as a smaller copy' : '';
   return {
     ...target,
-    download: `the model ${model.repository} (${formatSize(totalBytes(model.files))} from ${hubName()}${note})`,
+    download: `the model ${model.repository} (${formatBytes(totalBytes(model.files))} from ${hubName()}${note})`,
     prepare: () => build(target, options, (folder) => fetchModel(model, folder, target.name, options)),
   };
 }

@@ -47,6 +47,9 @@ export interface LlamaModel {
     contextSize: number;
     threads: number;
   }): Promise<{ getSequence(options: { tokenPredictor: object }): LlamaSequence }>;
+  createEmbeddingContext(options: { contextSize: number; batchSize: number; threads: number }): Promise<{
+    getEmbeddingFor(tokens: number[]): Promise<{ vector: number[] }>;
+  }>;
 }
 
 export interface Llama {

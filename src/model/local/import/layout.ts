@@ -1,4 +1,5 @@
 // The files of a checkpoint folder, as `transformers` saves them.
+export const POOLING_FILE = '1_Pooling/config.json';
 const DESCRIPTION_FILES = [
   'config.json',
   'generation_config.json',
@@ -6,6 +7,7 @@ const DESCRIPTION_FILES = [
   'tokenizer_config.json',
   'chat_template.jinja',
   'model.safetensors.index.json',
+  POOLING_FILE,
 ];
 
 export const isWeightsFile = (name: string): boolean => /^model(-\d+-of-\d+)?\.safetensors$/.test(name);

@@ -1,12 +1,14 @@
 import { join } from 'node:path';
-import type * as z from 'zod/mini';
+import * as z from 'zod/mini';
 import { UsageError } from '../../../system/errors.ts';
 import { readIfPresent } from '../../../system/files.ts';
+
+export const size = z.int().check(z.positive());
 
 export function refuse(source: string, reason: string): never {
   throw new UsageError(
     `Can't import ${source}: ${reason}.`,
-    'Tiller imports whole Llama checkpoints in safetensors. For any other model, name a GGUF file.',
+    'Tiller imports Llama chat models and uncased BERT embedding models, in safetensors. For any other, name a GGUF file.',
   );
 }
 
@@ -15,6 +17,11 @@ export function check<T>(shape: z.ZodMiniType<T>, value: unknown, source: string
   const { data, error } = shape.safeParse(value);
   if (error) refuse(source, `${file} has no valid ${error.issues[0]?.path.join('.') || 'content'}`);
   return data;
+}
+
+export function requireArchitecture(config: unknown, wanted: string, source: string): void {
+  const { model_type } = check(z.object({ model_type: z.string() }), config, source, 'config.json');
+  if (model_type !== wanted) refuse(source, `its architecture is ${model_type}, not ${wanted}`);
 }
 
 export function parseJson(text: string, source: string, file: string): unknown {

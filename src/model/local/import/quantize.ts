@@ -6,7 +6,7 @@ export interface Encoding {
   encode(weights: Float32Array): Uint8Array;
 }
 
-export const BLOCK = 32;
+const BLOCK = 32;
 
 export const encodedBytes = (encoding: Encoding, weights: number): number => weights * encoding.bytesPerWeight;
 
@@ -80,3 +80,7 @@ export const Q4_0: Encoding = {
     return output;
   },
 };
+
+/** The wanted encoding for a matrix whose rows are whole blocks, and F32 for any other tensor. */
+export const packed = ([, columns]: number[], wanted: Encoding): Encoding =>
+  columns !== undefined && columns % BLOCK === 0 ? wanted : F32;

@@ -2,7 +2,6 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
 import { errorCode } from '../../../system/errors.ts';
-import { elementCount } from './gguf.ts';
 import { check, parseJson, readJson, refuse } from './parse.ts';
 import { fromHalf } from './quantize.ts';
 
@@ -10,11 +9,11 @@ export interface StoredTensor {
   path: string;
   /** Where its data starts in the file. */
   start: number;
-  type: keyof typeof WIDTHS;
+  type: string;
   shape: number[];
 }
 
-const WIDTHS = { F32: 4, F16: 2, BF16: 2 };
+const WIDTHS: Record<string, number> = { F32: 4, F16: 2, BF16: 2 };
 /** The format's own limit. */
 const MAX_HEADER_BYTES = 100_000_000;
 const INDEX = 'model.safetensors.index.json';
@@ -36,11 +35,8 @@ async function readHeader(folder: string, file: string): Promise<[string, Stored
     const { __metadata__, ...entries } = check(z.looseObject({}), parseJson(json, folder, file), folder, file);
     return Object.entries(entries).map(([name, entry]) => {
       const { dtype, shape, data_offsets } = check(Entry, entry, folder, file);
-      if (!Object.hasOwn(WIDTHS, dtype)) refuse(folder, `its weights are ${dtype}, not F32, F16 or BF16`);
-      const type = dtype as StoredTensor['type'];
-      const start = 8 + length + data_offsets[0];
-      if (start + elementCount(shape) * WIDTHS[type] > size) refuse(folder, `${file} is cut short`);
-      return [name, { path, start, type, shape }];
+      if (8 + length + data_offsets[1] > size) refuse(folder, `${file} is cut short`);
+      return [name, { path, start: 8 + length + data_offsets[0], type: dtype, shape }];
     });
   } finally {
     await input.close();
@@ -56,6 +52,8 @@ export async function listTensors(folder: string): Promise<Map<string, StoredTen
   return new Map(headers.flat());
 }
 
+export const isReadable = ({ type }: StoredTensor): boolean => Object.hasOwn(WIDTHS, type);
+
 let halves: Float32Array | undefined;
 
 /** Fills `into` with the tensor's weights from number `first` on. */
@@ -65,10 +63,10 @@ export async function readWeights(
   first: number,
   into: Float32Array,
 ): Promise<void> {
-  const width = WIDTHS[tensor.type];
+  const width = WIDTHS[tensor.type] as number;
   const bytes = into.length * width;
   const { bytesRead } = await input.read(into, 0, bytes, tensor.start + first * width);
-  if (bytesRead < bytes) refuse(tensor.path, 'it changed while it was being read');
+  if (bytesRead < bytes) refuse(tensor.path, 'it is damaged, or changed while it was being read');
   if (tensor.type === 'F32') return;
   // Widened in place, from the end, so that no value is overwritten before it is read.
   const narrow = new Uint16Array(into.buffer, into.byteOffset, into.length);

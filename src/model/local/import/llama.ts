@@ -1,9 +1,14 @@
 // The Llama architecture: its settings and tensors, under their names in `transformers` and in llama.cpp.
 import * as z from 'zod/mini';
-import { type Metadata, real, text, whole } from './gguf.ts';
-import { check, refuse } from './parse.ts';
+import type { Blueprint, ExpectedTensor } from './blueprint.ts';
+import { elementCount, type Metadata, real, text, whole } from './gguf.ts';
+import { check, readJson, refuse, requireArchitecture, size } from './parse.ts';
+import { packed, Q4_0, Q8_0 } from './quantize.ts';
+import { tokenizerMetadata } from './tokenizer.ts';
 
-const size = z.int().check(z.positive());
+/** Four bits double the speed. Models smaller than this are fast enough in eight, and lose too much in four. */
+const FOUR_BIT_WEIGHTS = 1e9;
+
 const positive = z.number().check(z.positive());
 
 const Rope = z.object({
@@ -44,11 +49,10 @@ const Config = z.pipe(
   }),
 );
 
-export type Config = z.infer<typeof Config>;
+type Config = z.infer<typeof Config>;
 
 export function parseConfig(json: unknown, source: string): Config {
-  const { model_type } = check(z.object({ model_type: z.string() }), json, source, 'config.json');
-  if (model_type !== 'llama') refuse(source, `its architecture is ${model_type}, not llama`);
+  requireArchitecture(json, 'llama', source);
   const config = check(Config, json, source, 'config.json');
   if (config.hidden_act !== 'silu') refuse(source, `its activation is ${config.hidden_act}, not silu`);
   if (config.head_dim % 2 !== 0) refuse(source, `its attention heads have the size ${config.head_dim}`);
@@ -58,7 +62,7 @@ export function parseConfig(json: unknown, source: string): Config {
   return config;
 }
 
-export function architectureMetadata(config: Config): Metadata {
+function architectureMetadata(config: Config): Metadata {
   const { rope } = config;
   return {
     'general.architecture': text('llama'),
@@ -83,8 +87,7 @@ export function architectureMetadata(config: Config): Metadata {
 }
 
 /** Llama 3 slows its long waves down, leaves the short ones, and blends between. llama.cpp takes that as a tensor. */
-export function ropeFactors({ rope, head_dim }: Config): Float32Array | undefined {
-  if (rope.type !== 'llama3') return undefined;
+function ropeFactors({ rope, head_dim }: Config): Float32Array {
   return Float32Array.from({ length: head_dim / 2 }, (_, pair) => {
     const turns = rope.original_max_position_embeddings / (2 * Math.PI * rope.theta ** ((2 * pair) / head_dim));
     const blend = (turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor);
@@ -93,19 +96,11 @@ export function ropeFactors({ rope, head_dim }: Config): Float32Array | undefine
   });
 }
 
-export interface ExpectedTensor {
-  source: string;
-  name: string;
-  shape: number[];
-  /** Q and K rotate their halves in `transformers`, and neighbouring pairs in llama.cpp. */
-  role?: 'rotary' | 'vocabulary';
-}
-
-export function expectedTensors(config: Config): ExpectedTensor[] {
+function expectedTensors(config: Config): ExpectedTensor[] {
   const { hidden_size: hidden, intermediate_size: wide, vocab_size: words } = config;
   const queries = config.num_attention_heads * config.head_dim;
   const keys = config.num_key_value_heads * config.head_dim;
-  type Row = [source: string, name: string, shape: number[], role?: ExpectedTensor['role']];
+  type Row = [source: string, name: string, shape: number[], role?: 'rotary' | 'vocabulary'];
   const layer: Row[] = [
     ['input_layernorm', 'attn_norm', [hidden]],
     ['self_attn.q_proj', 'attn_q', [queries, hidden], 'rotary'],
@@ -126,10 +121,23 @@ export function expectedTensors(config: Config): ExpectedTensor[] {
     for (const [source, name, shape, role] of layer)
       rows.push([`model.layers.${n}.${source}`, `blk.${n}.${name}`, shape, role]);
   }
+  const weights = rows.reduce((sum, [, , shape]) => sum + elementCount(shape), 0);
   return rows.map(([source, name, shape, role]) => ({
     source: `${source}.weight`,
     name: `${name}.weight`,
     shape,
-    role,
+    encoding: packed(shape, role === 'vocabulary' || weights < FOUR_BIT_WEIGHTS ? Q8_0 : Q4_0),
+    rotaryRows: role === 'rotary' ? config.head_dim : undefined,
   }));
+}
+
+export function describeLlama(folder: string, source: string): Blueprint {
+  const config = parseConfig(readJson(folder, 'config.json', source), source);
+  return {
+    metadata: { ...architectureMetadata(config), ...tokenizerMetadata(folder, config.vocab_size, source) },
+    tensors: expectedTensors(config),
+    computed: config.rope.type === 'llama3' ? { 'rope_freqs.weight': ropeFactors(config) } : {},
+    // Some versions of `transformers` save these, though they follow from the rest.
+    redundant: /^lm_head\.weight$|\.rotary_emb\.inv_freq$/,
+  };
 }
