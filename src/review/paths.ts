@@ -126,9 +126,8 @@ function pathsBelow(scope: Scope, folder: string): { paths: string[]; links: str
   const found = { paths: [] as string[], links: [] as string[], complete: false };
   if (!starts) return found;
   const folders = new Set(starts.flatMap((start) => files?.realpath(start) ?? []));
-  const unknownKind = (name: string) => ({ name, isDirectory: () => false, isSymbolicLink: () => true });
   for (const parent of folders) {
-    for (const entry of files?.entries?.(parent) ?? files?.list(parent)?.map(unknownKind) ?? []) {
+    for (const entry of files?.entries(parent) ?? []) {
       const path = `${parent === '/' ? '' : parent}/${entry.name}`;
       if (found.paths.push(path) > MAX_TREE_ENTRIES) return found;
       if (entry.isSymbolicLink() && found.links.push(path) > MAX_TREE_LINKS) return found;

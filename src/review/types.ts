@@ -65,8 +65,8 @@ export interface FileProbe {
   realpath(path: string): string | undefined;
   list(folder: string): string[] | undefined;
   isFolder(path: string): boolean;
-  /** A folder's names with their kinds, where that is cheaper than asking of each. */
-  entries?(folder: string): { name: string; isDirectory(): boolean; isSymbolicLink(): boolean }[] | undefined;
+  /** Empty if the folder can't be read. */
+  entries(folder: string): { name: string; isDirectory(): boolean; isSymbolicLink(): boolean }[];
 }
 
 export interface ReviewContext {

@@ -113,8 +113,8 @@ describe('real files', () => {
 
 describe('a tree too large to check for links', () => {
   const large = () => {
-    const names = Array.from({ length: 2100 }, (_, index) => [`app/big/${index}.txt`, '']);
-    const home = scratch({ ...Object.fromEntries(names), 'app/small/a.txt': '' });
+    const home = scratch({ 'app/big/a.txt': '', 'app/small/a.txt': '' });
+    for (let index = 0; index <= 2000; index++) symlinkSync('a.txt', join(home, `app/big/${index}.txt`));
     return { home, cwd: join(home, 'app'), files };
   };
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { review } from '../../src/review/review.ts';
 import { scratch as scratchFolder, writeFiles } from '../support/home.ts';
 
@@ -15,19 +15,7 @@ export function cases(name) {
   return lines.filter((line) => line && !line.startsWith('#')).map((line) => line.replaceAll('⏎', '\n'));
 }
 
-const orUndefined = (look) => (path) => {
-  try {
-    return look(path);
-  } catch {
-    return undefined;
-  }
-};
-
-export const files = {
-  realpath: orUndefined((path) => realpathSync.native(path)),
-  list: orUndefined((path) => readdirSync(path)),
-  isFolder: (path) => orUndefined((folder) => statSync(folder).isDirectory())(path) ?? false,
-};
+export { diskProbe as files } from '../../src/gate/probe.ts';
 
 /** A folder with these files, removed when the test ends. */
 export function scratch(contents = {}) {
