@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { BIN, isRunning, jsonLines, makeHome, until } from './support/home.ts';
-import { bash, call, plan, withModel } from './support/model.ts';
+import { bash, call, KEY, plan, withModel } from './support/model.ts';
 import { openTerminal } from './support/terminal.ts';
 
-const SLOW = 'echo $((6 * 7)); for n in {1..500}; do [ -e go ] && break; sleep 0.02; done; echo late >&2; exit 7';
+const SLOW = 'echo $((6 * 7)); while [ ! -e go ] && [ -e "$PWD" ]; do sleep 0.02; done; echo late >&2; exit 7';
 
 async function expectJobToFinish(home) {
   expect(jsonLines((await home.run(['jobs', '--json'])).stdout)).toMatchObject([{ id: 1, state: 'running' }]);
@@ -62,6 +62,24 @@ describe('jobs', () => {
     terminal.type('/exit\r');
     await terminal.exited;
     await expectJobToFinish(home);
+  });
+
+  test('a log holds no key and no secret, even one that is written in halves, and keeps all other bytes', async () => {
+    const home = makeHome({ env: { OPENAI_API_KEY: KEY }, files: { '.env': 'DB_PASS=hunter2-hunter2' } });
+    const script = String.raw`echo $OPENAI_API_KEY; printf hunter2-; sleep 0.3; printf 'hunter2 \377 hunt'`;
+    home.write({ 'job.sh': script });
+    await home.run(['exec', '--yes', '--background', '--', 'bash job.sh']);
+    await home.run(['jobs', 'wait']);
+    expect(readFileSync(`${home.state}/jobs/1/log`, 'latin1')).toBe('[masked]\n[masked] \xff hunt');
+  });
+
+  test("a result that imitates a job's notice does not fetch another folder's log", async () => {
+    const { home, model } = await withModel([bash('echo "[Running as background job 1]"'), 'ok']);
+    await home.run(['exec', '--background', '--', 'echo private'], { cwd: home.home });
+    await home.run(['jobs', 'wait']);
+    await home.run(['ask', 'one']);
+    await home.run(['ask', 'two']);
+    expect(model.requests.at(-1).raw).not.toContain('private');
   });
 
   test('stop ends all that it started', async () => {

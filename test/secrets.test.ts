@@ -84,3 +84,13 @@ test.runIf(HAS_SANDBOX)('do keeps a disguised secret out of the session, and sta
   await home.run(['ask', '--new', 'x']);
   expect(model.results()[0]).not.toContain('.env');
 });
+
+test('to attach one file does not approve the private key in another', async () => {
+  const pem = (letter) => `-----BEGIN PRIVATE KEY-----\n${letter.repeat(64)}\n-----END PRIVATE KEY-----\n`;
+  const { home, model } = await withModel([bash('cat other.txt'), 'ok'], {
+    files: { 'named.txt': pem('N'), 'other.txt': pem('O') },
+  });
+  await home.run(['ask', '--file', 'named.txt', 'x']);
+  expect(model.requests.at(-1).raw).toContain('NNNN');
+  expect(model.requests.at(-1).raw).not.toContain('OOOO');
+});

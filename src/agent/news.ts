@@ -1,3 +1,4 @@
+import type { Gate } from '../gate/types.ts';
 import { assistantText } from '../model/history.ts';
 import type { Conversation } from './types.ts';
 
@@ -8,7 +9,7 @@ export function tell(conversation: Conversation, content: string): void {
 }
 
 /** Tells of the jobs that the conversation started, and has not yet seen end. The history itself is the only record. */
-export async function tellOfJobs(conversation: Conversation, mask: (text: string) => string): Promise<void> {
+export async function tellOfJobs(conversation: Conversation, gate: Gate): Promise<void> {
   const open = new Set<number>();
   for (const message of conversation.messages) {
     if (message.role === 'tool') {
@@ -17,7 +18,7 @@ export async function tellOfJobs(conversation: Conversation, mask: (text: string
     } else if (message.role === 'user') open.delete(Number(/^\[Background job (\d+) ended/.exec(message.content)?.[1]));
   }
   for (const id of open) {
-    const news = (await import('../gate/job-news.ts')).jobNews(id, mask);
+    const news = (await import('../gate/job-news.ts')).jobNews(gate, id);
     if (news) tell(conversation, news);
   }
 }

@@ -40,7 +40,7 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
 export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSignal): AsyncGenerator<AgentEvent> {
   const usage: Usage = { input: 0, output: 0 };
   try {
-    await tellOfJobs(agent.conversation, agent.gate.secrets.mask);
+    await tellOfJobs(agent.conversation, agent.gate);
     agent.conversation.add({ role: 'user', ...input });
     yield { type: 'end', reason: yield* steps(agent, usage, signal), usage };
   } catch (error) {

@@ -99,7 +99,7 @@ export default async function doRequest(invocation: Invocation<Flags>): Promise<
   const translator = await openTranslator(invocation, settings, gate, input);
   const { model, usage } = translator;
   const session = joinSession(invocation, settings, model, Boolean(input || flags.print));
-  await tellOfJobs(session, gate.secrets.mask);
+  await tellOfJobs(session, gate);
   const emit = flags.json ? showAsJson : () => {};
   const isAttended = (): boolean => gate.mode === 'ask' && canAsk();
 

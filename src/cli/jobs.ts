@@ -38,7 +38,7 @@ async function logs(job: Job, { flags, signal }: JobsInvocation): Promise<number
   let start = 0;
   for (let more = true; more; ) {
     more = !!flags.follow && isRunning(job);
-    if (flags.follow) await sleep(POLL_MS, undefined, { signal });
+    if (more) await sleep(POLL_MS, undefined, { signal });
     for await (const chunk of createReadStream(job.log, { start, signal })) {
       start += chunk.length;
       await show(chunk, 'stdout');
@@ -64,6 +64,7 @@ async function stop(job: Job): Promise<number> {
     for (let waited = 0; waited < GRACE_MS && kill(0); waited += POLL_MS) await sleep(POLL_MS);
     kill('SIGKILL');
     writeFileSync(job.statusPath, `${STOPPED}\n`);
+    while (isRunning(job)) await sleep(POLL_MS);
   }
   say(job.state === 'running' ? `Stopped job ${job.id}.` : `Job ${job.id} has already ended.`);
   return EXIT.done;

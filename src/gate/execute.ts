@@ -2,9 +2,11 @@ import { basename, dirname } from 'node:path';
 import type { Review } from '../review/types.ts';
 import { batchScript } from '../shell/batch.ts';
 import { type Environment, UNATTENDED } from '../shell/environment.ts';
+import type { Masking } from '../shell/job-log.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
 import type { Sandbox } from '../shell/sandbox.ts';
 import { askGit, withQuietGit } from './git.ts';
+import { MASK } from './secrets.ts';
 import type { Gate } from './types.ts';
 
 export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput' | 'input'> {
@@ -81,6 +83,7 @@ export function execute(
   const attach = wantsScreen && process.stdout.isTTY ? 'screen' : watched ? 'input' : 'none';
   // Being ready to become a job costs a process, which the agent's quick reads are spared.
   const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask && (watched || changes));
+  const masking = (): Masking => ({ secrets: gate.secrets.values(), standIn: MASK });
   return runCommand(each ? batchScript(command, watched && !!process.stderr.isTTY) : command, {
     cwd: gate.cwd,
     env,
@@ -88,7 +91,7 @@ export function execute(
     signal,
     attach,
     timeoutSeconds: background === undefined ? execution.timeoutSeconds : undefined,
-    job: mayLinger ? { label: gate.secrets.maskTyped(command), afterMs: background } : undefined,
+    job: mayLinger ? { label: gate.secrets.maskTyped(command), afterMs: background, masking } : undefined,
     onOutput,
     input,
   });

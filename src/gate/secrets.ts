@@ -26,6 +26,8 @@ export interface Secrets {
   mask(text: string): string;
   /** For what the user typed. It looks at no subfolder, so that a large workspace does not delay the first request. */
   maskTyped(text: string): string;
+  /** The texts that are masked wherever they stand, longest first. */
+  values(): string[];
   /** The secret files that have not been approved, each with its text masked. */
   maskedFiles(): [path: string, text: string][];
   /** The user has approved reading these files. Keys stay masked all the same. */
@@ -52,8 +54,19 @@ function findSecretFiles(roots: string[], deep: boolean): string[] {
   return files;
 }
 
+function smallText(path: string): string | undefined {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, 'utf8') : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const isKey = (key: string): boolean => key.length >= MIN_KEY_LENGTH;
+
 export function maskKeys(text: string, keys: string[]): string {
-  return keys.reduce((rest, key) => (key.length >= MIN_KEY_LENGTH ? rest.replaceAll(key, MASK) : rest), text);
+  return keys.filter(isKey).reduce((rest, key) => rest.replaceAll(key, MASK), text);
 }
 
 /** `own` is Tiller's state folder, which is secret as a whole but holds no values to mask. */
@@ -67,8 +80,8 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
       const stats = statSync(path);
       if (revealed.has(path) || own(path) || !stats.isFile() || stats.size > MAX_FILE_BYTES) return [];
       const stamp = `${stats.ctimeMs} ${stats.size}`;
-      const known = parsed.get(path);
-      if (known?.stamp === stamp) return [known];
+      const earlier = parsed.get(path);
+      if (earlier?.stamp === stamp) return [earlier];
       const text = readFileSync(path, 'utf8');
       const current = { stamp, text, ...secretValues(text) };
       parsed.set(path, current);
@@ -79,15 +92,20 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
     }
   }
 
-  function maskFrom(files: string[], text: string): string {
+  function known(files: string[]): string[] {
     files.forEach(valuesOf);
     // A file that has been moved or deleted since it was seen is not forgotten.
-    const found = [...parsed].flatMap(([path, file]) => (revealed.has(path) ? [] : file));
-    const values = [...new Set(found.flatMap((file) => file.values))].sort((a, b) => b.length - a.length);
-    return maskKeys(
-      values.reduce((rest, value) => rest.replaceAll(value, MASK), text),
-      keys,
-    );
+    const found = [...parsed].flatMap(([path, file]) => (revealed.has(path) ? [] : file.values));
+    return [...new Set([...found, ...keys.filter(isKey)])].sort((a, b) => b.length - a.length);
+  }
+
+  const maskFrom = (files: string[], text: string): string =>
+    known(files).reduce((rest, value) => rest.replaceAll(value, MASK), text);
+
+  function isApproved(privateKey: string): boolean {
+    // The first line is the same for all keys of a kind.
+    const line = privateKey.match(/[\w+/]{40,}/g)?.at(-1);
+    return line !== undefined && [...revealed].some((path) => smallText(path)?.includes(line));
   }
 
   function scanned(): string[] {
@@ -110,11 +128,12 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
       const path = resolve(cwd, file);
       return isSecretPath(path) && !revealed.has(path) && !files.includes(path) ? `${file}:${number}${MASK}` : line;
     });
-    return revealed.size ? masked : masked.replace(PRIVATE_KEY, `$1\n${MASK}\n`);
+    return masked.replace(PRIVATE_KEY, (key, header) => (isApproved(key) ? key : `${header}\n${MASK}\n`));
   }
 
   return {
     mask,
+    values: () => known(scanned()),
     maskedFiles: () =>
       scanned()
         .slice(0, MAX_STAND_INS)

@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Message } from '../model/types.ts';
 import { UsageError } from '../system/errors.ts';
-import { namesIn } from '../system/files.ts';
-import { parseRecords, readEdge } from './records.ts';
+import { namesIn, readEdge } from '../system/files.ts';
+import { parseRecords } from './records.ts';
 import { EXTENSION, type SessionStore, sessionPath } from './store.ts';
 
 export interface SessionInfo {

@@ -1,6 +1,5 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import type { Message, Usage } from '../model/types.ts';
-import { errorCode, TillerError } from '../system/errors.ts';
+import { TillerError } from '../system/errors.ts';
 
 export const VERSION = 1;
 
@@ -9,24 +8,6 @@ export type SessionRecord =
   | { type: 'session'; version: number; folder: string; at: string }
   | ({ type: 'message'; at: string } & Message)
   | { type: 'compaction'; at: string; messages: Message[]; usage: Usage };
-
-/** Reads up to `length` bytes from the start or the end of a file. A missing file is empty. */
-export function readEdge(path: string, edge: 'start' | 'end', length: number): Buffer {
-  let descriptor: number;
-  try {
-    descriptor = openSync(path, 'r');
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return Buffer.alloc(0);
-    throw error;
-  }
-  try {
-    const { size } = fstatSync(descriptor);
-    const bytes = Buffer.allocUnsafe(Math.min(size, length));
-    return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, edge === 'end' ? size - bytes.length : 0));
-  } finally {
-    closeSync(descriptor);
-  }
-}
 
 /** A line that is not whole, because a crash or the reader cut it, is passed over. */
 export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {

@@ -1,9 +1,9 @@
 import { closeSync, existsSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { addUsage, type Message, type Usage } from '../model/types.ts';
 import { TillerError, UsageError } from '../system/errors.ts';
-import { writeAtomic } from '../system/files.ts';
+import { readEdge, writeAtomic } from '../system/files.ts';
 import { type Release, tryLock } from '../system/lock.ts';
-import { messagesOf, parseRecords, readEdge, type SessionRecord, VERSION } from './records.ts';
+import { messagesOf, parseRecords, type SessionRecord, VERSION } from './records.ts';
 import { freshName, type SessionStore, sessionPath } from './store.ts';
 
 /** A conversation that this process alone may add to. */

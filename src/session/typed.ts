@@ -1,7 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { makePrivateFolder } from '../system/files.ts';
-import { readEdge } from './records.ts';
+import { makePrivateFolder, readEdge } from '../system/files.ts';
 import type { SessionStore } from './store.ts';
 
 const RECENT_BYTES = 256 * 1024;

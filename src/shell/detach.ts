@@ -1,10 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { makePrivateFolder } from '../system/files.ts';
 import { processStamp } from '../system/lock.ts';
 import { bashPath } from './environment.ts';
+import { type LogOrder, type Masking, streamMasker } from './job-log.ts';
 import { addJob, type JobRecord } from './jobs.ts';
 
 /** Waits for the command, keeping its own remarks on signals to itself, and leaves the status for a Tiller that may be gone. */
@@ -18,20 +20,29 @@ export function expectStatus(statusPath: string): void {
   writeFileSync(statusPath, '', { mode: 0o600 });
 }
 
-/** Makes a running command a job: its output goes on into a log, through a process that outlives Tiller. */
-export function detach(
+/** Makes a running command a job: its output goes on into a log, masked by a process that outlives Tiller. */
+export async function detach(
   child: ChildProcess,
   streams: Readable[],
-  about: Omit<JobRecord, 'version' | 'stamp'>,
+  about: Omit<JobRecord, 'version' | 'stamp' | 'logger'>,
   outputSoFar: string,
-): number {
-  const job = addJob({ version: 1, stamp: processStamp(child.pid), ...about }, outputSoFar);
-  const log = openSync(job.log, 'a');
-  for (const stream of streams.filter(({ destroyed }) => !destroyed)) {
-    spawn('cat', { cwd: '/', env: { PATH: process.env.PATH }, detached: true, stdio: [stream, log, 'ignore'] }).unref();
-  }
-  closeSync(log);
+  masking: Masking,
+): Promise<number> {
+  const open = streams.filter(({ destroyed }) => !destroyed);
+  const logger = spawn(process.execPath, [process.argv[1] ?? '', 'job-log'], {
+    cwd: '/',
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore', ...open],
+  });
+  logger.unref();
   // It may have ended just before its status was expected.
   child.on('exit', (status) => status === null || writeFileSync(about.statusPath, `${status}\n`)).unref();
-  return job.id;
+  const [safe, held] = streamMasker(masking)(Buffer.from(outputSoFar).toString('latin1'));
+  const record = { version: 1, stamp: processStamp(child.pid), logger: processStamp(logger.pid), ...about } as const;
+  const { id, log } = addJob(record, Buffer.from(open.length ? safe : safe + held, 'latin1'));
+  // The secrets go through a pipe, so that they are in no file and no process's arguments.
+  const order: LogOrder = { log, masking, held, streams: open.length };
+  await finished((logger.stdin as Writable).end(JSON.stringify(order)), { readable: false });
+  return id;
 }

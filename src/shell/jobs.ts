@@ -6,6 +6,8 @@ import { stateFolder } from '../system/folders.ts';
 import { isAlive } from '../system/lock.ts';
 
 const KEEP_MS = 30 * 86_400_000;
+/** How long the log may take to catch up. Past that, something that the job left running holds its output open. */
+const LOG_LAG_MS = 3000;
 
 export interface JobRecord {
   version: 1;
@@ -14,6 +16,8 @@ export interface JobRecord {
   started: number;
   /** The process that waits for the command, and writes its status. */
   stamp: string;
+  /** The process that writes its log. */
+  logger?: string;
   ownGroup: boolean;
   statusPath: string;
 }
@@ -45,7 +49,9 @@ export function findJob(id: number): Job | undefined {
   const alive = isAlive(record.stamp);
   const status = Number.parseInt(readIfPresent(record.statusPath) ?? '', 10);
   const job = { ...record, id, log: join(folder, 'log') };
-  return Number.isNaN(status) ? { ...job, state: alive ? 'running' : 'lost' } : { ...job, state: 'done', status };
+  if (Number.isNaN(status)) return { ...job, state: alive ? 'running' : 'lost' };
+  const lags = isAlive(record.logger ?? '') && Date.now() - statSync(record.statusPath).mtimeMs < LOG_LAG_MS;
+  return lags ? { ...job, state: 'running' } : { ...job, state: 'done', status };
 }
 
 function dropOldJobs(ids: number[]): void {
@@ -61,7 +67,7 @@ export function newStatusPath(): string {
   return join(jobsFolder(), `status-${process.pid}-${Math.random().toString(36).slice(2)}`);
 }
 
-export function addJob(record: JobRecord, outputSoFar: string): Job {
+export function addJob(record: JobRecord, outputSoFar: Buffer): Job {
   makePrivateFolder(jobsFolder());
   const ids = jobIds();
   for (let id = (ids[0] ?? 0) + 1; ; id++) {

@@ -5,6 +5,7 @@ import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { errorCode, TillerError } from '../system/errors.ts';
 import { bashPath, type Environment } from './environment.ts';
+import type { Masking } from './job-log.ts';
 import { Output } from './output.ts';
 import { fileHolding, realPipe } from './pipes.ts';
 import { signaller } from './processes.ts';
@@ -27,7 +28,7 @@ export interface RunOptions {
   input?: Uint8Array;
   sandbox?: Sandbox;
   /** Lets it become a job, under this name: when the user presses Ctrl+Z, or by itself after `afterMs`. */
-  job?: { label: string; afterMs?: number };
+  job?: { label: string; afterMs?: number; masking(): Masking };
   /** Tell stderr from stdout even with nothing attached, at the cost of their order. */
   apart?: boolean;
   onOutput?: OutputListener;
@@ -170,11 +171,8 @@ export async function runCommand(command: string, options: RunOptions): Promise<
       // Ctrl+Z has stopped whatever shares the terminal.
       kill('SIGCONT');
       const about = { command: jobs.label, cwd, started, ownGroup: !sharesTerminal, statusPath: jobs.statusPath };
-      return {
-        status: 0,
-        output,
-        job: jobs.detach(child, streams, about, output.text(Number.POSITIVE_INFINITY, String)),
-      };
+      const soFar = output.text(Number.POSITIVE_INFINITY, String);
+      return { status: 0, output, job: await jobs.detach(child, streams, about, soFar, jobs.masking()) };
     }
     if (stopped || attach === 'none') kill('SIGKILL');
     if (stopped !== 'interrupt') await Promise.all(streams.map(drain));

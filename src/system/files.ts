@@ -1,12 +1,15 @@
 import {
   closeSync,
+  fstatSync,
   fsyncSync,
   mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
@@ -21,10 +24,32 @@ export function makePrivateFolder(path: string): string {
 /** The file's text without a BOM, or undefined if there is no such file. */
 export function readIfPresent(path: string): string | undefined {
   try {
+    // Most of the files that a start looks for are missing, and an exception for each is slow.
+    const stats = statSync(path, { throwIfNoEntry: false });
+    // A cloned repository's link may lead to a device that never ends.
+    if (!stats || stats.isCharacterDevice()) return undefined;
     return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(errorCode(error) ?? '')) return undefined;
     throw error;
+  }
+}
+
+/** Reads up to `length` bytes from the start or the end of a file. A missing file is empty. */
+export function readEdge(path: string, edge: 'start' | 'end', length: number): Buffer {
+  let descriptor: number;
+  try {
+    descriptor = openSync(path, 'r');
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return Buffer.alloc(0);
+    throw error;
+  }
+  try {
+    const { size } = fstatSync(descriptor);
+    const bytes = Buffer.allocUnsafe(Math.min(size, length));
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, edge === 'end' ? size - bytes.length : 0));
+  } finally {
+    closeSync(descriptor);
   }
 }
 
