@@ -12,7 +12,7 @@ const parts = new Map();
 function readDefinitions(name) {
   const filename = join(dist, name);
   // V8 ignores a cache that another version of Node made, and compiles the text instead.
-  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData: readFileSync(`${filename}.v8`) });
+  const script = new Script(String(readFileSync(filename)), { filename, cachedData: readFileSync(`${filename}.v8`) });
   Object.assign(definitions, script.runInThisContext());
 }
 

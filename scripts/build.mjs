@@ -77,11 +77,24 @@ const { outputFiles, metafile } = await build({
   write: false,
 });
 
+/**
+ * esbuild would give each part a getter for every export, in case one is assigned later, and its own helpers to define
+ * and copy them. Tiller's own code has no such export, and starts sooner with plain objects.
+ */
+function withPlainExports(text) {
+  const fields = (names) => names.replace(/(\S+) as ([\w$]+)/g, '$2: $1');
+  return text
+    .replace(/\nexport \{([^}]*)\};\s*$/, (_, names) => `\nmodule.exports = {__esModule: true,${fields(names)}};`)
+    .replace(/\bimport\(("\.\/[\w.-]+\.js")\)/g, 'Promise.resolve().then(() => require($1))');
+}
+
 const parts = new Map();
 for (const { path, text } of outputFiles) {
+  const output = metafile.outputs[`dist/${basename(path)}`];
+  const isOwn = Object.keys(output.inputs).every((input) => input.startsWith('src/')) && !text.includes('__esm(');
   const options = { format: 'cjs', minify: true, target: 'node20', supported: { 'dynamic-import': false } };
-  const { code } = await transform(text, options);
-  parts.set(basename(path), { code, ...metafile.outputs[`dist/${basename(path)}`] });
+  const { code } = await transform(isOwn ? withPlainExports(text) : text, options);
+  parts.set(basename(path), { code, ...output });
 }
 
 function smallPartsOf(entries) {

@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { EXIT, UsageError } from '../system/errors.ts';
+import { COMMANDS, type CommandRow } from './commands.ts';
 import type { Run } from './handler.ts';
 import { declarePipelineCommands } from './pipeline/commands.ts';
 
@@ -10,6 +11,12 @@ Examples:
   tiller ask "what does this project do?"
   git diff | tiller ask "write a commit message"
   tiller do "delete the logs older than a month"`;
+
+const HINTS: Record<string, string> = {
+  'commander.unknownOption': 'Put words that begin with a dash in quotes, or after --. ',
+  'commander.unknownCommand': 'A question goes after `tiller ask`. ',
+};
+const TAKES_TEXT = ['ask', 'do', 'exec', 'risk'];
 
 function commonOptions(program: Command): Command {
   return program
@@ -28,7 +35,14 @@ function commonOptions(program: Command): Command {
     .option('--trust', "trust this folder's settings for one run");
 }
 
-export function buildProgram(run: Run): Command {
+function declare(program: Command, row: CommandRow, run: Run): void {
+  const { name, operands = '', description, hidden, options, load } = row;
+  const command = program.command(`${name} ${operands}`.trim(), { hidden }).description(description).action(run(load));
+  for (const option of options?.() ?? []) command.addOption(option);
+}
+
+/** With `only`, it has that command alone: declaring them all is a millisecond of the start-up. */
+export function buildProgram(run: Run, only?: CommandRow): Command {
   const program = commonOptions(new Command('tiller'))
     .description('A terminal AI assistant that shows what a command will do, and can take it back.')
     .version(version)
@@ -36,102 +50,8 @@ export function buildProgram(run: Run): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeErr: (text) => process.stderr.write(text), outputError: () => {} })
     .addHelpText('after', EXAMPLES);
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-  program
-    .command('ask [question...]')
-    .description('answer a question; piped input is attached')
-    .option('--file <path>', 'attach a text file or an image (repeatable)', collect)
-    .option('--schema <file>', 'print only JSON that matches this JSON Schema')
-    .option('--no-tools', 'answer without running or reading anything')
-    .option('--no-stdin', 'ignore piped input')
-    .action(run(() => import('./ask.ts')));
-  program
-    .command('do <request...>')
-    .description('turn plain language into one reviewed command, and run it')
-    .option('--print', 'write the command, and leave it to you to run')
-    .option('--dry-run', 'stop after the preview')
-    .option('--background', 'run it as a job, which outlives Tiller')
-    .option('--no-stdin', 'ignore piped input')
-    .action(run(() => import('./do.ts')));
-  program
-    .command('exec <command...>')
-    .description('run your own command, after `--`, with the same review, preview and undo')
-    .option('--dry-run', 'stop after the preview')
-    .option('--background', 'run it as a job, which outlives Tiller')
-    .action(run(() => import('./exec.ts')));
-  program
-    .command('undo [id]')
-    .description('take back the latest change in this folder')
-    .option('--keep-edits', 'if some paths were changed again later, leave those and restore the rest')
-    .option('--dry-run', 'only show what it would do')
-    .action(run(() => import('./undo/undo.ts')));
-  program
-    .command('redo [id]')
-    .description('put back the change that was last undone')
-    .option('--keep-edits', 'if some paths were changed again later, leave those and restore the rest')
-    .option('--dry-run', 'only show what it would do')
-    .action(run(() => import('./undo/redo.ts')));
-  program
-    .command('changes [id]')
-    .description("list this folder's changes, with diffs")
-    .action(run(() => import('./undo/changes.ts')));
-  program
-    .command('sessions [action] [words...]')
-    .description("this folder's sessions: list, show, search, fork, export or rm")
-    .addOption(new Option('--format <format>', 'for export').choices(['md', 'html', 'json']))
-    .option('--output <file>', 'for export: write to a new file')
-    .action(run(() => import('./sessions.ts')));
-  program
-    .command('models [provider...]')
-    .description('list the models that you can reach')
-    .action(run(() => import('./models.ts')));
-  program
-    .command('risk [command...]')
-    .description("show a command's level, parts and reasons, and run nothing")
-    .option('--cwd <dir>', 'review it as if run in this folder')
-    .option('--batch', 'read {"command"} lines on stdin, and write a JSON line for each')
-    .action(run(() => import('./risk.ts')));
-  program
-    .command('clear [name]')
-    .description('empty a session')
-    .action(run(() => import('./clear.ts')));
-  program
-    .command('jobs [action] [id]')
-    .description('background jobs: list, logs, wait or stop')
-    .option('--follow', 'for logs: go on until the job ends')
-    .action(run(() => import('./jobs.ts')));
-  program
-    .command('shell-init <shell>')
-    .description('print the key binding and completion for bash, zsh or fish')
-    .action(run(() => import('./shell-init.ts')));
-  program
-    .command('acp')
-    .description('serve an editor, by the Agent Client Protocol')
-    .action(run(() => import('./acp.ts')));
-  program
-    .command('tools [words...]')
-    .description('list the descriptions of programs that `do` knows, or `add PROGRAM`')
-    .action(run(() => import('./tools.ts')));
-  program
-    .command('model-server [words...]', { hidden: true })
-    .description('keep the embedded model warm')
-    .action(run(() => import('./model-server.ts')));
-  program
-    .command('index [paths...]')
-    .description('build or refresh the local knowledge base')
-    .option('--search <query>', 'search it')
-    .action(run(() => import('./index-command.ts')));
-  declarePipelineCommands(program, run);
-  program
-    .command('check')
-    .description('show each setting with its origin, and try the model')
-    .action(run(() => import('./check.ts')));
-  program
-    .command('trust')
-    .description("trust this folder's settings")
-    .option('--revoke', 'stop trusting them')
-    .action(run(() => import('./trust.ts')));
+  for (const row of only ? [only] : COMMANDS) declare(program, row, run);
+  if (!only) declarePipelineCommands(program, run);
   const interactive = run(() => import('./interactive/index.ts'));
   // Set last, so that the commands above do not inherit it.
   return program
@@ -145,23 +65,44 @@ export function buildProgram(run: Run): Command {
     });
 }
 
-export async function runProgram(signal: AbortSignal): Promise<number> {
-  let status: number = EXIT.done;
-  const program: Command = buildProgram(
-    (load) =>
-      async function (this: Command): Promise<void> {
-        const { default: handler } = await load();
-        status = await handler({
-          words: this.args,
-          flags: this.optsWithGlobals() as never,
-          cwd: process.cwd(),
-          program,
-          signal,
-        });
-      },
+/**
+ * As with `sudo`, the options after a program's name are that program's: `exec ln -s a b` names no session. A whole
+ * command in quotes may still be followed by Tiller's own.
+ */
+function withExecOperands(program: Command, args: string[]): string[] {
+  const takesValue = (arg = ''): boolean =>
+    program.options.some(({ required, short, long }) => required && (arg === short || arg === long));
+  const [name, first] = [...args.keys()].filter((at) => !args[at]?.startsWith('-') && !takesValue(args[at - 1]));
+  if (name === undefined || first === undefined || args[name] !== 'exec') return args;
+  const isWhole = /\s/.test(args[first] ?? '');
+  return isWhole || args.slice(0, first).includes('--') ? args : args.toSpliced(first, 0, '--');
+}
+
+/** In `ask what does grep -c do`, the option would silently drop out of the question. */
+function refuseOptionAmid(words: string[], args: string[]): void {
+  const run = (list: string[]): string => `\0${list.filter((word) => word !== '--').join('\0')}\0`;
+  if (words.length < 2 || run(args).includes(run(words))) return;
+  throw new UsageError(
+    "An option among the words may be Tiller's, or one of the words.",
+    "Put the words in quotes, and Tiller's own options before them.",
   );
+}
+
+export async function runProgram(signal: AbortSignal): Promise<number> {
+  const args = process.argv.slice(2);
+  let status: number = EXIT.done;
+  const run: Run = (load) =>
+    async function (this: Command): Promise<void> {
+      if (TAKES_TEXT.includes(this.name())) refuseOptionAmid(this.args, args);
+      const { default: handler } = await load();
+      const flags = this.optsWithGlobals() as never;
+      status = await handler({ words: this.args, flags, cwd: process.cwd(), program, signal });
+    };
+  // Completion is made from the whole program.
+  const only = COMMANDS.find(({ name }) => name === args[0] && name !== 'shell-init');
+  const program = buildProgram(run, only);
   try {
-    await program.parseAsync();
+    await program.parseAsync(withExecOperands(program, args), { from: 'user' });
     return status;
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
@@ -170,7 +111,7 @@ export async function runProgram(signal: AbortSignal): Promise<number> {
     // An unknown option may be a key that was meant for a flag that does not exist.
     throw new UsageError(
       message.replace(/(--[\w-]+)=[^']*/, '$1'),
-      `${error.code === 'commander.unknownOption' ? 'Put words that begin with a dash in quotes, or after --. ' : ''}\`tiller --help\` lists the commands and options.`,
+      `${HINTS[error.code] ?? ''}\`tiller --help\` lists the commands and options.`,
     );
   }
 }

@@ -7,7 +7,8 @@ export interface SecretValues {
 }
 
 const ASSIGNMENT = /^\s*(?:export\s+|-\s+)?(["']?([^\s=:"']+(?::_\w+)?)["']?\s*(?:=|:(?!\/\/))\s*)(.*?),?\s*$/;
-const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|private|密/i;
+/** The last is 密, escaped because one such character would double the size of the start-up bundle in memory. */
+const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|private|\u5bc6/i;
 /** Words, numbers and plain local addresses turn up everywhere: masking them there would garble harmless text. */
 const ORDINARY = /^([a-z]{1,12}|[\d.:]{1,15}|\w+:\/\/(localhost|127\.0\.0\.1)(:\d+)?\/?)$/;
 

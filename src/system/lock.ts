@@ -14,7 +14,7 @@ process.on('exit', () => {
 /** Tells a process from a later one with the same id, where /proc exists. A zombie has no birth mark. */
 function birthMark(pid: number): string {
   try {
-    const fields = readFileSync(`/proc/${pid}/stat`, 'latin1')
+    const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
       .replace(/^.*\) /s, '')
       .split(' ');
     return fields[0] === 'Z' ? 'dead' : (fields[19] ?? '');
