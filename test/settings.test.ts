@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { resolveEndpoint } from '../src/config/endpoint.ts';
 import { jsonLines, makeHome } from './support/home.ts';
@@ -157,5 +158,64 @@ describe('which key goes where', () => {
   test('an untrusted folder gets no TILLER_API_KEY for the provider that it names', () => {
     const folder = { origin: 'tiller.yaml', global: { model: 'deepseek/x' }, untrusted: true };
     expect(() => resolveEndpoint([folder, environment({ TILLER_API_KEY: 't' })])).toThrow('No key');
+  });
+});
+
+describe('.env', () => {
+  const ask = async (text, env) => (await withModel(['ok'], { files: { '.env': text }, env })).home.run(['ask', 'x']);
+
+  test.each([
+    'A=1\nOPENAI_API_KEY="sk-abc\nTILLER_MAX_TOKENS="5"\n',
+    "\r\nexport OPENAI_API_KEY = 'sk-abc\r\nTILLER_MAX_TOKENS=5\r\n",
+    'A="x"\nOPENAI_API_KEY="sk-abc\nB=""',
+  ])('an unclosed quote is named: %j', async (text) => {
+    const { status, stderr } = await ask(text);
+    expect([status, stderr]).toEqual([2, expect.stringMatching(/\.env:2: the quote after OPENAI_API_KEY=/)]);
+    expect(stderr).not.toContain('sk-');
+  });
+
+  test('a value may span lines, or end in a backslash', async () => {
+    const text = `PEM="a\nb=\n" # note\nDIR='C:\\'\nJSON="{\n\\"a\\": 1}"\nWHO=it's\nTILLER_RETRIES='1'\n`;
+    expect(await ask(text)).toEqual({ status: 0, stdout: 'ok\n', stderr: '' });
+  });
+
+  test('one with nothing for Tiller does not stop it', async () => {
+    expect(await ask('A="x\nB=1')).toMatchObject({ status: 0, stderr: expect.stringContaining('not closed') });
+  });
+
+  test('a misspelt variable is an error, an unknown one a notice, and one that names a key neither', async () => {
+    expect(await ask('TILLER_BASE_ULR=http://example.com')).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/TILLER_BASE_ULR.*Did you mean TILLER_BASE_URL/s),
+    });
+    expect((await ask('', { TILLER_SHELL_HISTORY: 'ture' })).stderr).toContain('true or false');
+    expect(await ask('', { TILLER_NAMESPACE: 'x' })).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('TILLER_NAMESPACE (environment)'),
+    });
+    expect((await ask('', { TILLER_API_KEY_ENV: 'TILLER_API_KEY2', TILLER_API_KEY2: KEY })).stderr).toBe('');
+  });
+
+  test.each(['.env', 'tiller.yaml', '.mcp.json'])('%s as a link to an endless device is not read', async (name) => {
+    const { home } = await withModel(['ok']);
+    symlinkSync('/dev/zero', home.path(name));
+    expect((await home.run(['ask', 'x'])).stdout).toBe('ok\n');
+  });
+});
+
+describe('options among the words', () => {
+  test("after exec's program they are the program's", async () => {
+    const home = makeHome({ files: { a: 'x\nx\n' } });
+    await home.run(['exec', '--yes', 'ln', '-s', 'a', 'b']);
+    expect((await home.run(['-m', 'local', 'exec', 'grep', '-c', 'x', 'b'])).stdout).toBe('2\n');
+    expect((await home.run(['exec', 'rm', 'a', '--yes'])).status).toBe(3);
+    expect((await home.run(['exec', 'rm a', '--yes'])).status).toBe(0);
+  });
+
+  test('inside a question they are refused', async () => {
+    const { home, model } = await withModel(['ok']);
+    expect((await home.run(['ask', 'what', 'does', 'grep', '-c', 'do'])).status).toBe(2);
+    await home.run(['ask', '--new', 'two', 'words', '--no-tools']);
+    expect(model.requests.map(({ body }) => body.messages.at(-1).content)).toEqual(['two words']);
   });
 });

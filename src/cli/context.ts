@@ -82,6 +82,7 @@ export async function openSettings(invocation: Invocation): Promise<Settings> {
     const ignored = new Set(settings.claims.map(({ origin, name }) => `${name} in ${displayPath(cwd, origin)}`));
     notice(`Ignored until you run \`tiller trust\`: ${[...ignored].join(', ')}.`);
   }
+  settings.notices.forEach(notice);
   startLog(settings);
   const store = openUndoStore(cwd, settings);
   if (hasUnfinishedRestore(store)) await (await import('./undo/recover.ts')).recoverStore(store);

@@ -1,4 +1,4 @@
-import { fstatSync, readFileSync, statSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import { UsageError } from '../system/errors.ts';
 import { formatBytes, utf8Text } from '../system/text.ts';
@@ -38,7 +38,19 @@ export function readAttachment(path: string): Buffer {
   if (!stats || stats.isDirectory())
     throw new UsageError(`${path} is ${stats ? 'a folder, not a file' : 'not there'}.`);
   if (stats.size > MAX_BYTES) throw tooLarge(path);
-  return readFileSync(path);
+  // A pipe or a device tells no size beforehand.
+  const bytes = Buffer.allocUnsafe(stats.size || MAX_BYTES + 1);
+  const descriptor = openSync(path, 'r');
+  let size = 0;
+  try {
+    for (let read = 1; read && size < bytes.length; size += read) {
+      read = readSync(descriptor, bytes, size, bytes.length - size, null);
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+  if (size > MAX_BYTES) throw tooLarge(path);
+  return bytes.subarray(0, size);
 }
 
 export function requireText(what: string, bytes: Buffer): string {

@@ -3,7 +3,6 @@ import type { core } from 'zod/mini';
 import { errorMessage, UsageError } from '../system/errors.ts';
 import { fileSchema, SETTING_NAMES, type SettingsFile } from './schema.ts';
 
-const MAX_CHARACTERS = 5_000_000;
 const KEY_SHAPE = /^(sk-|gsk_|xai-|AIza|hf_|ghp_|github_pat_)[\w-]{4,}/;
 
 /** Counts an alias by what it expands to, so a file that multiplies itself is refused before it is expanded. */
@@ -67,7 +66,6 @@ function hintFor(issue: core.$ZodIssue): string | undefined {
 
 /** Parses and validates a settings file. The document keeps the comments, for saving. */
 export function parseSettings(path: string, text: string): ParsedFile {
-  if (text.length > MAX_CHARACTERS) throw new UsageError(`${path} is larger than 5 MB, the limit for settings.`);
   if (text.includes('\0')) throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
   const lineCounter = new LineCounter();
   const at: Locate = (offset) => {

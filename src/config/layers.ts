@@ -1,5 +1,5 @@
+import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { parseEnv } from 'node:util';
 import { UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
 import { resolvePath } from '../system/paths.ts';
@@ -21,19 +21,30 @@ export interface Layer {
   /** The whole file, for a pipeline, which validates its own sections. */
   file?: ParsedFile;
   variables?: Variables;
+  /** Its `TILLER_` variables that are no setting. */
+  unknown?: string[];
+  /** What the user should be told of it. */
+  notices?: string[];
   /** Set on a folder's own files until the user trusts them. */
   untrusted?: boolean;
 }
 
+export const MAX_SETTINGS_BYTES = 5_000_000;
+
 const PREFIX = 'TILLER_';
+/** Tiller's variables that are not settings. */
+export const OTHER_VARIABLES = [TILLER_KEY, 'TILLER_STORE', 'TILLER_ITEM'];
 const NUMBERS = /^(temperature|max_|context_|undo_|retries$)|_timeout$/;
 const SWITCHES = /^(shell_history|fail_fast)$/;
 
 export const variableFor = (setting: string): string => PREFIX + setting.toUpperCase();
 
 export async function fileLayer(path: string): Promise<Layer | undefined> {
-  const text = readIfPresent(path);
-  if (text === undefined) return undefined;
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  if (stats.size > MAX_SETTINGS_BYTES) throw new UsageError(`${path} is larger than 5 MB, the limit for settings.`);
+  if (stats.isDirectory()) throw new UsageError(`${path} is not a file.`);
+  const text = readIfPresent(path) ?? '';
   const file = (await import('./file.ts')).parseSettings(path, text);
   const { settings } = file;
   const global = { ...settings.global };
@@ -47,6 +58,11 @@ function isPlainlyValid([name, value]: [string, string]): boolean {
   return name === 'model' || (name === 'base_url' && isHttpAddress(value) && !holdsCredentials(value));
 }
 
+function fromText(name: string, value: string): unknown {
+  if (SWITCHES.test(name) && /^(true|yes|on|1|false|no|off|0)$/i.test(value)) return /^(true|yes|on|1)$/i.test(value);
+  return NUMBERS.test(name) && value !== 'full' ? Number(value) : value;
+}
+
 /** Validates settings that arrive as text. `label` says how the user wrote a setting's name. */
 export async function textLayer(origin: string, values: Variables, label: (setting: string) => string): Promise<Layer> {
   const given = Object.entries(values).flatMap(([name, value]): [string, string][] =>
@@ -54,40 +70,19 @@ export async function textLayer(origin: string, values: Variables, label: (setti
   );
   if (given.every(isPlainlyValid)) return { origin, global: Object.fromEntries(given) };
   const { globalSchema } = await import('./schema.ts');
-  const known = given.filter(([name]) => name in globalSchema.shape);
-  const typed = known.map(([name, value]) => [
-    name,
-    NUMBERS.test(name) && value !== 'full'
-      ? Number(value)
-      : SWITCHES.test(name)
-        ? /^(true|yes|1)$/i.test(value)
-        : value,
-  ]);
+  const isSetting = (name: string): boolean => Object.hasOwn(globalSchema.shape, name);
+  const typed = given.filter(([name]) => isSetting(name)).map(([name, value]) => [name, fromText(name, value)]);
+  const unknown = given.flatMap(([name]) => (isSetting(name) ? [] : variableFor(name)));
   const result = globalSchema.safeParse(Object.fromEntries(typed));
-  if (result.success) return { origin, global: result.data };
+  if (result.success) return { origin, global: result.data, unknown };
   const [issue] = result.error.issues;
   throw new UsageError(`${label(String(issue?.path[0]))} ${issue?.message}.`);
 }
 
 export async function variablesLayer(origin: string, variables: Variables): Promise<Layer> {
-  const names = Object.keys(variables).filter((name) => name.startsWith(PREFIX) && name !== TILLER_KEY);
+  const names = Object.keys(variables).filter((name) => name.startsWith(PREFIX) && !OTHER_VARIABLES.includes(name));
   const values = Object.fromEntries(names.map((name) => [name.slice(PREFIX.length).toLowerCase(), variables[name]]));
   return { ...(await textLayer(origin, values, (name) => `${variableFor(name)} (${origin})`)), variables };
-}
-
-export async function dotenvLayer(path: string): Promise<Layer | undefined> {
-  const text = readIfPresent(path);
-  if (text === undefined) return undefined;
-  if (text.includes('\0')) {
-    // The file is the project's, and only concerns Tiller if it has something for Tiller.
-    if (!/TILLER_|_API_KEY/i.test(text.replaceAll('\0', ''))) return undefined;
-    throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
-  }
-  // parseEnv takes the white space around a name, and a line with no `=`, as part of the next name.
-  const tidy = text.replace(/\r\n?/g, '\n').replace(/^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*/gm, '$1=');
-  const entries = Object.entries(parseEnv(tidy.replace(/^[ \t]+(?=#|$)/gm, '')));
-  const named = entries.map(([name, value]) => [name.replace(/^.*\n/s, '').trim().toUpperCase(), value]);
-  return variablesLayer(path, Object.fromEntries(named));
 }
 
 /** What a role may set that decides where its calls go. */

@@ -4,7 +4,6 @@ import { UsageError } from '../system/errors.ts';
 import { configFolder, stateFolder } from '../system/folders.ts';
 import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
 import {
-  dotenvLayer,
   fileLayer,
   findVariable,
   type Layer,
@@ -55,6 +54,8 @@ export interface Settings {
   projectFile: string;
   claims: Claim[];
   trusted: boolean;
+  /** What was passed over, for the user to know. */
+  notices: string[];
   /** The variables that may hold a key, and the keys in them. */
   keys: { variables: string[]; values: string[] };
 }
@@ -101,6 +102,25 @@ async function mcpLayer(folder: string): Promise<Layer | undefined> {
   return path ? (await import('./tools.ts')).serversLayer(path) : undefined;
 }
 
+async function envFileLayer(path: string): Promise<Layer | undefined> {
+  return existsSync(path) ? (await import('./dotenv.ts')).dotenvLayer(path) : undefined;
+}
+
+/** A variable that the settings name, for a key or a tool, is the user's own. */
+async function noticesOf(layers: Layer[]): Promise<string[]> {
+  const isNamed = (name: string): boolean =>
+    layers.some(
+      ({ global, file, tools }) =>
+        global.api_key_env === name || String(file?.document ?? JSON.stringify(tools)).includes(name),
+    );
+  const notices = layers.flatMap((layer) => layer.notices ?? []);
+  for (const { unknown = [], origin } of layers) {
+    for (const name of unknown.filter((each) => !isNamed(each)))
+      notices.push((await import('./misspelt.ts')).unknownVariable(name, origin));
+  }
+  return notices;
+}
+
 /** For a command that reads no settings file. */
 export function environmentKeys(): Settings['keys'] {
   return knownKeys([], [{ origin: 'environment', global: {}, variables: process.env }]);
@@ -115,7 +135,7 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const project = present([
     await mcpLayer(folder),
     await fileLayer(projectFile),
-    await dotenvLayer(join(folder, '.env')),
+    await envFileLayer(join(folder, '.env')),
   ]);
   const above = [
     await variablesLayer('environment', process.env),
@@ -147,6 +167,7 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
     projectFile,
     claims,
     trusted,
+    notices: await noticesOf([...files, ...above]),
     keys: {
       variables: keys.variables.concat(ofTools?.variables ?? []),
       values: keys.values.concat(ofTools?.values ?? []),
