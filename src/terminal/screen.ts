@@ -81,8 +81,8 @@ export class Screen {
     this.timer ??= setTimeout(() => this.draw(), Math.max(0, this.lastFrame + FRAME_MS - Date.now()));
   }
 
-  // A terminal may or may not have rewrapped the live rows. Counting them as they were can leave a stale row behind,
-  // but can never erase a finished one.
+  // A terminal may or may not have rewrapped the live rows. Those above the cursor are counted as they were, which
+  // can leave a stale row behind, but can never erase a finished one.
   private readonly onResize = (): void => {
     this.shown = [];
     this.refresh();

@@ -1,7 +1,10 @@
-import { describe, expect, test } from 'vitest';
+import { spawnSync } from 'node:child_process';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { BIN, isRunning, makeHome, until } from '../support/home.ts';
 import { bash, call, mockModel, withModel } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
+
+const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
 
 async function sit(replies, { args = [], files, env, ...size } = {}) {
   const { home, model } = await withModel(replies, { files, env });
@@ -204,6 +207,23 @@ describe('the screen', () => {
     expect(terminal.text()).toContain(`› go\n\n${lines.join('\n')}\n`);
     expect(terminal.text().split('custom/mock')).toHaveLength(2);
     expect(terminal.raw).not.toMatch(/\x1b\[([23]J|H|\?1049h)/);
+  });
+
+  // In tmux, because xterm.js moves the cursor even for rows that it rewraps below it.
+  test.runIf(HAS_TMUX)('narrowing the window during a stream leaves no stale row', async () => {
+    const words = Array.from({ length: 36 }, (_, n) => `w${n}x`);
+    const { home } = await withModel([{ text: `First.\n${words.join(' ')}`, end: 'hang' }]);
+    const tmux = (line) => home.sh(`tmux -u -S ../socket ${line}`).stdout;
+    const screen = () => tmux('capture-pane -p -S -');
+    tmux(`new-session -d -x 100 -y 30 ${process.execPath} ${BIN}`);
+    onTestFinished(() => void tmux('kill-server'));
+    await until(() => screen().includes('custom/mock'));
+    tmux('send-keys go Enter');
+    await until(() => screen().includes('w35x'));
+    tmux('resize-window -x 40');
+    tmux('send-keys C-c');
+    await until(() => screen().includes('Interrupted'));
+    expect(tmux('capture-pane -pJ -S -').match(/First|w\d+x/g)).toEqual(['First', ...words]);
   });
 
   test.each([40, 200])('Markdown at %i columns, in ask too', async (cols) => {

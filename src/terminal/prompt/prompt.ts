@@ -107,8 +107,12 @@ export class Prompt {
     });
   }
 
+  private isTyping(): boolean {
+    return Date.now() - this.lastKeyAt < TYPING_PAUSE_MS && this.draft.text !== '';
+  }
+
   private async stepAside(): Promise<void> {
-    while (this.inTurn && this.draft.text && Date.now() - this.lastKeyAt < TYPING_PAUSE_MS) {
+    while (this.inTurn && this.isTyping()) {
       await new Promise((resolve) => setTimeout(resolve, 50));
     }
     this.view.diffShown = true;
@@ -123,7 +127,12 @@ export class Prompt {
     const { rows, cursor } = (this.picker ?? this.draft).render(columns);
     const status = this.leaving ? 'Press Ctrl+C again to exit' : this.status;
     const footer = colors.dim(`  ${truncate(status, columns - 3, '…')}`);
-    return { rows: [...above, ...rows, footer], cursor: { ...cursor, row: above.length + cursor.row } };
+    // While a reply is watched the editor's own caret will do, and the cursor rests where no resize can move it.
+    const watching = this.inTurn && !this.picker && !this.isTyping();
+    return {
+      rows: [...above, ...rows, footer],
+      cursor: watching ? undefined : { ...cursor, row: above.length + cursor.row },
+    };
   }
 
   private submit(text: string): void {
