@@ -60,7 +60,7 @@ async function runPrompt(
   const input = inputOf(blocks);
   const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(input.content) ?? [];
   const prompt = name ? (await findPrompts(gate.cwd)).find((known) => known.name === name) : undefined;
-  gate.changeSet = { label: input.content.slice(0, 200) };
+  gate.changeSet = { label: input.content };
   const content = gate.secrets.mask(prompt ? fillPrompt(prompt, argument) : input.content);
   let stopReason: acp.StopReason = 'end_turn';
   for await (const event of runTurn(agent, { ...input, content }, signal)) {

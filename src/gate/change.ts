@@ -3,8 +3,7 @@ import { matchingRule } from '../review/rules.ts';
 import type { Review } from '../review/types.ts';
 import { protections } from '../shell/probe.ts';
 import { containedSandbox } from '../shell/sandbox.ts';
-import { displayPath } from '../system/paths.ts';
-import { count } from '../system/text.ts';
+import { displayPath, listPaths } from '../system/paths.ts';
 import type { PathChange } from '../undo/difference.ts';
 import { isVast } from '../undo/store.ts';
 import { type FileChange, summarize } from '../undo/summary.ts';
@@ -70,14 +69,9 @@ function surprise(gate: Gate, preview: Preview, paths: PathChange[], files: File
   const fewer = rehearsed
     ? preview.files.map(({ path }) => path).filter((path) => !touched.has(path) && outsideGit(path))
     : [];
-  const names = (list: string[]): string =>
-    list
-      .slice(0, 5)
-      .map((path) => displayPath(gate.cwd, path))
-      .join(', ') + (list.length > 5 ? ` and ${count(list.length - 5, 'other')}` : '');
   const notes = [
-    more.length && `it also changed ${names(more)}`,
-    fewer.length && `it did not change ${names(fewer)}`,
+    more.length && `it also changed ${listPaths(gate.cwd, more)}`,
+    fewer.length && `it did not change ${listPaths(gate.cwd, fewer)}`,
   ].filter(Boolean);
   return notes.length ? `The real run differed from its preview: ${notes.join('; ')}.` : undefined;
 }

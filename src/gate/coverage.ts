@@ -4,7 +4,7 @@ import type { Part, Review } from '../review/types.ts';
 import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder } from '../system/files.ts';
 import { stateFolder } from '../system/folders.ts';
-import { displayPath, isInside } from '../system/paths.ts';
+import { isInside, listPaths } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
 import { CLOSED, isFolder } from '../undo/entry.ts';
 import { scan } from '../undo/scan.ts';
@@ -67,11 +67,7 @@ export function scopeOf(gate: Gate, { command, review }: CommandProposal, previe
 }
 
 export function coverageOf(gate: Gate, review: Review, preview: Preview, found: Survey): Coverage {
-  const names = (paths: string[]): string =>
-    paths
-      .slice(0, 3)
-      .map((path) => displayPath(gate.cwd, path))
-      .join(', ') + (paths.length > 3 ? ', …' : '');
+  const names = (paths: string[]): string => listPaths(gate.cwd, paths, 3);
   const isWatched = coveredBy(found.roots);
   const large = new Set(found.tooLarge.map(({ path }) => path));
   // When the preview is sure of itself, only what it names matters.

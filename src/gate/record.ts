@@ -22,6 +22,7 @@ export interface Recording {
 
 /** Tillers in one folder take turns, so that each records only its own doing; but none waits long behind a server. */
 const TURN_MS = 10_000;
+const LABEL_CHARACTERS = 2000;
 let acting = 0;
 
 async function takeTurn(gate: Gate): Promise<Release | undefined> {
@@ -38,7 +39,7 @@ async function begin(gate: Gate, { label, scope, expected, onSurvey }: Recording
       recover(gate.undo);
       const found = survey(gate.undo, scope);
       const about = {
-        label: gate.secrets.maskTyped(gate.changeSet?.label ?? label),
+        label: gate.secrets.maskTyped(gate.changeSet?.label ?? label).slice(0, LABEL_CHARACTERS),
         cwd: gate.cwd,
         uncovered: onSurvey?.(found) ?? [],
         named: expected,
@@ -53,11 +54,19 @@ async function begin(gate: Gate, { label, scope, expected, onSurvey }: Recording
   }
 }
 
+function tidy({ undo, approver }: Gate): void {
+  try {
+    expire(undo.folder, undo.limits);
+  } catch (error) {
+    approver.warn?.(`Old changes could not be dropped: ${cause(error)}.`);
+  }
+}
+
 async function finish(gate: Gate, snapshot: Snapshot): Promise<PathChange[]> {
   try {
     const { id, paths } = await withStore(gate.undo, () => finishSnapshot(gate.undo, snapshot, gate.changeSet?.id));
     if (gate.changeSet) gate.changeSet.id = id;
-    expire(gate.undo.folder, gate.undo.limits);
+    tidy(gate);
     return paths;
   } catch (error) {
     gate.approver.warn?.(

@@ -1,7 +1,7 @@
 import { resultLimit } from '../../agent/calls.ts';
 import { tell } from '../../agent/news.ts';
 import { describeOutcome } from '../../gate/command.ts';
-import { displayPath } from '../../system/paths.ts';
+import { listPaths } from '../../system/paths.ts';
 import { detailLines } from '../../terminal/diff.ts';
 import { changeHeading } from '../../terminal/files.ts';
 import { withTerminal } from '../../terminal/owner.ts';
@@ -34,8 +34,7 @@ export async function reverseTurn(
     trustSince: performance.timeOrigin,
     signal,
   };
-  const paths = (await reverse(gate.undo, direction, options)).map((path) => displayPath(gate.cwd, path));
-  const names = paths.slice(0, NAMED_PATHS).join(', ') + (paths.length > NAMED_PATHS ? ' and more' : '');
+  const names = listPaths(gate.cwd, await reverse(gate.undo, direction, options), NAMED_PATHS);
   const what =
     direction === 'undo'
       ? 'undid the last changes. These are as they were before'

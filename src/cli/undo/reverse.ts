@@ -1,5 +1,5 @@
 import { NotRunError, TillerError } from '../../system/errors.ts';
-import { displayPath } from '../../system/paths.ts';
+import { listPaths } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
 import { changeHeading, fileLines, isGitInternal } from '../../terminal/files.ts';
 import { canAsk } from '../../terminal/host.ts';
@@ -42,10 +42,7 @@ function pick(store: UndoStore, direction: Direction, id: string | undefined): C
   return found;
 }
 
-function pathList(cwd: string, paths: string[]): string {
-  const names = paths.slice(0, LISTED).map((path) => exactLine(displayPath(cwd, path)));
-  return names.join(', ') + (paths.length > LISTED ? ` and ${paths.length - LISTED} more` : '');
-}
+const pathList = (cwd: string, paths: string[]): string => exactLine(listPaths(cwd, paths, LISTED));
 
 function refuseConflicts({ conflicts }: RestorePlan, direction: Direction, cwd: string): void {
   if (!conflicts.length) return;
