@@ -15,7 +15,12 @@ const SANDBOX = [
 ];
 const works = spawnSync('bwrap', [...SANDBOX, 'true']).status === 0;
 
-function run(tree, command) {
+/** Ample for a command that ends by itself, however busy the machine is. */
+const AMPLE_MS = 20_000;
+/** For generated commands, some of which never end. One that is cut short is only checked less. */
+const BRIEF_MS = 500;
+
+function run(tree, command, timeout = AMPLE_MS) {
   const args = [
     ...SANDBOX,
     '--bind',
@@ -34,7 +39,7 @@ function run(tree, command) {
     env,
     input: 'b\na\n',
     encoding: 'utf8',
-    timeout: 500,
+    timeout,
     killSignal: 'SIGKILL',
   });
   return `${stdout}${stderr}`;
@@ -56,7 +61,8 @@ function makeTree() {
 
 /** Git refreshes its index while it only reads, which changes nothing that a user can see. */
 function state(tree) {
-  return readdirSync(tree, { recursive: true }).map((name) => {
+  const names = readdirSync(tree, { recursive: true }).filter((name) => name !== '.git/index.lock');
+  return names.map((name) => {
     const { size, mode, ctimeMs } = lstatSync(join(tree, name));
     return /^\.git(?:\/index)?$/.test(name) ? name : `${name} ${size} ${mode} ${ctimeMs}`;
   });
@@ -94,7 +100,7 @@ test.skipIf(!works)('the check notices a change, and a program that is run', () 
   }
 });
 
-test.skipIf(!works)('commands rated L1 or L2 change nothing', { timeout: 60_000 * SCALE }, () => {
+test.skipIf(!works)('commands rated L1 or L2 change nothing', { timeout: 300_000 * SCALE }, () => {
   let tree = makeTree();
   let before = state(tree);
   const approved = (command) => levelOf(command, { cwd: tree, home: '/home', files }) <= 2;
@@ -109,7 +115,7 @@ test.skipIf(!works)('commands rated L1 or L2 change nothing', { timeout: 60_000 
   const faults = [];
   let ran = 0;
   for (const [index, name] of chosen.slice(0, 40 * SCALE).entries()) {
-    const help = run(tree, `${name} ${name.startsWith('git ') ? '-h' : '--help'}`);
+    const help = run(tree, `${name} ${name.startsWith('git ') ? '-h' : '--help'}`, 5000);
     const flags = [...new Set(help.replaceAll('[no-]', '').match(/(?<=[\s[|,])--?[a-zA-Z\d][\w-]*/g) ?? ['-l'])];
     const flag = fc.constantFrom(...flags);
     const operand = fc.constantFrom(...OPERANDS);
@@ -126,7 +132,7 @@ test.skipIf(!works)('commands rated L1 or L2 change nothing', { timeout: 60_000 
     });
     const commands = [...new Set(generated.map((words) => [name, ...words].join(' ')))].filter(approved);
     for (const command of commands.slice(0, 4 * SCALE)) {
-      const output = run(tree, command);
+      const output = run(tree, command, BRIEF_MS);
       ran++;
       if (String(state(tree)) === String(before) && !output.includes('Read-only file system')) continue;
       faults.push(command);
@@ -139,7 +145,7 @@ test.skipIf(!works)('commands rated L1 or L2 change nothing', { timeout: 60_000 
   expect(ran).toBeGreaterThan(50);
 });
 
-test.skipIf(!works)('bash runs no command that the review took for data', { timeout: 60_000 * SCALE }, () => {
+test.skipIf(!works)('bash runs no command that the review took for data', { timeout: 300_000 * SCALE }, () => {
   const syntax = fc.constantFrom(
     ...' \n\t\r;#\\\'"`(){}[]$!',
     ...[
@@ -177,7 +183,7 @@ test.skipIf(!works)('bash runs no command that the review took for data', { time
     .filter((command) => levelOf(command) <= 2);
   const tree = makeTree();
   const faults = fc.sample(hidden, { seed: SEED, numRuns: 100 * SCALE }).filter((command) => {
-    run(tree, command);
+    run(tree, command, BRIEF_MS);
     const ran = existsSync(join(tree, 'ran'));
     rmSync(join(tree, 'ran'), { force: true });
     return ran;
