@@ -34,12 +34,8 @@ function rowsByName(tables: Table | Table[]): Map<string, Row> {
 }
 
 /** The variable or file, if there is one, that makes the program do what the command's text doesn't show. */
-function hiddenInfluence({ scope }: Call, program: string, row: Row): string | undefined {
+function steeringOf({ scope }: Call, row: Row): string | undefined {
   const { env, files } = scope.context;
-  if (env?.[`BASH_FUNC_${program}%%`]) return 'an exported function';
-  const relativeFolders = env?.PATH?.split(':').filter((folder) => !folder.startsWith('/')) ?? [];
-  if (relativeFolders.some((folder) => files?.realpath(absolute(scope, `${folder || '.'}/${program}`))))
-    return 'a program in this folder';
   const isAbove = (folder: string, name: string): boolean =>
     !!files?.realpath(posix.join(folder, name)) || (folder.length > 1 && isAbove(posix.dirname(folder), name));
   return row.steeredBy
@@ -47,8 +43,23 @@ function hiddenInfluence({ scope }: Call, program: string, row: Row): string | u
     .find((name) => (name.startsWith('$') ? env?.[name.slice(1)] : isAbove(scope.cwd, name)));
 }
 
+/** What would run in the program's place, if anything. */
+function standInFor({ scope }: Call, program: string): string | undefined {
+  const { env, files } = scope.context;
+  if (env?.[`BASH_FUNC_${program}%%`]) return 'an exported function';
+  const relativeFolders = env?.PATH?.split(':').filter((folder) => !folder.startsWith('/')) ?? [];
+  const isHere = relativeFolders.some((folder) => files?.realpath(absolute(scope, `${folder || '.'}/${program}`)));
+  return isHere ? 'a program in this folder' : undefined;
+}
+
+function noteInfluence(call: Call, influence: string | undefined, name: string): void {
+  if (influence) unproved(call, `can't be proved harmless: ${influence} steers ${name}`);
+}
+
 function applyRole(call: Call, role: Role, value: string, recursive: boolean): void {
-  if (role === 'read') reads(call, value, recursive);
+  // Many programs, such as `openssl x509`, take an address where they take a file.
+  if (role === 'read' && /^(?:https?|ftp):\/\//i.test(value)) note(call, 'network', 'may use the network');
+  else if (role === 'read') reads(call, value, recursive);
   else if (role === 'write' && value !== '-') writes(call, value);
   else if (role === 'name') addPath(call, 'reads', absolute(call.scope, value));
   else if (role === 'mention' || (role === 'pattern' && isGlob(value))) mentions(call, value);
@@ -100,8 +111,10 @@ function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
     flags: row.flags ?? '',
     wholeWords: row.wholeWords,
     ordered: row.ordered || !!row.verbs,
+    endless: row.endless,
     mayBeOption: (word) => mayBeOption(call.scope, word),
   });
+  if (row.optionFiles) options.unknown ??= args.find((arg) => arg.startsWith('@') || mayBeOption(call.scope, arg, '@'));
   const [verb, ...rest] = options.operands;
   const verbRow = row.verbs && verb !== undefined ? rowsByName(row.verbs).get(verb) : undefined;
   const excused = row.unless !== undefined && has(options, row.unless);
@@ -124,6 +137,7 @@ function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
   if (verbRow && verb !== undefined) {
     call.spellings.push([...path, verb, ...rest]);
     applyRow(call, verbRow, [...path, verb], rest);
+    noteInfluence(call, steeringOf(call, verbRow), `${name} ${verb}`);
   }
   if (options.unknown !== undefined && !changes) {
     const what = isLiteral(options.unknown) ? `the option ${options.unknown}` : 'a word that could be an option';
@@ -174,6 +188,5 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
   const [only = ''] = args;
   const asksAbout = args.length === 1 && `--version --help ${row.about ?? ''}`.trim().split(' ').includes(only);
   if (!asksAbout || row.traits?.includes('project')) applyRow(call, row, [program], args);
-  const influence = hiddenInfluence(call, program, row);
-  if (influence) unproved(call, `can't be proved harmless: ${influence} steers ${program}`);
+  noteInfluence(call, standInFor(call, program) ?? steeringOf(call, row), program);
 }

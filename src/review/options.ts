@@ -22,6 +22,8 @@ export interface Syntax {
   wholeWords?: boolean | undefined;
   /** Options end at the first operand. */
   ordered?: boolean | undefined;
+  /** Options go on after `--`. */
+  endless?: boolean | undefined;
   mayBeOption(word: string): boolean;
 }
 
@@ -40,6 +42,12 @@ function tableOf({ flags, wholeWords }: Syntax): Map<string, Takes> {
   }
   tables.set(key, table);
   return table;
+}
+
+/** What could follow one, two or more letters of a cluster, if that looks like a file's name. */
+function tailsOf(word: string): string[] {
+  const letters = /^-[a-zA-Z\d]{1,16}(?=.*[./_])/.exec(word)?.[0].length ?? 1;
+  return Array.from({ length: letters - 1 }, (_, cut) => word.slice(cut + 2));
 }
 
 export function parseOptions(args: string[], syntax: Syntax): Options {
@@ -75,6 +83,7 @@ export function parseOptions(args: string[], syntax: Syntax): Options {
   for (; index < args.length; index++) {
     const word = args[index] ?? '';
     if (word === '--') {
+      if (syntax.endless) continue;
       index++;
       break;
     }
@@ -88,11 +97,17 @@ export function parseOptions(args: string[], syntax: Syntax): Options {
       // Where unlisted options exist that do harm, what looks like an abbreviation could be one of them.
       const name = (open && !table.has(typed) && [...table.keys()].find((key) => key.startsWith(typed))) || typed;
       if (!take(name, attached, word) && attached !== undefined) {
+        // To exiftool, `-csv` prints a table and `-csv=a` writes one into the files.
+        if (!open && !word.startsWith('--') && word.includes('=')) options.unknown ??= word;
         options.given.get(name)?.push(attached);
         if (isLiteral(attached)) options.values.push(['mention', attached]);
       }
     } else {
-      for (let at = 1; at < word.length; at++) if (take(`-${word[at]}`, word.slice(at + 1) || undefined, word)) break;
+      let at = 1;
+      while (at < word.length && !take(`-${word[at]}`, word.slice(at + 1) || undefined, word)) at++;
+      // An option that the row doesn't list may take the rest of the word for a file, as in `hexdump -f.env`.
+      if (open && at === word.length)
+        options.values.push(...tailsOf(word).map((tail): [Role, string] => ['mention', tail]));
     }
   }
   options.operands = options.operands.concat(args.slice(index));

@@ -55,14 +55,14 @@ export function expandGlob(files: FileProbe, glob: string): string[] | undefined
   return found;
 }
 
-/** Whether the shell could hand this word to a program as an option. */
-export function mayBeOption(scope: Scope, value: string): boolean {
+/** Whether the shell could hand this word to a program as an option, which begins with `lead`. */
+export function mayBeOption(scope: Scope, value: string, lead: string = '-'): boolean {
   // A word may turn out empty, and a number negative.
   if (/^[\x04\x05]*[\x00-\x03]|^\/?[\x04\x05]+-|^\x04+[a-z]/i.test(value)) return true;
   if (fixedStart(value) !== '' || !/^[\x0e-\x10]/.test(value)) return false;
   const [first = ''] = value.split('/');
   const names = isLiteral(scope.cwd) ? scope.context.files?.list(scope.cwd) : undefined;
-  if (names && isKnown(first)) return names.some((name) => name.startsWith('-') && matchesName(first, name));
+  if (names && isKnown(first)) return names.some((name) => name.startsWith(lead) && matchesName(first, name));
   return !isLiteral(scope.cwd) || withoutWildcards(value) === '';
 }
 
@@ -112,8 +112,10 @@ export function holdsKeys(scope: Scope, value: string): boolean {
   const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e]+)+$/, '') || '/';
   return [path, (isLiteral(path) && context.files?.realpath(path)) || path].some(
     (folder) =>
-      isHome(context, folder.replace(/\/\.(?:config|docker|local(?:\/state|\/share)?)$/, '')) ||
-      /^\/(?:home|Users|proc)?$/.test(folder) ||
+      isHome(context, folder.replace(/\/\.(?:config|docker|m2|codex|composer|local(?:\/state|\/share)?)$/, '')) ||
+      /^\/(?:home|Users|proc(?:\/(?:[\d\x04\x0e-\x11][^/]*|(?:thread-)?self)(?:\/task(?:\/[^/]+)?)?)?)?$/.test(
+        folder,
+      ) ||
       context.home.startsWith(`${folder}/`),
   );
 }

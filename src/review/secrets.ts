@@ -1,8 +1,8 @@
 const anyOf = (patterns: string): string => `(?:${patterns.trim().split(/\s+/).join('|')})`;
 
-/** Folders that are secret with all they hold. */
-const FOLDERS = anyOf(String.raw`
-  \.ssh \.gnupg \.aws \.azure \.kube \.password-store \.?secrets \.local/state/tiller \.local/share/keyrings
+/** Folders that programs keep their keys in. Whatever lies there is secret, even if it is named like a sample. */
+const KEY_FOLDERS = anyOf(String.raw`
+  \.ssh \.gnupg \.aws \.azure \.kube \.password-store \.local/state/tiller \.local/share/keyrings
   \.config/(?:gcloud|gh|op|rclone|sops|doctl|google-chrome|chromium) \.mozilla Library/Keychains
   etc/ssl/private etc/wireguard NetworkManager/system-connections`);
 
@@ -16,12 +16,15 @@ const FILES = anyOf(String.raw`
   client_secret[^/]*\.json \.(?:codex|composer)/auth\.json huggingface/token wp-config\.php
   etc/(?:g?shadow-?|master\.passwd|sudoers) proc/[^/]+(?:/task/[^/]+)?/(?:environ|mem) proc/kcore dev/k?mem`);
 
-const SECRET = new RegExp(`/${FOLDERS}(?:/|$)|/${FILES}$`, 'i');
-const PUBLIC = /[._-](?:example|sample|template|dist|defaults?)(?:\.\w+)?$|\.pub$|\/known_hosts$/i;
+const SECRET = new RegExp(`/(?:${KEY_FOLDERS}|\\.?secrets)(?:/|$)|/${FILES}$`, 'i');
+const AMONG_KEYS = new RegExp(`/${KEY_FOLDERS}/`, 'i');
+const PUBLIC = /\.pub$|\/known_hosts$/i;
+const SAMPLE = /[._-](?:example|sample|template|dist)(?:\.\w+)?$|\/\.env[._-]defaults?$/i;
 
 /** Whether the file, by its name alone, is one that holds keys or passwords. */
 export function isSecretPath(absolutePath: string): boolean {
-  return SECRET.test(absolutePath) && !PUBLIC.test(absolutePath);
+  if (!SECRET.test(absolutePath) || PUBLIC.test(absolutePath)) return false;
+  return !SAMPLE.test(absolutePath) || AMONG_KEYS.test(absolutePath);
 }
 
 const SECRET_VARIABLE =

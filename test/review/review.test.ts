@@ -87,6 +87,8 @@ describe('real files', () => {
     ['find . -type f | xargs sort', 'app/b -oout'],
     ['for f in *.txt; do sort $f; done', 'app/b -oa.txt'],
     ['yarn --version', '.yarnrc.yml'],
+    ['uv pip list', 'app/.venv/bin/python'],
+    ['nm *.o', 'app/@a.o'],
   ])('%s is approved until there is a file %s', (command, name) => {
     expect(levelOf(command, project())).toBeLessThan(3);
     expect(levelOf(command, project({ [name]: '' }))).toBe(3);

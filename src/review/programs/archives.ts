@@ -122,7 +122,14 @@ export const ARCHIVES: Table = {
   'compress uncompress': compressor('.Z'),
   'zstd unzstd': compressor('.zst', true),
   brotli: compressor('.br', true),
-  lz4: does('writes', 'packs or unpacks files', { flags: '-cdqt', unless: '-c -t', operands: 'read' }),
+  lz4: does('writes', 'packs or unpacks files', {
+    flags: '-cdqt',
+    unless: '-c -t',
+    operands: 'read',
+    check(call, options) {
+      if (has(options, '-d') && !has(options, '-c')) note(call, 'writes', 'unpacks files');
+    },
+  }),
   unzip: does('writes', 'unpacks files', {
     flags: '-clpqtvzZ1 -dIO=',
     only: /^(?!-[^x])/,
@@ -140,7 +147,10 @@ export const ARCHIVES: Table = {
   'jar ar': does('unknown', 'packs or unpacks files', {
     flags: '-tvf --list --file=',
     unless: '-t --list',
+    optionFiles: true,
     operands: 'name...',
+    // Options count after the archive too, and some load code.
+    only: /^[^-]/,
     verbs: { 't tv tf tvf': { operands: 'name...' } },
   }),
   cpio: does('unknown', 'packs or unpacks files', { flags: '-itv --list', unless: '-t --list' }),

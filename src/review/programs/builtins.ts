@@ -70,14 +70,8 @@ export const BUILTINS: Table = {
   wait: { flags: '-nf', operands: 'text...' },
   echo: {
     parse(call, args) {
-      const text = args
-        .slice(
-          Math.max(
-            0,
-            args.findIndex((arg) => !/^-[neE]+$/.test(arg)),
-          ),
-        )
-        .join(' ');
+      const first = args.findIndex((arg) => !/^-[neE]+$/.test(arg));
+      const text = args.slice(Math.max(0, first)).join(' ');
       call.output = text.includes('\\') ? ANY : text;
     },
   },

@@ -31,20 +31,24 @@ const STOP_CONTAINERS: Row = changes('stops or removes containers', {
   },
 });
 
+/** A format that takes the variables, the settings that hold them, or the whole (`.` or `$`); or one that is not known. */
+const SHOWS_ALL = /Env|Spec|\.Config\b(?!\.)|[\s{(|]\.(?!\w)|\$(?![\w.])|^json$|[\x00-\x03]/;
+
 const INSPECT: Row = {
   flags: `${FLAGS} -f=`,
   operands: 'text...',
   check(call, options) {
     const formats = valuesOf(options, '-f --format');
-    const picksFields =
-      formats.length > 0 && !formats.some((format) => /Env|\.Config\b(?!\.)|[\s{]\.[\s}]|^json$/.test(format));
+    const picksFields = formats.length > 0 && !formats.some((format) => SHOWS_ALL.test(format));
     if (!picksFields) note(call, 'secrets', "shows a container's variables, which may hold secrets");
   },
 };
 
 const CONTAINER_VERBS: Table = {
   'ps ls list': LIST_CONTAINERS,
-  'logs top stats port diff': REPORTS,
+  'logs stats port diff': REPORTS,
+  // Further operands are options of `ps`.
+  top: { operands: 'text' },
   inspect: INSPECT,
   'stop kill rm': STOP_CONTAINERS,
   'run exec': changes('runs a command in a container', { traits: ['wide'] }),
@@ -64,12 +68,10 @@ export const CONTAINERS: Table = {
       ...CONTAINER_VERBS,
       'images info version history events': REPORTS,
       container: changes('changes containers', { verbs: CONTAINER_VERBS }),
-      'image volume network context system node service stack plugin buildx pod': changes(
-        'changes containers or their data',
-        {
-          verbs: { 'ls list ps inspect history df info show logs version': REPORTS },
-        },
-      ),
+      service: changes('changes services', { verbs: { 'ls list ps logs': REPORTS, inspect: INSPECT } }),
+      'image volume network context system node stack plugin buildx pod': changes('changes containers or their data', {
+        verbs: { 'ls list ps inspect history df info show logs version': REPORTS },
+      }),
       compose: COMPOSE,
       'pull push login search': does('network', 'uses the network'),
     },

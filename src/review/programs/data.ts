@@ -50,7 +50,9 @@ export const DATA: Table = {
     operands: 'text...',
   },
   pv: { flags: '-abcelnpqrtW -LNsi= --progress --bytes --rate --line-mode --size= --rate-limit=', operands: 'read...' },
-  'uchardet soxi pdffonts': SHOWS_FILES,
+  'uchardet pdffonts': SHOWS_FILES,
+  // A playlist may name a command in place of a file.
+  soxi: { ...SHOWS_FILES, only: /^[^:|]*\.(?:wav|flac|mp3|ogg|aiff?)$/i },
   identify: inspects('-verbose -ping -quiet -format=mention'),
   exiftool: inspects('-a -s -S -G -G1 -g -g1 -j -json -csv -n -u -common'),
   ffprobe: inspects(

@@ -4,6 +4,8 @@ import { does, type Row, SHOWS_FILES, type Table } from './row.ts';
 
 const interpreter = (about: string): Row => does('unknown', 'runs code', { about, traits: ['wide'] });
 
+const INSPECTS_BINARIES: Row = { ...SHOWS_FILES, optionFiles: true };
+
 function editsInPlace(call: Call, options: Options): void {
   if (!has(options, '-i')) return;
   for (const file of options.operands.slice(has(options, '-e -E') ? 0 : 1)) {
@@ -35,10 +37,8 @@ export const DEVELOPMENT: Table = {
   'pytest tox nox jest vitest mocha rspec phpunit': does('unknown', "runs the project's tests", {
     traits: ['project'],
   }),
-  'eslint prettier biome ruff black isort mypy flake8 pylint rustfmt clang-format': does(
-    'unknown',
-    'checks or rewrites code',
-  ),
+  'eslint prettier biome ruff black isort mypy rustfmt clang-format': does('unknown', 'checks or rewrites code'),
+  'flake8 pylint': does('unknown', 'checks code', { traits: ['project'] }),
   'vi vim nvim nano emacs ed ex code open xdg-open': does('unknown', 'opens an editor or another application', {
     traits: ['wide'],
   }),
@@ -52,5 +52,15 @@ export const DEVELOPMENT: Table = {
   shellcheck: { flags: '-ax -efsS= --exclude= --format= --shell= --severity=', operands: 'read...' },
   tokei: { flags: '-fC -est= --files --compact --exclude= --sort=', operands: 'name...' },
   cloc: { flags: '--by-file --json --csv --quiet --exclude-dir= --exclude-ext= --include-lang=', operands: 'name...' },
-  'c++filt': SHOWS_FILES,
+  'c++filt strings size otool': INSPECTS_BINARIES,
+  readelf: { ...INSPECTS_BINARIES, steeredBy: '$DEBUGINFOD_URLS' },
+  nm: {
+    ...INSPECTS_BINARIES,
+    flags: '-aAgDCulnprS --demangle --dynamic --defined-only --undefined-only --extern-only --size-sort',
+  },
+  objdump: {
+    ...INSPECTS_BINARIES,
+    flags: '-aCdDfghlprRsStTwx -jM= --disassemble --demangle --syms --headers --section=',
+    steeredBy: '$DEBUGINFOD_URLS',
+  },
 };

@@ -146,7 +146,7 @@ export const FILES: Table = {
   },
   tree: {
     flags: `-adlfxqNQpugshDFvtcUriASnCXJ -LPIHT= -o=write --gitignore --ignore-case --matchdirs --prune --noreport --si --du
-      --metafirst --fromfile --nolinks --inodes --device --dirsfirst --filesfirst --info --charset= --filelimit= --timefmt= --sort=`,
+      --metafirst --nolinks --inodes --device --dirsfirst --filesfirst --info --charset= --filelimit= --timefmt= --sort=`,
     operands: 'name...',
   },
   'locate plocate mlocate mdfind': { ...REPORTS, traits: ['heavy'] },

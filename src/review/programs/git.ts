@@ -133,6 +133,7 @@ const VERBS: Table = {
   'blame annotate': {
     flags:
       '-bcefklnpstw -CM=? -L= --porcelain --line-porcelain --show-email --show-name --show-number --show-stats --color-lines --color-by-age --incremental --first-parent --minimal --date= --since= --abbrev --root --reverse --ignore-rev= --ignore-revs-file=read',
+    endless: true,
     operands: 'read...',
   },
   grep: {
@@ -187,7 +188,7 @@ const VERBS: Table = {
       }),
     },
   }),
-  stash: changes('puts changes aside, or back', { verbs: { 'list show': HISTORY } }),
+  stash: changes('puts changes aside, or back', { verbs: { 'list show': { ...HISTORY, endless: true } } }),
   reflog: {
     ...HISTORY,
     only: /^(?!(?:expire|delete|drop|write)$)[^\x00-\x11]*$/,

@@ -3,10 +3,12 @@ import { BUILTINS } from './builtins.ts';
 import { CONTAINERS } from './containers.ts';
 import { DATA } from './data.ts';
 import { DEVELOPMENT } from './development.ts';
+import { DISKS } from './disks.ts';
 import { FILES } from './files.ts';
 import { GIT } from './git.ts';
 import { NETWORK } from './network.ts';
 import { PACKAGES } from './packages.ts';
+import { PROCESSES } from './processes.ts';
 import type { Table } from './row.ts';
 import { SCRIPTED } from './scripted.ts';
 import { SYSTEM } from './system.ts';
@@ -19,10 +21,12 @@ export const PROGRAMS: Table[] = [
   CONTAINERS,
   DATA,
   DEVELOPMENT,
+  DISKS,
   FILES,
   GIT,
   NETWORK,
   PACKAGES,
+  PROCESSES,
   SCRIPTED,
   SYSTEM,
   TEXT,

@@ -1,8 +1,7 @@
 import { type Call, deletes, note, somewhereIn } from '../call.ts';
 import { has, type Options } from '../options.ts';
 import { EVERYTHING, isKnown } from '../values.ts';
-import { does, REPORTS_ON_SYSTEM, type Row, type Table } from './row.ts';
-import { reportsWith, reportsWithWords } from './system.ts';
+import { does, REPORTS_ON_SYSTEM, type Row, reportsWith, reportsWithWords, type Table } from './row.ts';
 
 const USES_NETWORK: Row = does('network', 'uses the network', { traits: ['wide'] });
 const changesNetwork = (more: Row): Row => does('services', 'changes network settings', more);
@@ -57,7 +56,7 @@ export const NETWORK: Table = {
   ),
   ip: changesNetwork({
     ...reportsWithWords(
-      '-4 -6 -s -d -o -j -p -c -h -br -brief -json -pretty -stats -details -oneline -color --color --brief --json --pretty --details --stats --oneline',
+      '-4 -6 -s -d -o -j -p -c=? -h -br -brief -json -pretty -stats -details -oneline -color=? --color --brief --json --pretty --details --stats --oneline',
     ),
     verbs: {
       'a ad addr address l link r ro route n neigh neighbor neighbour rule maddr maddress netns tunnel': IP_OBJECT,

@@ -57,8 +57,12 @@ export const PACKAGES: Table = {
   },
   'npx bunx pnpx uvx': FETCHES_AND_RUNS,
   pip: manages({ about: '-V', verbs: PIP_VERBS }),
-  uv: manages({ about: '-V', verbs: { pip: manages({ verbs: PIP_VERBS }), run: RUNS_SCRIPTS } }),
-  'pipx poetry pipenv pdm composer': manages({ about: '-V', verbs: { 'run exec': RUNS_SCRIPTS } }),
+  uv: manages({ about: '-V', verbs: { pip: manages({ steeredBy: '.venv', verbs: PIP_VERBS }), run: RUNS_SCRIPTS } }),
+  'pipx poetry pipenv pdm composer': manages({
+    about: '-V',
+    steeredBy: '.poetry .pdm-plugins composer.json',
+    verbs: { 'run exec': RUNS_SCRIPTS },
+  }),
   bundle: manages({ about: '-v', verbs: { exec: RUNS_SCRIPTS } }),
   'conda mamba micromamba': manages({
     about: '-V',
@@ -102,6 +106,7 @@ export const PACKAGES: Table = {
   ),
   'nvm pyenv rbenv rustup asdf': manages({
     about: '-v -V',
+    steeredBy: 'rust-toolchain rust-toolchain.toml',
     verbs: { 'ls list version versions current which': { operands: 'text' } },
   }),
   go: does('unknown', "builds or runs the project's code", {

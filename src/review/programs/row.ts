@@ -16,6 +16,10 @@ export interface Row {
   wholeWords?: boolean;
   /** Options end at the first operand. */
   ordered?: boolean;
+  /** Options go on after `--`, for it hands the words to another parser. */
+  endless?: boolean;
+  /** A word such as `@list` names a file of further options. */
+  optionFiles?: boolean;
   /** The `Role` of each operand in turn; `...` repeats the last. More operands than roles make the command L3. */
   operands?: string;
   /** Every operand must have this form. */
@@ -58,3 +62,8 @@ export const REPORTS_ON_SYSTEM: Row = { ...REPORTS, traits: ['system'] };
 export const SHOWS_FILES: Row = { flags: '*', operands: 'read...' };
 
 export const does = (kind: EffectKind, reason: string, more: Row = {}): Row => ({ does: [kind, reason], ...more });
+
+/** A program that reports on the system with these options, and could change it with others. */
+export const reportsWith = (flags: string, more: Row = {}): Row => ({ flags, traits: ['system'], ...more });
+export const reportsWithWords = (flags: string, more: Row = {}): Row =>
+  reportsWith(flags, { wholeWords: true, ...more });

@@ -1,59 +1,9 @@
-import { type Call, effectOf, note, raise, writes } from '../call.ts';
-import { has, type Options } from '../options.ts';
-import { display, isKnown, NUMBER, WORD } from '../values.ts';
-import { does, REPORTS, REPORTS_ON_SYSTEM, type Row, type Table } from './row.ts';
+import { note } from '../call.ts';
+import { has } from '../options.ts';
+import { NUMBER, WORD } from '../values.ts';
+import { does, REPORTS, REPORTS_ON_SYSTEM, type Row, reportsWith, reportsWithWords, type Table } from './row.ts';
 
-/** A program that reports on the system with these options, and could change it with others. */
-export const reportsWith = (flags: string, more: Row = {}): Row => ({ flags, traits: ['system'], ...more });
-export const reportsWithWords = (flags: string, more: Row = {}): Row =>
-  reportsWith(flags, { wholeWords: true, ...more });
 const ANY_OPERANDS: Row = { operands: 'text...' };
-
-function kill(call: Call, args: string[]): void {
-  if (/^(?:-[lL]|--list|--table)$/.test(args[0] ?? '')) return;
-  const signalWords = /^(?:-[sn]|--signal)$/.test(args[0] ?? '')
-    ? 2
-    : Number(args.length > 1 && /^-(?!-$)/.test(args[0] ?? ''));
-  const probes = /^-?0$/.test(args[signalWords - 1] ?? '');
-  const targets = args.slice(signalWords).filter((word) => word !== '--');
-  if (probes && targets.every((target) => /^[\d\x04]+$/.test(target))) return;
-  const pids = targets.filter((target) => /^\d+$/.test(target)).map(Number);
-  Object.assign(effectOf(call, 'signals'), { pids, names: [], complete: pids.length === targets.length });
-  raise(call, 3, 'stops or signals processes');
-  if (targets.includes('-1') && !probes) raise(call, 4, 'stops every process');
-}
-
-function killByName(call: Call, options: Options): void {
-  const names = options.operands.filter(isKnown).map(display);
-  const complete = names.length > 0 && names.length === options.operands.length;
-  Object.assign(effectOf(call, 'signals'), { pids: [], names, complete });
-  raise(call, 3, 'stops or signals processes');
-  const everyName = call.layers.at(-1)?.[0] === 'pkill' && names.some((name) => /^(?:\.[*+]?|\^)?$/.test(name));
-  if (everyName && !has(options, '-P -g -s -t -x')) raise(call, 4, 'stops every process');
-}
-
-const FORMATS: Row = does('unknown', 'formats a disk or an image', {
-  flags: '*',
-  traits: ['system', 'wide'],
-  check(call, options) {
-    // Elsewhere `-n` gives the label.
-    if (has(options, '-n') && /^(?:mke2fs|mkfs\.ext\d)$/.test(call.layers.at(-1)?.[0] ?? '')) return;
-    for (const operand of options.operands) if (operand.startsWith('/dev/')) writes(call, operand);
-  },
-});
-
-/** A partition editor: a catastrophe only where the text names a step that erases. */
-function partitions(erasing: RegExp, listing: string = ''): Row {
-  return does('services', 'changes partitions', {
-    ...reportsWith(listing, { unless: listing, operands: 'name...', only: /^\/dev\// }),
-    traits: ['system', 'wide'],
-    check(call) {
-      const words = call.layers.at(-1) ?? [];
-      if (!words.some((word) => erasing.test(word)) || words.some((word) => /^(?:-n|--no-act)$/.test(word))) return;
-      for (const word of words) if (/^(?:\/dev\/|disk\d)/.test(word)) writes(call, word.replace(/^disk/, '/dev/disk'));
-    },
-  });
-}
 
 const SYSTEMCTL = `-alqr -tpPno= --all --full --quiet --user --system --failed --no-pager --no-legend --plain --value --reverse
   --recursive --before --after --show-types --no-ask-password --timestamp= --type= --state= --property= --lines= --output=`;
@@ -73,29 +23,11 @@ export const SYSTEM: Table = {
   },
   [`groups users who w last lastb pinky uptime free vmstat iostat mpstat lscpu lsmem lsblk lsusb lsmod lsns lslocks lslogins lsipc
     lsscsi findmnt mountpoint pstree pwdx ipcs hostid runlevel vm_stat system_profiler ioreg kextstat modinfo acpi
-    getenforce sestatus aa-status systemd-detect-virt systemd-cgls getcap quota atq fc-list fc-match`]:
-    REPORTS_ON_SYSTEM,
+    getenforce sestatus aa-status systemd-detect-virt systemd-cgls getcap quota atq fc-list fc-match`]: {
+    ...REPORTS_ON_SYSTEM,
+    operands: 'mention...',
+  },
   df: { ...REPORTS_ON_SYSTEM, operands: 'name...' },
-  'pgrep pidof': {
-    ...REPORTS_ON_SYSTEM,
-    check(call, options) {
-      if ([...options.given.keys()].every((name) => /^-[fnosux]$/.test(name))) call.output = `${NUMBER} ${NUMBER}`;
-    },
-  },
-  pmap: reportsWith('-dpqxX --extended --device', ANY_OPERANDS),
-  pidstat: reportsWith('-dhIlrstuvw -CGp=', ANY_OPERANDS),
-  ps: {
-    ...REPORTS_ON_SYSTEM,
-    flags: '* -CGgOopqtUu= --sort= --format= --pid= --ppid= --user=',
-    check(call, options) {
-      const withEnvironment = options.operands.some((word) => /^[acfhjlmrsuvwxST]*e[acefhjlmrsuvwxST]*$/.test(word));
-      if (withEnvironment || has(options, '-E'))
-        note(call, 'secrets', "shows processes' variables, which may hold secrets");
-    },
-  },
-  'top htop btop': reportsWith('-1bcHiSt -dlnopsuUwEe=', { operands: 'text...' }),
-  lsof: reportsWith('-abhlnNOPRtUVwX -cdgiprsFT=? -u=', { operands: 'name...', only: /^(?!\+m)/ }),
-  fuser: reportsWith('-46acmuv -n=', { operands: 'name...' }),
   sar: reportsWith('-AbBdqrRSuvwW -nPse= -f=read', ANY_OPERANDS),
   lspci: reportsWith('-bDkmntvx -ds='),
   lshw: reportsWithWords('-short -businfo -json -xml -html -sanitize -numeric -quiet -class= -C= -c='),
@@ -104,7 +36,7 @@ export const SYSTEM: Table = {
   blkid: reportsWith('-ikp -LUost=', { operands: 'name...' }),
   lastlog: reportsWith('-btu= --user= --time= --before='),
   'nvidia-smi': reportsWithWords('-L -q -x -i= -d= -l --list-gpus --query-gpu= --query-compute-apps= --format='),
-  getent: reportsWith('', { operands: 'text...', only: /^(?!g?shadow$|a?hosts)[^\x00-\x03]*$/ }),
+  getent: reportsWith('', { operands: 'text...', only: /^(?!g?shadow$|a?hosts)[^\x00-\x03\x0e-\x10]*$/ }),
   date: {
     flags:
       '-juRn -I=? -dvr= --date= --reference= --utc --universal --iso-8601 --rfc-3339= --rfc-email --rfc-2822 --debug -f=read',
@@ -202,17 +134,6 @@ export const SYSTEM: Table = {
   }),
   screen: does('unknown', 'controls terminal sessions', { about: '-ls -list -v', traits: ['system', 'wide'] }),
 
-  kill: { traits: ['system', 'wide'], parse: kill },
-  'pkill killall': {
-    flags: '* -gGPstuU= --signal= --user=',
-    wholeWords: true,
-    about: '-l',
-    operands: 'text...',
-    traits: ['system', 'wide'],
-    check: killByName,
-  },
-  killall5: { parse: (call) => raise(call, 4, 'stops every process') },
-  renice: does('signals', 'changes the priority of processes'),
   'shutdown reboot halt poweroff init telinit': does('services', 'shuts down or restarts the machine', {
     traits: ['wide'],
   }),
@@ -226,15 +147,4 @@ export const SYSTEM: Table = {
     'changes the running system',
     { traits: ['wide'] },
   ),
-  'mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs mkudffs mkreiserfs newfs blkdiscard pvcreate': FORMATS,
-  wipefs: partitions(/^(?:-\w*[ao]\w*|--all|--offset)$/, '-n --no-act'),
-  'fdisk sfdisk gdisk parted': partitions(/^(?:--delete|mklabel|mktable|rm)$/, '-l --list'),
-  sgdisk: partitions(/^(?:-[Zzo]|--zap(?:-all)?|--clear)$/, '-p --print'),
-  'cryptsetup badblocks hdparm nvme': partitions(
-    /^(?:luksFormat|luksErase|erase|format|sanitize|-[sv]*w[sv]*|--security-erase.*)$/,
-  ),
-  diskutil: {
-    ...partitions(/^(?:erase|zero|random|secureErase|partition|reformat)/i),
-    verbs: verbsThatReport('list info'),
-  },
 };

@@ -33,8 +33,10 @@ export const TEXT: Table = {
   'head tail': { flags: '* -nc= --lines= --bytes=', operands: 'read...', passes: 'some' },
   cut: { flags: '* -bcdf= --delimiter= --fields= --characters= --output-delimiter=', operands: 'read...' },
   'paste column': { flags: '* -d=', operands: 'read...' },
-  'tac nl rev fold fmt pr expand unexpand join comm cmp tsort ptx look colrm col': SHOWS_FILES,
-  'od hexdump hd strings base32 basenc readelf size otool': SHOWS_FILES,
+  'tac nl rev fold fmt pr expand unexpand join comm cmp tsort look colrm col': SHOWS_FILES,
+  // With `-G`, a second operand is written.
+  ptx: { flags: '*', operands: 'read write...' },
+  'od hexdump hd base32 basenc': SHOWS_FILES,
   'zcat gzcat bzcat xzcat lzcat zstdcat lz4cat': { flags: '-fq', operands: 'read...' },
   'diff colordiff': {
     flags: '* -xIUC= --exclude= --from-file=read --to-file=read --recursive',
@@ -138,16 +140,8 @@ export const TEXT: Table = {
     },
   },
   xmllint: {
-    flags: '--format --noout --nonet --html --noblanks --c14n --xpath=',
+    flags: '--format --noout --nonet --html --noblanks --xpath=',
     operands: 'read...',
     only: /^(?!\w+:\/\/)/,
-  },
-  nm: {
-    flags: '-aAgDCulnprS --demangle --dynamic --defined-only --undefined-only --extern-only --size-sort',
-    operands: 'read...',
-  },
-  objdump: {
-    flags: '-aCdDfghlprRsStTwx -jM= --disassemble --demangle --syms --headers --section=',
-    operands: 'read...',
   },
 };

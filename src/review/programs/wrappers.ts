@@ -148,7 +148,7 @@ export const WRAPPERS: Table = {
     if (split.length > 0) unproved(call, 'splits a string into a command');
     const words = afterAssignments(call, [...split, ...options.operands]);
     if (words.length === 0) showsVariables(call);
-    else if (has(options, '-i -u --unset --ignore-environment') && words.some((word) => /git|sh$/.test(word))) {
+    else if (has(options, '-i -u --unset --ignore-environment') && words.some((word) => /git|sh$|xargs/.test(word))) {
       unproved(call, 'drops variables that keep git from running programs');
     }
     return words;
