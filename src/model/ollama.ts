@@ -6,8 +6,18 @@ import { cutOff, parseReply, serverFailure } from './failure.ts';
 import { parseArguments } from './history.ts';
 import { imagesOf, refuseImages, withImagesAfterResults } from './images.ts';
 import { callForJson, callProvider, keyHeaders, modelId, toJson, urlOf } from './request.ts';
-import { staysOpen, textChunks } from './transport.ts';
-import { callsOf, type Message, type Model, ModelError, type ModelRequest, newCallId, textOf } from './types.ts';
+import { packets, staysOpen } from './transport.ts';
+import {
+  callsOf,
+  MAX_REPLY_CHARACTERS,
+  type Message,
+  type Model,
+  ModelError,
+  type ModelRequest,
+  newCallId,
+  replyTooLong,
+  textOf,
+} from './types.ts';
 
 /** Ollama sets aside memory for the whole window, and some models' own would not fit in any laptop. */
 const DEFAULT_WINDOW = 32_768;
@@ -82,16 +92,22 @@ function body(endpoint: Endpoint, request: ModelRequest, shown: Shown): object {
   };
 }
 
-/** A packet's worth of lines at a time. A last line with no newline counts only if it is whole. */
-async function* lines(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<string[]> {
+/** Like `packets`, with each line. A last one with no newline counts only if it is whole. */
+async function* lines(
+  response: IncomingMessage,
+  take: (line: string) => void,
+  signal: AbortSignal,
+): AsyncGenerator<void> {
   let rest = '';
-  for await (const chunk of textChunks(response, signal)) {
-    const batch = chunk.split('\n');
+  function split(text: string): void {
+    const batch = text.split('\n');
     batch[0] = rest + batch[0];
     rest = batch.pop() ?? '';
-    yield batch.filter((line) => line.trim());
+    if (rest.length > MAX_REPLY_CHARACTERS) throw replyTooLong();
+    for (const line of batch) if (line.trim()) take(line);
   }
-  if (/"done":\s*true.*\}$|^\{"error".*\}$/.test(rest)) yield [rest];
+  yield* packets(response, split, signal);
+  if (/"done":\s*true.*\}$|^\{"error".*\}$/.test(rest)) yield take(rest);
 }
 
 function asChunk({ message = {}, done, done_reason, prompt_eval_count, eval_count }: Line): Chunk {
@@ -122,16 +138,13 @@ export function ollamaModel(endpoint: Endpoint): Model {
       };
       const reply = new ChatReply(endpoint.dialect);
       const response = await callProvider(endpoint, call, signal);
-      for await (const batch of lines(response, signal)) {
-        try {
-          for (const text of batch) {
-            const line = parseReply<Line>(endpoint, text);
-            if (line.error) throw serverFailure(endpoint, undefined, text);
-            reply.add(asChunk(line));
-          }
-        } finally {
-          yield* reply.takeDeltas();
-        }
+      function take(text: string): void {
+        const line = parseReply<Line>(endpoint, text);
+        if (line.error) throw serverFailure(endpoint, undefined, text);
+        reply.add(asChunk(line));
+      }
+      for await (const _ of lines(response, take, signal)) {
+        yield* reply.takeDeltas();
         if (reply.finishReason && (await staysOpen(response))) break;
       }
       if (!reply.finishReason) throw cutOff(endpoint);

@@ -1,5 +1,12 @@
 import { debug } from '../system/log.ts';
-import { MAX_REPLY_CHARACTERS, type Model, ModelError, type ModelEvent, type ModelRequest } from './types.ts';
+import {
+  MAX_REPLY_CHARACTERS,
+  type Model,
+  ModelError,
+  type ModelEvent,
+  type ModelRequest,
+  replyTooLong,
+} from './types.ts';
 
 export interface RetryPolicy {
   retries: number;
@@ -58,7 +65,7 @@ export async function* generate(
         if (event.type === 'finish') {
           debug('model', () => `${event.reason} in ${Date.now() - started} ms, tokens ${JSON.stringify(event.usage)}`);
         } else sent += event.text.length;
-        if (sent > MAX_REPLY_CHARACTERS) throw new ModelError('fatal', 'The reply passed 64 MB, and was stopped.');
+        if (sent > MAX_REPLY_CHARACTERS) throw replyTooLong();
         yield event;
       }
       return;

@@ -1,18 +1,36 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
-import { readText, textChunks } from './transport.ts';
-import { MAX_REPLY_CHARACTERS } from './types.ts';
+import { packets, readText } from './transport.ts';
+import { MAX_REPLY_CHARACTERS, replyTooLong } from './types.ts';
 
-/** The data of each server-sent event, a packet's worth at a time. Some servers ignore `stream` and send one JSON. */
-export async function* payloads(response: IncomingMessage, signal: AbortSignal): AsyncGenerator<string[]> {
-  if (/json|html/.test(response.headers['content-type'] ?? '')) {
-    yield [await readText(response, MAX_REPLY_CHARACTERS, signal)];
-    return;
+async function* whole(
+  response: IncomingMessage,
+  take: (data: string) => void,
+  signal: AbortSignal,
+): AsyncGenerator<void> {
+  const text = await readText(response, MAX_REPLY_CHARACTERS, signal);
+  if (text.length > MAX_REPLY_CHARACTERS) throw replyTooLong();
+  yield take(text);
+}
+
+/** Like `packets`, with the data of each server-sent event. Some servers ignore `stream` and send one JSON. */
+export function events(
+  response: IncomingMessage,
+  take: (data: string) => void,
+  signal: AbortSignal,
+): AsyncGenerator<void> {
+  if (/json|html/.test(response.headers['content-type'] ?? '')) return whole(response, take, signal);
+  let unparsed = 0;
+  const parser = createParser({
+    onEvent({ data }) {
+      unparsed = 0;
+      take(data);
+    },
+  });
+  function feed(text: string): void {
+    unparsed += text.length;
+    if (unparsed > MAX_REPLY_CHARACTERS) throw replyTooLong();
+    parser.feed(text);
   }
-  const data: string[] = [];
-  const parser = createParser({ onEvent: (event) => data.push(event.data) });
-  for await (const chunk of textChunks(response, signal)) {
-    parser.feed(chunk);
-    yield data.splice(0);
-  }
+  return packets(response, feed, signal);
 }

@@ -100,14 +100,54 @@ export async function send(request: HttpRequest): Promise<IncomingMessage> {
   throw new ModelError('fatal', `${new URL(request.url).origin} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-/** The body as text, a packet at a time, with characters that span packets kept whole. */
-export async function* textChunks(response: IncomingMessage, signal?: AbortSignal): AsyncGenerator<string> {
+function broken(error: unknown): ModelError {
+  if (error instanceof ModelError) return error;
+  return new ModelError('transient', `The connection broke before the reply was complete (${errorCode(error)}).`);
+}
+
+/**
+ * Hands the body's text to `take` as each packet comes, and yields whenever it has done so. A stream's own iterator
+ * would hold each packet across several awaits, and with many replies at once that outlives V8's young generation.
+ */
+export async function* packets(
+  response: IncomingMessage,
+  take: (text: string) => void,
+  signal?: AbortSignal,
+): AsyncGenerator<void> {
+  const failures: unknown[] = [];
+  let fresh = false;
+  let ended = false;
+  let wake: (() => void) | undefined;
+  const decoder = new (process.getBuiltinModule('node:string_decoder').StringDecoder)();
+  response.on('data', (bytes: Buffer) => {
+    try {
+      if (!failures.length) take(decoder.write(bytes));
+    } catch (error) {
+      failures.push(error);
+    }
+    if (!wake) response.pause();
+    fresh = true;
+    wake?.();
+  });
+  const stopWatching = process.getBuiltinModule('node:stream').finished(response, (error) => {
+    if (error) failures.push(signal?.aborted ? signal.reason : broken(error));
+    ended = true;
+    wake?.();
+  });
   try {
-    yield* response.setEncoding('utf8');
-  } catch (error) {
-    signal?.throwIfAborted();
-    if (error instanceof ModelError) throw error;
-    throw new ModelError('transient', `The connection broke before the reply was complete (${errorCode(error)}).`);
+    while (fresh || !(ended || failures.length)) {
+      if (!fresh) {
+        response.resume();
+        await new Promise<void>((resolve) => (wake = resolve));
+        wake = undefined;
+      }
+      fresh = false;
+      yield;
+    }
+    if (failures.length) throw failures[0];
+  } finally {
+    stopWatching();
+    response.destroy();
   }
 }
 
@@ -120,9 +160,6 @@ export async function staysOpen(response: IncomingMessage): Promise<boolean> {
 /** The body as text, cut short once it passes `limit` characters. */
 export async function readText(response: IncomingMessage, limit: number, signal?: AbortSignal): Promise<string> {
   let text = '';
-  for await (const chunk of textChunks(response, signal)) {
-    text += chunk;
-    if (text.length > limit) break;
-  }
+  for await (const _ of packets(response, (more) => (text += more), signal)) if (text.length > limit) break;
   return text;
 }

@@ -137,6 +137,8 @@ export function newCallId(): string {
 /** Far above any model's output limit: a reply past this comes from a broken server. */
 export const MAX_REPLY_CHARACTERS = 64_000_000;
 
+export const replyTooLong = (): ModelError => new ModelError('fatal', 'The reply passed 64 MB, and was stopped.');
+
 export function addUsage(total: Usage, more: Usage | undefined): void {
   for (const [name, amount] of Object.entries(more ?? {}) as [keyof Usage, number | null | undefined][]) {
     if (amount === undefined || (!amount && name !== 'cost')) continue;

@@ -3,10 +3,11 @@ import type { Endpoint } from '../../system/endpoint.ts';
 import { errorMessage } from '../../system/errors.ts';
 import { cutOff, parseReply, serverFailure } from '../failure.ts';
 import { callProvider, keyHeaders, modelId, toJson, urlOf } from '../request.ts';
-import { payloads } from '../sse.ts';
+import { events } from '../sse.ts';
 import { staysOpen } from '../transport.ts';
 import type { Model, ModelEvent, ModelRequest } from '../types.ts';
 import { chatBody } from './body.ts';
+import { Frames } from './frame.ts';
 import { ChatReply, type Chunk } from './reply.ts';
 
 async function* readReply(
@@ -15,19 +16,18 @@ async function* readReply(
   signal: AbortSignal,
 ): AsyncGenerator<ModelEvent> {
   const reply = new ChatReply(endpoint.dialect);
+  const frames = new Frames(reply);
   let done = false;
-  for await (const batch of payloads(response, signal)) {
-    try {
-      for (const data of batch) {
-        done ||= data === '[DONE]';
-        if (done || !data) continue;
-        const chunk = parseReply<Chunk>(endpoint, data);
-        reply.add(chunk);
-        if (chunk.error || reply.finishReason === 'error') throw serverFailure(endpoint, undefined, data);
-      }
-    } finally {
-      yield* reply.takeDeltas();
-    }
+  function take(data: string): void {
+    done ||= data === '[DONE]';
+    if (done || !data || frames.read(data)) return;
+    const chunk = parseReply<Chunk>(endpoint, data);
+    reply.add(chunk);
+    frames.learn(data, chunk);
+    if (chunk.error || reply.finishReason === 'error') throw serverFailure(endpoint, undefined, data);
+  }
+  for await (const _ of events(response, take, signal)) {
+    for (const delta of reply.takeDeltas()) yield delta;
     if (done && (await staysOpen(response))) break;
   }
   if (!done && !reply.finishReason) throw cutOff(endpoint);

@@ -72,7 +72,7 @@ export class ChatReply {
   private usage: Usage | undefined;
   private readonly calls: ToolCall[] = [];
   private readonly callAtIndex = new Map<number, ToolCall>();
-  private deltas: { type: 'text' | 'reasoning'; text: string }[] = [];
+  private deltas: { type: 'text' | 'reasoning'; pieces: string[] }[] = [];
   private readonly details: ReasoningDetail[] = [];
   private readonly dialect: Dialect;
 
@@ -100,11 +100,13 @@ export class ChatReply {
 
   /** The text that has come since the last call. Deltas of one packet are joined, which spares every later stage. */
   takeDeltas(): ModelEvent[] {
-    const { deltas } = this;
+    const deltas = this.deltas.map(({ type, pieces }) => ({ type, text: pieces.join('') }));
+    for (const { type, text } of deltas) this[type] += text;
     this.deltas = [];
     return deltas;
   }
 
+  /** Call it once the last deltas have been taken. */
   finish(): ModelEvent {
     const parts: Part[] = [];
     const opaque = this.details.length ? { reasoning_details: this.details } : undefined;
@@ -114,12 +116,11 @@ export class ChatReply {
     return { type: 'finish', reason: REASONS[this.finishReason ?? ''] ?? 'stop', parts, usage: this.usage };
   }
 
-  private addDelta(type: 'text' | 'reasoning', text: string | null | undefined): void {
+  addDelta(type: 'text' | 'reasoning', text: string | null | undefined): void {
     if (!text) return;
-    this[type] += text;
     const last = this.deltas.at(-1);
-    if (last?.type === type) last.text += text;
-    else this.deltas.push({ type, text });
+    if (last?.type === type) last.pieces.push(text);
+    else this.deltas.push({ type, pieces: [text] });
   }
 
   /** A signature covers a whole block, so the block's fragments are joined again. */
