@@ -203,7 +203,7 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
     if (board.ending?.waits && (await askHere(away, project, workflows, questions))) continue;
     const ending = board.ending as Ending;
     const start = away.passes.at(-1)?.find((entry) => entry.type === 'start') ?? away.order.start;
-    const exit = await view.end({ ...ending, run: start.run, ms: ending.time - start.time }, project.store);
+    const exit = await view.end({ ...ending, run: start.run, ms: ending.time - start.time }, project);
     if (ranToItsEnd(board)) await forget(away, project);
     return exit;
   }

@@ -39,14 +39,6 @@ async function ceilingPrice(endpoint: Endpoint, dry: boolean): Promise<RoleModel
   return price && { input: dry ? price.input : Math.max(price.input, price.cacheWrite ?? 0), output: price.output };
 }
 
-/**
- * Replies are short-lived garbage, for which V8 would grow its heap by a half. A changed flag voids the code caches, so
- * this waits until the model's code is loaded.
- */
-function keepHeapSmall(): void {
-  process.getBuiltinModule('node:v8').setFlagsFromString('--optimize-for-size --semi-space-growth-factor=1');
-}
-
 /** The model of each role that will work. Nothing connects until a role is first called. */
 export async function castRoles(
   { flags, signal }: Invocation<{ dryRun?: boolean }>,
@@ -75,7 +67,6 @@ export async function castRoles(
     const firstAgent = async (conversation: Conversation): Promise<Agent> => {
       const connect = (): Promise<Model> => openModel(endpoint, terminalHost(flags.yes ?? false, signal), signal);
       const model = await memoized(connections, JSON.stringify(endpoint), connect);
-      keepHeapSmall();
       const tools = findTools(role.tools, settings);
       const agent = buildAgent(settings, { model, gate, conversation, hasTools: tools.length > 0, canDiscard: true });
       const system = gate.secrets.maskTyped(tools.length ? `${agent.system}\n\n${role.system}` : role.system);

@@ -20,6 +20,7 @@ import type { Site, TaskRecord } from '../../pipeline/task/site.ts';
 import { UsageError } from '../../system/errors.ts';
 import { takeTurns } from '../../terminal/pipeline/questions.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
+import { keepHeapSmall } from './heap.ts';
 import { castRoles } from './models.ts';
 import { folderOf, loadPlan, lockFolder, type RunFlags } from './plan.ts';
 import { viewOf } from './view.ts';
@@ -35,6 +36,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   if (engine === 'local' && CLUSTER_FLAGS.some((name) => flags[name])) {
     throw new UsageError('--address, --namespace, --task-queue, --store and --detach need --engine temporal.');
   }
+  keepHeapSmall();
   const started = Date.now();
   const cancelling = new AbortController();
   const signal = AbortSignal.any([invocation.signal, cancelling.signal]);
@@ -78,5 +80,5 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   await endSeries(store, plan, status, troubles);
   record?.({ type: 'end', status, time: Date.now() });
   const answer = receipts[stepsToRun(plan).at(-1)?.name ?? '']?.result;
-  return view.end({ status, run: id, ms: Date.now() - started, answer }, store);
+  return view.end({ status, run: id, ms: Date.now() - started, answer }, site);
 }

@@ -2,8 +2,8 @@ import { type Plan, stepsToRun } from '../../pipeline/format/plan.ts';
 import type { RunStatus } from '../../pipeline/local/journal.ts';
 import { addTask, emptyTotal, formatTime } from '../../pipeline/report/totals.ts';
 import type { Hash } from '../../pipeline/schedule/types.ts';
-import { load } from '../../pipeline/task/results.ts';
-import type { RunEvent, Store } from '../../pipeline/task/site.ts';
+import { loadShared, type Stored } from '../../pipeline/task/results.ts';
+import type { RunEvent } from '../../pipeline/task/site.ts';
 import { EXIT } from '../../system/errors.ts';
 import { writeJson } from '../../terminal/json.ts';
 import { progressView } from '../../terminal/pipeline/progress.ts';
@@ -22,7 +22,7 @@ const ENDINGS: Record<RunStatus, [status: number, words: string]> = {
 export interface RunView {
   show(event: RunEvent): void;
   /** Returns the exit status. `answer` is the last step's result. */
-  end(ending: { status: RunStatus; run?: string; ms: number; answer?: Hash }, store: Store): Promise<number>;
+  end(ending: { status: RunStatus; run?: string; ms: number; answer?: Hash }, stored: Stored): Promise<number>;
 }
 
 /** What the user sees of a run, on any engine. */
@@ -36,7 +36,7 @@ export function viewOf(plan: Plan, flags: { json?: boolean; dryRun?: boolean }, 
       else writeJson(event);
       if (event.type === 'task') addTask(total, event);
     },
-    async end({ status, run, ms, answer }, store) {
+    async end({ status, run, ms, answer }, stored) {
       const [exit, words] = ENDINGS[status];
       if (!progress) {
         const { input, output, cost } = total;
@@ -45,7 +45,7 @@ export function viewOf(plan: Plan, flags: { json?: boolean; dryRun?: boolean }, 
       }
       // A last step with nowhere to put its answer gives it to the user.
       if (answer && !dry && stepsToRun(plan).at(-1)?.output === undefined) {
-        const text = (await load({ store }, answer)).text.trimEnd();
+        const text = (await loadShared(stored, answer)).text.trimEnd();
         if (text) process.stdout.write(`${process.stdout.isTTY ? safeText(text) : text}\n`);
       }
       progress.close();

@@ -15,6 +15,7 @@ import { EXIT, NotRunError, UsageError } from '../../system/errors.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, readSettings } from '../context.ts';
 import { destinationOf, isRunName, sdkFor } from './away.ts';
+import { keepHeapSmall } from './heap.ts';
 import { castRoles } from './models.ts';
 import { type ClusterFlags, explained } from './plan.ts';
 
@@ -86,7 +87,10 @@ export default async function worker(invocation: Invocation<Flags>): Promise<num
   if (!Number.isInteger(concurrency) || concurrency < 1) throw new UsageError('--concurrency must be 1 or more.');
   const { store, ...cluster } = destinationOf(flags);
   const open = opener(invocation, store);
-  const ready = (): void => say(`Serving the task queue ${cluster.taskQueue} at ${cluster.address}. Ctrl+C stops.`);
+  function ready(): void {
+    keepHeapSmall();
+    say(`Serving the task queue ${cluster.taskQueue} at ${cluster.address}. Ctrl+C stops.`);
+  }
   await serve(await sdkFor(invocation), { cluster, concurrency, open, notice, ready, signal });
   return EXIT.done;
 }

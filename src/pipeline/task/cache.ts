@@ -54,7 +54,7 @@ export async function lookUp(job: Job, who: string, parts: Parts, acts: boolean)
       if (run.force) return 'forced';
       if (found) return step.cache === false ? 'it is never cached' : 'it runs in every new run';
       const before = await store.recall<Parts>(latest());
-      const changed = Object.entries(marks()).filter(([name, mark]) => before && before[name] !== mark);
+      const changed = before ? Object.entries(marks()).filter(([name, mark]) => before[name] !== mark) : [];
       return changed.length ? `${changed.map(([name]) => name).join(' and ')} changed` : 'new';
     },
     async save(made) {

@@ -1,3 +1,4 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TillerError } from '../../system/errors.ts';
 import type { Hash } from '../schedule/types.ts';
@@ -38,8 +39,10 @@ export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise
       'structured.json': `${JSON.stringify({ version: 1, ...structure }, null, 2)}\n`,
       'summary.txt': `${summary}\n`,
     };
+    // A new folder holds no link to follow, and if a crash cuts a file short, the missing note has it written again.
+    const write = mkdirSync(folder, { recursive: true }) ? writeFileSync : replaceFile;
     for (const [name, content] of Object.entries(extracts)) {
-      replaceFile(join(folder, name), content);
+      write(join(folder, name), content);
       site.peers?.changed(join(folder, name));
     }
     summaries.push([by, summary]);

@@ -28,7 +28,7 @@ export type Result = Single | Gathered;
 export const putJson = (store: Store, value: object): Promise<Hash> => store.put(JSON.stringify(value));
 const getJson = async <T>(store: Store, hash: Hash): Promise<T> => JSON.parse(await store.get(hash));
 
-type Stored = Pick<Site, 'store'>;
+export type Stored = Pick<Site, 'store'>;
 
 const lists = perSite((_: Stored) => new Map<Hash, Promise<Item[]>>());
 export const itemsOf = (site: Stored, list: Hash): Promise<Item[]> =>
@@ -80,9 +80,9 @@ export async function load(site: Stored, hash: Hash): Promise<Loaded> {
 
 /** Every item of a fan-out reads the same few results, so the latest are kept. */
 const MAX_KEPT = 64;
-const kept = perSite(() => new Map<Hash, Promise<Loaded>>());
+const kept = perSite((_: Stored) => new Map<Hash, Promise<Loaded>>());
 
-export function loadShared(site: Site, hash: Hash): Promise<Loaded> {
+export function loadShared(site: Stored, hash: Hash): Promise<Loaded> {
   if (kept(site).size > MAX_KEPT) kept(site).clear();
   return memoized(kept(site), hash, () => load(site, hash));
 }
