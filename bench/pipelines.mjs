@@ -1,34 +1,54 @@
 // Races `tiller run` against LangGraph on one mock model, interleaved, and prints the medians of whole processes.
-// usage: node bench/pipelines.mjs PEER [ROUNDS]
-// PEER is a folder in which @langchain/{core,openai,langgraph,langgraph-checkpoint-sqlite} are installed.
-// It needs GNU time.
-import { spawn, spawnSync } from 'node:child_process';
+// usage: [PEERS=dir] [ROUNDS=5] node bench/pipelines.mjs [PEER]
+// PEER, by default $PEERS/langgraph, is filled by race/install-peers.sh. It needs GNU time.
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { TILLER } from './support.mjs';
+import { benchHome, median, printTable, TILLER } from './support.mjs';
 
-const [peer, rounds = 5] = process.argv.slice(2);
+const peer = process.argv[2] ?? (process.env.PEERS && join(process.env.PEERS, 'langgraph'));
+if (!peer) throw new Error('Set PEERS to a folder that bench/race/install-peers.sh has filled.');
+const rounds = Number(process.env.ROUNDS ?? 5);
 const race = join(import.meta.dirname, 'race');
-const scratch = mkdtempSync(join(tmpdir(), 'tiller-bench-'));
+const { home, env, time } = benchHome();
 const range = (length) => Array.from({ length }, (_, index) => index);
 
-function measure(cwd, args) {
-  const model = { TILLER_MODEL: 'gpt-4o', TILLER_BASE_URL: `${address}/v1` };
-  const memory = join(scratch, 'memory');
-  const options = {
-    cwd,
-    env: { PATH: process.env.PATH, HOME: scratch, ...model },
-    stdio: ['ignore', 'ignore', 'pipe'],
-  };
-  const start = performance.now();
-  const { status, stderr } = spawnSync('time', ['-f', '%M', '-o', memory, process.execPath, ...args], options);
-  if (status !== 0) throw new Error(String(stderr));
-  return { seconds: (performance.now() - start) / 1000, megabytes: Number(readFileSync(memory, 'utf8')) / 1024 };
+const CASES = [
+  { title: '3 steps', shape: 'chain', size: 3 },
+  { title: '100 steps', shape: 'chain', size: 100 },
+  { title: '1,000 items, 32 at a time', shape: 'fan', size: 1000 },
+];
+/** Tiller always asks for a stream. It gets a whole reply only from a server that sends nothing else. */
+const HEATS = [
+  { title: 'both stream', ours: 'stream', theirs: 'stream' },
+  { title: 'both get whole replies', ours: 'whole', theirs: 'whole' },
+  { title: 'Tiller streams, and LangGraph gets whole replies', ours: 'stream', theirs: 'whole' },
+];
+
+const mock = spawn(process.execPath, [join(race, 'mock-model.mjs'), 'markdown', '300'], {
+  env: { PORT: '0' },
+  stdio: ['ignore', 'pipe', 'inherit'],
+});
+process.on('exit', () => mock.kill());
+const address = String((await once(mock.stdout, 'data'))[0]).trim();
+const baseUrl = (mode) => `${address}/${mode}/v1`;
+
+const samples = new Map();
+const middle = (name, unit) => median(rounds, (round) => samples.get(name)[round][unit]);
+
+function measure(name, cwd, args, variables) {
+  const usage = join(home, 'usage');
+  const command = ['-f', '%M %U %S', '-o', usage, process.execPath, ...args];
+  const ms = time('time', command, { cwd, env: { ...env, ...variables }, stdio: ['ignore', 'ignore', 'pipe'] });
+  const [kilobytes, user, system] = readFileSync(usage, 'utf8').split(' ').map(Number);
+  samples.set(name, [...(samples.get(name) ?? []), { seconds: ms / 1000, cpu: user + system, mb: kilobytes / 1024 }]);
 }
 
-const freshFolder = () => mkdtempSync(join(scratch, 'run-'));
+const runTiller = (name, folder, mode) =>
+  measure(name, folder, [TILLER, 'run'], { TILLER_MODEL: 'gpt-4o', TILLER_BASE_URL: baseUrl(mode) });
+
+const freshFolder = () => mkdtempSync(join(home, 'run-'));
 
 /** Like the peer, each step gets the whole answer of the last, and the answers are kept in the state. */
 function project(shape, size) {
@@ -43,50 +63,32 @@ function project(shape, size) {
   return folder;
 }
 
-const samples = new Map();
-const add = (name, sample) => samples.set(name, [...(samples.get(name) ?? []), sample]);
-const median = (name, unit) =>
-  samples
-    .get(name)
-    .map((sample) => sample[unit])
-    .sort((a, b) => a - b)[Math.floor(rounds / 2)];
-const CASES = [
-  ['chain', 3],
-  ['chain', 100],
-  ['fan', 1000],
-];
-
-const mock = spawn(process.execPath, [join(race, 'mock-model.mjs'), 'markdown', '300'], {
-  env: { PORT: '0' },
-  stdio: ['ignore', 'pipe', 'inherit'],
-});
-const address = String((await once(mock.stdout, 'data'))[0]).trim();
-try {
-  const script = readFileSync(join(race, 'langgraph.mjs'), 'utf8');
-  writeFileSync(join(peer, 'langgraph.mjs'), script.replace(/http:\/\/127\.0\.0\.1:\d+/, address));
-  for (const _ of range(Number(rounds))) {
-    for (const [shape, size] of CASES) {
-      add(`peer ${size}`, measure(peer, ['langgraph.mjs', shape, size, freshFolder()]));
-      add(`tiller ${size}`, measure(project(shape, size), [TILLER, 'run']));
+copyFileSync(join(race, 'langgraph.mjs'), join(peer, 'langgraph.mjs'));
+for (const _ of range(rounds)) {
+  for (const { shape, size } of CASES) {
+    for (const mode of ['stream', 'whole']) {
+      measure(`peer ${mode} ${size}`, peer, ['langgraph.mjs', shape, size, freshFolder(), baseUrl(mode), mode]);
+      runTiller(`tiller ${mode} ${size}`, project(shape, size), mode);
     }
-    const large = project('fan', 10_000);
-    add('large', measure(large, [TILLER, 'run']));
-    add('again', measure(large, [TILLER, 'run']));
   }
-} finally {
-  mock.kill();
-  rmSync(scratch, { recursive: true });
+  const large = project('fan', 10_000);
+  runTiller('large', large, 'stream');
+  runTiller('again', large, 'stream');
+  rmSync(large, { recursive: true });
 }
+mock.kill();
 
-const both = (size, unit) => [median(`tiller ${size}`, unit), median(`peer ${size}`, unit)];
-for (const [shape, size] of CASES) {
-  const [[ours, theirs], [small, big]] = [both(size, 'seconds'), both(size, 'megabytes')];
-  const time = `${ours.toFixed(2)} s against ${theirs.toFixed(2)} s (${(theirs / ours).toFixed(1)} times as fast)`;
-  console.log(
-    `${shape} ${size}: ${time}, ${small.toFixed(0)} MB against ${big.toFixed(0)} MB (${(small / big).toFixed(2)})`,
-  );
+for (const { title, ours, theirs } of HEATS) {
+  const rows = CASES.map(({ title, size }) => {
+    const both = (unit) => [middle(`tiller ${ours} ${size}`, unit), middle(`peer ${theirs} ${size}`, unit)];
+    const [seconds, cpu, mb] = ['seconds', 'cpu', 'mb'].map(both);
+    const times = seconds.map((each) => `${each.toFixed(2)} s`);
+    return [title, ...times, seconds[1] / seconds[0], ...[cpu, mb].map(([own, other]) => (own / other).toFixed(2))];
+  });
+  const head = ['', 'Tiller', 'LangGraph', 'Times as fast', 'Share of the CPU time', 'Share of the memory'];
+  printTable(`Pipelines: ${title}`, head, rows);
 }
-const growth = median('large', 'seconds') / median('tiller 1000', 'seconds');
+const growth = middle('large', 'seconds') / middle('tiller stream 1000', 'seconds');
 console.log(
-  `fan 10000: ${growth.toFixed(1)} times as long as 1000; up to date in ${median('again', 'seconds').toFixed(2)} s`,
+  `\n10,000 items take ${growth.toFixed(1)} times as long as 1,000, and ${middle('again', 'seconds').toFixed(2)} s when all are up to date.`,
 );
