@@ -87,6 +87,7 @@ async function speed() {
   const rows = [['First `tiller index`', tiller(['index', root])]];
   rows.push(['`tiller index` with no change', median(PASSES, () => tiller(['index', root]))]);
   rows.push(['Refresh with no change, in a running Tiller', await timed(() => refresh(root, String, signal))]);
+  rows.push(['First search, which loads SQLite', await timed(() => search([root], { text: 'first search' }, signal))]);
   const searches = async (label, meaning) => {
     const times = [];
     for (const [, text] of QUESTIONS) times.push(await timed(() => search([root], { text, meaning }, signal)));

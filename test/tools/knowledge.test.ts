@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import sqlite from 'node-sqlite3-wasm';
 import { expect, test } from 'vitest';
 import { split } from '../../src/tools/knowledge/split.ts';
-import { indexTerms, matchAny } from '../../src/tools/knowledge/terms.ts';
+import { indexTerms, phrasesOf } from '../../src/tools/knowledge/terms.ts';
 import { jsonLines, makeHome, until, writeFiles } from '../support/home.ts';
 import { call, withModel } from '../support/model.ts';
 import { serve } from '../support/server.ts';
@@ -48,6 +48,26 @@ test('refreshes only what changed', async () => {
   rmSync(home.path('src/retry.ts'));
   expect((await home.run(['index'])).stderr).toContain('2 files, 1 new or changed, 1 removed.');
   expect(await found(home, 'refunds backoff vouchers')).toEqual(['docs/guide.md:1-1']);
+});
+
+test('an index that is gone is built again, though no file has changed', async () => {
+  const home = makeHome({ files });
+  await home.run(['index']);
+  rmSync(indexFile(home));
+  expect((await home.run(['index'])).stderr).toContain('3 new or changed');
+});
+
+test('in a large index, common words still decide among the passages that hold a rare one', async () => {
+  const sections = (name, count, text) => [name, Array.from({ length: count }, (_, n) => `# ${n}\n${text}\n`).join('')];
+  const pages = [
+    sections('common.md', 6100, 'harbour'),
+    sections('other.md', 7000, 'field'),
+    sections('rare.md', 300, 'quokka field'),
+    sections('both.md', 1, 'quokka harbour'),
+  ];
+  const home = makeHome({ files: Object.fromEntries(pages) });
+  expect((await found(home, 'harbour quokka'))[0]).toBe('both.md:1-2');
+  expect(await found(home, 'harbour nowhere')).toHaveLength(10);
 });
 
 test('holds no ignored, secret or linked file', async () => {
@@ -97,7 +117,7 @@ test('survives a kill, two at once, damage and another version', async () => {
   const page = (n) => [`p${n}.md`, `# Page\n\nword${n}\n\n${'## More\n\nSome other text.\n\n'.repeat(40)}`];
   const home = makeHome({ files: Object.fromEntries(Array.from({ length: 200 }, (_, n) => page(n))) });
   const first = home.start(['index']);
-  await until(() => existsSync(`${indexFile(home)}.lock`));
+  await until(() => existsSync(`${indexFile(home)}.lock`) || first.child.exitCode !== null);
   first.child.kill('SIGKILL');
   await first.done;
   expect(await Promise.all([found(home, 'word7'), found(home, 'word199')])).toEqual([['p7.md:1-3'], ['p199.md:1-3']]);
@@ -194,7 +214,7 @@ test('any query is valid, and any part of a Chinese text finds it', () => {
   database.run('INSERT INTO t VALUES (?)', indexTerms(`MySQL${text}v2`));
   const noise = fc.oneof(fc.string({ unit: 'binary' }), fc.string(), fc.constantFrom('NEAR(', 'a OR', '"', 'body:*'));
   const property = fc.property(noise, fc.nat(text.length - 1), fc.nat(5), (other, start, more) => {
-    const match = matchAny(`${other} ${text.slice(start, start + more + 1)}`);
+    const match = phrasesOf(`${other} ${text.slice(start, start + more + 1)}`).join(' OR ');
     expect(database.all('SELECT 1 FROM t WHERE t MATCH ?', match)).toHaveLength(1);
   });
   fc.assert(property, { seed: 1 });

@@ -2,11 +2,11 @@
 import { lstatSync } from 'node:fs';
 import { errorMessage } from '../../system/errors.ts';
 import type { Embedder, ToolSetup } from '../configured/source.ts';
+import { stampOf } from '../seen.ts';
 import { type Mask, refresh } from './refresh.ts';
 import { type Hit, type Query, search } from './search.ts';
 import { findRoot, orAfresh } from './store.ts';
 import { embedMissing } from './vectors.ts';
-import { stampOf } from './walk.ts';
 
 /** A tree with no more files is checked for changes before every search; a larger one, at intervals. */
 const SMALL_TREE = 2000;

@@ -6,15 +6,18 @@ import type { Database } from 'node-sqlite3-wasm';
 import { MASK } from '../../gate/secrets.ts';
 import { utf8Text } from '../../system/text.ts';
 import { split } from './split.ts';
-import { idsOf, withIndex } from './store.ts';
+import { idsOf, readNote, withIndex } from './store.ts';
 import { indexTerms } from './terms.ts';
-import { listFiles } from './walk.ts';
+import { type Listing, listFiles } from './walk.ts';
 
 /** Work is saved this often, and Ctrl+C and other Tillers get their turn. */
 const BATCH_MS = 500;
 /** A key in a file of any name. Cut into passages, it would no longer be recognised. */
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^-]{40,}(?:-(?!----)[^-]+)*/g;
+/** Makes the full-text index one piece, which is also the quickest to search. */
+const MERGE = "INSERT INTO terms (terms) VALUES ('optimize')";
 
+type Stamps = Listing['stamps'];
 export type Mask = (text: string) => string;
 export type Progress = (done: number, total: number) => void;
 
@@ -71,31 +74,36 @@ function update(database: Database, root: string, path: string, stamp: string, m
   return text !== undefined;
 }
 
-/** Brings the text index of `root` up to date, reading only the files that changed. */
-export async function refresh(
+/** The indexed files that are no longer listed, and the listed ones that are not indexed as they are now. */
+function compare(database: Database, stamps: Stamps): { gone: string[]; stale: Stamps } {
+  const gone: string[] = [];
+  const stale = new Map(stamps);
+  // One row, because each crossing from WebAssembly costs more than the row's own work.
+  const known = database.get('SELECT CAST(json_group_array(json_array(path, stamp)) AS BLOB) list FROM files')?.list;
+  for (const [path, stamp] of JSON.parse(new TextDecoder().decode(known as Uint8Array)) as [string, string][]) {
+    if (!stamps.has(path)) gone.push(path);
+    else if (stamps.get(path) === stamp) stale.delete(path);
+  }
+  return { gone, stale };
+}
+
+/** Drops what is gone, and reads what is stale. */
+async function catchUp(
   root: string,
+  stamps: Stamps,
   mask: Mask,
   signal: AbortSignal,
   onProgress?: Progress,
-): Promise<Refreshed> {
-  const { stamps, tooLarge } = listFiles(root);
-  const stale = new Map(stamps);
-  let removed = 0;
-  let changed = 0;
-  await withIndex(root, signal, (database) => {
-    const gone: string[] = [];
-    // One row, because each crossing from WebAssembly costs more than the row's own work.
-    const known = database.get('SELECT CAST(json_group_array(json_array(path, stamp)) AS BLOB) list FROM files')?.list;
-    for (const [path, stamp] of JSON.parse(new TextDecoder().decode(known as Uint8Array)) as [string, string][]) {
-      if (!stamps.has(path)) gone.push(path);
-      else if (stamps.get(path) === stamp) stale.delete(path);
-    }
-    for (const path of gone) remove(database, path);
+): Promise<Pick<Refreshed, 'changed' | 'removed'>> {
+  const { gone, stale } = await withIndex(root, signal, (database) => {
+    const found = compare(database, stamps);
+    for (const path of found.gone) remove(database, path);
     // The words of a deleted row linger until the next merge. Those of a file that is now ignored must not.
-    if (gone.some((path) => existsSync(path))) database.run("INSERT INTO terms (terms) VALUES ('optimize')");
-    removed = gone.length;
+    if (found.gone.some((path) => existsSync(path))) database.run(MERGE);
+    return found;
   });
   const total = stale.size;
+  let changed = 0;
   while (stale.size > 0) {
     await withIndex(root, signal, (database) => {
       const until = Date.now() + BATCH_MS;
@@ -104,10 +112,36 @@ export async function refresh(
         stale.delete(path);
         if (Date.now() > until) break;
       }
+      if (stale.size === 0 && changed > stamps.size / 2) database.run(MERGE);
     });
     if (stale.size > 0) onProgress?.(total - stale.size, total);
     await breathe();
   }
-  const files = await withIndex(root, signal, (database) => Number(database.get('SELECT count(hash) n FROM files')?.n));
-  return { files, changed, removed, skipped: Math.max(0, stamps.size - files) + tooLarge.length };
+  return { changed, removed: gone.length };
+}
+
+/** Brings the text index of `root` up to date, reading only the files that changed. */
+export async function refresh(
+  root: string,
+  mask: Mask,
+  signal: AbortSignal,
+  onProgress?: Progress,
+): Promise<Refreshed> {
+  const { stamps, tooLarge } = listFiles(root);
+  const counts = (files: number) => ({ files, skipped: Math.max(0, stamps.size - files) + tooLarge });
+  const digest = createHash('sha256')
+    .update([...stamps.keys(), ...stamps.values()].join('\0'))
+    .digest('hex');
+  const [noted, notedFiles] = readNote(root)?.split(' ') ?? [];
+  if (noted === digest) return { ...counts(Number(notedFiles)), changed: 0, removed: 0 };
+
+  const work = await catchUp(root, stamps, mask, signal, onProgress);
+  const { files } = await withIndex(
+    root,
+    signal,
+    // Another Tiller may meanwhile have written what it saw at another time.
+    (database) => ({ ...compare(database, stamps), files: Number(database.get('SELECT count(hash) n FROM files')?.n) }),
+    ({ gone, stale, files }) => (gone.length + stale.size === 0 ? `${digest} ${files}` : undefined),
+  );
+  return { ...counts(files), ...work };
 }

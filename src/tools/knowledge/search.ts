@@ -2,13 +2,15 @@ import type { Database } from 'node-sqlite3-wasm';
 import { displayPath } from '../../system/paths.ts';
 import type { Passage } from './split.ts';
 import { PASSAGES_A_FILE, withIndex } from './store.ts';
-import { matchAny } from './terms.ts';
+import { phrasesOf } from './terms.ts';
 import { nearest, type Ranked } from './vectors.ts';
 
 /** How many of each ranking's best take part. */
 const CANDIDATES = 50;
 /** Reciprocal rank fusion's usual constant. */
 const DAMPING = 60;
+/** To score a passage takes ten times as long as to find it, so a search aims to score between this many. */
+const SCORED = { least: 200, most: 6000 };
 
 export interface Hit extends Passage {
   path: string;
@@ -23,10 +25,31 @@ export interface Query {
 
 type Scored = Hit & { score: number };
 
+/** The rarest phrases, which weigh most in a score. In a small index, that is all of them. */
+function rarest(database: Database, phrases: string[]): string[] {
+  const counted = phrases.map((phrase) => ({
+    phrase,
+    passages: Number(database.get('SELECT count(*) n FROM terms WHERE terms MATCH ?', phrase)?.n),
+  }));
+  const chosen: string[] = [];
+  let total = 0;
+  for (const { phrase, passages } of counted.sort((a, b) => a.passages - b.passages)) {
+    if (total >= SCORED.least && total + passages > SCORED.most) break;
+    chosen.push(phrase);
+    total += passages;
+  }
+  return chosen;
+}
+
+/** Scores by all the words, among the passages that hold one of the rarest. */
 function byWords(database: Database, text: string): Ranked[] {
-  const match = matchAny(text);
-  const ranking = 'SELECT rowid id, -bm25(terms, 2, 1) score FROM terms WHERE terms MATCH ? ORDER BY 2 DESC LIMIT ?';
-  return match ? (database.all(ranking, [match, CANDIDATES]) as unknown as Ranked[]) : [];
+  const phrases = phrasesOf(text);
+  if (phrases.length === 0) return [];
+  // The plus keeps SQLite from searching afresh for each row of the list.
+  const ranking = `SELECT rowid id, -bm25(terms, 2, 1) score FROM terms
+    WHERE terms MATCH ? AND +rowid IN (SELECT rowid FROM terms WHERE terms MATCH ?) ORDER BY 2 DESC LIMIT ?`;
+  const matches = [phrases, rarest(database, phrases)].map((some) => some.join(' OR '));
+  return database.all(ranking, [...matches, CANDIDATES]) as unknown as Ranked[];
 }
 
 function withPassages(database: Database, ranking: Ranked[]): Scored[] {

@@ -1,12 +1,13 @@
 // One SQLite file for each indexed path. It holds nothing that can't be made again from the files.
-import { realpathSync, rmSync, statSync } from 'node:fs';
+import { realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import sqlite, { type Database } from 'node-sqlite3-wasm';
+import type { Database } from 'node-sqlite3-wasm';
 import { isSecretPath } from '../../review/secrets.ts';
 import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
-import { makePrivateFolder } from '../../system/files.ts';
+import { makePrivateFolder, readIfPresent } from '../../system/files.ts';
 import { folderKey, stateFolder } from '../../system/folders.ts';
 import { lock } from '../../system/lock.ts';
+import { stampOf } from '../seen.ts';
 
 /** Raise it when the tables, the passages or the terms would come out differently. */
 const VERSION = 1;
@@ -14,14 +15,6 @@ const DAMAGED = /malformed|not a database|corrupt/i;
 
 /** A passage's id is its file's id times this, plus its place in the file. */
 export const PASSAGES_A_FILE = 2 ** 20;
-
-const TABLES = `
-  CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, stamp TEXT, hash TEXT);
-  CREATE TABLE passages (id INTEGER PRIMARY KEY, first INTEGER, last INTEGER, heading TEXT, text TEXT);
-  CREATE TABLE vectors (id INTEGER PRIMARY KEY, data BLOB);
-  CREATE TABLE signs (file INTEGER PRIMARY KEY, model TEXT, size INTEGER, data BLOB);
-  CREATE VIRTUAL TABLE terms USING fts5(title, body, content = '', contentless_delete = 1, tokenize = 'porter unicode61');
-  PRAGMA user_version = ${VERSION};`;
 
 export const idsOf = (file: number): [number, number] => [file * PASSAGES_A_FILE, (file + 1) * PASSAGES_A_FILE - 1];
 
@@ -33,38 +26,46 @@ export function findRoot(path: string): string {
   return root;
 }
 
-class OtherVersion extends Error {}
+const folderOf = (root: string): string => join(stateFolder(), 'knowledge', folderKey(root));
 
-function transact<T>(folder: string, use: (database: Database) => T): T {
-  const path = join(makePrivateFolder(folder), 'index.db');
-  // The library's own lock outlives a process that is killed. Ours, which does not, is held by now.
-  rmSync(`${path}.lock`, { recursive: true, force: true });
-  const database = new sqlite.Database(path);
-  try {
-    // With the library's lock SQLite would never roll a journal back, but it does recover from a write-ahead log.
-    database.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-      PRAGMA secure_delete = ON; PRAGMA cache_size = -32000; BEGIN`);
-    const version = database.get('PRAGMA user_version')?.user_version;
-    if (version === 0) database.exec(TABLES);
-    else if (version !== VERSION) throw new OtherVersion();
-    const result = use(database);
-    database.exec('COMMIT');
-    return result;
-  } finally {
-    database.close();
-  }
+/** Ties a note to the index as it is now: any write to that, or a log that a crash left, voids the note. */
+function sealOf(folder: string): string {
+  const stats = ['index.db', 'index.db-wal'].map((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
+  return `${VERSION} ${stats.map((found) => found && stampOf(found))}\n`;
 }
 
-/** Runs `use` as one transaction, while no other Tiller has the index. One that can't be read is started afresh. */
-export async function withIndex<T>(root: string, signal: AbortSignal, use: (database: Database) => T): Promise<T> {
-  const folder = join(stateFolder(), 'knowledge', folderKey(root));
+/** The note that the last transaction left, if the index is still as it was then. It is read without loading SQLite. */
+export function readNote(root: string): string | undefined {
+  const folder = folderOf(root);
+  const [note, seal] = [readIfPresent(join(folder, 'note')), sealOf(folder)];
+  return note?.startsWith(seal) && note.endsWith('\n') ? note.slice(seal.length, -1) : undefined;
+}
+
+/**
+ * Runs `use` as one transaction, while no other Tiller has the index. `noteOf` may give a note to leave beside it. An
+ * index that can't be read is deleted.
+ */
+export async function withIndex<T>(
+  root: string,
+  signal: AbortSignal,
+  use: (database: Database) => T,
+  noteOf?: (result: T) => string | undefined,
+): Promise<T> {
+  const { transact } = await import('./database.ts');
+  const folder = folderOf(root);
   const release = await lock(`${folder}.lock`, signal);
-  try {
-    return transact(folder, use);
-  } catch (error) {
-    if (!(error instanceof OtherVersion) && !DAMAGED.test(errorMessage(error))) throw error;
+  const discard = (): never => {
     rmSync(folder, { recursive: true, force: true });
     throw new IndexDiscarded('The index was damaged, and has been deleted.', 'Try again, and it is built afresh.');
+  };
+  try {
+    const { result } = transact(join(makePrivateFolder(folder), 'index.db'), VERSION, use) ?? discard();
+    const note = noteOf?.(result);
+    if (note) writeFileSync(join(folder, 'note'), `${sealOf(folder)}${note}\n`);
+    return result;
+  } catch (error) {
+    if (DAMAGED.test(errorMessage(error))) discard();
+    throw error;
   } finally {
     release();
   }

@@ -26,8 +26,8 @@ export function indexTerms(text: string): string {
     .replace(CAMEL_CASE, withParts);
 }
 
-/** An FTS5 query for any of the words. Each is quoted, so none is read as an operator. Empty if there are no words. */
-export function matchAny(query: string): string {
+/** An FTS5 phrase for each word to look for. They are quoted, so none is read as an operator. */
+export function phrasesOf(query: string): string[] {
   const unspaced: string[] = [];
   const rest = query.normalize('NFKC').replace(UNSPACED, (run) => {
     const whole = pairs(run).slice(0, -1);
@@ -41,5 +41,5 @@ export function matchAny(query: string): string {
       .match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
   const telling = words.filter((word) => !COMMON.has(word));
   const chosen = (telling.length || unspaced.length ? telling : words).map((word) => `"${word}"`);
-  return [...new Set([...chosen, ...unspaced])].slice(0, MAX_QUERY_TERMS).join(' OR ');
+  return [...new Set([...chosen, ...unspaced])].slice(0, MAX_QUERY_TERMS);
 }

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, type Stats, statSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { askGit } from '../../gate/git.ts';
@@ -9,6 +9,7 @@ import { readIfPresent } from '../../system/files.ts';
 import { cacheFolder, configFolder, stateFolder } from '../../system/folders.ts';
 import { projectFolders, repositoryRoot } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
+import { stampOf } from '../seen.ts';
 
 const MAX_FILE_BYTES = 2_000_000;
 const MAX_FILES = 100_000;
@@ -26,10 +27,8 @@ interface Rules {
 export interface Listing {
   /** Each file's path, and a stamp that changes when the file does. */
   stamps: Map<string, string>;
-  tooLarge: string[];
+  tooLarge: number;
 }
-
-export const stampOf = ({ size, mtimeMs, ctimeMs }: Stats): string => `${size} ${mtimeMs} ${ctimeMs}`;
 
 function readRules(folder: string, files: string[]): Rules[] {
   // In a cloned repository, one may be a link to a device that never ends.
@@ -81,13 +80,13 @@ function inheritedRules(root: string): Rules[] {
 
 /** The files that belong in the index. `root` is a real path, and no link below it is followed. */
 export function listFiles(root: string): Listing {
-  const listing: Listing = { stamps: new Map(), tooLarge: [] };
+  const listing: Listing = { stamps: new Map(), tooLarge: 0 };
   const own = [stateFolder(), cacheFolder()];
 
   function addFile(path: string): void {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) return;
-    if (stats.size > MAX_FILE_BYTES) listing.tooLarge.push(path);
+    if (stats.size > MAX_FILE_BYTES) listing.tooLarge++;
     else listing.stamps.set(path, stampOf(stats));
     if (listing.stamps.size > MAX_FILES) {
       throw new TillerError(
