@@ -1,5 +1,5 @@
 import type { Call, Finding } from './call.ts';
-import { matchingRule, type Rules, ruleToOffer } from './rules.ts';
+import { matchingRule, type Rules, ruleToOffer, wordsOf } from './rules.ts';
 import type { Part } from './types.ts';
 import { display, isKnown, isLiteral } from './values.ts';
 
@@ -35,7 +35,7 @@ function verdictOf(call: Call, rules: Rules | undefined): Verdict {
   const allowing = rules && matchingRule(rules.allow, [words]);
   if (firm) return { level: 3, reason: (allowing ? firm : worst).reason };
   // An argument that the text doesn't fix could be just what an ask or refuse rule is there to stop.
-  const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => rule.split(' ')[0] === words[0]);
+  const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => wordsOf(rule)[0] === words[0]);
   if (allowing && (!guarded || words.every(isLiteral))) {
     return { level: 2, reason: `${worst.reason}; allowed by your rule "${allowing}"`, allowed: true };
   }

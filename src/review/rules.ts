@@ -7,10 +7,15 @@ export interface Rules {
   tools?: string[];
 }
 
+/** Splits a line at spaces, except within quotes. Nothing else in it has a meaning. */
+export function wordsOf(line: string): string[] {
+  return (line.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/, '$2'));
+}
+
 /** The first rule that one of the invocations (a program, then its arguments) starts with. */
 export function matchingRule(rules: string[], invocations: string[][]): string | undefined {
   return rules.find((rule) => {
-    const wanted = (rule.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/, '$2'));
+    const wanted = wordsOf(rule);
     return wanted.length > 0 && invocations.some((words) => wanted.every((word, index) => words[index] === word));
   });
 }

@@ -1,6 +1,7 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { diskProbe } from '../gate/probe.ts';
 import { isSecretPath } from '../review/secrets.ts';
 import { readIfPresent } from '../system/files.ts';
 import { configFolder } from '../system/folders.ts';
@@ -60,10 +61,7 @@ async function collect(
   ];
   const found = new Map<string, Promise<MarkdownFile>>();
   for (const place of [...folders.flatMap(usual), ...own]) {
-    if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) continue;
-    for (const [name, file] of readdirSync(place)
-      .map(fileOf)
-      .filter((entry) => entry !== undefined)) {
+    for (const [name, file] of (diskProbe.list(place) ?? []).map(fileOf).filter((entry) => entry !== undefined)) {
       const text = found.has(name)
         ? undefined
         : readConfined(join(place, file), own.includes(place) ? undefined : folders.at(-1));

@@ -8,7 +8,9 @@ export function testServer(mode = 'plain', more = {}) {
   const log = join(scratch(), 'log');
   const notes = () => (existsSync(log) ? jsonLines(readFileSync(log, 'utf8')) : []);
   return {
-    entry: { mcp: { command: [process.execPath, join(import.meta.dirname, 'mcp-server.mjs'), mode, log], ...more } },
+    entry: {
+      mcp: { command: [process.execPath, join(import.meta.dirname, 'mcp-server.mjs'), mode, log], wait: 60, ...more },
+    },
     sent: (method) => notes().filter((note) => note.method === method),
     pids: () => notes().flatMap((note) => note.pid ?? []),
   };

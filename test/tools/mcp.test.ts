@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { isRunning, until } from '../support/home.ts';
@@ -97,6 +98,32 @@ test('over HTTP: headers come from variables, and a flood, a break or a lost ses
     'you are [masked]',
   ]);
   expect(new Set(server.requests.map(({ headers }) => headers.authorization))).toEqual(new Set([`Bearer ${TOKEN}`]));
+});
+
+test('over the older transport, the limit on output is for each request, not for the connection', async () => {
+  let stream: ServerResponse;
+  const server = await serve(({ method, body }, response) => {
+    if (method === 'GET') {
+      stream = response.writeHead(200, { 'content-type': 'text/event-stream' });
+      return stream.write('event: endpoint\ndata: /messages\n\n');
+    }
+    response.writeHead(202).end();
+    const result = {
+      initialize: {
+        protocolVersion: body.params?.protocolVersion,
+        capabilities: { tools: {} },
+        serverInfo: { name: 't', version: '1' },
+      },
+      'tools/list': { tools: [{ name: 'work', inputSchema: { type: 'object' } }] },
+      'tools/call': { content: [{ type: 'text', text: 'ok' }] },
+    }[body.method];
+    const answer = JSON.stringify({ jsonrpc: '2.0', id: body.id, result });
+    if (result) stream.write(`${': busy\n'.repeat(20_000)}data: ${answer}\n\n`);
+  });
+  const tools = { t: { mcp: { url: server.url, type: 'sse', wait: 60 } } };
+  const { ask, model } = await withTools(tools, [call('t_work', {}), call('t_work', { again: true })]);
+  await ask('--yes');
+  expect(model.results()).toEqual(['ok', 'ok']);
 });
 
 test('a call is L3 unless a rule allows it', async () => {

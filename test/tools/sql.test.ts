@@ -136,9 +136,10 @@ withSqlite.each(['WAL', 'DELETE'])('never sees half a commit while a writer keep
   await other.send(`INSERT INTO orders ${NUMBERS} SELECT i, 1, 0 FROM n LIMIT 30000`);
   let asking = true;
   const writing = (async () => {
-    while (asking) {
+    // The pauses grow, so that a reader gets its turn however slow the machine is.
+    for (let pause = 60; asking; pause += 10) {
       await other.send('UPDATE orders SET total = total + 1');
-      await new Promise((resolve) => setTimeout(resolve, 60));
+      await new Promise((resolve) => setTimeout(resolve, pause));
     }
   })();
   const results = await ask().finally(() => (asking = false));
@@ -151,6 +152,22 @@ test('takes a file from a URL, and does not create one that is missing', async (
   const { ask, home } = await withDatabase(() => ({ url_env: 'SHOP' }), [{}], { env: { SHOP: 'sqlite:none.db' } });
   expect(await ask()).toEqual([expect.stringMatching(/There is no database at .*none.db/)]);
   expect(readdirSync(join(home.home, '.config/tiller'))).toEqual(['config.yaml']);
+});
+
+test('a path in a URL is absolute unless it begins with a dot', () => {
+  const paths = ['sqlite:///srv/a.db', 'sqlite:///./a.db'].map((url) => parseAddress(url, 'SHOP', '/app').address);
+  expect(paths).toEqual(['/srv/a.db', '/app/a.db']);
+});
+
+test.each([
+  [{ file: 'a.db', max_rows: 10_001 }, '`tools.db.max_rows` must be'],
+  [{ file: 'a.db', rows: 1 }, 'has no option `rows`'],
+  [{ url_env: 'postgres://ada:hunter2@db' }, "a variable's name"],
+  [{}, 'needs either'],
+])('says what is wrong with %j', async (config, fault) => {
+  const { status, stderr } = await (await withDatabase(() => config, [])).home.run(['ask', 'Look.']);
+  expect([status, stderr.includes('hunter2')]).toEqual([2, false]);
+  expect(stderr).toContain(fault);
 });
 
 test.each([

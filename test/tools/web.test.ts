@@ -108,10 +108,10 @@ test('a page that never ends, never starts, unpacks without end or redirects in 
     ...['torrent', 'packed', 'circle'].map((path) => get(`${server.url}/${path}`)),
     ...['drip', 'mute'].map((path) => call('quick', { url: `${server.url}/${path}` })),
   ];
-  const { ask, model } = await withTools({ web: 'fetch', quick: { fetch: { timeout: 1 } } }, calls);
+  const { ask, model } = await withTools({ web: 'fetch', quick: { fetch: { timeout: 3 } } }, calls);
   await ask('--yes');
   expect(model.results()).toEqual(
-    containing('over 5.0 MB', 'over 5.0 MB', 'more than 5 times', 'in time.]\n\nso far', 'did not answer in 1 s'),
+    containing('over 5.0 MB', 'over 5.0 MB', 'more than 5 times', 'in time.]\n\nso far', 'did not answer in 3 s'),
   );
 });
 

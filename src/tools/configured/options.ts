@@ -14,12 +14,13 @@ export function readOptions<Schema extends z.ZodMiniType>(
   name: string,
   given: unknown,
   schema: Schema,
+  page = 'tools',
 ): z.infer<Schema> {
   const result = schema.safeParse(given);
   if (result.success) return result.data;
   const issue = result.error.issues[0] as z.core.$ZodIssue;
   const fault = issue.code === 'unrecognized_keys' ? `has no option \`${issue.keys[0]}\`` : issue.message;
-  throw new UsageError(`\`${['tools', name, ...issue.path].join('.')}\` ${fault}.`, 'See docs/tools.md.');
+  throw new UsageError(`\`${['tools', name, ...issue.path].join('.')}\` ${fault}.`, `See docs/${page}.md.`);
 }
 
 export function requireVariable({ name, variable }: ToolSetup, wanted: string, fallback?: string): string {

@@ -18,6 +18,8 @@ const NO_BODY = [204, 205, 304];
 export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (cause: string) => void): Transport {
   const home = expandAddress(setup, options.url ?? '');
   const isOldStyle = options.type === 'sse';
+  /** Over the older transport, all answers come in one response. So that is measured afresh from each request. */
+  let sharedMeter = floodMeter();
 
   function end(cause: string): void {
     onEnd(cause);
@@ -28,7 +30,7 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
     const meter = floodMeter();
     try {
       for await (const chunk of response) {
-        const flood = meter(chunk);
+        const flood = isOldStyle ? sharedMeter(chunk) : meter(chunk);
         if (flood) return end(flood);
         yield chunk;
       }
@@ -53,6 +55,13 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
   };
 
   const given = { fetch, requestInit: { headers: expandMap(setup, options.headers) } };
-  const transport = isOldStyle ? new SSEClientTransport(home, given) : new StreamableHTTPClientTransport(home, given);
+  const transport: Transport = isOldStyle
+    ? new SSEClientTransport(home, given)
+    : new StreamableHTTPClientTransport(home, given);
+  const send = transport.send.bind(transport);
+  transport.send = (message, ...rest) => {
+    if ('method' in message && 'id' in message) sharedMeter = floodMeter();
+    return send(message, ...rest);
+  };
   return transport;
 }

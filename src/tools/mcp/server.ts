@@ -9,8 +9,8 @@ import {
 } from '@modelcontextprotocol/client';
 import { version } from '../../../package.json';
 import { errorMessage } from '../../system/errors.ts';
+import { unlessAborted } from '../abort.ts';
 import type { ToolSetup } from '../configured/source.ts';
-import { unlessAborted } from '../web/connection.ts';
 import { httpTransport } from './http.ts';
 import type { ServerOptions } from './options.ts';
 import { stdioTransport } from './stdio.ts';
@@ -34,6 +34,8 @@ const isTimeout = (error: unknown): boolean => error instanceof SdkError && erro
 
 export function openServer(setup: ToolSetup, options: ServerOptions, onListChanged: () => void): Server {
   const timeout = options.timeout * 1000;
+  // A first start may have to download the server, however quick its calls are.
+  const startLimit = Math.max(timeout, options.wait * 1000);
   let current: Link | undefined;
 
   function connect(): Link {
@@ -52,19 +54,20 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
     const transport = (options.url ? httpTransport : stdioTransport)(setup, options, (cause) => {
       link.ended ??= cause;
     });
-    // A first start may have to download the server, however quick its calls are.
-    const limit = Math.max(timeout, options.wait * 1000);
-    const started = unlessAborted(client.connect(transport, { timeout: limit }), AbortSignal.timeout(limit + 1000));
+    const started = unlessAborted(
+      client.connect(transport, { timeout: startLimit }),
+      AbortSignal.timeout(startLimit + 1000),
+    );
     const link: Link = { client, ready: started };
     link.ready = started.catch((error) => {
-      throw explain(link, error, true);
+      throw explain(link, error, startLimit, true);
     });
     return link;
   }
 
-  function explain(link: Link, error: unknown, isLost: boolean): Error {
+  function explain(link: Link, error: unknown, limit: number, isLost: boolean): Error {
     const own = isTimeout(error)
-      ? `it did not answer in ${options.timeout} s`
+      ? `it did not answer in ${limit / 1000} s`
       : error instanceof SdkHttpError
         ? `it answered with HTTP status ${error.status}`
         : errorMessage(error);
@@ -76,20 +79,22 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
     return new Error(cause);
   }
 
-  async function use<T>(work: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async function use<T>(limit: number, work: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
     if (!current || current.ended) current = connect();
     const link = current;
     await (signal ? unlessAborted(link.ready, signal) : link.ready);
     return work(link.client).catch((error) => {
       signal?.throwIfAborted();
       // Any other failure, such as an expired session, is mended by a new connection. The call is never repeated.
-      throw explain(link, error, !(error instanceof ProtocolError || isTimeout(error)));
+      throw explain(link, error, limit, !(error instanceof ProtocolError || isTimeout(error)));
     });
   }
 
   return {
-    list: async () => (await use((client) => client.listTools(undefined, { timeout, cacheMode: 'bypass' }))).tools,
+    list: async () =>
+      (await use(startLimit, (client) => client.listTools(undefined, { timeout: startLimit, cacheMode: 'bypass' })))
+        .tools,
     call: (name, args, signal) =>
-      use((client) => client.callTool({ name, arguments: args }, { timeout, signal }), signal),
+      use(timeout, (client) => client.callTool({ name, arguments: args }, { timeout, signal }), signal),
   };
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { wordsOf } from '../../review/rules.ts';
 import { errorCode } from '../../system/errors.ts';
 import { resolvePath } from '../../system/paths.ts';
 import { expand, expandMap, requireVariable } from '../configured/options.ts';
@@ -26,9 +27,7 @@ function start(
   const folder = resolvePath(setup.folder, expand(setup, cwd));
   if (!existsSync(folder)) throw new Error(`there is no folder ${folder}`);
   const isLine = typeof command === 'string' && !args && !existsSync(resolvePath(folder, command));
-  const words = isLine
-    ? (command.match(/"[^"]*"|'[^']*'|\S+/g) ?? []).map((word) => word.replace(/^(["'])(.*)\1$/, '$2'))
-    : [command].flat();
+  const words = isLine ? wordsOf(command) : [command].flat();
   const [program = '', ...rest] = [...words, ...(args ?? [])].map((word) =>
     expand(setup, word.startsWith('~/') ? resolvePath(folder, word) : word),
   );

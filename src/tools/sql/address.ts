@@ -27,7 +27,9 @@ function decoded(text: string): string {
 export function parseAddress(value: string, variable: string, folder: string): Target {
   // Some frameworks add their driver's name, as in postgresql+psycopg.
   const [, scheme = '', rest = ''] = /^(\w{2,})(?:\+\w+)?:(.*)$/s.exec(value.trim()) ?? [];
-  if (/^(sqlite3?|file)$/i.test(scheme)) return sqliteFile(folder, decoded(rest.replace(/^\/\/|\?.*$/g, '')));
+  // SQLAlchemy writes a relative path as sqlite:///./shop.db.
+  if (/^(sqlite3?|file)$/i.test(scheme))
+    return sqliteFile(folder, decoded(rest.replace(/^\/\/(?:\/(?=\.\.?\/))?|\?.*$/g, '')));
   if (!scheme && /^[^=@]+\.(db|sqlite)3?$/i.test(value)) return sqliteFile(folder, value);
   const postgres = /^postgres(ql)?$/i.test(scheme);
   if (!postgres && !/^(mysql2?|mariadb)$/i.test(scheme)) {

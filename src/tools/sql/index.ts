@@ -1,8 +1,10 @@
 import * as z from 'zod/mini';
+import { text } from '../../config/schema.ts';
 import { MASK } from '../../gate/secrets.ts';
-import { errorCode, errorMessage, UsageError } from '../../system/errors.ts';
+import { errorCode, errorMessage } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import type { OpenKind, ToolSetup } from '../configured/source.ts';
+import { readOptions, seconds } from '../configured/options.ts';
+import type { OpenKind } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
 import { parseAddress, sqliteFile, type Target } from './address.ts';
 import { formatRows, formatSchema } from './format.ts';
@@ -12,30 +14,21 @@ const MAX_SCHEMA_COLUMNS = 200_000;
 /** The server's own timer is for when Tiller is gone, so it runs a little longer. */
 const GRACE_SECONDS = 1;
 
-const Config = z.strictObject({
-  url_env: z.optional(z.string()),
-  file: z.optional(z.string()),
-  description: z.optional(z.string()),
-  max_rows: z._default(z.int().check(z.gte(1), z.lte(10_000)), 200),
-  timeout: z._default(z.number().check(z.positive(), z.lte(3600)), 30),
-});
+const ROWS = 'must be a whole number from 1 to 10,000';
+const NEEDS = 'needs either `url_env`, a variable that holds the URL, or `file`, a SQLite file';
+const Config = z
+  .strictObject(
+    {
+      url_env: z.optional(text.check(z.regex(/^\w+$/, "must be a variable's name, not its value"))),
+      file: z.optional(text),
+      description: z.optional(text),
+      max_rows: z._default(z.int(ROWS).check(z.gte(1, ROWS), z.lte(10_000, ROWS)), 200),
+      timeout: z._default(seconds.check(z.lte(3600, 'must be at most 3,600 seconds')), 30),
+    },
+    NEEDS,
+  )
+  .check(z.refine(({ url_env, file }) => !url_env !== !file, NEEDS));
 type Config = z.infer<typeof Config>;
-
-function readConfig({ name, config }: ToolSetup): Config {
-  const { data } = Config.safeParse(config);
-  if (data && !data.url_env !== !data.file) return data;
-  throw new UsageError(
-    `\`tools.${name}.sql\` needs either \`url_env\`, a variable that holds the URL, or \`file\`, a SQLite file.`,
-    'It may also have `description`, `max_rows` (1 to 10,000) and `timeout` (up to 3,600 seconds).',
-  );
-}
-
-function findTarget({ url_env = '', file }: Config, { name, folder, variable }: ToolSetup): Target {
-  if (file) return sqliteFile(folder, file);
-  if (!/^\w+$/.test(url_env))
-    throw new UsageError(`\`tools.${name}.sql.url_env\` must be a variable's name, not its value.`);
-  return parseAddress(variable(url_env) ?? '', url_env, folder);
-}
 
 function sqlTool(name: string, config: Config, target: Target): Tool<{ query?: string; table?: string }> {
   const { max_rows, timeout, description = '' } = config;
@@ -67,14 +60,14 @@ function sqlTool(name: string, config: Config, target: Target): Tool<{ query?: s
   };
 }
 
-const open: OpenKind = (setup) => {
-  const config = readConfig(setup);
+const open: OpenKind = ({ name, config: given, folder, variable, warn }) => {
+  const config = readOptions(name, given, Config, 'sql');
+  const { file, url_env = '' } = config;
+  const url = variable(url_env);
+  const target = file ? sqliteFile(folder, file) : url && parseAddress(url, url_env, folder);
   // A database in the user's own settings must not stop Tiller in every folder that lacks its variable.
-  if (/^\w+$/.test(config.url_env ?? '') && !setup.variable(config.url_env ?? '')) {
-    setup.warn(`The tool ${setup.name} is left out: it needs ${config.url_env}, in the environment or in .env.`);
-    return async () => [];
-  }
-  const tools = [sqlTool(setup.name, config, findTarget(config, setup))];
+  if (!target) warn(`The tool ${name} is left out: it needs ${url_env}, in the environment or in .env.`);
+  const tools = target ? [sqlTool(name, config, target)] : [];
   return async () => tools;
 };
 

@@ -1,7 +1,8 @@
 import type { Duplex } from 'node:stream';
 import mysql from 'mysql2';
+import { unlessAborted } from '../abort.ts';
 import type { Bounds, Cell, Dialect, Rows } from './database.ts';
-import { CANCEL_MS, flooded, unlessAborted } from './server.ts';
+import { CANCEL_MS, flooded } from './server.ts';
 import { refuseWords } from './statement.ts';
 
 /** A read-only transaction may still use the server's files. Comments that run, and hints, can change its settings. */

@@ -1,6 +1,7 @@
 import pg from 'pg';
+import { unlessAborted } from '../abort.ts';
 import type { Bounds, Dialect, Rows } from './database.ts';
-import { CANCEL_MS, flooded, unlessAborted } from './server.ts';
+import { CANCEL_MS, flooded } from './server.ts';
 import { refuseWords } from './statement.ts';
 
 /** Functions that act outside the transaction, change the role, or run SQL from a string; and escapes that hide a name. */

@@ -4,16 +4,6 @@ import { MAX_RESULT_BYTES, TOO_LARGE } from './database.ts';
 /** How long the second connection, which stops a query, may take to open. */
 export const CANCEL_MS = 2000;
 
-/** Settles as `work` does, or as soon as the signal is aborted. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
-
 /** Rejects once the server has sent too much. A driver holds a whole row, however long, before it hands it over. */
 export function flooded(socket: Duplex): Promise<never> {
   let bytes = 0;

@@ -8,7 +8,7 @@ import { errorCode } from '../../system/errors.ts';
 import { makePrivateFolder, namesIn } from '../../system/files.ts';
 import { stateFolder } from '../../system/folders.ts';
 import { isAlive, processStamp } from '../../system/lock.ts';
-import { unlessAborted } from './server.ts';
+import { unlessAborted } from '../abort.ts';
 
 /** File times move in ticks, and two writes within one tick look like one. */
 const TICK_MS = 20;

@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { LookupFunction } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
 import { errorCode, errorMessage } from '../../system/errors.ts';
+import { unlessAborted } from '../abort.ts';
 import { bareHost, isPrivateAddress, type Lookup, looksPrivate, systemLookup } from './address.ts';
 
 export interface WebRequest {
@@ -17,16 +18,6 @@ export interface Route {
   /** The user has said that this host is on a private network. */
   private?: boolean;
   lookup?: Lookup;
-}
-
-/** Settles with the work, or as soon as the signal is aborted: a name lookup and a proxy's tunnel heed no signal. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(signal.reason);
-    if (signal.aborted) giveUp();
-    signal.addEventListener('abort', giveUp);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp));
-  });
 }
 
 const unreachable = (url: URL, error: unknown): Error =>

@@ -1,6 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import TurndownService from 'turndown';
 import { errorCode } from '../../system/errors.ts';
+import { fenced } from '../../system/text.ts';
 
 /** Some markup takes a parser far longer than its size suggests. */
 const MAX_SECONDS = 8;
@@ -13,12 +14,10 @@ function codeOf(node: Node): string {
   return node.childNodes.length ? Array.from(node.childNodes, codeOf).join('') : (node.textContent ?? '');
 }
 
-function fenced(pre: HTMLElement): string {
+function codeBlock(pre: HTMLElement): string {
   const code = codeOf(pre).trimEnd();
   const classes = `${pre.getAttribute('class')} ${pre.querySelector('code')?.getAttribute('class')}`;
-  let fence = '```';
-  while (code.includes(fence)) fence += fence;
-  return `\n\n${fence}${/\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1] ?? ''}\n${code}\n${fence}\n\n`;
+  return `\n\n${fenced(code, /\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1])}\n\n`;
 }
 
 function withRuler(rows: string): string {
@@ -40,7 +39,7 @@ function converter(page: URL): TurndownService {
   rule('title', (content) => `# ${oneLine(content)}\n\n`);
   rule('a', (content, node) => link(content.includes('\n') ? oneLine(content) : content, node.getAttribute('href')));
   rule('img', (_, node) => link(oneLine(node.getAttribute('alt')), node.getAttribute('src')).replace(/^\[/, '!['));
-  rule('pre', (_, node) => fenced(node));
+  rule('pre', (_, node) => codeBlock(node));
   rule(['th', 'td'], (content, node) =>
     // Such a cell lays out the page, and holds no datum.
     node.querySelector('table, pre, h1, h2') ? `\n\n${content}\n\n` : ` ${oneLine(content).replaceAll('|', '\\|')} |`,
