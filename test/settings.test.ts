@@ -219,3 +219,9 @@ describe('options among the words', () => {
     expect(model.requests.map(({ body }) => body.messages.at(-1).content)).toEqual(['two words']);
   });
 });
+
+test('a map with very many names is read, and a repeated name is an error', async () => {
+  const vars = `vars:\n${Array.from({ length: 150_000 }, (_, n) => `  k${n}: 1\n`).join('')}`;
+  const { home } = await withModel(['ok'], { files: { 'tiller.yaml': `${vars}  k7: 2\n` } });
+  expect((await home.run(['ask', 'x'])).stderr).toMatch(/tiller.yaml:150002:3.*twice/);
+});

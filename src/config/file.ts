@@ -37,6 +37,20 @@ function refuseLiteralKeys(document: Document, at: Locate): void {
   });
 }
 
+/** The parser's own check takes time with the square of a map's size. */
+function refuseRepeatedKeys(document: Document, at: Locate): void {
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((item) => item.key).filter(isScalar)) {
+        if (seen.has(key.value))
+          throw new UsageError(`${at(key.range?.[0])}: not valid YAML: this name is used twice.`);
+        seen.add(key.value);
+      }
+    },
+  });
+}
+
 /** The offset of a value, or of its key. Inside an alias, or where it is missing, that of the nearest parent. */
 function offsetOf(document: Document, route: Route, part: 'key' | 'value'): number | undefined {
   const parent = document.getIn(route.slice(0, -1), true);
@@ -72,9 +86,15 @@ export function parseSettings(path: string, text: string): ParsedFile {
     const { line, col } = lineCounter.linePos(offset ?? 0);
     return `${path}:${line}:${col}`;
   };
-  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    uniqueKeys: false,
+  });
   const [error] = document.errors;
   if (error) throw new UsageError(`${at(error.pos[0])}: not valid YAML: ${error.message.replace(/: .*/s, '')}.`);
+  refuseRepeatedKeys(document, at);
   refuseLiteralKeys(document, at);
 
   let data: unknown;
