@@ -99,3 +99,9 @@ test('a session from a later version is refused and left alone', async () => {
   expect(await home.run(['ask', 'two'])).toMatchObject({ status: 1, stderr: expect.stringContaining('later version') });
   expect(home.sessionText()).toBe(later);
 });
+
+test('a title is the question, not what was attached to it', async () => {
+  const { home } = await withModel(['ok']);
+  await home.run(['ask', 'what "is" this?'], { input: 'log line\n'.repeat(1000) });
+  expect((await home.run(['sessions'])).stdout).toMatch(/ what "is" this\?\n$/);
+});

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Message } from '../model/types.ts';
 import { UsageError } from '../system/errors.ts';
 import { namesIn, readEdge } from '../system/files.ts';
-import { parseRecords } from './records.ts';
+import { parseRecords, TITLE_CHARACTERS } from './records.ts';
 import { EXTENSION, type SessionStore, sessionPath } from './store.ts';
 
 export interface SessionInfo {
@@ -14,11 +14,10 @@ export interface SessionInfo {
 }
 
 const HEAD_BYTES = 2048;
-const TITLE_CHARACTERS = 80;
 
 /** The first message may be far longer than what was read of it, so its start is picked out rather than parsed. */
 function titleIn(head: string): string {
-  const start = /"role":"user","content":"((?:[^"\\]|\\[^u]|\\u.{4}){0,300})/.exec(head)?.[1] ?? '';
+  const start = /(?:"title"|"role":"user","content"):"((?:[^"\\]|\\[^u]|\\u.{4}){0,300})/.exec(head)?.[1] ?? '';
   const text: string = JSON.parse(`"${start.replace(/\n.*/s, '')}"`);
   return text.replace(/\s+/g, ' ').trim().slice(0, TITLE_CHARACTERS).toWellFormed();
 }

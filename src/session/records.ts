@@ -2,10 +2,11 @@ import type { Message, Usage } from '../model/types.ts';
 import { TillerError } from '../system/errors.ts';
 
 export const VERSION = 1;
+export const TITLE_CHARACTERS = 80;
 
 /** One line of a session file. */
 export type SessionRecord =
-  | { type: 'session'; version: number; folder: string; at: string }
+  | { type: 'session'; version: number; title?: string; folder: string; at: string }
   | ({ type: 'message'; at: string } & Message)
   | { type: 'compaction'; at: string; messages: Message[]; usage: Usage };
 

@@ -3,7 +3,7 @@ import { addUsage, type Message, type Usage } from '../model/types.ts';
 import { TillerError, UsageError } from '../system/errors.ts';
 import { readEdge, writeAtomic } from '../system/files.ts';
 import { type Release, tryLock } from '../system/lock.ts';
-import { messagesOf, parseRecords, type SessionRecord, VERSION } from './records.ts';
+import { messagesOf, parseRecords, type SessionRecord, TITLE_CHARACTERS, VERSION } from './records.ts';
 import { freshName, type SessionStore, sessionPath } from './store.ts';
 
 /** A conversation that this process alone may add to. */
@@ -28,12 +28,25 @@ export interface OpenOptions {
 }
 
 const HEADER_BYTES = 8192;
+const ATTACHMENT_END = '</attached>';
 const lockOf = (path: string): string => `${path}.lock`;
 
 function load(path: string, tailBytes = Number.POSITIVE_INFINITY): { records: SessionRecord[]; torn: boolean } {
   const bytes = readEdge(path, 'end', tailBytes);
   if (bytes.length === tailBytes) parseRecords(path, readEdge(path, 'start', HEADER_BYTES));
   return { records: parseRecords(path, bytes), torn: bytes.length > 0 && bytes.at(-1) !== 10 };
+}
+
+/** Attachments come before the user's own words, which say more of a session. Without any, the message is its title. */
+function titleOf(first: Message): string | undefined {
+  const end = first.role === 'user' ? first.content.lastIndexOf(ATTACHMENT_END) : -1;
+  if (first.role !== 'user' || end < 0) return undefined;
+  return (
+    first.content
+      .slice(end + ATTACHMENT_END.length)
+      .trim()
+      .slice(0, TITLE_CHARACTERS) || undefined
+  );
 }
 
 function attach(store: SessionStore, name: string, release: Release, tailBytes?: number): Session {
@@ -60,7 +73,7 @@ function attach(store: SessionStore, name: string, release: Release, tailBytes?:
     spent: { input: 0, output: 0 },
     add(message) {
       const at = new Date().toISOString();
-      if (!hasHeader) write({ type: 'session', version: VERSION, folder: store.cwd, at });
+      if (!hasHeader) write({ type: 'session', version: VERSION, title: titleOf(message), folder: store.cwd, at });
       hasHeader = true;
       write({ type: 'message', at, ...message });
       session.messages.push(message);

@@ -27,6 +27,9 @@ export function sessionPath(store: SessionStore, name: string): string {
 /** An unused name that tells when the session began. */
 export function freshName(store: SessionStore, prefix: string): string {
   const stamp = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
-  const name = `${prefix.slice(0, 40)}-${stamp}-${Math.random().toString(36).slice(2, 6)}`;
+  const name = `${prefix
+    .replace(/-\d{8}-\d{6}-\w+$/, '')
+    .slice(0, 40)
+    .toWellFormed()}-${stamp}-${Math.random().toString(36).slice(2, 6)}`;
   return existsSync(sessionPath(store, name)) ? freshName(store, prefix) : name;
 }
