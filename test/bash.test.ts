@@ -33,7 +33,7 @@ test.runIf(process.platform === 'linux')('a daemon that holds the pipe is not wa
 });
 
 test('a timeout ends a command that ignores SIGTERM', async () => {
-  const { home, result } = await resultOf("trap '' TERM; sleep 200 & echo $! > pid; echo begun; wait", 0.5);
+  const { home, result } = await resultOf("trap '' TERM; sleep 200 & echo $! > pid; echo begun; wait", 3);
   expect(result).toMatch(/^begun\n.*timeout/);
   await until(() => !isRunning(home.read('pid')));
 });

@@ -133,3 +133,24 @@ describe('rules', () => {
     expect(home.read('tiller.yaml')).toBe('rules: [\n');
   });
 });
+
+test('undo is not promised for a file that was too large to save', async () => {
+  const home = makeHome({ env: { TILLER_UNDO_MAX_MB: '1' }, files: { big: 'x'.repeat(1_000_001) } });
+  expect((await home.run(['exec', '--yes', '--', 'mv big moved'])).stderr).toContain('takes that back');
+  expect((await home.run(['exec', '--yes', '--', 'rm moved'])).stderr).toContain("can't restore 1 file");
+});
+
+test("a git hook is listed, and git's records are only counted", async () => {
+  const home = makeHome({ files: { f: '' } });
+  home.sh('git init -q; mkdir -p .git/hooks');
+  await home.run(['exec', '--yes', '--', 'git add f; echo planted > .git/hooks/pre-commit']);
+  const { stdout } = await home.run(['changes']);
+  expect(stdout).toMatch(/\+ .git\/hooks\/pre-commit.*\+planted.*git's own records/s);
+  expect(stdout).not.toContain('objects');
+  const planned = JSON.parse((await home.run(['undo', '--dry-run', '--json'])).stdout);
+  expect(planned.paths).toContain(home.path('.git/hooks/pre-commit'));
+});
+
+test('--yes is not suggested where it would not help', async () => {
+  expect((await makeHome().run(['exec', '--yes', '--', 'echo "open'])).stderr).toContain('--yes does not cover it');
+});

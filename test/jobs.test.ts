@@ -51,8 +51,8 @@ describe('jobs', () => {
     await expectJobToFinish(home);
   });
 
-  test("and the interactive agent's", async () => {
-    const { home } = await withModel([bash(`touch f; ${SLOW}`), 'Left running.']);
+  test.each(['touch f; ', ''])("and the interactive agent's, after %j", async (change) => {
+    const { home } = await withModel([bash(change + SLOW), 'Left running.']);
     const terminal = openTerminal(home, ['--yes']);
     await terminal.see('custom/mock');
     terminal.type('go\r');

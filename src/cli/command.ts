@@ -1,6 +1,7 @@
 import { type CommandOutcome, type CommandRequest, passCommand } from '../gate/command.ts';
 import type { Gate, Preview } from '../gate/types.ts';
 import { EXIT, NotRunError } from '../system/errors.ts';
+import { count } from '../system/text.ts';
 import { tally } from '../terminal/files.ts';
 import { writeJson } from '../terminal/json.ts';
 import { indented } from '../terminal/proposal.ts';
@@ -36,8 +37,10 @@ export async function runReviewed(
     { ...request, onOutput, dryRun: flags.dryRun, background: flags.background ? 0 : undefined },
     signal,
   );
-  if (outcome.ran && outcome.changes.length)
-    say(colors.dim(`  ${tally(outcome.changes)}. \`tiller undo\` takes that back.`));
+  if (outcome.ran && outcome.changes.length) {
+    const reach = outcome.unsaved ? `can't restore ${count(outcome.unsaved, 'file')} of those` : 'takes that back';
+    say(colors.dim(`  ${tally(outcome.changes)}. \`tiller undo\` ${reach}.`));
+  }
   if (outcome.ran && outcome.contained && outcome.status)
     notice('  It ran in a sandbox with no network, where only the workspace, less .git/config and hooks, is writable.');
   if (outcome.ran && outcome.job)
@@ -51,8 +54,5 @@ export function statusOf(outcome: CommandOutcome): number {
   if (outcome.ran) return outcome.status;
   if (outcome.why === 'dry-run') return EXIT.done;
   if (outcome.why === 'declined') throw new NotRunError('Not run.');
-  throw new NotRunError(
-    outcome.message,
-    outcome.why === 'unapproved' ? 'Run it on a terminal, or pass --yes.' : undefined,
-  );
+  throw new NotRunError(outcome.message, outcome.hint);
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { resolveEndpoint } from '../config/endpoint.ts';
+import { choosing, resolveEndpoint } from '../config/endpoint.ts';
 import { loadSettings, type Settings } from '../config/settings.ts';
 import type { Claim } from '../config/trust.ts';
 import { createSecrets, maskKeys, type Secrets } from '../gate/secrets.ts';
@@ -89,8 +89,14 @@ export async function openSettings(invocation: Invocation): Promise<Settings> {
   return settings;
 }
 
-export function connect({ flags, signal }: Invocation, settings: Settings): Promise<Model> {
-  return openModel(resolveEndpoint(settings.layers), terminalHost(flags.yes ?? false, signal), signal);
+/** The model of the settings, unless another is named. */
+export function connect(
+  { flags, signal }: Pick<Invocation, 'flags' | 'signal'>,
+  { layers }: Settings,
+  model?: string,
+): Promise<Model> {
+  const endpoint = resolveEndpoint(model ? choosing(layers, model) : layers);
+  return openModel(endpoint, terminalHost(flags.yes ?? false, signal), signal);
 }
 
 export function openUndoStore(

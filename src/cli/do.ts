@@ -1,17 +1,15 @@
 import { resultLimit } from '../agent/calls.ts';
 import { tellOfJobs } from '../agent/news.ts';
-import { resolveEndpoint } from '../config/endpoint.ts';
 import type { Settings } from '../config/settings.ts';
 import { type CommandOutcome, describeOutcome, propose } from '../gate/command.ts';
 import type { Gate } from '../gate/types.ts';
 import { toolResult } from '../model/history.ts';
-import { openModel } from '../model/open.ts';
 import { newCallId, type ToolCall } from '../model/types.ts';
 import { clip } from '../shell/output.ts';
 import { EXIT, NotRunError, UsageError } from '../system/errors.ts';
 import { attached } from '../system/text.ts';
 import { terminalApprover } from '../terminal/approver.ts';
-import { canAsk, confirm, terminalHost } from '../terminal/host.ts';
+import { canAsk, confirm } from '../terminal/host.ts';
 import { showAsJson } from '../terminal/json.ts';
 import { exactText } from '../terminal/safe.ts';
 import { clearStatus, notice, showStatus } from '../terminal/status.ts';
@@ -48,7 +46,6 @@ async function openTranslator(
   gate: Gate,
   input?: Buffer,
 ): Promise<Translator> {
-  const { flags, signal } = invocation;
   const {
     retries,
     system_prompt: custom,
@@ -60,11 +57,7 @@ async function openTranslator(
   const descriptions = await allDescriptions(gate.cwd);
   const model = await connect(invocation, settings);
   // A model named on the command line is the only one asked.
-  const fast =
-    fast_model &&
-    !flags.model &&
-    resolveEndpoint([...settings.layers, { origin: 'flags', global: { model: fast_model } }]);
-  const fastModel = fast ? await openModel(fast, terminalHost(flags.yes ?? false, signal), signal) : undefined;
+  const fastModel = fast_model && !invocation.flags.model ? await connect(invocation, settings, fast_model) : undefined;
   const sampling = { retries, custom, temperature, maxTokens };
   return {
     model,

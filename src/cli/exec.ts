@@ -1,5 +1,6 @@
 import { describeOutcome } from '../gate/command.ts';
 import { commandEnvironment } from '../shell/environment.ts';
+import { UsageError } from '../system/errors.ts';
 import { shellQuote } from '../system/text.ts';
 import { terminalApprover } from '../terminal/approver.ts';
 import { writeJson } from '../terminal/json.ts';
@@ -12,6 +13,7 @@ export default async function exec(invocation: Invocation<{ dryRun?: boolean }>)
   const { words, flags, cwd } = invocation;
   // Several words have been through the user's shell already, and must not be split or expanded again.
   const command = words.length === 1 ? (words[0] as string) : words.map(shellQuote).join(' ');
+  if (!command.trim()) throw new UsageError('There is no command.', "Try: tiller exec -- 'rm -r build'");
   const gate = openGate(invocation, await openSettings(invocation), terminalApprover(cwd, true));
   // No model wrote this command, so it has the user's keys like any other of theirs.
   gate.env = commandEnvironment({ variables: [], values: [] });

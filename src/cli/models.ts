@@ -1,4 +1,4 @@
-import { providersOf, resolveEndpoint, select } from '../config/endpoint.ts';
+import { choosing, providersOf, resolveEndpoint, select } from '../config/endpoint.ts';
 import { findVariable, type Layer } from '../config/layers.ts';
 import { CUSTOM } from '../config/providers.ts';
 import { priceIn, searchCatalogue } from '../model/catalogue.ts';
@@ -16,8 +16,6 @@ interface Row {
   contextTokens?: number;
   price?: Price;
 }
-
-const choosing = (layers: Layer[], model: string): Layer[] => [...layers, { origin: 'flags', global: { model } }];
 
 /** The providers that the user has set up in any way. No other is contacted. */
 function reachable(layers: Layer[]): string[] {

@@ -84,6 +84,12 @@ export function select(layers: Layer[]): Selection {
   return selection;
 }
 
+/** The layers, with a model that is chosen after them all. */
+export const choosing = (layers: Layer[], model: string): Layer[] => [
+  ...layers,
+  { origin: 'flags', global: { model } },
+];
+
 function firstWithKey(layers: Layer[]): string {
   const usable = ([, { keyVariables, model }]: [string, Provider]): boolean =>
     model !== undefined && keyVariables.some((variable) => findVariable(layers, variable));

@@ -3,20 +3,22 @@ import { matchingRule } from '../review/rules.ts';
 import type { Review } from '../review/types.ts';
 import { protections } from '../shell/probe.ts';
 import { containedSandbox } from '../shell/sandbox.ts';
-import { displayPath, listPaths } from '../system/paths.ts';
-import type { PathChange } from '../undo/difference.ts';
+import { displayPath } from '../system/paths.ts';
+import { hasContent } from '../undo/entry.ts';
 import { isVast } from '../undo/store.ts';
-import { type FileChange, summarize } from '../undo/summary.ts';
+import { summarize } from '../undo/summary.ts';
 import { type Survey, survey } from '../undo/survey.ts';
 import { assess } from './assess.ts';
+import { backUp } from './back-up.ts';
 import type { CommandOutcome, CommandRequest } from './command.ts';
-import { backUp, beyondUndo, coverageOf, scopeOf } from './coverage.ts';
+import { beyondUndo, coverageOf, scopeOf } from './coverage.ts';
 import { decide, notRun, willAsk } from './decide.ts';
 import { execute } from './execute.ts';
 import { predict } from './predict.ts';
 import { diskProbe } from './probe.ts';
 import { recorded } from './record.ts';
 import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
+import { surprise } from './surprise.ts';
 import { targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
 
@@ -55,27 +57,6 @@ function secretFiles(review: Review): string[] {
   return effects.flatMap(targetsOf).flatMap((path) => [path, diskProbe.realpath(path) ?? path]);
 }
 
-/** How the real run departed from a preview that was sure of itself. */
-function surprise(gate: Gate, preview: Preview, paths: PathChange[], files: FileChange[]): string | undefined {
-  if (preview.doubt) return undefined;
-  const touched = new Set(paths.map(({ path }) => path));
-  const outsideGit = (path: string): boolean => !path.includes('/.git/');
-  const extra = paths.filter(({ unexpected }) => unexpected).map(({ path }) => path);
-  const foreseen = new Set(preview.files.flatMap(({ path, from }) => [path, from]));
-  const rehearsed = preview.how === 'rehearsed';
-  const more = (rehearsed ? files.map(({ path }) => path).filter((path) => !foreseen.has(path)) : extra).filter(
-    outsideGit,
-  );
-  const fewer = rehearsed
-    ? preview.files.map(({ path }) => path).filter((path) => !touched.has(path) && outsideGit(path))
-    : [];
-  const notes = [
-    more.length && `it also changed ${listPaths(gate.cwd, more)}`,
-    fewer.length && `it did not change ${listPaths(gate.cwd, fewer)}`,
-  ].filter(Boolean);
-  return notes.length ? `The real run differed from its preview: ${notes.join('; ')}.` : undefined;
-}
-
 async function runRecorded(
   gate: Gate,
   request: CommandRequest,
@@ -111,7 +92,9 @@ async function runRecorded(
   if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");
   const departure = value.stopped || value.job ? undefined : surprise(gate, preview, paths, changes);
   if (departure) gate.approver.warn?.(departure);
-  return { ran: true, command, ...value, changes, contained };
+  const lost = new Set(changes.flatMap(({ kind, path, note }) => (kind === 'renamed' || note ? [] : path)));
+  const unsaved = paths.filter(({ path, before }) => before && hasContent(before) && !before.hash && lost.has(path));
+  return { ran: true, command, ...value, changes, unsaved: unsaved.length, contained };
 }
 
 /** Returns the user's own version of the command, if they chose to edit it. With `needsPerson`, no mode approves it. */
@@ -156,7 +139,7 @@ export async function passChange(
         : coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
   });
   if (answer.choice === 'edit') return answer.command;
-  if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason);
+  if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason, needsPerson);
   if (answer.choice === 'always') {
     if (answer.scope === 'project') await gate.saveRules(proposal.rules);
     gate.rules.allow.push(...proposal.rules);

@@ -20,6 +20,8 @@ export interface Ran extends RunResult {
   /** What really ran, which the user may have edited. */
   command: string;
   changes: FileChange[];
+  /** How many of the changed files had a content that was too large to save. */
+  unsaved?: number;
   contained?: boolean;
 }
 

@@ -1,9 +1,4 @@
-import { constants, copyFileSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
 import type { Part, Review } from '../review/types.ts';
-import { errorCode } from '../system/errors.ts';
-import { makePrivateFolder } from '../system/files.ts';
-import { stateFolder } from '../system/folders.ts';
 import { isInside, listPaths } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
 import { CLOSED, isFolder } from '../undo/entry.ts';
@@ -93,17 +88,4 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
     uncovered: uncovered.filter((phrase) => typeof phrase === 'string'),
     atRisk: rewritten.map(({ path }) => path).filter((path) => large.has(path) || !isWatched(path)),
   };
-}
-
-/** Copies a file to an unused name beside it, or, where that is not allowed, in the state folder. */
-export function backUp(path: string, stem = path, number = 0): string {
-  const copy = `${stem}.bak${number || ''}`;
-  try {
-    copyFileSync(path, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-    return copy;
-  } catch (error) {
-    if (errorCode(error) === 'EEXIST') return backUp(path, stem, number + 1);
-    if (errorCode(error) !== 'EACCES' || stem !== path || !statSync(path).isFile()) throw error;
-    return backUp(path, join(makePrivateFolder(join(stateFolder(), 'backups')), basename(path)));
-  }
 }

@@ -21,11 +21,18 @@ export async function decide(
 }
 
 /** Why an action that `decide` did not approve was not run. `reason` says what it would do. */
-export function notRun(gate: Gate, answer: Answer | { choice: 'unapproved' }, reason: string): NotRun {
+export function notRun(
+  gate: Gate,
+  answer: Answer | { choice: 'unapproved' },
+  reason: string,
+  needsPerson = false,
+): NotRun {
   if (answer.choice === 'revise') return { ran: false, why: 'revise', message: answer.instruction };
   if (answer.choice !== 'unapproved') return { ran: false, why: 'declined', message: 'Not run: the user declined.' };
   const obstacle = gate.mode === 'auto' ? '--auto runs only what is proved harmless' : 'there is no terminal to ask on';
-  return { ran: false, why: 'unapproved', message: `Not run: it needs approval (${reason}), and ${obstacle}.` };
+  const way = gate.mode === 'auto' ? 'Run it on a terminal without --auto' : 'Run it on a terminal';
+  const hint = needsPerson ? `${way}: --yes does not cover it.` : `${way}, or pass --yes.`;
+  return { ran: false, why: 'unapproved', message: `Not run: it needs approval (${reason}), and ${obstacle}.`, hint };
 }
 
 export function describeRefusal({ why, message }: NotRun): string {

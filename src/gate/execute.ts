@@ -81,8 +81,8 @@ export function execute(
     !setting.sandbox &&
     review.parts.some((part) => FULL_SCREEN.test(part.program ?? ''));
   const attach = wantsScreen && process.stdout.isTTY ? 'screen' : watched ? 'input' : 'none';
-  // Being ready to become a job costs a process, which the agent's quick reads are spared.
-  const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask && (watched || changes));
+  // Being ready to become a job costs a process, which is spared where no one can press Ctrl+Z.
+  const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask);
   const masking = (): Masking => ({ secrets: gate.secrets.values(), standIn: MASK });
   return runCommand(each ? batchScript(command, watched && !!process.stderr.isTTY) : command, {
     cwd: gate.cwd,

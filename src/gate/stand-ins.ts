@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { makeScratchFolder } from '../system/scratch.ts';
 import { diskProbe } from './probe.ts';
 
 let folder: string | undefined;
@@ -13,7 +13,7 @@ const copies = new Map<string, string>();
 export function standIns(masked: [path: string, text: string][]): string[] {
   return masked.flatMap(([path, text]) => {
     if (!folder) {
-      const made = mkdtempSync(join(tmpdir(), 'tiller-'));
+      const made = makeScratchFolder();
       process.on('exit', () => rmSync(made, { recursive: true, force: true }));
       folder = made;
     }

@@ -131,4 +131,6 @@ export interface NotRun {
   preview?: Preview;
   /** A sentence for the user or the model; with `revise`, the user's own words. */
   message: string;
+  /** What the user can do about it. */
+  hint?: string;
 }

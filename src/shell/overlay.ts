@@ -1,11 +1,12 @@
 import { spawn, spawnSync } from 'node:child_process';
-import { chmodSync, closeSync, mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, closeSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
 import { isInside } from '../system/paths.ts';
+import { makeScratchFolder } from '../system/scratch.ts';
 import { bashPath, type Environment } from './environment.ts';
 import { Output } from './output.ts';
 import { fileHolding } from './pipes.ts';
@@ -71,7 +72,7 @@ export async function onOverlay<T>(
   inspect: (run: OverlayRun) => T,
 ): Promise<T | string> {
   const { workspace, env, input, timeoutMs, signal } = options;
-  const scratch = mkdtempSync(join(isInside(workspace, tmpdir()) ? '/dev/shm' : tmpdir(), 'tiller-'));
+  const scratch = makeScratchFolder(isInside(workspace, tmpdir()) ? '/dev/shm' : tmpdir());
   for (const name of ['upper', 'work', 'merged']) mkdirSync(join(scratch, name));
   chmodSync(join(scratch, 'upper'), statSync(workspace).mode);
   const { argv, filter } = overlaySandbox(options, scratch);

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { constants, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { constants, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { inScratchFolder } from '../system/scratch.ts';
 
 export interface Pipe {
   read: number;
@@ -10,15 +10,6 @@ export interface Pipe {
 
 const BATCH = 16;
 const spare: Pipe[] = [];
-
-function inScratchFolder<T>(action: (folder: string) => T): T {
-  const folder = mkdtempSync(join(tmpdir(), 'tiller-'));
-  try {
-    return action(folder);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
 
 /** A descriptor that reads `bytes`, from a file with no name. */
 export function fileHolding(bytes: Uint8Array): number {

@@ -1,8 +1,9 @@
-import { mkdtempSync, readlinkSync, rmSync, statSync } from 'node:fs';
-import { release, tmpdir } from 'node:os';
+import { readlinkSync, rmSync, statSync } from 'node:fs';
+import { release } from 'node:os';
 import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { cacheFolder } from '../system/folders.ts';
+import { makeScratchFolder } from '../system/scratch.ts';
 import { findProgram } from './environment.ts';
 import type { OverlayMethod } from './overlay.ts';
 import { runCommand } from './run.ts';
@@ -21,7 +22,7 @@ const NAMESPACES =
   'It needs user namespaces. On Ubuntu 24.04, give /usr/bin/bwrap an AppArmor profile with `userns,`; in Docker, allow them in the seccomp profile.';
 
 async function tryOut(signal: AbortSignal): Promise<Protections> {
-  const cwd = mkdtempSync(join(tmpdir(), 'tiller-'));
+  const cwd = makeScratchFolder();
   const common = { cwd, env: { PATH: process.env.PATH }, signal };
   try {
     const { status, output } = await runCommand('true', {

@@ -19,7 +19,12 @@ const LOOKS: Record<Kind, [sign: string, color: 'red' | 'yellow' | 'green' | 'cy
 };
 const KINDS = Object.keys(LOOKS) as Kind[];
 
-export const isGitInternal = ({ path }: FileChange): boolean => /[\\/]\.git[\\/]/.test(path);
+/** Git's own records, which are counted rather than listed. Its hooks and settings can run programs, so they are shown. */
+export function isGitInternal({ path }: FileChange): boolean {
+  return /[\\/]\.git[\\/](?!config$|hooks[\\/][^.]+$)/.test(path);
+}
+
+export const gitRecordsLine = (paths: number): string => `and git's own records (${count(paths, 'path')} in .git)`;
 
 /** Without the folders that come and go only because the files in them are renamed. */
 function essential(files: FileChange[]): FileChange[] {
@@ -57,12 +62,8 @@ export function fileLine({ kind, path, from, folder, note }: FileChange, cwd: st
 }
 
 export function byImportance(files: FileChange[]): FileChange[] {
-  const rank = (file: FileChange): number =>
-    (isGitInternal(file) ? 100 : 0) + KINDS.indexOf(file.kind) * 2 + Number(file.folder);
-  return files
-    .map((file) => [rank(file), file] as const)
-    .sort(([a], [b]) => a - b)
-    .map(([, file]) => file);
+  const rank = (file: FileChange): number => KINDS.indexOf(file.kind) * 2 + Number(file.folder);
+  return files.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** The first `most` files, a line each. `how` says how to see the rest. */

@@ -13,7 +13,11 @@ async function sit(replies, { args = [], files, env, ...size } = {}) {
   const send = async (text, wanted, times) => {
     terminal.type(`${text}\r`);
     await terminal.see(wanted, times);
-    await until(() => !terminal.text().includes('Esc interrupts') || terminal.text().includes('[y]es'));
+    // Until the prompt is back, the terminal would turn the next Enter into a plain new line.
+    await until(() => {
+      const shown = terminal.text();
+      return /\[y\]es.*$/.test(shown) || (/custom\/.*$/.test(shown) && !shown.includes('Esc interrupts'));
+    });
   };
   return { home, model, terminal, send, last: () => model.messages().at(-1).content };
 }
@@ -38,6 +42,7 @@ test('a scripted model mends a failing test, and /undo restores it and tells the
   await terminal.see('Mended.');
   expect(home.read('log')).toBe('PASS\n');
   await send('/diff', '+PASS');
+  await send('/undo last', 'no change "last"');
   await send('/undo', 'Restored 2 files');
   expect([home.read('sum.js'), home.exists('log')]).toEqual([files['sum.js'], false]);
   await send('and now?', 'Seen.');

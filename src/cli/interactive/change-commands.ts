@@ -1,6 +1,7 @@
 import { resultLimit } from '../../agent/calls.ts';
 import { tell } from '../../agent/news.ts';
 import { describeOutcome } from '../../gate/command.ts';
+import { UsageError } from '../../system/errors.ts';
 import { listPaths } from '../../system/paths.ts';
 import { detailLines } from '../../terminal/diff.ts';
 import { changeHeading } from '../../terminal/files.ts';
@@ -25,7 +26,7 @@ export async function reverseTurn(
 ): Promise<void> {
   const { gate } = chat;
   await recoverStore(gate.undo);
-  const id = /\d+/.exec(argument)?.[0];
+  const id = argument.replace('--keep-edits', '').trim().replace(/^#/, '') || undefined;
   const options = {
     cwd: gate.cwd,
     id,
@@ -56,6 +57,7 @@ export function showDiff({ gate }: Chat, id: string): void {
 /** `!command`: the user's own, through the gate, with its output passed on to the model. */
 export async function runOwn(chat: Chat, command: string, signal: AbortSignal): Promise<void> {
   const { gate, invocation, agent } = chat;
+  if (!command) throw new UsageError('There is no command after the !.', 'Try: !git status');
   gate.changeSet = undefined;
   const request = { command, revisable: false, watched: true };
   const outcome = await withTerminal(async () => {

@@ -37,6 +37,7 @@ export function agentFor(
 export function switchSession(chat: Chat, session: Session): void {
   chat.session.close();
   chat.session = session;
+  chat.gate.editsAllowed = false;
   chat.agent = agentFor(chat, chat.agent.model);
 }
 

@@ -1,14 +1,12 @@
 import { fixedTokens, usedTokens } from '../../agent/size.ts';
-import { resolveEndpoint } from '../../config/endpoint.ts';
 import { MODES, type Mode } from '../../gate/types.ts';
-import { openModel } from '../../model/open.ts';
 import { UsageError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { usageLine } from '../../terminal/cost.ts';
-import { terminalHost } from '../../terminal/host.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { clearStatus, say, showStatus } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
+import { connect } from '../context.ts';
 import { agentFor, type Chat } from './chat.ts';
 import { chooseSession, exportTo, fork, startAfresh } from './session-commands.ts';
 
@@ -41,11 +39,8 @@ function help({ prompts }: Chat): void {
 
 async function changeModel(chat: Chat, model: string, signal: AbortSignal): Promise<void> {
   if (model) {
-    const endpoint = resolveEndpoint([...chat.settings.layers, { origin: 'flags', global: { model } }]);
-    chat.agent = {
-      ...agentFor(chat, await openModel(endpoint, terminalHost(chat.gate.mode === 'yes', signal), signal)),
-      seen: chat.agent.seen,
-    };
+    const opened = await connect({ flags: { yes: chat.gate.mode === 'yes' }, signal }, chat.settings, model);
+    chat.agent = { ...agentFor(chat, opened), seen: chat.agent.seen };
   }
   say(
     `The model is ${exactLine(chat.agent.model.id)}.${model ? '' : ' /model provider/name changes it, and `tiller models` lists them.'}`,

@@ -30,6 +30,7 @@ export async function chooseSession(chat: Chat, name: string): Promise<void> {
   const chosen = name || sessions[(await chat.prompt.pick('Sessions', labels)) ?? -1]?.name;
   if (!chosen || chosen === chat.session.name) return;
   switchSession(chat, openNamed(chat.store, chosen));
+  if (!chat.session.messages.length) say(`Started a fresh session, "${exactLine(chat.session.name)}".`);
   await recap(chat);
 }
 

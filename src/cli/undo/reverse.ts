@@ -1,7 +1,7 @@
 import { NotRunError, TillerError } from '../../system/errors.ts';
 import { listPaths } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
-import { changeHeading, fileLines, isGitInternal } from '../../terminal/files.ts';
+import { changeHeading, fileLines, gitRecordsLine, isGitInternal } from '../../terminal/files.ts';
 import { canAsk } from '../../terminal/host.ts';
 import { indented } from '../../terminal/proposal.ts';
 import { exactLine } from '../../terminal/safe.ts';
@@ -10,6 +10,7 @@ import { allChanges, type Change } from '../../undo/changes.ts';
 import { restore } from '../../undo/restore.ts';
 import { planRestore, type RestorePlan } from '../../undo/steps.ts';
 import type { UndoStore } from '../../undo/store.ts';
+import type { FileChange } from '../../undo/summary.ts';
 import { changeById, filesOf } from './find.ts';
 
 export type Direction = 'undo' | 'redo';
@@ -62,7 +63,7 @@ function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction
     say("  Not named by the preview, so perhaps someone else's edits at the same time:");
     say(indented(fileLines(unnamed, cwd, LISTED, `tiller changes ${change.id}`)));
   }
-  if (files.length < all.length) say(`    and git's own records (${count(all.length - files.length, 'path')} in .git)`);
+  if (files.length < all.length) say(`    ${gitRecordsLine(all.length - files.length)}`);
   if (plan.unsaved.length)
     notice(`  Left as they are, since their content was not saved: ${pathList(cwd, plan.unsaved)}.`);
   if (change.uncovered.length) notice(`  Not covered: ${change.uncovered.join('; ')}.`);
@@ -85,7 +86,14 @@ async function confirmPlan(
   return key === 'o' ? unnamed : [];
 }
 
-/** Shows what an undo or a redo will do, asks, and does it. Returns the paths restored. */
+function restored(all: FileChange[]): string {
+  const own = all.filter((file) => !isGitInternal(file));
+  if (all.length && !own.length) return "git's own records";
+  const files = own.filter((file) => !file.folder).length;
+  return files || !own.length ? count(files, 'file') : count(own.length, 'folder');
+}
+
+/** Shows what an undo or a redo will do, asks, and does it. Returns the paths that it restored, or would. */
 export async function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<string[]> {
   const { cwd } = options;
   const change = pick(store, direction, options.id);
@@ -94,11 +102,9 @@ export async function reverse(store: UndoStore, direction: Direction, options: R
   refuseConflicts(plan, direction, cwd);
   showPlan(store, change, plan, direction, cwd);
   if (edited.length) notice(`  Kept, with their later changes: ${pathList(cwd, edited)}.`);
-  if (options.dryRun) return [];
+  if (options.dryRun) return plan.steps.map(({ path }) => path);
   const done = await restore(store, change, [...edited, ...(await confirmPlan(change, plan, options))]);
   refuseConflicts(done, direction, cwd);
-  const files = filesOf(store, done.steps);
-  const plain = files.filter((file) => !file.folder).length;
-  say(`  Restored ${plain || !files.length ? count(plain, 'file') : count(files.length, 'folder')}.`);
+  say(`  Restored ${restored(filesOf(store, done.steps))}.`);
   return done.steps.map(({ path }) => path);
 }

@@ -13,7 +13,7 @@ export async function runReverse(invocation: ReverseInvocation, direction: Direc
   // Someone who runs a killed undo again wants that one finished, not the change before it undone as well.
   if (await recoverStore(store)) return EXIT.done;
   const paths = await reverse(store, direction, { ...flags, id: words[0], cwd, signal });
-  if (flags.json) writeJson({ type: direction, paths });
+  if (flags.json) writeJson({ type: direction, paths, dryRun: flags.dryRun });
   return EXIT.done;
 }
 
