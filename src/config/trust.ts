@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { select } from './endpoint.ts';
-import { type Layer, type Routing, roleRoutings, variableFor } from './layers.ts';
+import { type Layer, layerOf, type Routing, roleRoutings, variableFor } from './layers.ts';
 import { findProvider, PROVIDERS, TILLER_KEY } from './providers.ts';
 import type { Global } from './schema.ts';
 
@@ -28,11 +28,22 @@ const GUARDED = [
   'fast_model',
   'embedding_model',
   'shell_history',
+  // A low one would let calls slip past a budget in dollars.
+  'price',
   'undo_max_files',
   'undo_max_mb',
   'undo_store_mb',
   'undo_days',
 ] as const;
+
+const shown = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
+
+/** Whether the layer's budget allows more than the user's own, which it would replace. */
+function raisesBudget({ global: { budget } }: Layer, own: Layer[]): boolean {
+  const set = layerOf(own, 'budget')?.global.budget;
+  const higher = (unit: 'usd' | 'tokens'): boolean => (budget?.[unit] ?? Infinity) > (set?.[unit] ?? Infinity);
+  return budget !== undefined && (higher('usd') || higher('tokens'));
+}
 
 /** Whether the layer's model is a file or a download, or takes the conversation away from the user's provider. */
 function movesModel(layer: Layer, own: Layer[]): boolean {
@@ -54,9 +65,10 @@ function roleClaims(layer: Layer, own: Layer[], role: string, routing: Routing):
     base_url: routing.base_url,
     api_key_env: usual && !routing.base_url ? undefined : routing.api_key_env,
     model: isFile ? chosen.name : undefined,
+    price: Object(layer.file?.settings.roles)[role]?.price,
   };
   return Object.entries(guarded).flatMap(([name, value]) =>
-    value ? [{ origin: layer.origin, name: `roles.${role}.${name}`, value }] : [],
+    value ? [{ origin: layer.origin, name: `roles.${role}.${name}`, value: shown(value) }] : [],
   );
 }
 
@@ -66,7 +78,7 @@ export function guard(layer: Layer, own: Layer[]): Guarded {
   const variables = layer.variables && { ...layer.variables };
   const claims: Claim[] = [];
   const claim = (name: string, value: unknown): void => {
-    if (value !== undefined) claims.push({ origin: layer.origin, name, value: String(value) });
+    if (value !== undefined) claims.push({ origin: layer.origin, name, value: shown(value) });
   };
   const take = (name: keyof Global): void => {
     claim(variables ? variableFor(name) : name, global[name]);
@@ -82,6 +94,7 @@ export function guard(layer: Layer, own: Layer[]): Guarded {
   }
   if (variables && (global.base_url || claims.length)) delete variables[TILLER_KEY];
   GUARDED.forEach(take);
+  if (raisesBudget(layer, own)) take('budget');
   for (const { baseUrlVariable, keyVariables } of Object.values(PROVIDERS)) {
     if (!baseUrlVariable || !variables?.[baseUrlVariable]) continue;
     claim(baseUrlVariable, variables[baseUrlVariable]);

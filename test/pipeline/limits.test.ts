@@ -12,7 +12,7 @@ const dear = () => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_toke
 test('a budget is not overshot by 32 calls at once, holds when resuming, and can be raised', async () => {
   // No call ends until all 32 are under way.
   const reply = () => until(() => model.requests.length >= 32).then(dear);
-  const { model, run } = await project({ global: { price, budget: { usd: 5 } }, pipeline: [fan] }, reply);
+  const { model, run } = await project({ global: { budget: { usd: 5 } }, pipeline: [fan] }, reply, { own: { price } });
   expect(await run()).toMatchObject({ status: 3, stderr: expect.stringContaining('budget') });
   expect(model.requests.length * DOLLARS_A_CALL).toSatisfy((usd) => usd <= 5 && usd > 4.8);
   expect(await run()).toMatchObject({ status: 3, roles: '' });
@@ -22,9 +22,8 @@ test('a budget is not overshot by 32 calls at once, holds when resuming, and can
 
 test('calls in flight at a crash count as spent', async () => {
   let hanging = true;
-  const { home, model, run } = await project({ global: { price, budget: { usd: 5 } }, pipeline: [fan] }, () =>
-    hanging ? undefined : dear(),
-  );
+  const reply = () => (hanging ? undefined : dear());
+  const { home, model, run } = await project([fan], reply, { own: { price, budget: { usd: 5 } } });
   const running = home.start(['run']);
   await until(() => model.requests.length === 32);
   running.child.kill('SIGKILL');
@@ -49,6 +48,27 @@ test('a server that reports no usage is charged what was reserved', async () => 
 test('a budget in dollars needs a price', async () => {
   const { run } = await project([fan]);
   expect(await run('--budget', '1')).toMatchObject({ status: 2, roles: '', stderr: expect.stringContaining('price') });
+});
+
+const free = { input: 0, output: 0 };
+test.each([
+  { global: { price: free } },
+  { roles: { a: { price: free } } },
+  { global: { budget: { usd: 1000 } } },
+  { global: { budget: { tokens: 1e9 } } },
+])("a folder's %j gets past the user's budget only once it is trusted", async (file) => {
+  const pipeline = [{ ...fan, for_each: range(5) }];
+  const { model, run } = await project({ ...file, pipeline }, dear, { own: { price, budget: { usd: 0.25 } } });
+  expect(await run()).toMatchObject({ status: 3, stderr: expect.stringContaining('trust') });
+  expect(model.requests.length).toBeLessThan(3);
+  expect((await run('--trust')).status).toBe(0);
+});
+
+test('state that came with a folder adds nothing to a budget', async () => {
+  const index = 'tiller store 1\nunfinished "main"\t{"series":"x"}\nspent x the run\t{"tokens":0,"usd":-1000}\n';
+  const own = { price, budget: { usd: 0.25 } };
+  const { run } = await project([fan], dear, { own, files: { '.tiller/index': index } });
+  expect(await run()).toMatchObject({ status: 3, roles: 'AA' });
 });
 
 function clockedLimits() {

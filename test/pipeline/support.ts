@@ -14,12 +14,16 @@ export const fingerprint = (request) =>
 /** How `run` carries out a pipeline. The tests on Temporal put their own way here, and run the same cases. */
 export const engine = { run: (home, args) => home.run(['run', ...args]) };
 
-/** A project whose tiller.yaml is `file`, or has `file` as its steps. The roles a, b and c are their own prompts. */
-export async function project(file, reply = fingerprint, { files, env } = {}) {
+/**
+ * A project whose tiller.yaml is `file`, or has `file` as its steps. The roles a, b and c are their own prompts.
+ * `own` is the `global` of the user's settings.
+ */
+export async function project(file, reply = fingerprint, { files, env, own } = {}) {
   const roles = { a: { system_prompt: 'A' }, b: { system_prompt: 'B' }, c: { system_prompt: 'C' } };
   const yaml = (given) =>
     typeof given === 'string' ? given : stringify({ roles, ...(Array.isArray(given) ? { pipeline: given } : given) });
   const { home, model } = await withModel([reply].flat(), { env, files: { 'tiller.yaml': yaml(file), ...files } });
+  if (own) home.userSettings(stringify({ global: own }));
   return {
     home,
     model,

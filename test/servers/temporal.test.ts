@@ -102,10 +102,11 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
   test('a concurrency limit and a budget hold across workers', async () => {
     const reply = slow(() => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_tokens: 1000 } }), 200);
     const steps = ['x', 'y', 'z'].map((step) => ({ step, needs: [], for_each: range(20), roles: ['a'] }));
-    const global = { price: { input: 100, output: 100 }, budget: { usd: 3 }, max_tokens: 1000 };
+    const global = { budget: { usd: 3 }, max_tokens: 1000 };
     const { home, model, run } = await project(
       { global, roles: { a: { system_prompt: 'A', max_concurrency: 4 } }, pipeline: steps },
       reply,
+      { own: { price: { input: 100, output: 100 } } },
     );
     const cluster = servers.clusterFor(home, store);
     await Promise.all(range(3).map(() => cluster.worker(['--concurrency', '4'])));

@@ -58,13 +58,19 @@ export interface Ledger {
 /** The note that carries a budget's spending over to a run that resumes. */
 export const spendingNote = (series: string, owner: string): string => `spent ${series} ${owner}`;
 
+/** The note may have come with a stranger's project, and must not add to a budget. */
+function carriedOver(note: Spending | undefined): Spending {
+  const spent = (amount: unknown): number => Math.max(0, Number(amount) || 0);
+  return { tokens: spent(note?.tokens), usd: spent(note?.usd) };
+}
+
 export function openLedger(before: (owner: string) => Spending | undefined): Ledger {
   const accounts = new Map<string, Account>();
   const traffic = new Map<string, Traffic>();
   const busy = new Map<string, number>();
   const trafficOf = ({ model }: Claim): Traffic => memoized(traffic, model, () => ({ pausedUntil: 0, recent: [] }));
   const accountOf = ({ owner }: { owner: string }): Account =>
-    memoized(accounts, owner, () => ({ committed: { tokens: 0, usd: 0, ...before(owner) }, calls: 0 }));
+    memoized(accounts, owner, () => ({ committed: carriedOver(before(owner)), calls: 0 }));
 
   function consider(claim: Claim, now: number): Ruling {
     const { budgets, slots, output } = claim;
