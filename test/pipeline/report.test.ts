@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../src/shell/environment.ts';
+import { markdownToHtml } from '../../src/system/html.ts';
 import { jsonLines, scratch } from '../support/home.ts';
 import { serve } from '../support/server.ts';
 import { fence, project, range, systemOf } from './support.ts';
@@ -17,13 +18,10 @@ async function inBrowser(url) {
 }
 
 test('any past run is reported, with its inputs, outputs, failures and cost', async () => {
-  const file = {
-    global: { price: { input: 1e4, output: 1e4 } },
-    pipeline: [{ step: 's', roles: ['a', 'b'], parallel: true, prompt: 'Ask.' }],
-  };
-  const { home, run } = await project(file, (request) =>
-    systemOf(request) === 'A' ? '# 标题\n\nSaid.' : { status: 400, body: { error: 'Broken.' } },
-  );
+  const steps = [{ step: 's', roles: ['a', 'b'], parallel: true, prompt: 'Ask.' }];
+  const reply = (request) =>
+    systemOf(request) === 'A' ? '# 标题\n\nSaid.' : { status: 400, body: { error: 'Broken.' } };
+  const { home, run } = await project(steps, reply, { own: { price: { input: 1e4, output: 1e4 } } });
   await run();
   await run();
   const [first] = jsonLines((await home.run(['report', '--list', '--json'])).stdout);
@@ -35,6 +33,11 @@ test('any past run is reported, with its inputs, outputs, failures and cost', as
   });
   await home.run(['report', '--output', 'latest.md']);
   expect(home.read('latest.md')).toMatch(/## Summaries.*Said.*## Problems.*Broken.*up to date/s);
+});
+
+test('Markdown that would take many seconds to parse is shown as plain text', () => {
+  expect(markdownToHtml('>a\nb\n'.repeat(39_000))).toMatch(/^<pre>&gt;a\nb/);
+  expect(markdownToHtml('**Bold**')).toContain('<strong>');
 });
 
 test.skipIf(!chromium)(

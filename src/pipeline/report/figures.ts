@@ -1,6 +1,6 @@
+import { type Html, html } from '../../system/html.ts';
 import { formatNumber } from '../../system/text.ts';
 import { memoized } from '../task/site.ts';
-import { type Html, html } from './markup.ts';
 import { type RunReport, type StepReport, taskTitle } from './run.ts';
 import { formatTime, statusWord } from './totals.ts';
 

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
+import { Html, html, markdownLineToHtml, markdownToHtml } from '../../system/html.ts';
 import { count, formatNumber } from '../../system/text.ts';
 import { anchorOf, graph, timeline } from './figures.ts';
-import { Html, html, rendered, renderedLine } from './markup.ts';
 import {
   formatMoment,
   openingSummaries,
@@ -31,7 +31,7 @@ function taskDetails(task: TaskReport, step: StepReport, open: boolean): Html {
   const { usage, input, output, message } = task;
   const used = usage && task.calls ? `${count(usage.input + usage.output, 'token')} · ` : '';
   const title = taskTitle(task) || (step.kind === 'run' ? 'command' : step.name);
-  const shown = output && (step.kind === 'run' ? html`<pre>${output}</pre>` : rendered(output));
+  const shown = output && (step.kind === 'run' ? html`<pre>${output}</pre>` : new Html(markdownToHtml(output)));
   return html`<details${open && html` open`}><summary><b>${title}</b>${pill(task.status)}<span class="quiet end">${used}${formatTime(task.ms)}</span></summary>
 <div class="body"><div class="quiet">${[task.model, message].filter(Boolean).join(' · ')}</div>
 ${shown && html`<div class="label">Output</div><div class="output">${shown}</div>`}
@@ -67,7 +67,7 @@ function row(run: RunReport, task: TaskReport, heading: Html, text: Html | strin
 
 function opening(run: RunReport): Html {
   const summaries = openingSummaries(run).map((task) =>
-    row(run, task, html`<b>${task.role}</b>`, renderedLine(task.summary ?? '')),
+    row(run, task, html`<b>${task.role}</b>`, new Html(markdownLineToHtml(task.summary ?? ''))),
   );
   const problems = problemsOf(run);
   const listed = problems
