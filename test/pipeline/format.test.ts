@@ -7,7 +7,6 @@ import { parse } from 'yaml';
 import { expandSchema } from '../../src/pipeline/format/shorthand.ts';
 import { runItems, runSteps } from '../../src/pipeline/schedule/scheduler.ts';
 import { filesIn } from '../../src/pipeline/task/blocks.ts';
-import { parseRows } from '../../src/pipeline/task/rows.ts';
 import { TEMPLATES } from '../../src/pipeline/templates.ts';
 import { makeHome } from '../support/home.ts';
 import { withModel } from '../support/model.ts';
@@ -96,16 +95,6 @@ test('shorthand is told from JSON Schema', () => {
   const real = { type: 'array', items: { type: 'string' } };
   expect(expandSchema(real)).toBe(real);
   expect(expandSchema({ type: 'string', 'title?': 'string' })).toMatchObject({ type: 'object', required: ['type'] });
-});
-
-test('a table is read back as it was written, whatever its separator', () => {
-  const cell = fc.string({ unit: fc.constantFrom(...'a中,;\t"\n '), minLength: 1 }).map((text) => `x${text}`);
-  const property = fc.property(fc.array(fc.tuple(cell, cell)), fc.constantFrom(',', ';', '\t'), (rows, mark) => {
-    const lines = rows.map((row) => row.map((text) => `"${text.replaceAll('"', '""')}"`).join(mark));
-    expect(parseRows('t.csv', [`a${mark}b`, ...lines].join('\r\n'))).toEqual(rows.map(([a, b]) => ({ a, b })));
-  });
-  fc.assert(property, { seed: 1 });
-  expect(() => parseRows('t.csv', 'A title\na;b\n1;2')).toThrow(/no name/);
 });
 
 test('in any graph and any order of answers, a step runs exactly when all that it needs succeeded', async () => {

@@ -37,7 +37,7 @@ const stepKeys = z.partial(
     until: condition,
     max_rounds: whole(1, 1000),
     for_each: z.union(
-      [text, z.array(z.unknown()), z.strictObject({ rows: text })],
+      [text, z.array(z.unknown()), z.strictObject({ rows: text, as_is: z.optional(flag) })],
       "must be a list, a glob, {rows: file}, or an earlier step's data",
     ),
     env: z.record(

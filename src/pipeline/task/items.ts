@@ -25,7 +25,8 @@ async function valuesOf(job: Job): Promise<unknown[]> {
   if (typeof source === 'object') {
     const name = await render(source.rows, bindings);
     const text = readNamed(await pathsOf(site).clear(locate(site.plan, name), 'reads'), name, MAX_TABLE_BYTES);
-    return (await import('./rows.ts')).parseRows(name, text);
+    const notice = (message: string): void => site.emit({ type: 'notice', message });
+    return (await import('./rows.ts')).parseRows(name, text, { asIs: source.as_is, most: MAX_ITEMS, notice });
   }
   const template = valueTemplate(source);
   if (!template) return filesOf(job, await render(source, bindings));
@@ -45,9 +46,7 @@ function labelOf(value: unknown): string {
 export async function listItems(job: Job): Promise<Item[]> {
   const values = await valuesOf(job);
   if (values.length > MAX_ITEMS) {
-    throw new TillerError(
-      `\`for_each\` has ${count(values.length, 'item')}, and the limit is ${count(MAX_ITEMS, 'item')}.`,
-    );
+    throw new TillerError(`\`for_each\` has more than ${count(MAX_ITEMS, 'item')}, which is the limit.`);
   }
   const seen = new Map<string, number>();
   return values.map((value) => {

@@ -1,75 +1,94 @@
 import { parse } from 'csv-parse/sync';
 import { errorMessage, TillerError } from '../../system/errors.ts';
+import { count } from '../../system/text.ts';
+import { headerRow, isBlank, itemRows, type Table } from './table.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 50;
 
-function jsonRows(name: string, text: string): unknown[] {
-  return text.split(/\r\n?|\n/).flatMap((line, index) => {
-    try {
-      return line.trim() ? [JSON.parse(line)] : [];
-    } catch {
-      throw new TillerError(`${name}:${index + 1}: the line is not valid JSON.`);
-    }
-  });
+export interface Reading {
+  /** The first row names the columns and every other is an item, whatever they look like. */
+  asIs?: boolean;
+  /** It may stop reading once it has more than this. */
+  most: number;
+  notice(message: string): void;
 }
 
-function cells(text: string, delimiter: string, to?: number): string[][] {
-  const lenient = { relax_column_count: true, relax_quotes: true, skip_records_with_empty_values: true };
-  return parse(text, { delimiter, to, trim: true, record_delimiter: ['\r\n', '\n', '\r'], ...lenient });
+function jsonRows(name: string, text: string, most: number): unknown[] {
+  const values: unknown[] = [];
+  for (const { 0: line, index } of text.matchAll(/\S[^\r\n]*/g)) {
+    try {
+      if (values.push(JSON.parse(line)) > most) break;
+    } catch {
+      throw new TillerError(`${name}:${text.slice(0, index).split(/\r\n?|\n/).length}: the line is not valid JSON.`);
+    }
+  }
+  return values;
+}
+
+/** Empty rows are kept, so that a row's number is the one that a spreadsheet shows. */
+function cells(text: string, delimiter: string, to: number): string[][] {
+  const lenient = { relax_column_count: true, relax_quotes: true, trim: true };
+  return parse(text, { delimiter, to, record_delimiter: ['\r\n', '\n', '\r'], ...lenient });
 }
 
 /** Spreadsheets separate by the comma, the semicolon or the tab, as their language has it. */
 function delimiterOf(text: string): string {
   const score = (delimiter: string): number => {
     try {
-      const widths = cells(text, delimiter, SAMPLE_ROWS).map((row) => row.length);
-      const [width = 0] = widths;
-      return width < 2 ? 0 : widths.filter((other) => other === width).length + width / 1000;
+      const widths = cells(text, delimiter, SAMPLE_ROWS).flatMap((row) => (isBlank(row) ? [] : row.length));
+      const agreeing = (width: number): number => widths.filter((other) => other === width).length + width / 1000;
+      // A title may stand above the header, so a width that most rows have counts as much as the first row's.
+      const likely = widths.filter((width, index) => width > 1 && (!index || agreeing(width) > widths.length / 2));
+      return Math.max(0, ...likely.map(agreeing));
     } catch {
       return 0;
     }
   };
   const scores = DELIMITERS.map(score);
-  const best = Math.max(...scores);
-  // With a title on the first line no delimiter scores, and the one below it lets that be reported.
-  const below = best
-    ? undefined
-    : DELIMITERS.find((mark) =>
-        text
-          .trim()
-          .split('\n', 9)
-          .slice(1)
-          .every((line) => !line.trim() || line.includes(mark)),
-      );
-  return below ?? (DELIMITERS[scores.indexOf(best)] as string);
+  return DELIMITERS[scores.indexOf(Math.max(...scores))] as string;
 }
 
-function tableRows(name: string, whole: string): unknown[] {
+function readTable(name: string, whole: string, most: number): Table {
   const [hint = '', declared] = /^"?sep=(.)"?\r?\n/.exec(whole) ?? [];
   const text = whole.slice(hint.length);
-  let table: string[][];
+  const delimiter = declared ?? delimiterOf(text);
+  // Room for a title, and for an empty row after each.
+  const to = 2 * (most + SAMPLE_ROWS);
+  let rows: string[][];
   try {
-    table = cells(text, declared ?? delimiterOf(text));
+    rows = cells(text, delimiter, to);
   } catch (error) {
     throw new TillerError(`${name} is not valid CSV: ${errorMessage(error)}.`);
   }
-  const [header = [], ...rows] = table;
+  if (rows.length === to) throw new TillerError(`${name} has more than ${count(most, 'row')}, which is the limit.`);
+  const start = text.slice(0, 10_000);
+  return { name, rows, mayBeProse: delimiter === ',' && /, /.test(start.replace(/"[^"]*"/g, '')) };
+}
+
+function tableRows(name: string, text: string, { asIs, most, notice }: Reading): unknown[] {
+  const table = readTable(name, text, most);
+  const first = table.rows.findIndex((row) => !isBlank(row));
+  const top = asIs || first < 0 ? first : headerRow(table, first);
+  const header = table.rows[top] ?? [];
+  if (top > first) notice(`${name}: row ${top + 1} names the columns, and what stands above it was left out.`);
   const repeated = header.find((column, index) => column && header.indexOf(column) < index);
   if (repeated) throw new TillerError(`${name} has two columns called "${repeated}".`, 'Rename one of them.');
-  return rows.map((row, index) => {
+
+  const below = table.rows.flatMap((row, index) => (index <= top || isBlank(row) ? [] : { row, number: index + 1 }));
+  return (asIs ? below : itemRows(name, header, below, notice)).map(({ row, number }) => {
     const stray = row.findIndex((cell, column) => cell && !header[column]);
     if (stray >= 0) {
       throw new TillerError(
-        `${name}: row ${index + 2} has a value in column ${stray + 1}, which has no name.`,
-        'The first row must name every column, with no title above it. A value that holds the separator needs quotes.',
+        `${name}: row ${number} has a value in column ${stray + 1}, which has no name in row ${top + 1}.`,
+        'One row must name every column, with an empty row between it and any title. A value that holds the separator needs quotes.',
       );
     }
     return Object.fromEntries(header.flatMap((column, at) => (column ? [[column, row[at] ?? '']] : [])));
   });
 }
 
-/** The rows of a table, each by the names in its first row, or the values of a JSON Lines file. */
-export function parseRows(name: string, text: string): unknown[] {
-  return /\.(jsonl|ndjson)$/i.test(name) ? jsonRows(name, text) : tableRows(name, text);
+/** The rows of a table, each by the names of its columns, or the values of a JSON Lines file. */
+export function parseRows(name: string, text: string, reading: Reading): unknown[] {
+  return /\.(jsonl|ndjson)$/i.test(name) ? jsonRows(name, text, reading.most) : tableRows(name, text, reading);
 }
