@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 import { toPart, worstOf } from './part.ts';
 import type { Place, Walk } from './place.ts';
+import { boundedProbe } from './probe.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
 import type { Part, Review, ReviewContext } from './types.ts';
 import { isLiteral } from './values.ts';
@@ -90,7 +91,12 @@ function distinct(parts: Part[]): Part[] {
 /** Says what a bash command would do, without running it. Never throws. */
 export function review(command: string, given: ReviewContext): Review {
   if (command.length > MAX_LENGTH) return { level: 3, reason: 'is too long to review', parsed: false, parts: [] };
-  const context = { ...given, cwd: posix.resolve('/', given.cwd), home: posix.resolve('/', given.home) };
+  const context = {
+    ...given,
+    cwd: posix.resolve('/', given.cwd),
+    home: posix.resolve('/', given.home),
+    files: given.files && boundedProbe(given.files),
+  };
   const walk: Walk = { calls: [], steps: 0, functions: new Map(), node: walkNode, script: walkScript };
   if (!isLiteral(command)) walk.problem = 'holds control characters';
   const reviewed = walkStatements(command, context, walk);

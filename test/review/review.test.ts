@@ -120,6 +120,10 @@ describe('a tree too large to check for links', () => {
     return { home, cwd: join(home, 'app'), files };
   };
 
+  test('is not looked through without end', () => {
+    expect(reviewed('grep -R a big;'.repeat(600), large())).toMatchObject({ level: 3, parsed: false });
+  });
+
   test('is searched unasked only where no link is followed', () => {
     const context = large();
     const following = [
