@@ -95,6 +95,17 @@ test('fetch reads pages as servers send them, a part at a time', async () => {
   expect(server.requests).toHaveLength(4);
 });
 
+test('a page in windows-1252 keeps its punctuation, and one of too many tags is read in part', async () => {
+  const server = await serve(({ path }, response) =>
+    path === '/old'
+      ? response.writeHead(200, { 'content-type': 'text/html; charset=iso-8859-1' }).end(Buffer.from('93809420', 'hex'))
+      : response.writeHead(200, HTML).end(`<p>Start</p><script>${'<b>'.repeat(100_000)}</script><p>End`),
+  );
+  const { ask, model } = await withTools({ web: 'fetch' }, [get(`${server.url}/old`), get(`${server.url}/dense`)]);
+  await ask('--yes');
+  expect(model.results()).toEqual([expect.stringContaining('“€”'), expect.stringMatching(/100,000 tags.\]\s+Start$/)]);
+});
+
 test('a page that never ends, never starts, unpacks without end or redirects in a circle is given up', async () => {
   const server = await serve(({ path }, response) => {
     const pour = () => response.destroyed || response.write('line\n'.repeat(100_000), pour);

@@ -1,10 +1,12 @@
 import { runInNewContext } from 'node:vm';
 import TurndownService from 'turndown';
 import { errorCode } from '../../system/errors.ts';
-import { fenced } from '../../system/text.ts';
+import { count, fenced } from '../../system/text.ts';
 
 /** Some markup takes a parser far longer than its size suggests. */
 const MAX_SECONDS = 8;
+/** Each takes some kilobytes of memory. */
+const MAX_TAGS = 100_000;
 const UNSEEN = /^(SCRIPT|STYLE|NOSCRIPT|TEMPLATE|IFRAME|SVG|CANVAS|SELECT|NAV)$/i;
 
 const oneLine = (text: string | null): string => (text ?? '').replace(/\s+/g, ' ').trim();
@@ -54,11 +56,20 @@ function converter(page: URL): TurndownService {
   return service;
 }
 
+/** Where the first tag past the limit begins, if there is one. */
+function excessAt(html: string): number | undefined {
+  let tags = 0;
+  for (const { index } of html.matchAll(/<[a-z!?]/gi)) if (++tags > MAX_TAGS) return index;
+  return undefined;
+}
+
 /** A page's text, links, lists, tables and code, without its scripts and menus. */
 export function toMarkdown(html: string, page: URL): string {
+  const end = excessAt(html);
+  const note = end === undefined ? '' : `[Only the start was read: it has over ${count(MAX_TAGS, 'tag')}.]\n\n`;
   try {
-    const convert = (): string => converter(page).turndown(html);
-    return runInNewContext('convert()', { convert }, { timeout: MAX_SECONDS * 1000 });
+    const convert = (): string => converter(page).turndown(html.slice(0, end));
+    return note + runInNewContext('convert()', { convert }, { timeout: MAX_SECONDS * 1000 });
   } catch (error) {
     if (error instanceof RangeError) throw new Error('The page is nested too deeply to read.');
     if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;

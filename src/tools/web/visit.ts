@@ -130,5 +130,7 @@ export async function visit(first: WebRequest, visitor: Visitor, gate: Gate, sig
 
 export function replyText({ bytes, contentType }: Reply): string {
   const transportLayerEncodingLabel = /charset="?([\w-]+)/i.exec(contentType)?.[1];
-  return new TextDecoder(sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding: 'UTF-8' })).decode(bytes);
+  const decoder = new TextDecoder(sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding: 'UTF-8' }));
+  // Unless it streams, Node reads windows-1252 as Latin-1, and so loses quotation marks, dashes and the euro sign.
+  return decoder.decode(bytes, { stream: true });
 }
