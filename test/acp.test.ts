@@ -74,3 +74,12 @@ test('a later process loads the session, and modes and errors come through', asy
   await expect(prompt('three', sessionId)).rejects.toThrow('TILLER_API_KEY');
   await expect(agent.request('session/load', { ...place, sessionId: 'none' })).rejects.toThrow('no session');
 });
+
+test("the key that an editor gives one of its servers is masked like Tiller's own", async () => {
+  const { home, model } = await withModel(['ok']);
+  const { agent, place, prompt } = await editor(home);
+  const server = { name: 'tracker', command: 'true', args: [], env: [{ name: 'API_TOKEN', value: 'tok-0123456789' }] };
+  const { sessionId } = await agent.request('session/new', { ...place, mcpServers: [server] });
+  await prompt('is tok-0123456789 valid?', sessionId);
+  expect(model.messages().at(-1).content).toBe('is [masked] valid?');
+});

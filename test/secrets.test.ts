@@ -94,3 +94,13 @@ test('to attach one file does not approve the private key in another', async () 
   expect(model.requests.at(-1).raw).toContain('NNNN');
   expect(model.requests.at(-1).raw).not.toContain('OOOO');
 });
+
+test('the state folder is private wherever it is', async () => {
+  const stored = '../elsewhere/tiller/undo/other/packs/1';
+  const { home, model } = await withModel(
+    [call('read', { path: stored }), bash(`cat ${stored}`), bash('cat ../elsewhere/tiller/undo/*/packs/*'), 'ok'],
+    { files: { [stored]: 'saved' } },
+  );
+  await home.run(['ask', 'x'], { env: { XDG_STATE_HOME: home.path('../elsewhere') } });
+  expect(model.results()).toEqual(Array(3).fill(expect.stringContaining('Not run')));
+});

@@ -46,6 +46,7 @@ describe('a mistake gets a line or two, and no stack trace', () => {
     ['roles:\n  a:\n    token: sk-secret123', /tiller.yaml:3:5.*literal key/],
     ['global:\n  temperature: hot', /tiller.yaml:2:16.*must be a number/],
     ['global:\n  maxTokens: 5', /unknown setting.*\n.*max_tokens/],
+    ['global:\n  model:\u00a0x\n  retries: 1', /no-break spaces/],
     ['- a list', /must be a map/],
   ])('%j', async (text, pattern) => {
     expectFailure(await makeHome({ files: { 'tiller.yaml': text } }).run(['ask', 'x']), 2, pattern);

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { type Backend, serveEditor } from '../acp/server.ts';
+import { toolKeys } from '../config/tools.ts';
 import { fullHistory } from '../session/listing.ts';
 import { freshName, sessionStore } from '../session/store.ts';
 import { EXIT } from '../system/errors.ts';
@@ -29,7 +30,9 @@ export default async function acp(first: Invocation): Promise<number> {
     async open({ cwd: folder, id, mcpServers }, approver) {
       const invocation = { ...first, cwd: realpathSync(folder) };
       const settings = await openSettings(invocation);
-      settings.rules.tools = Object.keys(Object.assign(settings.tools, toolEntries(mcpServers)));
+      const entries = toolEntries(mcpServers);
+      settings.rules.tools = Object.keys(Object.assign(settings.tools, entries));
+      settings.keys.values.push(...toolKeys(Object.values(entries), () => undefined).values);
       const store = sessionStore(settings.global.sessions_dir, invocation.cwd);
       const history = id ? fullHistory(store, id) : [];
       const model = await connect(invocation, settings);

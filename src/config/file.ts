@@ -8,6 +8,11 @@ const KEY_SHAPE = /^(sk-|gsk_|xai-|AIza|hf_|ghp_|github_pat_)[\w-]{4,}/;
 /** Counts an alias by what it expands to, so a file that multiplies itself is refused before it is expanded. */
 const MAX_ALIASES = 2000;
 
+const PASTING_FAULTS: [sign: RegExp, hint: string][] = [
+  [/^```/m, 'Remove the lines that begin with ```.'],
+  [/(^|:) *\u00a0/m, 'It has no-break spaces, as text from a web page does. Type plain ones in their place.'],
+];
+
 /** The keys and indexes that lead to a value. */
 export type Route = PropertyKey[];
 
@@ -93,7 +98,10 @@ export function parseSettings(path: string, text: string): ParsedFile {
     uniqueKeys: false,
   });
   const [error] = document.errors;
-  if (error) throw new UsageError(`${at(error.pos[0])}: not valid YAML: ${error.message.replace(/: .*/s, '')}.`);
+  if (error) {
+    const hint = PASTING_FAULTS.find(([sign]) => sign.test(text))?.[1];
+    throw new UsageError(`${at(error.pos[0])}: not valid YAML: ${error.message.replace(/: .*/s, '')}.`, hint);
+  }
   refuseRepeatedKeys(document, at);
   refuseLiteralKeys(document, at);
 

@@ -1,11 +1,13 @@
 import { isSecretPath } from '../review/secrets.ts';
+import { stateFolder } from '../system/folders.ts';
+import { isInside } from '../system/paths.ts';
 import { decide, notRun } from './decide.ts';
 import { diskProbe } from './probe.ts';
 import type { Gate, NotRun } from './types.ts';
 
 /** Whether a path is a secret, by its own name or by where it leads. */
 export function leadsToSecret(path: string): boolean {
-  return isSecretPath(path) || isSecretPath(diskProbe.realpath(path) ?? path);
+  return [path, diskProbe.realpath(path) ?? path].some((each) => isSecretPath(each) || isInside(stateFolder(), each));
 }
 
 /** Clears a file for reading: a secret one needs approval, as it would from a command. */

@@ -127,6 +127,18 @@ describe('the editor', () => {
     await send('', 'Session: 10 tokens in');
   });
 
+  test('@ with the whole name of an ignored file attaches that file', async () => {
+    const files = { '.gitignore': 'out.log', 'out.log': 'ignored text', 'out.log.md': '' };
+    const { home, terminal, send, last } = await sit(['Read.'], { files });
+    home.sh('git init -q');
+    terminal.type('see @out.lo');
+    await terminal.see('out.log.md');
+    terminal.type('g');
+    await until(() => !terminal.text().includes('out.log.md'));
+    await send('', 'Read.');
+    expect(last()).toContain('ignored text');
+  });
+
   test('history outlives the process, and Ctrl+R searches it; -c continues the session', async () => {
     const { home, model, terminal, send } = await sit(['One.', 'Two.', 'Three.']);
     await send('deploy the staging site', 'One.');

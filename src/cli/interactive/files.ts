@@ -37,7 +37,7 @@ export async function workspaceFiles({ cwd, env }: Gate): Promise<string[]> {
   return cached.files;
 }
 
-function isFile(cwd: string, name: string): boolean {
+export function isFile(cwd: string, name: string): boolean {
   try {
     return statSync(resolvePath(cwd, name)).isFile();
   } catch {

@@ -20,7 +20,7 @@ import { interrupts } from '../interrupts.ts';
 import { openNamed } from '../session.ts';
 import { agentFor, type Chat, statusLine } from './chat.ts';
 import { COMMANDS, changeCommands } from './commands.ts';
-import { mentionedFiles, workspaceFiles } from './files.ts';
+import { isFile, mentionedFiles, workspaceFiles } from './files.ts';
 import { recap } from './session-commands.ts';
 
 /** `/usr/bin` begins a message, not a command. */
@@ -99,6 +99,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     history: typedBefore(store),
     commands: () => [...COMMANDS, ...chat.prompts],
     files: () => workspaceFiles(gate),
+    isFile: (name) => isFile(cwd, name),
     statusLine: () => statusLine(chat),
     queued: () => (current ? queue : []),
     onSubmit(text) {
@@ -138,7 +139,10 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
         rememberTyped(store, gate.secrets.maskTyped(text));
         await handle(chat, text, queue, signal);
       } catch (error) {
-        if (!signal.aborted) reportFailure(error);
+        if (!signal.aborted) {
+          reportFailure(error);
+          prompt.print(['']);
+        }
       }
       if (signal.aborted && !leaving) {
         notice('Interrupted.\n');

@@ -6,6 +6,7 @@ export interface Completions {
   commands(): { name: string; description: string }[];
   /** The workspace's files, as the user would name them. */
   files(): Promise<string[]>;
+  isFile(name: string): boolean;
 }
 
 const MAX_ITEMS = 50;
@@ -20,6 +21,8 @@ export function completionOf(source: Completions): AutocompleteProvider {
     }));
   }
   async function fileItems(prefix: string): Promise<AutocompleteItem[]> {
+    // A file that git ignores is not on the list, and Enter would put another in its place.
+    if (source.isFile(prefix.slice(1))) return [];
     const matches = fuzzyFilter(await source.files(), prefix.slice(1), String).slice(0, MAX_ITEMS);
     return matches
       .filter((path) => exactLine(path) === path)
