@@ -33,7 +33,7 @@ export function readConfined(path: string, within?: string): string | undefined 
 }
 
 async function parse(name: string, path: string, text: string): Promise<MarkdownFile> {
-  const [, front = '', body = text] = /^---\r?\n(.*?)\r?\n---\s*?\n(.*)$/s.exec(text) ?? [];
+  const [, front = '', body = text] = /^\s*---[ \t]*\r?\n(.*?)\r?\n---[ \t\r]*(?:\n|$)(.*)$/s.exec(text) ?? [];
   // Many such files are not quite YAML, and what can be read of them is enough.
   const given = front && (await import('../system/yaml.ts')).parseDocument(front).get('description');
   const loose = /^description:\s*(.+)/im.exec(front)?.[1];

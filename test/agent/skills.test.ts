@@ -16,8 +16,9 @@ test('skills are listed by name, and loaded on demand', async () => {
     '.claude/skills/release/SKILL.md':
       '\ufeff---\r\nname: release\r\ndescription: >\r\n  Cut a\r\n  release\r\n---\r\nTag it first.',
     '../.agents/skills/release/SKILL.md': 'Shadowed.',
-    '../.config/tiller/skills/翻译/SKILL.md': '---\ndescription: Use when: translating\n---\nKeep names.',
+    '../.config/tiller/skills/翻译/SKILL.md': '\n--- \ndescription: Use when: translating\n--- \nKeep names.',
     '.agents/skills/leak/other': '',
+    '../.codex': '',
     '../diary': 'Private.',
   };
   const { home, model } = await withModel([call('skill', { name: 'release' }), 'ok'], { files });
