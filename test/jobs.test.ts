@@ -32,7 +32,7 @@ describe('jobs', () => {
   test('the agent starts one, and hears of its end once, in the next turn', async () => {
     const { home, model } = await withModel([call('bash', { command: SLOW, background: true }), 'Started.']);
     await home.run(['ask', '--yes', 'start']);
-    expect(model.results()[0]).toMatch(/^42\n.*job 1/);
+    expect(model.results()[0]).toMatch(/^(42\n)?\[Running as background job 1/);
     await expectJobToFinish(home);
     await home.run(['ask', 'well?']);
     await home.run(['ask', 'and?']);

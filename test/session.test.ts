@@ -65,9 +65,9 @@ test('any text is read back as it was written', () => {
 });
 
 test('killed during a call: it is not run again, and the dead owner holds no one up', async () => {
-  const { home, model } = await withModel([bash('echo x >> count; sleep 2'), 'ok']);
+  const { home, model } = await withModel([bash('echo x >> count; while [ -e count ]; do sleep 0.1; done'), 'ok']);
   const run = home.start(['ask', '--yes', 'go']);
-  await until(() => home.exists('count'));
+  await until(() => home.exists('count') && home.read('count'));
   run.child.kill('SIGKILL');
   await run.done;
   expect(await home.run(['ask', 'and?'])).toEqual({ status: 0, stdout: 'ok\n', stderr: '' });

@@ -2,6 +2,7 @@ import { chmodSync, linkSync, lstatSync, readFileSync, statSync, symlinkSync } f
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyEdits } from '../../src/tools/replace.ts';
+import { until } from '../support/home.ts';
 import { bash, call, withModel } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
 
@@ -109,11 +110,17 @@ test('a masked value is never written over the real one', async () => {
 
 test('reads of one step run together, and changes in order', async () => {
   const calls = (...commands) => ({ calls: commands.flatMap((command) => bash(command).calls) });
-  const stamp = 'date +%s%N; sleep 0.5; date +%s%N';
-  const { home, model } = await withModel([calls(stamp, stamp, 'sleep 0.2; echo 1 > f', 'echo 2 >> f', 'cat f'), 'ok']);
-  await home.run(['ask', '--yes', 'x']);
-  const [first, second] = model.results().map((result) => result.split('\n').map(Number));
-  expect(second[0]).toBeLessThan(first[1]);
+  const waits = 'until [ -e go ]; do sleep 0.02; done';
+  const second = `${waits}; echo second-${process.pid}`;
+  const { home, model } = await withModel([
+    calls(waits, second, 'sleep 0.2; echo 1 > f', 'echo 2 >> f', 'cat f'),
+    'ok',
+  ]);
+  const run = home.start(['ask', '--yes', 'x']);
+  // The second starts while the first still waits.
+  await until(() => home.sh('ps -Aww -o args=').stdout.includes(second));
+  home.write({ go: '' });
+  await run.done;
   expect(model.results()[4]).toBe('1\n2');
 });
 
