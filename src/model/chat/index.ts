@@ -38,13 +38,15 @@ async function* readReply(
 export function chatModel(endpoint: Endpoint): Model {
   let asksForUsage = true;
   async function post(request: ModelRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    const options = asksForUsage ? { stream_options: { include_usage: true } } : {};
+    // Another request may find out meanwhile that the server does not take this.
+    const asked = asksForUsage;
+    const options = asked ? { stream_options: { include_usage: true } } : {};
     const body = toJson({ ...options, ...chatBody(endpoint, request) });
     const call = { url: urlOf(endpoint, '/chat/completions'), headers: keyHeaders(endpoint), body };
     try {
       return await callProvider(endpoint, call, signal);
     } catch (error) {
-      if (!asksForUsage || !errorMessage(error).includes('stream_options')) throw error;
+      if (!asked || !errorMessage(error).includes('stream_options')) throw error;
       asksForUsage = false;
       return post(request, signal);
     }

@@ -1,5 +1,14 @@
 import type { Dialect } from '../../system/endpoint.ts';
-import { type FinishReason, type ModelEvent, newCallId, type Part, type ToolCall, type Usage } from '../types.ts';
+import {
+  type FinishReason,
+  MAX_REPLY_CHARACTERS,
+  type ModelEvent,
+  newCallId,
+  type Part,
+  replyTooLong,
+  type ToolCall,
+  type Usage,
+} from '../types.ts';
 
 interface WireUsage {
   prompt_tokens?: number;
@@ -148,5 +157,6 @@ export class ChatReply {
     call.name ||= wire?.name ?? '';
     const args = wire?.arguments ?? '';
     call.args += typeof args === 'string' ? args : JSON.stringify(args);
+    if (call.args.length > MAX_REPLY_CHARACTERS) throw replyTooLong();
   }
 }
