@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseRows } from '../../src/pipeline/task/rows.ts';
-import { project, promptOf } from './support.ts';
+import { fence, project, promptOf } from './support.ts';
 
 function read(text, name = 't.csv') {
   const notices = [];
@@ -64,6 +64,10 @@ test.each([
   [`n\n${'1\n'.repeat(400)}`, /more than 100 rows/],
 ])('%j is in doubt', (text, message) => {
   expect(() => read(text)).toThrow(message);
+});
+
+test('a fence around a table is no part of it', () => {
+  expect(read(fence('csv', TABLE)).rows).toEqual(read(TABLE).rows);
 });
 
 test('a line of JSON that is broken is named', () => {

@@ -191,6 +191,13 @@ describe('control', () => {
     expect(tree(home.path('out'))).toEqual({ '1.md': 'a;b!1', '2.md': '{{ vars.x }}!2' });
   });
 
+  test('only `item` itself gives each item an output of its own', async () => {
+    const steps = [{ step: 's', roles: ['a'], for_each: ['x', 'y'], output: 'item-{{ vars.item }}.md' }];
+    const { home, run } = await project({ vars: { item: 'list' }, pipeline: steps }, 'Said.');
+    expect((await run()).status).toBe(0);
+    expect(home.read('item-list.md')).toMatch(/## x.*## y/s);
+  });
+
   test('a command gets values through env and stdin, and is never a template', async () => {
     const { home, run } = await project(
       [

@@ -10,6 +10,7 @@ import { collect, type Watch, watchRun } from '../../pipeline/shared/home.ts';
 import { ORDER, readOrder, VERSION } from '../../pipeline/shared/order.ts';
 import { diskShelf, type Shelf } from '../../pipeline/shared/shelf.ts';
 import type { Verdict } from '../../pipeline/task/approval.ts';
+import { explained } from '../../pipeline/task/stop.ts';
 import { connect, type Workflows } from '../../pipeline/temporal/client.ts';
 import { type Cluster, clusterOf, openSdk } from '../../pipeline/temporal/sdk.ts';
 import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
@@ -19,7 +20,7 @@ import { terminalApprover } from '../../terminal/approver.ts';
 import { terminalHost } from '../../terminal/host.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, readSettings } from '../context.ts';
-import { type ClusterFlags, explained, folderOf, lockFolder } from './plan.ts';
+import { type ClusterFlags, folderOf, lockFolder } from './plan.ts';
 
 /** A project whose lock this process holds. */
 export interface Project {

@@ -3,7 +3,8 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.ts';
 import type { Plan } from '../../pipeline/format/plan.ts';
-import { beginSeries, newRunId, seriesToResume, startOf } from '../../pipeline/local/journal.ts';
+import { newRunId, startOf } from '../../pipeline/local/journal.ts';
+import { beginSeries, seriesToResume } from '../../pipeline/local/series.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { type Ending, isAtRest, isOver, ranToItsEnd } from '../../pipeline/shared/board.ts';
 import { filesToSend } from '../../pipeline/shared/files.ts';
@@ -12,6 +13,7 @@ import { type Order, placeOrder, VERSION } from '../../pipeline/shared/order.ts'
 import { spendingNote } from '../../pipeline/task/ledger.ts';
 import { guardPaths, isWithin } from '../../pipeline/task/paths.ts';
 import { clearPaths } from '../../pipeline/task/preflight.ts';
+import { explained } from '../../pipeline/task/stop.ts';
 import { checkSize, type Workflows } from '../../pipeline/temporal/client.ts';
 import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
 import { type Questions, takeTurns } from '../../terminal/pipeline/questions.ts';
@@ -32,7 +34,7 @@ import {
   stop,
   takeOver,
 } from './away.ts';
-import { explained, folderOf, loadPlan, lockFolder, type RunFlags } from './plan.ts';
+import { folderOf, loadPlan, lockFolder, type RunFlags } from './plan.ts';
 import { type RunView, viewOf } from './view.ts';
 
 const POLL_MS = 100;

@@ -4,15 +4,16 @@ import type { Gate } from '../../gate/types.ts';
 import { openModel } from '../../model/open.ts';
 import type { Model } from '../../model/types.ts';
 import { type Plan, type Role, stepsToRun } from '../../pipeline/format/plan.ts';
+import { memoized } from '../../pipeline/memoized.ts';
 import { endpointFor, endpointWithoutKey } from '../../pipeline/task/endpoints.ts';
-import { memoized, type RoleModel } from '../../pipeline/task/site.ts';
+import type { RoleModel } from '../../pipeline/task/site.ts';
+import { explained } from '../../pipeline/task/stop.ts';
 import type { Endpoint } from '../../system/endpoint.ts';
 import { UsageError } from '../../system/errors.ts';
 import { terminalHost } from '../../terminal/host.ts';
 import { notice } from '../../terminal/status.ts';
 import { buildAgent, findTools } from '../agent.ts';
 import type { Invocation } from '../context.ts';
-import { explained } from './plan.ts';
 
 /** Every role's endpoint. All that are missing a key are reported together; a dry run only warns of them. */
 function endpointsOf(settings: Settings, roles: Role[], dry: boolean): Map<Role, Endpoint> {

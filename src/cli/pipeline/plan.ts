@@ -4,9 +4,10 @@ import type { Gate } from '../../gate/types.ts';
 import { compile } from '../../pipeline/format/compile.ts';
 import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
 import { makeState, statePath } from '../../pipeline/local/state.ts';
-import { readNamed } from '../../pipeline/task/inputs.ts';
+import { readNamed } from '../../pipeline/task/files.ts';
 import { guardPaths } from '../../pipeline/task/paths.ts';
-import { errorMessage, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
+import { explained } from '../../pipeline/task/stop.ts';
+import { NotRunError, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
 import { resolvePath } from '../../system/paths.ts';
 import { notice } from '../../terminal/status.ts';
@@ -36,9 +37,6 @@ export interface RunFlags extends PlanFlags, ClusterFlags {
   detach?: boolean;
   cancel?: boolean;
 }
-
-export const explained = (error: unknown): string =>
-  errorMessage(error) + (error instanceof TillerError && error.hint ? ` ${error.hint}` : '');
 
 function withBudget({ global }: Settings, given: string | undefined): Settings['global'] {
   if (given === undefined) return global;

@@ -6,6 +6,7 @@ import { openStore } from '../../pipeline/local/store.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
 import { describeRun, formatMoment, type RunReport } from '../../pipeline/report/run.ts';
+import { explained } from '../../pipeline/task/stop.ts';
 import { EXIT, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
 import { displayPath, resolvePath } from '../../system/paths.ts';
@@ -14,7 +15,7 @@ import { table } from '../../terminal/pipeline/table.ts';
 import { exactLine, safeText } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, readSettings } from '../context.ts';
-import { type ClusterFlags, explained, folderOf } from './plan.ts';
+import { type ClusterFlags, folderOf } from './plan.ts';
 
 interface Flags extends ClusterFlags {
   pipeline?: string;

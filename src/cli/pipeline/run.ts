@@ -2,17 +2,9 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { stepsToRun } from '../../pipeline/format/plan.ts';
 import { runLocally } from '../../pipeline/local/engine.ts';
-import {
-  beginSeries,
-  endSeries,
-  isTrouble,
-  newRunId,
-  openJournal,
-  seriesToResume,
-  startOf,
-  statusOf,
-} from '../../pipeline/local/journal.ts';
+import { isTrouble, newRunId, openJournal, startOf, statusOf } from '../../pipeline/local/journal.ts';
 import { localLimits } from '../../pipeline/local/limits.ts';
+import { beginSeries, endSeries, seriesToResume } from '../../pipeline/local/series.ts';
 import { awayFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { clearPaths } from '../../pipeline/task/preflight.ts';

@@ -10,6 +10,7 @@ import { type Order, readOrder } from '../../pipeline/shared/order.ts';
 import { diskShelf } from '../../pipeline/shared/shelf.ts';
 import { isWithin } from '../../pipeline/task/paths.ts';
 import type { Site } from '../../pipeline/task/site.ts';
+import { explained } from '../../pipeline/task/stop.ts';
 import { serve, type WorkerOptions } from '../../pipeline/temporal/worker.ts';
 import { EXIT, NotRunError, UsageError } from '../../system/errors.ts';
 import { notice, say } from '../../terminal/status.ts';
@@ -17,7 +18,7 @@ import { type Invocation, openGate, readSettings } from '../context.ts';
 import { destinationOf, isRunName, sdkFor } from './away.ts';
 import { keepHeapSmall } from './heap.ts';
 import { castRoles } from './models.ts';
-import { type ClusterFlags, explained } from './plan.ts';
+import type { ClusterFlags } from './plan.ts';
 
 interface Flags extends ClusterFlags {
   concurrency?: string;

@@ -4,7 +4,8 @@ import { UsageError } from '../../system/errors.ts';
 import { resolvePath } from '../../system/paths.ts';
 import type { Outline } from '../schedule/types.ts';
 import { type Draft, type Drafting, draftRole, draftSteps, lineage, listOf } from './draft.ts';
-import { type Order, orderSteps } from './order.ts';
+import type { Order } from './graph.ts';
+import { orderSteps } from './order.ts';
 import { type Plan, type Role, type Seat, upstreamOf } from './plan.ts';
 import { refuseProblems } from './read.ts';
 

@@ -1,8 +1,9 @@
 import { dirname } from 'node:path';
 import type { Route } from '../../config/file.ts';
 import { errorMessage, NotRunError } from '../../system/errors.ts';
+import { count } from '../../system/text.ts';
 import type { Role, Step, StepKind } from './plan.ts';
-import type { Declared } from './read.ts';
+import { type Declared, refuseProblems } from './read.ts';
 import type { StepSpec } from './schema.ts';
 import { expandSchema } from './shorthand.ts';
 import { conditionTemplate, namesIn, render, valueTemplate } from './template.ts';
@@ -105,9 +106,7 @@ async function fillIn(context: Drafting, draft: Draft): Promise<void> {
   }
   step.namesItem = draft.mentions.some(({ key, name }) => name[0] === 'item' && (key === 'prompt' || key === 'input'));
   const { vars } = context.declared;
-  const listed = Array.isArray(step.for_each)
-    ? []
-    : Object.values(typeof step.for_each === 'object' ? step.for_each : {});
+  const listed = typeof step.for_each === 'object' && !Array.isArray(step.for_each) ? [step.for_each.rows] : [];
   const glob = typeof step.for_each === 'string' && !valueTemplate(step.for_each) ? [step.for_each] : [];
   const inputs = [...step.input, ...listed, ...glob].filter((source) => typeof source === 'string');
   draft.paths.inputs = await Promise.all(inputs.map((path) => fillVars(path, vars)));
@@ -155,8 +154,11 @@ export async function draftSteps(context: Drafting): Promise<Draft[]> {
     const complain: Draft['complain'] = (message, ...more) =>
       void context.problems.push(`${file.locate([...route, ...more])}: ${message.replace(/\.$/, '')}.`);
     const draft: Draft = { spec, step, parent, children: [], mentions: [], paths: { inputs: [] }, complain };
-    if (drafts.push(draft) === MAX_STEPS + 1) complain('a pipeline has at most 2,000 steps: use `for_each`');
-    if (lineage(parent).length === MAX_DEPTH) complain(`groups nest at most ${MAX_DEPTH} deep`);
+    if (drafts.push(draft) > MAX_STEPS) {
+      complain(`a pipeline has at most ${count(MAX_STEPS, 'step')}: use \`for_each\``);
+      refuseProblems(context.problems.slice(-1));
+    }
+    if (spec.steps && lineage(parent).length === MAX_DEPTH) complain(`groups nest at most ${MAX_DEPTH} deep`);
     if (names.has(step.name)) complain(`there is already a step "${step.name}"`, 'step');
     names.add(step.name);
     parent?.children.push(draft);

@@ -7,6 +7,9 @@ const LIMITS = { renderLimit: 10_000, memoryLimit: 200_000_000 };
 
 export const isTemplate = (text: string): boolean => /\{[{%]/.test(text);
 
+/** The folder of a templated path that is certain. A plain path is returned whole. */
+export const fixedPart = (path: string): string => path.replace(/[^/]*\{[{%].*/s, '');
+
 /** A value as it is put into a prompt or a path. */
 export const asText = (value: unknown): string =>
   typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');

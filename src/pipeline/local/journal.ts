@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { namesIn } from '../../system/files.ts';
 import { type Plan, type Step, stepsInOrder } from '../format/plan.ts';
-import type { RunEvent, Store, TaskRecord } from '../task/site.ts';
+import type { RunEvent, TaskRecord } from '../task/site.ts';
 import { openToAppend, statePath } from './state.ts';
 
 const VERSION = 1;
@@ -33,21 +33,6 @@ export function statusOf(plan: Plan, troubles: TaskRecord[]): RunStatus {
   const counted = troubles.filter(({ status, step }) => status !== 'failed' || !plan.steps[step]?.allow_failure);
   const worstFirst = ['failed', 'paused', 'refused'] as const;
   return worstFirst.find((worst) => counted.some(({ status }) => status === worst)) ?? 'done';
-}
-
-const unfinished = (plan: Plan): string => `unfinished ${JSON.stringify(plan.name)}`;
-
-/** The first of the unfinished runs that a new one would resume. */
-export const seriesToResume = async (store: Store, plan: Plan): Promise<string | undefined> =>
-  (await store.recall<{ series?: string }>(unfinished(plan)))?.series;
-
-export const beginSeries = (store: Store, plan: Plan, series: string): Promise<void> =>
-  store.remember(unfinished(plan), { series });
-
-/** A model's failure is worth resuming. That of a command or a check is a verdict, and the next run starts afresh. */
-export async function endSeries(store: Store, plan: Plan, status: RunStatus, troubles: TaskRecord[]): Promise<void> {
-  const isVerdict = status === 'failed' && troubles.some((task) => task.status === 'failed' && !task.role);
-  if (status === 'done' || isVerdict) await store.remember(unfinished(plan), {});
 }
 
 export function startOf(plan: Plan, run: string, resumed: boolean, mask: (text: string) => string): RunStart {

@@ -1,6 +1,5 @@
 import { type Html, html } from '../../system/html.ts';
 import { formatNumber } from '../../system/text.ts';
-import { memoized } from '../task/site.ts';
 import { type RunReport, type StepReport, taskTitle } from './run.ts';
 import { formatTime, statusWord } from './totals.ts';
 
@@ -33,16 +32,27 @@ function caption(step: StepReport): string {
       : who;
 }
 
-/** The steps from left to right, each one column after the last that it waits for. */
+/** Each step stands one column after the last that it waits for. A chain may be longer than the stack is deep. */
+function columnsOf(steps: StepReport[]): Map<string, number> {
+  const columns = new Map<string, number>();
+  let waiting = steps;
+  for (let column = 0; waiting.length; column++) {
+    const names = new Set(waiting.map(({ name }) => name));
+    const ready = waiting.filter(({ after }) => !after.some((name) => names.has(name)));
+    for (const { name } of ready.length ? ready : waiting) columns.set(name, column);
+    waiting = waiting.filter(({ name }) => !columns.has(name));
+  }
+  return columns;
+}
+
+/** The steps from left to right. */
 export function graph(run: RunReport): Html {
   const steps = new Map(run.steps.filter(({ kind }) => kind !== 'steps').map((step) => [step.name, step]));
-  const columns = new Map<string, number>();
-  const columnOf = (name: string): number =>
-    memoized(columns, name, () => Math.max(-1, ...(steps.get(name)?.after ?? []).map(columnOf)) + 1);
+  const columns = columnsOf([...steps.values()]);
   const filled: number[] = [];
   const places = new Map<string, { x: number; y: number }>();
   for (const name of steps.keys()) {
-    const column = columnOf(name);
+    const column = columns.get(name) ?? 0;
     const row = filled[column] ?? 0;
     filled[column] = row + 1;
     places.set(name, { x: BOX.margin + column * BOX.across, y: BOX.margin * 3 + row * BOX.down });

@@ -1,6 +1,7 @@
 import { isTrouble, type JournalEntry, type RunStart, type RunStatus } from '../local/journal.ts';
+import { memoized } from '../memoized.ts';
 import { digest } from '../task/digest.ts';
-import { memoized, type Store, type TaskRecord } from '../task/site.ts';
+import type { Store, TaskRecord } from '../task/site.ts';
 import { type Total, totalOf, usageRow } from './totals.ts';
 
 /** A task with its content in place of the hashes. */

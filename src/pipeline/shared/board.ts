@@ -1,7 +1,8 @@
 import { isTrouble, type RunStatus } from '../local/journal.ts';
+import { memoized } from '../memoized.ts';
 import type { Hash } from '../schedule/types.ts';
 import { type Ledger, openLedger } from '../task/ledger.ts';
-import { type Claim, type Grant, memoized, type RunEvent, type Spending, type TaskRecord } from '../task/site.ts';
+import type { Claim, Grant, RunEvent, Spending, TaskRecord } from '../task/site.ts';
 import type { Order } from './order.ts';
 
 export interface Ending {

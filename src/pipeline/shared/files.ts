@@ -4,11 +4,10 @@ import { join, resolve } from 'node:path';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import type { Hash } from '../schedule/types.ts';
+import { findFiles, statOf } from '../task/files.ts';
 import { hashOf } from '../task/hash.ts';
-import { statOf } from '../task/inputs.ts';
 import { replaceFile } from '../task/outputs.ts';
 import { isWithin, type PathGuard } from '../task/paths.ts';
-import { findFiles } from '../task/walk.ts';
 import type { Entry, FileEntry } from './board.ts';
 import type { Log } from './log.ts';
 

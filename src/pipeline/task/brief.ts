@@ -2,13 +2,14 @@ import { resolve } from 'node:path';
 import { schemaInstruction } from '../../model/structured.ts';
 import type { Seat } from '../format/plan.ts';
 import { asText, render } from '../format/template.ts';
+import { memoized } from '../memoized.ts';
 import type { Hash } from '../schedule/types.ts';
 import type { Target } from './deliver.ts';
 import { digest } from './digest.ts';
 import { type Attachment, readInputs } from './inputs.ts';
 import { declaredName } from './paths.ts';
 import { loadShared } from './results.ts';
-import { type Job, memoized, perSite, type Site } from './site.ts';
+import { type Job, perSite, type Site } from './site.ts';
 
 const FILES_INSTRUCTION =
   'Put each file in a fenced code block of its own, with its relative path on the fence, like this: ```js path=src/main.js';

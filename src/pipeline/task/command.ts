@@ -5,13 +5,13 @@ import { formatBytes, shellQuote } from '../../system/text.ts';
 import { render } from '../format/template.ts';
 import type { Receipt } from '../schedule/types.ts';
 import { type Entry, lookUp, surroundings } from './cache.ts';
-import { type Target, targetOf } from './deliver.ts';
+import { resultOfFile, type Target, targetOf } from './deliver.ts';
+import { MAX_INPUT_BYTES, statOf } from './files.ts';
 import { hashOf } from './hash.ts';
-import { listFiles, MAX_INPUT_BYTES, readInputs, statOf } from './inputs.ts';
+import { listFiles, readInputs } from './inputs.ts';
 import { inspect, own, publish } from './outputs.ts';
 import { nameOf, pathsOf } from './paths.ts';
 import { putJson, type Single } from './results.ts';
-import { resultOfFile } from './roles.ts';
 import { type Job, report } from './site.ts';
 import { Halt } from './stop.ts';
 
@@ -38,15 +38,17 @@ function withSteering({ command, env }: Command): Pick<Command, 'command' | 'env
 async function execute({ site, step }: Job, given: Command): Promise<{ text: string; exit: number }> {
   const { passCommand } = await import('../../gate/command.ts');
   const chunks: Buffer[] = [];
+  const flooded = new AbortController();
   let bytes = 0;
   const onOutput = (chunk: Buffer): undefined => {
     bytes += chunk.length;
     if (bytes <= MAX_INPUT_BYTES) chunks.push(chunk);
+    else flooded.abort();
   };
   const input = step.input.length ? Buffer.from(given.stdin) : undefined;
   const { timeoutSeconds } = step;
   const request = { ...withSteering(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
-  const outcome = await passCommand(site.gate, request, site.signal);
+  const outcome = await passCommand(site.gate, request, AbortSignal.any([site.signal, flooded.signal]));
   pathsOf(site).forget();
   await site.peers?.acted();
   site.signal.throwIfAborted();
@@ -54,9 +56,9 @@ async function execute({ site, step }: Job, given: Command): Promise<{ text: str
     if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);
     throw new Halt('paused', `${outcome.message} Use --yes or --contained, or allow it in \`rules\`.`);
   }
-  if (outcome.stopped) throw new TillerError(`It ran past its timeout of ${timeoutSeconds} s.`);
-  if (bytes > MAX_INPUT_BYTES)
+  if (flooded.signal.aborted)
     throw new TillerError(`It printed more than ${formatBytes(MAX_INPUT_BYTES)}.`, 'Send that to a file.');
+  if (outcome.stopped) throw new TillerError(`It ran past its timeout of ${timeoutSeconds} s.`);
   const text = site.gate.secrets.mask(stripVTControlCharacters(Buffer.concat(chunks).toString()));
   return { text, exit: outcome.status };
 }

@@ -4,7 +4,7 @@ import { TillerError } from '../../system/errors.ts';
 import type { Hash } from '../schedule/types.ts';
 import { slug } from './deliver.ts';
 import { digest } from './digest.ts';
-import { statOf } from './inputs.ts';
+import { statOf } from './files.ts';
 import { publish, replaceFile } from './outputs.ts';
 import { isWithin, pathsOf, STATE_FOLDER } from './paths.ts';
 import { loadShared, sections } from './results.ts';

@@ -1,13 +1,16 @@
 import { extname, isAbsolute, join, resolve } from 'node:path';
+import { checkStructured } from '../../model/structured.ts';
 import { TillerError } from '../../system/errors.ts';
-import { isTemplate, render } from '../format/template.ts';
+import { count } from '../../system/text.ts';
+import { fixedPart, render } from '../format/template.ts';
+import { memoized } from '../memoized.ts';
 import { filesIn, splitAnswer } from './blocks.ts';
+import { statOf } from './files.ts';
 import { hashOf } from './hash.ts';
-import { statOf } from './inputs.ts';
 import { publish, retire } from './outputs.ts';
 import { isWithin, locate, nameOf, pathsOf } from './paths.ts';
 import type { Single } from './results.ts';
-import { type Job, jobName, memoized, perSite } from './site.ts';
+import { itemLabel, type Job, jobName, perSite } from './site.ts';
 
 const PROSE_FILES = ['', '.md', '.markdown', '.mdx', '.txt', '.rst', '.log'];
 const MAX_FILES = 2000;
@@ -32,7 +35,7 @@ const writers = perSite(() => new Map<string, string>());
 /** Two items of one step must not write one file, for the later would silently replace the earlier. */
 async function claimPath(job: Job, path: string): Promise<void> {
   if (!job.items.length) return;
-  const label = job.items.map((item) => item.label).join(' / ');
+  const label = itemLabel(job);
   const { site } = job;
   const key = `${job.step.name}\n${job.scope.rounds}\n${nameOf(site.plan, path)}`;
   const first = site.peers ? await site.peers.first(key, label) : memoized(writers(site), key, () => label);
@@ -44,9 +47,11 @@ async function claimPath(job: Job, path: string): Promise<void> {
   }
 }
 
+const namesItem = (output: string): boolean => /\{[{%][^}]*(?<![.\w])item\b/.test(output);
+
 /** Whether a step's items go, as sections, into one file. */
 export const isSharedFile = (output: string | undefined): output is string =>
-  output !== undefined && !/\bitem\b/.test(isTemplate(output) ? output : '') && !output.endsWith('/');
+  output !== undefined && !namesItem(output) && !output.endsWith('/');
 
 /** Where a job's output goes, if it has a place of its own. */
 export async function targetOf(job: Job): Promise<Target | undefined> {
@@ -55,12 +60,12 @@ export async function targetOf(job: Job): Promise<Target | undefined> {
   if (output === undefined || (items.length && isSharedFile(output))) return undefined;
   const written = await render(output, bindings);
   let path = locate(site.plan, written);
-  const fixed = output.replace(/[^/]*\{[{%].*/s, '');
+  const fixed = fixedPart(output);
   if (fixed && fixed !== output && !isWithin(locate(site.plan, fixed), path)) {
     throw new TillerError(`The output ${written} leaves the folder ${fixed}.`);
   }
   const isFolder = written.endsWith('/') || (!items.length && Boolean(statOf(path)?.isDirectory()));
-  if (isFolder && !/\{[{%].*\bitem\b/.test(output)) path = join(path, ...items.map(({ label }) => slug(label)));
+  if (isFolder && !namesItem(output)) path = join(path, ...items.map(({ label }) => slug(label)));
   if (!isFolder) await claimPath(job, path);
   await pathsOf(site).clear(path, 'writes');
   return { path, isFolder };
@@ -79,7 +84,8 @@ export function contentFor(path: string, text: string, data: unknown): string {
 export function unpack({ site }: Job, folder: string, role: string, text: string): Map<string, string> {
   const files = filesIn(text);
   if (!files.size) files.set(`${slug(role)}.md`, text);
-  if (files.size > MAX_FILES) throw new TillerError(`The answer holds more than ${MAX_FILES} files.`);
+  if (files.size > MAX_FILES)
+    throw new TillerError(`The answer holds more than ${count(MAX_FILES, 'file')}, which is the limit.`);
   const { landing } = pathsOf(site);
   // Models often repeat the output folder's own name in front of a path.
   const repeated = `${nameOf(site.plan, folder)}/`;
@@ -128,4 +134,16 @@ export async function publishFolder(job: Job, folder: string, role: string, text
     files[nameOf(plan, path)] = (await publish(job, path, code)).hash;
   }
   return files;
+}
+
+/** The result of a step whose output file stands as someone else left it. */
+export async function resultOfFile(job: Job, path: string, text: string): Promise<Single> {
+  const { site, step } = job;
+  const name = nameOf(site.plan, path);
+  const checked = step.schema && !step.parallel ? checkStructured(text, step.schema) : undefined;
+  if (checked && !checked.ok)
+    throw new TillerError(`${name} does not match the step's schema.`, 'Mend it, or use --force.');
+  const hash = await site.store.put(site.gate.secrets.mask(text));
+  const by = step.seats.at(-1)?.role ?? step.name;
+  return { text: hash, answers: [{ by, text: hash }], data: checked?.value, files: { [name]: hash } };
 }

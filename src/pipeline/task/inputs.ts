@@ -1,52 +1,20 @@
-import { closeSync, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TillerError } from '../../system/errors.ts';
 import { formatBytes, utf8Text } from '../../system/text.ts';
 import { type Step, upstreamOf } from '../format/plan.ts';
-import { render } from '../format/template.ts';
+import { fixedPart, render } from '../format/template.ts';
+import { findFiles, isBinary, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
 import { ownerOf } from './outputs.ts';
 import { declaredName, isWithin, locate, pathsOf } from './paths.ts';
 import type { Job, Site } from './site.ts';
-import { findFiles } from './walk.ts';
 
-export const MAX_INPUT_BYTES = 32_000_000;
 const REWRITES_ITEM = /^\{\{\s*item\s*\}\}$/;
 
 export interface Attachment {
   /** Absent for text that the pipeline's file holds. */
   name?: string;
   text: string;
-}
-
-export const statOf = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });
-
-const head = Buffer.alloc(4096);
-
-/** As git tells it: by a zero byte near the start. */
-export function isBinary(path: string): boolean {
-  const descriptor = openSync(path, 'r');
-  try {
-    return head.subarray(0, readSync(descriptor, head)).includes(0);
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
-/** A file that the pipeline names, which must be text. */
-export function readNamed(path: string, name: string, limit = MAX_INPUT_BYTES): string {
-  const stats = statOf(path);
-  if (!stats?.isFile()) throw new TillerError(stats ? `${name} is not a file.` : `There is no file ${name}.`);
-  if (stats.size > limit) throw new TillerError(`${name} is larger than the limit of ${formatBytes(limit)}.`);
-  const text = utf8Text(readFileSync(path));
-  if (text === undefined) throw new TillerError(`${name} is not UTF-8 text.`, 'Save it as UTF-8.');
-  return text;
-}
-
-/** A glob's folder, and the pattern below it. */
-export function splitGlob(written: string): [folder: string, pattern: string] | undefined {
-  const start = written.search(/[*?[{]/);
-  const cut = written.lastIndexOf('/', start) + 1;
-  return start < 0 ? undefined : [written.slice(0, cut) || '.', written.slice(cut)];
 }
 
 /** Whether this step, or one after it, made the file. To read such a file would make each run outdate the next. */
@@ -81,7 +49,7 @@ export async function listFiles(site: Site, reader: Step | undefined, written: s
 /** A step that was skipped blocks nothing, so its output is simply not there to be read. */
 function comesFromSkipped({ site: { plan }, scope }: Job, path: string): boolean {
   return Object.entries(scope.steps).some(([name, { status }]) => {
-    const output = plan.steps[name]?.output?.replace(/[^/]*\{[{%].*/, '');
+    const output = fixedPart(plan.steps[name]?.output ?? '');
     return status === 'skipped' && output && isWithin(locate(plan, output), path);
   });
 }
@@ -129,8 +97,12 @@ async function readSource(job: Job, written: string): Promise<Attachment[]> {
 
 export async function readInputs(job: Job): Promise<Attachment[]> {
   let all: Attachment[] = [];
+  let characters = 0;
   for (const source of job.step.input) {
-    all = all.concat(typeof source === 'string' ? await readSource(job, await render(source, job.bindings)) : source);
+    const more = typeof source === 'string' ? await readSource(job, await render(source, job.bindings)) : [source];
+    all = all.concat(more);
+    for (const { text } of more) characters += text.length;
+    if (characters > MAX_INPUT_BYTES) throw tooLarge(`The input is over ${formatBytes(MAX_INPUT_BYTES)} in all.`, all);
   }
   return all;
 }

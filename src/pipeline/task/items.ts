@@ -1,7 +1,8 @@
 import { TillerError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { asText, isTemplate, render, valueTemplate } from '../format/template.ts';
-import { isBinary, listFiles, readNamed } from './inputs.ts';
+import { isBinary, readNamed } from './files.ts';
+import { listFiles } from './inputs.ts';
 import { locate, nameOf, pathsOf } from './paths.ts';
 import type { Item, Job } from './site.ts';
 

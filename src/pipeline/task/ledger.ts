@@ -1,4 +1,5 @@
-import { type Claim, type Grant, memoized, type Spending } from './site.ts';
+import { memoized } from '../memoized.ts';
+import type { Claim, Grant, Spending } from './site.ts';
 
 const MINUTE_MS = 60_000;
 

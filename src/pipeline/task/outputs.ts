@@ -1,10 +1,12 @@
 import { constants, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, TillerError } from '../../system/errors.ts';
+import { memoized } from '../memoized.ts';
 import type { Hash } from '../schedule/types.ts';
+import { statOf } from './files.ts';
 import { hashOf } from './hash.ts';
 import { nameOf, pathsOf } from './paths.ts';
-import { type Job, memoized, perSite, type Site } from './site.ts';
+import { type Job, perSite, type Site } from './site.ts';
 import { Halt } from './stop.ts';
 
 /** The record that Tiller wrote a file. */
@@ -28,7 +30,7 @@ const noteFor = (site: Site, path: string): string => `file ${nameOf(site.plan, 
 export const ownerOf = (site: Site, path: string): Promise<Owner | undefined> => site.store.recall(noteFor(site, path));
 
 export async function inspect(site: Site, path: string): Promise<OnDisk | undefined> {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statOf(path);
   if (!stats) return undefined;
   if (!stats.isFile()) {
     throw new TillerError(`The output ${nameOf(site.plan, path)} is not a file.`, "A folder's name must end in /.");
@@ -114,7 +116,7 @@ export async function publish(job: Job, path: string, text: string, quiet = fals
 
 /** Removes a file that an earlier answer held and this one does not, if no one has touched it. */
 export async function retire({ site, step }: Job, path: string): Promise<void> {
-  if (site.run.dry || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+  if (site.run.dry || !statOf(path)?.isFile()) return;
   const found = await inspect(site, path);
   if (!found || found.foreign || found.owner?.step !== step.name) return;
   rmSync(await pathsOf(site).clear(path, 'writes'));

@@ -7,7 +7,8 @@ import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
 import { displayPath, repositoryRoot, resolvePath } from '../../system/paths.ts';
 import type { Plan } from '../format/plan.ts';
-import { memoized, perSite, type Site } from './site.ts';
+import { memoized } from '../memoized.ts';
+import { perSite, type Site } from './site.ts';
 import { Halt } from './stop.ts';
 
 export const STATE_FOLDER = '.tiller';

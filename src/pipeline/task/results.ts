@@ -1,5 +1,6 @@
+import { memoized } from '../memoized.ts';
 import type { Hash, Receipt, Receipts } from '../schedule/types.ts';
-import { type Item, memoized, perSite, type Site, type Store } from './site.ts';
+import { type Item, perSite, type Site, type Store } from './site.ts';
 
 export interface Answer {
   /** The role, or for a command the step. */

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { checkStructured } from '../../model/structured.ts';
 import { TillerError } from '../../system/errors.ts';
 import { estimateTokens } from '../../system/text.ts';
 import type { Role, Seat } from '../format/plan.ts';
@@ -8,7 +7,7 @@ import type { Receipt } from '../schedule/types.ts';
 import { type Brief, briefing, paragraphs, tagged } from './brief.ts';
 import { type Entry, type Lookup, lookUp, surroundings } from './cache.ts';
 import { converse } from './converse.ts';
-import { contentFor, publishFolder, slug, type Target, targetOf, unpack } from './deliver.ts';
+import { contentFor, publishFolder, resultOfFile, slug, type Target, targetOf, unpack } from './deliver.ts';
 import { likelyUsage } from './estimate.ts';
 import type { Tally } from './meter.ts';
 import { inspect, keptMessage, mayOverwrite, publish } from './outputs.ts';
@@ -140,18 +139,6 @@ async function relay(job: Job, briefFor: (seat: Seat) => Promise<Brief>, target:
     if (turn === 'kept' || (!spoke(turn) && turn.status !== 'failed')) break;
   }
   return turns;
-}
-
-/** The result of a step whose output file stands as someone else left it. */
-export async function resultOfFile(job: Job, path: string, text: string): Promise<Single> {
-  const { site, step } = job;
-  const name = nameOf(site.plan, path);
-  const checked = step.schema && !step.parallel ? checkStructured(text, step.schema) : undefined;
-  if (checked && !checked.ok)
-    throw new TillerError(`${name} does not match the step's schema.`, 'Mend it, or use --force.');
-  const hash = await site.store.put(site.gate.secrets.mask(text));
-  const by = step.seats.at(-1)?.role ?? step.name;
-  return { text: hash, answers: [{ by, text: hash }], data: checked?.value, files: { [name]: hash } };
 }
 
 async function keep(job: Job, { path }: Target): Promise<Single> {

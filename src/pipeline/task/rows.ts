@@ -5,6 +5,7 @@ import { headerRow, isBlank, itemRows, type Table } from './table.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 50;
+const MAX_CELLS = 5_000_000;
 
 export interface Reading {
   /** The first row names the columns and every other is an item, whatever they look like. */
@@ -49,9 +50,18 @@ function delimiterOf(text: string): string {
   return DELIMITERS[scores.indexOf(Math.max(...scores))] as string;
 }
 
+function occursOver(text: string, mark: string, most: number): boolean {
+  let left = most;
+  for (let at = text.indexOf(mark); at >= 0 && left >= 0; at = text.indexOf(mark, at + 1)) left--;
+  return left < 0;
+}
+
 function readTable(name: string, whole: string, most: number): Table {
   const [hint = '', declared] = /^"?sep=(.)"?\r?\n/.exec(whole) ?? [];
   const text = whole.slice(hint.length);
+  if (DELIMITERS.some((mark) => occursOver(text, mark, MAX_CELLS))) {
+    throw new TillerError(`${name} has more than ${count(MAX_CELLS, 'cell')}, which is the limit.`);
+  }
   const delimiter = declared ?? delimiterOf(text);
   // Room for a title, and for an empty row after each.
   const to = 2 * (most + SAMPLE_ROWS);
@@ -89,6 +99,8 @@ function tableRows(name: string, text: string, { asIs, most, notice }: Reading):
 }
 
 /** The rows of a table, each by the names of its columns, or the values of a JSON Lines file. */
-export function parseRows(name: string, text: string, reading: Reading): unknown[] {
+export function parseRows(name: string, given: string, reading: Reading): unknown[] {
+  // A table that was copied from a model's answer may still have its fence.
+  const text = given.startsWith('```') ? given.replace(/^```\w*|```\s*$/g, '') : given;
   return /\.(jsonl|ndjson)$/i.test(name) ? jsonRows(name, text, reading.most) : tableRows(name, text, reading);
 }

@@ -139,8 +139,10 @@ export interface Job {
 export const jobName = ({ site, step, items }: Job): string =>
   JSON.stringify([site.plan.name, step.name, ...items.map(({ label }) => label)]);
 
+export const itemLabel = ({ items }: Job): string => items.map(({ label }) => label).join(' / ');
+
 export function report(job: Job, start: number, record: Partial<TaskRecord> & Pick<TaskRecord, 'status'>): void {
-  const item = job.items.length ? job.items.map(({ label }) => label).join(' / ') : undefined;
+  const item = job.items.length ? itemLabel(job) : undefined;
   const round = job.scope.rounds.at(-1);
   job.site.emit({ type: 'task', step: job.step.name, item, round, start, ms: Date.now() - start, ...record });
 }
@@ -152,9 +154,4 @@ export function perSite<T, Part extends Partial<Site> = Site>(make: (site: Part)
     if (!values.has(site)) values.set(site, make(site));
     return values.get(site) as T;
   };
-}
-
-export function memoized<T>(known: Map<string, T>, key: string, make: () => T): T {
-  if (!known.has(key)) known.set(key, make());
-  return known.get(key) as T;
 }

@@ -12,10 +12,12 @@ export class Halt extends NotRunError {
   }
 }
 
+export const explained = (error: unknown): string =>
+  errorMessage(error) + (error instanceof TillerError && error.hint ? ` ${error.hint}` : '');
+
 /** What a thrown error means for its task. */
 export function stopOf(site: Site, error: unknown): { status: Status; message?: string } {
   if (site.signal.aborted) return { status: 'cancelled' };
-  const hint = error instanceof TillerError && error.hint ? ` ${error.hint}` : '';
-  const message = site.gate.secrets.maskTyped(errorMessage(error) + hint);
+  const message = site.gate.secrets.maskTyped(explained(error));
   return { status: error instanceof Halt ? error.outcome : 'failed', message };
 }

@@ -7,14 +7,14 @@ import type { Hash, Receipt, Scope, Tasks } from '../schedule/types.ts';
 import { askPerson } from './approval.ts';
 import { runShell } from './command.ts';
 import { lastResult, leaveContext } from './context.ts';
-import { contentFor, isSharedFile } from './deliver.ts';
+import { contentFor, isSharedFile, resultOfFile } from './deliver.ts';
 import { likelyUsage, TYPICAL_TOKENS } from './estimate.ts';
-import { readNamed, statOf } from './inputs.ts';
+import { readNamed, statOf } from './files.ts';
 import { listItems } from './items.ts';
 import { publish } from './outputs.ts';
 import { locate, nameOf, pathsOf } from './paths.ts';
 import { bindSteps, type Gathered, itemsOf, load, putJson, type Single } from './results.ts';
-import { askRoles, resultOfFile } from './roles.ts';
+import { askRoles } from './roles.ts';
 import { type Item, type Job, report, type Site } from './site.ts';
 import { stopOf } from './stop.ts';
 

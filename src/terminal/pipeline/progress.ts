@@ -1,4 +1,5 @@
 import type { Plan } from '../../pipeline/format/plan.ts';
+import { memoized } from '../../pipeline/memoized.ts';
 import {
   addTask,
   emptyTotal,
@@ -10,7 +11,7 @@ import {
   USAGE_HEADINGS,
   usageRow,
 } from '../../pipeline/report/totals.ts';
-import { memoized, type RunEvent, type TaskRecord } from '../../pipeline/task/site.ts';
+import type { RunEvent, TaskRecord } from '../../pipeline/task/site.ts';
 import { formatNumber } from '../../system/text.ts';
 import { exactLine, safeText } from '../safe.ts';
 import { clearStatus, notice, say, showStatus } from '../status.ts';
