@@ -4,7 +4,7 @@ import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
-import { benchHome, median, printTable } from './support.mjs';
+import { benchHome, printTable } from './support.mjs';
 
 /** Model-labelled, before any search was run: a package, a question, and words that a passage which answers it has. */
 const QUESTIONS = [
@@ -70,10 +70,27 @@ await build({
 });
 const { search, refresh, embedMissing, openLocalEmbedder } = createRequire(import.meta.url)(outfile);
 
+/** The milliseconds that this thread and all finished commands have run for, which a busy machine changes little. */
+function cpuTime() {
+  if (process.platform !== 'linux') return Number.NaN;
+  const fields = (file) => readFileSync(`/proc/${file}`, 'utf8').split(' ').map(Number);
+  const [userTicks, systemTicks] = fields('self/stat').slice(15);
+  return fields('thread-self/schedstat')[0] / 1e6 + 10 * (userTicks + systemTicks);
+}
+
+/** Elapsed and CPU milliseconds. */
 async function timed(work) {
-  const started = performance.now();
+  const [started, spent] = [performance.now(), cpuTime()];
   await work();
-  return performance.now() - started;
+  return [performance.now() - started, cpuTime() - spent];
+}
+
+/** The median and the most, of each kind of time. */
+async function timedEach(items, work) {
+  const times = [];
+  for (const item of items) times.push(await timed(() => work(item)));
+  const sorted = [0, 1].map((kind) => times.map((time) => time[kind]).sort((a, b) => a - b));
+  return { median: sorted.map((all) => all[all.length >> 1]), most: sorted.map((all) => all.at(-1)) };
 }
 
 async function speed() {
@@ -84,22 +101,24 @@ async function speed() {
   const files = names.filter((name) => statSync(join(modules, name)).isFile());
   for (const name of files) cpSync(join(modules, name), join(root, name));
   const megabytes = files.reduce((sum, name) => sum + statSync(join(root, name)).size, 0) / 1e6;
-  const rows = [['First `tiller index`', tiller(['index', root])]];
-  rows.push(['`tiller index` with no change', median(PASSES, () => tiller(['index', root]))]);
-  rows.push(['Refresh with no change, in a running Tiller', await timed(() => refresh(root, String, signal))]);
-  rows.push(['First search, which loads SQLite', await timed(() => search([root], { text: 'first search' }, signal))]);
+  const index = () => tiller(['index', root]);
+  const usual = async (work) => (await timedEach(Array(PASSES), work)).median;
+  const rows = [
+    ['First `tiller index`', ...(await timed(index))],
+    ['`tiller index` with no change', ...(await usual(index))],
+    ['Refresh with no change, in a running Tiller', ...(await usual(() => refresh(root, String, signal)))],
+    ['First search, which loads SQLite', ...(await timed(() => search([root], { text: QUESTIONS[0][1] }, signal)))],
+  ];
   const searches = async (label, meaning) => {
-    const times = [];
-    for (const [, text] of QUESTIONS) times.push(await timed(() => search([root], { text, meaning }, signal)));
-    times.sort((a, b) => a - b);
-    rows.push([`${label}, median`, times[times.length >> 1]], [`${label}, slowest`, times.at(-1)]);
+    const { median, most } = await timedEach(QUESTIONS, ([, text]) => search([root], { text, meaning }, signal));
+    rows.push([`${label}, median`, ...median], [`${label}, slowest`, ...most]);
   };
   await searches('Search by words');
   // The time of a scan does not depend on the numbers.
   const random = () => new Float32Array(384).map(() => Math.random() - 0.5);
   await embedMissing(root, { id: 'random', embed: async (texts) => texts.map(random) }, signal);
   await searches('Search by words and 384 random numbers a passage', { model: 'random', vector: random() });
-  printTable(`${files.length} files, ${megabytes.toFixed(0)} MB`, ['', 'ms'], rows);
+  printTable(`${files.length} files, ${megabytes.toFixed(0)} MB`, ['', 'ms', 'CPU ms'], rows);
 }
 
 async function recall(model) {
@@ -118,7 +137,7 @@ async function recall(model) {
       id: embedder.id,
       embed: (texts) => embedder.embed(texts, signal).finally(() => (passages += texts.length)),
     };
-    const ms = await timed(() => embedMissing(root, counting, signal));
+    const [ms] = await timed(() => embedMissing(root, counting, signal));
     console.log(`\nEmbedded ${passages} passages in ${(ms / 1000).toFixed(0)} s.`);
   }
   const places = {};
