@@ -50,6 +50,12 @@ test('an undefined role is only a warning', async () => {
   });
 });
 
+test('a --var that no step uses is a warning', async () => {
+  const home = makeHome({ files: { 'tiller.yaml': steps('step: s, roles: [a], prompt: "{{ vars.goal }}"') } });
+  const { status, stderr } = await home.run(['validate', '--var', 'goal=x', '--var', 'gaol=x']);
+  expect([status, stderr]).toEqual([0, '--var gaol is used by no step.\n']);
+});
+
 test('the schema for editors is up to date, and takes every template', async () => {
   const schema = JSON.parse(readFileSync(join(import.meta.dirname, '../../schema/tiller.schema.json'), 'utf8'));
   expect(JSON.parse((await makeHome().run(['validate', '--schema'])).stdout), 'run scripts/schema.mjs').toEqual(schema);

@@ -35,6 +35,15 @@ test('any past run is reported, with its inputs, outputs, failures and cost', as
   expect(home.read('latest.md')).toMatch(/## Summaries.*Said.*## Problems.*Broken.*up to date/s);
 });
 
+test('report and approve say what is missing, and pass over a damaged line', async () => {
+  const { home, run } = await project([{ step: 's', roles: ['a'] }]);
+  expect((await home.run(['report'])).stderr).toContain('Nothing has been run');
+  await run();
+  expect((await home.run(['approve', 's'])).stderr).toContain('has a step "s" that asks for approval');
+  home.sh('for run in .tiller/runs/*; do echo \'{"type":"ta\' >>"$run"; done');
+  expect(JSON.parse((await home.run(['report', '--json'])).stdout).status).toBe('done');
+});
+
 test('Markdown that would take many seconds to parse is shown as plain text', () => {
   expect(markdownToHtml('>a\nb\n'.repeat(39_000))).toMatch(/^<pre>&gt;a\nb/);
   expect(markdownToHtml('**Bold**')).toContain('<strong>');

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { jsonLines } from '../support/home.ts';
+import { jsonLines, until } from '../support/home.ts';
 import { bash } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
-import { fence, fingerprint, project, promptOf, range, slow, systemOf, tree } from './support.ts';
+import { crowded, fence, fingerprint, project, promptOf, range, systemOf, tree } from './support.ts';
 
 const refusal = { status: 400, body: { error: { message: 'no such thing' } } };
 
@@ -35,7 +35,7 @@ describe('roles', () => {
   });
 
   test('parallel roles get a section or a folder each, and a relay ends in its last answer', async () => {
-    const reply = slow((request) => fence('js path=main.js', `by ${systemOf(request)}`), 150);
+    const reply = crowded((request) => fence('js path=main.js', `by ${systemOf(request)}`), 2);
     const { home, run } = await project(
       [
         { step: 'file', roles: ['a', 'b'], parallel: true, output: 'both.md' },
@@ -147,10 +147,7 @@ describe('control', () => {
   });
 
   test('for_each keeps the order of its input, within max_concurrency', async () => {
-    const reply = slow(
-      (request) => (systemOf(request) === 'A' ? JSON.stringify({ ids: range(9) }) : `r${promptOf(request)}`),
-      100,
-    );
+    const reply = crowded((request) => `r${promptOf(request)}`, 4);
     const { home, run } = await project(
       {
         global: { context_window: 0 },
@@ -167,7 +164,7 @@ describe('control', () => {
           },
         ],
       },
-      reply,
+      [JSON.stringify({ ids: range(9) }), reply],
     );
     expect((await run()).status).toBe(0);
     expect(reply.most).toBe(4);
@@ -249,6 +246,12 @@ describe('approval', () => {
     });
   });
 
+  test('on a terminal, what undo will not cover is said once', async () => {
+    const terminal = openTerminal((await project([{ step: 's', run: 'npm test' }])).home, ['run']);
+    await terminal.see('Run it?');
+    expect(terminal.text().match(/Undo won't cover/g)).toHaveLength(1);
+  });
+
   test('on a terminal, questions from steps side by side come one at a time', async () => {
     const { home } = await project(
       [
@@ -256,7 +259,7 @@ describe('approval', () => {
         { step: 'two', approve: 'Second?', needs: [] },
         { step: 'work', roles: ['a'], needs: ['one', 'two'] },
       ],
-      slow(fingerprint, 400),
+      () => until(() => /[⠀-⣿] work/.test(terminal.raw)).then(() => 'Done.'),
     );
     const terminal = openTerminal(home, ['run']);
     await terminal.see('First? [y/N]');
@@ -265,7 +268,6 @@ describe('approval', () => {
     await terminal.see('Second? [y/N]');
     terminal.type('y');
     expect(await terminal.exited).toBe(0);
-    expect(terminal.raw).toMatch(/[⠀-⣿] work/);
     expect(terminal.text()).toMatch(/✓ work +done/);
   });
 });

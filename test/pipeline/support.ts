@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { stringify } from 'yaml';
+import { until } from '../support/home.ts';
 import { withModel } from '../support/model.ts';
 
 export const systemOf = (request) => request.body.messages[0].content;
@@ -49,12 +50,16 @@ export const range = (length) => Array.from({ length }, (_, index) => index);
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const fence = (info, code) => `\`\`\`${info}\n${code}\n\`\`\``;
 
-/** Wraps a reply so that it takes a while, and counts how many are under way at once. */
-export function slow(reply, ms) {
+/**
+ * Wraps a reply, and keeps in `most` how many were under way at once. None is given until `width` have been, and each
+ * then lingers, so that one too many would show.
+ */
+export function crowded(reply, width) {
   let now = 0;
   const wrapped = async (request) => {
     wrapped.most = Math.max(wrapped.most ?? 0, ++now);
-    await sleep(ms);
+    await until(() => wrapped.most >= width);
+    await sleep(100);
     now--;
     return reply(request);
   };

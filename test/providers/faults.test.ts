@@ -18,9 +18,10 @@ describe.each(ONE_A_PROTOCOL)('%s', (name) => {
       name,
       inTurn(...[...faults, 'linger'].map((fault) => ({ text: 'Some text', calls, fault }))),
     );
-    const model = await open(name, server.url, { idle_timeout: 1 });
+    const model = await open(name, server.url);
+    const impatient = await open(name, server.url, { idle_timeout: 1 });
     for (const fault of faults) {
-      const error = await reply(model, question()).catch((thrown) => thrown);
+      const error = await reply(fault === 'stall' ? impatient : model, question()).catch((thrown) => thrown);
       expect([fault, error.kind]).toEqual([fault, 'transient']);
       if (fault === 'error') expect(error.message).toContain('Overloaded');
     }

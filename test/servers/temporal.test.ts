@@ -4,7 +4,7 @@ import { createSecureServer } from 'node:http2';
 import { connect } from 'node:net';
 import { createServer } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { fence, fingerprint, project, promptOf, range, sleep, slow, systemOf, tree } from '../pipeline/support.ts';
+import { crowded, fence, fingerprint, project, promptOf, range, sleep, systemOf, tree } from '../pipeline/support.ts';
 import { jsonLines } from '../support/home.ts';
 import { KEY } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
@@ -77,7 +77,15 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
   });
 
   test('a run outlives a worker, its client and the server, and repeats only calls in flight', async () => {
-    const { home, model } = await project([fan(240, { max_concurrency: 8 })], slow(fingerprint, 400));
+    // The run gets no further than this, however long each blow takes to deal.
+    let allowed = 70;
+    async function reply(request) {
+      const number = model.requests.length;
+      await sleep(100);
+      await eventually(() => number <= allowed);
+      return fingerprint(request);
+    }
+    const { home, model } = await project([fan(240, { max_concurrency: 8 })], reply);
     const cluster = servers.clusterFor(home, store);
     const [first] = await Promise.all([cluster.worker(['--concurrency', '4']), cluster.worker(['--concurrency', '4'])]);
     const client = cluster.start();
@@ -85,13 +93,15 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
     first.child.kill('SIGKILL');
     await eventually(() => model.requests.length >= 70);
     client.child.kill('SIGKILL');
+    allowed = 110;
     await eventually(() => model.requests.length >= 110);
     const again = cluster.start(['--json']);
     await eventually(() => again.stdout);
     await servers.temporal.kill();
+    allowed = 200;
     await sleep(3000);
-    expect(model.requests.length).toBeLessThan(240);
     await servers.temporal.start();
+    allowed = Infinity;
     const { stdout } = await succeeds(again.done);
     expect(outputs(home)).toHaveLength(240);
     expect(new Set(model.requests.map(promptOf)).size).toBe(240);
@@ -100,7 +110,7 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
   });
 
   test('a concurrency limit and a budget hold across workers', async () => {
-    const reply = slow(() => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_tokens: 1000 } }), 200);
+    const reply = crowded(() => ({ text: 'Long.', usage: { prompt_tokens: 20, completion_tokens: 1000 } }), 4);
     const steps = ['x', 'y', 'z'].map((step) => ({ step, needs: [], for_each: range(20), roles: ['a'] }));
     const global = { budget: { usd: 3 }, max_tokens: 1000 };
     const { home, model, run } = await project(

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { findRun } from '../../pipeline/local/journal.ts';
+import { findRun, type RunStart } from '../../pipeline/local/journal.ts';
 import { awayFile, statePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import type { Verdict } from '../../pipeline/task/approval.ts';
@@ -27,11 +27,9 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   const cluster = existsSync(awayFile(folder)) ? await import('./away.ts') : undefined;
   if (cluster) await takeLock();
   const away = await cluster?.catchUp(invocation);
-  const entries = findRun(
-    folder,
-    '',
-    ({ pipeline, steps }) => pipeline === (flags.pipeline ?? pipeline) && steps.some((step) => step.name === name),
-  );
+  const hasStep = ({ pipeline, steps }: RunStart): boolean =>
+    pipeline === (flags.pipeline ?? pipeline) && steps.some((step) => step.name === name && step.kind === 'approve');
+  const entries = findRun(folder, '', hasStep, `No run in this folder has a step "${name}" that asks for approval.`);
   const asked = entries.filter(
     (entry): entry is TaskRecord =>
       entry.type === 'task' &&
@@ -42,8 +40,10 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   // With nothing waiting, it changes an answer that was given before.
   const waiting = asked.filter(({ status }) => status === 'paused');
   const tasks = waiting.length ? waiting : asked.filter(({ round }) => round === asked.at(-1)?.round);
-  if (!tasks.length)
-    throw new UsageError(`The step "${name}" is not waiting for approval.`, '`tiller run` goes up to it.');
+  if (!tasks.length) {
+    const what = flags.item === undefined ? 'is not' : `has no item "${flags.item}" that is`;
+    throw new UsageError(`The step "${name}" ${what} waiting for approval.`, '`tiller run` says what waits.');
+  }
 
   if (!cluster) await takeLock();
   const store = openStore(folder, true);

@@ -18,16 +18,17 @@ import type { Invocation } from '../context.ts';
 /** Every role's endpoint. All that are missing a key are reported together; a dry run only warns of them. */
 function endpointsOf(settings: Settings, roles: Role[], dry: boolean): Map<Role, Endpoint> {
   const endpoints = new Map<Role, Endpoint>();
-  const problems: string[] = [];
+  const lacking = new Map<string, string[]>();
   for (const role of roles) {
     try {
       endpoints.set(role, endpointFor(settings, role));
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      problems.push(`Role ${role.name}: ${explained(error)}`);
+      memoized(lacking, explained(error), () => []).push(role.name);
       if (dry) endpoints.set(role, endpointWithoutKey(settings, role));
     }
   }
+  const problems = [...lacking].map(([why, names]) => `Role${names[1] ? 's' : ''} ${names.join(', ')}: ${why}`);
   if (!dry && problems.length) throw new UsageError(problems.join('\n'));
   for (const problem of problems) notice(problem);
   return endpoints;

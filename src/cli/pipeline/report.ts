@@ -44,6 +44,7 @@ function printRuns(folder: string, asJson: boolean | undefined): void {
     };
   });
   if (asJson) for (const run of runs) writeJson(run);
+  else if (!runs.length) say('Nothing has been run in this folder yet.');
   else process.stdout.write(`${table(['Run', 'Pipeline', 'Started', 'Status'], runs.map(Object.values), 4)}\n`);
 }
 

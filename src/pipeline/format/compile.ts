@@ -7,7 +7,7 @@ import { type Draft, type Drafting, draftRole, draftSteps, lineage, listOf } fro
 import type { Order } from './graph.ts';
 import { orderSteps } from './order.ts';
 import { type Plan, type Role, type Seat, upstreamOf } from './plan.ts';
-import { refuseProblems } from './read.ts';
+import { type Declared, refuseProblems } from './read.ts';
 
 const DEFAULT_CONCURRENCY = 3;
 const DEFAULT_ROUNDS = 3;
@@ -130,6 +130,14 @@ function inRange(outline: Outline[], drafts: Draft[], { from, to }: CompileReque
   return outline.filter((step) => wanted.has(step)).map((step) => (chosen.has(step) ? step : adopted(step)));
 }
 
+/** Flags that are likely misspelt. A name that stands anywhere in a template counts as read. */
+function unreadVars({ added, roles, steps }: Declared, drafts: Draft[]): string[] {
+  if (!added.length) return [];
+  const prompts = [...roles.values()].map(({ spec }) => spec.system_prompt);
+  const written = JSON.stringify([steps, prompts, drafts.map(({ step }) => step.prompt)]);
+  return added.filter((name) => !written.includes(name) && !/\bvars\s*[|}%]/.test(written));
+}
+
 /** Checks a pipeline, and works out its order and the nearest of each setting. Throws with every problem found. */
 export async function compile(request: CompileRequest): Promise<{ plan: Plan; drafts: Draft[]; warnings: string[] }> {
   const { declared, global } = request;
@@ -141,6 +149,7 @@ export async function compile(request: CompileRequest): Promise<{ plan: Plan; dr
     roles.push(await draftRole(context, name));
   const order = orderSteps(drafts, folder, declared.vars);
   refuseProblems(context.problems);
+  context.warnings.push(...unreadVars(declared, drafts).map((name) => `--var ${name} is used by no step.`));
 
   const outputDir = resolvePath(folder, global.output_dir ?? 'output');
   const plan: Plan = {

@@ -21,6 +21,8 @@ export interface Declared {
   steps: StepSpec[];
   roles: Map<string, DeclaredRole>;
   vars: Record<string, unknown>;
+  /** The names of those that only a flag sets. */
+  added: string[];
 }
 
 export function refuseProblems(problems: string[]): void {
@@ -85,5 +87,6 @@ export function readPipeline(settings: Settings, wanted: string | undefined, giv
   const route = typeof pipeline === 'object' && !Array.isArray(pipeline) ? ['pipeline', name] : ['pipeline'];
   const steps = check(stepsSchema, file, route) ?? [];
   refuseProblems(problems);
-  return { name, file, route, steps, roles, vars: withGiven(vars, givenVars) };
+  const all = withGiven(vars, givenVars);
+  return { name, file, route, steps, roles, vars: all, added: Object.keys(all).filter((key) => !(key in vars)) };
 }

@@ -68,10 +68,16 @@ export function listRuns(folder: string): string[] {
   return names.flatMap((name) => /^([\d-]+)\.jsonl$/.exec(name)?.[1] ?? []).sort();
 }
 
-/** A run's entries, without a line that a crash cut short. Empty if it never began. */
+/** A run's entries, without any line that a crash or a full disk cut short. Empty if it never began. */
 export function readJournal(folder: string, run: string): JournalEntry[] {
   const lines = readFileSync(join(statePath(folder, 'runs'), `${run}.jsonl`), 'utf8').split('\n');
-  const entries: JournalEntry[] = lines.slice(0, -1).map((line) => JSON.parse(line));
+  const entries: JournalEntry[] = lines.flatMap((line) => {
+    try {
+      return JSON.parse(line) ?? [];
+    } catch {
+      return [];
+    }
+  });
   const [start] = entries;
   if (start && (start.type !== 'start' || start.version !== VERSION)) {
     throw new TillerError(`Another version of Tiller recorded the run ${run}.`);
@@ -79,14 +85,18 @@ export function readJournal(folder: string, run: string): JournalEntry[] {
   return entries;
 }
 
-/** The latest run whose id starts with `wanted`, and that `accepts` takes. */
-export function findRun(folder: string, wanted: string, accepts: (start: RunStart) => boolean): JournalEntry[] {
-  for (const run of listRuns(folder).toReversed()) {
+/** The latest run whose id starts with `wanted`, and that `accepts` takes. `missing` says what there is none of. */
+export function findRun(
+  folder: string,
+  wanted: string,
+  accepts: (start: RunStart) => boolean,
+  missing = 'There is no such run in this folder.',
+): JournalEntry[] {
+  const runs = listRuns(folder);
+  if (!runs.length) throw new UsageError('Nothing has been run in this folder yet.', '`tiller run` starts a run.');
+  for (const run of runs.toReversed()) {
     const entries = run.startsWith(wanted) ? readJournal(folder, run) : [];
     if (entries[0]?.type === 'start' && accepts(entries[0])) return entries;
   }
-  throw new UsageError(
-    'There is no such run in this folder.',
-    '`tiller run` makes one, and `tiller report --list` lists them.',
-  );
+  throw new UsageError(missing, '`tiller report --list` lists the runs, and `tiller report` describes the latest.');
 }

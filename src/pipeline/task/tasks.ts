@@ -20,7 +20,7 @@ import { stopOf } from './stop.ts';
 
 const TOP: Scope = { steps: {}, rounds: [], items: [] };
 
-async function perform(job: Job): Promise<Receipt> {
+function perform(job: Job): Promise<Receipt> {
   return (job.step.kind === 'roles' ? askRoles : job.step.kind === 'run' ? runShell : askPerson)(job);
 }
 
@@ -75,10 +75,11 @@ async function gather(job: Job, list: Hash, items: (Hash | null)[]): Promise<Has
 }
 
 /** In a dry run, a step behind one that would run: its input is not known yet, so its cost is a guess. */
-function planAhead(job: Job): void {
+async function planAhead(job: Job): Promise<void> {
   const { site, step } = job;
   const each = step.for_each === undefined ? '' : ', once for each item';
-  const message = `${step.kind === 'run' ? 'after the steps before it' : 'if its input changes'}${each}`;
+  const mayBeSpared = step.kind !== 'run' && (await lastResult(job)) !== undefined;
+  const message = `${mayBeSpared ? 'if its input changes' : 'after the steps before it'}${each}`;
   if (step.kind === 'run' || step.kind === 'approve') report(job, Date.now(), { status: 'planned', message });
   for (const seat of step.seats) {
     const usage = likelyUsage(site, seat, estimateTokens(step.prompt) + TYPICAL_TOKENS);
@@ -138,7 +139,7 @@ export function tasksAt(site: Site): Tasks {
     async finish(name, scope, { status, ok, result }) {
       const isGroup = plan.steps[name]?.kind === 'steps';
       if (site.run.dry) {
-        if (status === 'blocked') await attempt(name, scope, async (job) => planAhead(job));
+        if (status === 'blocked') await attempt(name, scope, planAhead);
       } else if (result && !isGroup) await attempt(name, scope, (job) => leaveContext(job, result, ok));
       emit({ type: 'step_end', step: name, round: scope.rounds.at(-1), time: Date.now(), status });
     },

@@ -1,4 +1,5 @@
 import type { Plan } from '../../pipeline/format/plan.ts';
+import { fixedPart } from '../../pipeline/format/template.ts';
 import { memoized } from '../../pipeline/memoized.ts';
 import {
   addTask,
@@ -11,6 +12,7 @@ import {
   USAGE_HEADINGS,
   usageRow,
 } from '../../pipeline/report/totals.ts';
+import { locate, nameOf } from '../../pipeline/task/paths.ts';
 import type { RunEvent, TaskRecord } from '../../pipeline/task/site.ts';
 import { formatNumber } from '../../system/text.ts';
 import { exactLine, safeText } from '../safe.ts';
@@ -64,6 +66,11 @@ export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => vo
   const standing = (name: string, { total, expected }: Underway): string =>
     exactLine(expected ? `${name} ${formatNumber(total.tasks)}/${formatNumber(expected)}` : name);
 
+  function outputOf(name: string): string {
+    const fixed = fixedPart(plan.steps[name]?.output ?? '');
+    return fixed && nameOf(plan, locate(plan, fixed)) + (fixed.endsWith('/') ? '/' : '');
+  }
+
   function drawStatus(): void {
     const names = [...steps]
       .filter(([name]) => plan.steps[name]?.kind !== 'steps')
@@ -101,11 +108,15 @@ export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => vo
       .slice(0, 3)
       .join('; ');
     const title = exactLine(round ? `${name} (round ${round})` : name);
-    const detail = [exactLine(why), !dry && (total.tasks > 0 || status === 'done') && formatTime(time - start)]
+    const detail = [
+      status === 'done' && exactLine(outputOf(name)),
+      exactLine(why),
+      !dry && (total.tasks > 0 || status === 'done') && formatTime(time - start),
+    ]
       .filter(Boolean)
       .join(' · ');
     const mark = MARKS[only === 'planned' ? only : status] ?? colors.dim('-');
-    return `${mark} ${colors.bold(title)}  ${outcome}  ${colors.dim(detail)}`.trimEnd();
+    return `${mark} ${colors.bold(title)}  ${outcome}${detail && `  ${colors.dim(detail)}`}`;
   }
 
   return {

@@ -6,6 +6,9 @@ import { canAsk, confirm } from '../host.ts';
 import { exactText } from '../safe.ts';
 import { say } from '../status.ts';
 
+/** Longer content is followed by its length, since its start may have left the screen. */
+const SURELY_IN_SIGHT = 20;
+
 export interface Questions {
   approver: Approver;
   confirm: Site['confirm'];
@@ -39,7 +42,9 @@ export function takeTurns(cwd: string, mayAsk: boolean, signal: AbortSignal): Qu
   const { ask } = inner;
   const askPerson: Site['confirm'] = (question, shown) =>
     inTurn(() => {
-      if (shown) say(`${exactText(shown.replaceAll('\r\n', '\n'))}\n(${count(shown.split('\n').length, 'line')})`);
+      const lines = shown?.split('\n').length ?? 0;
+      if (shown) say(exactText(shown.replaceAll('\r\n', '\n')));
+      if (lines > SURELY_IN_SIGHT) say(`(${count(lines, 'line')})`);
       return confirm(exactText(question), signal);
     });
   return {
@@ -50,7 +55,8 @@ export function takeTurns(cwd: string, mayAsk: boolean, signal: AbortSignal): Qu
         ask &&
         ((proposal, own) =>
           inTurn(() => {
-            inner.show(proposal, true);
+            // By now the gate has added what undo covers, which the question itself tells.
+            inner.show(proposal.kind === 'command' ? { ...proposal, coverage: undefined } : proposal, true);
             return ask(proposal, own);
           })),
     },
