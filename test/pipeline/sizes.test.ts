@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fingerprint, project, range } from './support.ts';
+import { fingerprint, project, range, systemOf } from './support.ts';
 
 const nested = (depth) => (depth ? { step: `g${depth}`, steps: [nested(depth - 1)] } : { step: 's', roles: ['a'] });
 const validate = async (steps) => (await project(steps)).home.run(['validate']);
@@ -16,6 +16,17 @@ test('the longest chain, written backwards and onto one file, is checked and dra
   expect(await run()).toMatchObject({ status: 1, roles: 'A' });
   expect(await home.run(['report'])).toMatchObject({ status: 0, stdout: expect.stringContaining('<svg') });
   expect(await validate(chain(2001))).toMatchObject({ status: 2, stderr: expect.stringContaining('2,000 steps') });
+});
+
+test("a fan-out's answers need not fit in memory together", async () => {
+  const steps = [
+    { step: 'each', for_each: range(200), roles: ['a'], output: 'out/{{ item }}.md' },
+    { step: 'after', roles: ['b'] },
+  ];
+  const reply = (request) => `${fingerprint(request)} ${systemOf(request) === 'A' ? 'word '.repeat(100_000) : ''}`;
+  const { home, run } = await project(steps, reply, { env: { NODE_OPTIONS: '--max-old-space-size=100' } });
+  expect((await run()).status).toBe(0);
+  expect(home.read('.tiller/context/step-001-a/raw-output.md')).toContain('later items are left out');
 });
 
 test('a command that prints without end is stopped', async () => {

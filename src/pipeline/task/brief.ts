@@ -8,7 +8,7 @@ import type { Target } from './deliver.ts';
 import { digest } from './digest.ts';
 import { type Attachment, readInputs } from './inputs.ts';
 import { declaredName } from './paths.ts';
-import { loadShared } from './results.ts';
+import { loadShared, loadStart } from './results.ts';
 import { type Job, perSite, type Site } from './site.ts';
 
 const FILES_INSTRUCTION =
@@ -31,7 +31,7 @@ export const showAttachments = (attachments: Attachment[]): string =>
   paragraphs(attachments.map(({ name, text }) => (name === undefined ? text.trimEnd() : tagged('file', name, text))));
 
 async function describe(site: Site, step: string, result: Hash, full: boolean): Promise<string> {
-  const { text, files } = await loadShared(site, result);
+  const { text, files } = await (full ? loadShared : loadStart)(site, result);
   if (!text.trim()) return '';
   if (full) return tagged('earlier_step', step, text);
   const { summary, structure } = digest(

@@ -7,7 +7,7 @@ import { digest } from './digest.ts';
 import { statOf } from './files.ts';
 import { publish, replaceFile } from './outputs.ts';
 import { isWithin, pathsOf, STATE_FOLDER } from './paths.ts';
-import { loadShared, sections } from './results.ts';
+import { loadStart, sections } from './results.ts';
 import type { Job } from './site.ts';
 
 const noteFor = ({ site, step }: Job): string => `step ${JSON.stringify([site.plan.name, step.name])}`;
@@ -25,7 +25,7 @@ export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise
   const before = await lastResult(job);
   if (before?.result === result && before.number === step.number && statOf(summaryFile)) return;
 
-  const { answers, files } = await loadShared(site, result);
+  const { answers, files, partial } = await loadStart(site, result);
   const { landing } = pathsOf(site);
   const state = join(landing(plan.folder), STATE_FOLDER);
   const summaries: [string, string][] = [];
@@ -35,7 +35,9 @@ export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise
       throw new TillerError(`A link in ${STATE_FOLDER}/context leads out of it.`, 'Remove it.');
     const { summary, structure } = digest(text, files);
     const extracts = {
-      'raw-output.md': text,
+      'raw-output.md': partial
+        ? `${text}\n(The later items are left out here. \`tiller report\` has them all.)\n`
+        : text,
       'structured.json': `${JSON.stringify({ version: 1, ...structure }, null, 2)}\n`,
       'summary.txt': `${summary}\n`,
     };

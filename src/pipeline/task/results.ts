@@ -44,33 +44,53 @@ export interface Loaded {
   data: unknown;
   files: string[];
   answers: { by: string; text: string }[];
+  /** Some items were left out, for their size. */
+  partial?: boolean;
 }
 
-async function loadGathered(site: Stored, { list, items, files }: Gathered): Promise<Loaded> {
-  const labels = await itemsOf(site, list);
-  const parts: [string, Loaded][] = [];
-  const data: unknown[] = [];
-  for (const [index, hash] of items.entries()) {
-    const loaded = hash ? await load(site, hash) : undefined;
-    if (loaded) parts.push([labels[index]?.label ?? '', loaded]);
-    data.push(loaded ? (loaded.data ?? loaded.text) : null);
-  }
+type Part = [label: string, loaded: Loaded];
+
+function answersIn(parts: Part[]): Loaded['answers'] {
   const byAuthor = new Map<string, [string, string][]>();
   for (const [label, { answers }] of parts) {
     for (const { by, text } of answers) memoized(byAuthor, by, () => []).push([label, text]);
   }
+  return [...byAuthor].map(([by, texts]) => ({ by, text: sections(texts) }));
+}
+
+async function loadGathered(site: Stored, { list, items, files }: Gathered, most: number): Promise<Loaded> {
+  const labels = await itemsOf(site, list);
+  const parts: Part[] = [];
+  const data: unknown[] = [];
+  let characters = 0;
+  for (const [index, hash] of items.entries()) {
+    if (characters > most) break;
+    const loaded = hash ? await load(site, hash, most) : undefined;
+    if (loaded) parts.push([labels[index]?.label ?? '', loaded]);
+    data.push(loaded ? (loaded.data ?? loaded.text) : null);
+    characters += loaded?.text.length ?? 0;
+  }
+  let text: string | undefined;
+  // Each of these is another copy of every answer, so it is made only if it is wanted.
   return {
-    text: sections(parts.map(([label, { text }]) => [label, text])),
+    get text() {
+      text ??= sections(parts.map(([label, part]) => [label, part.text]));
+      return text;
+    },
+    get answers() {
+      return answersIn(parts);
+    },
     data,
     files: [...new Set([...Object.keys(files), ...parts.flatMap(([, part]) => part.files)])],
-    answers: [...byAuthor].map(([by, texts]) => ({ by, text: sections(texts) })),
+    partial: data.length < items.length || parts.some(([, part]) => part.partial),
   };
 }
 
-export async function load(site: Stored, hash: Hash): Promise<Loaded> {
+/** Of a fan-out, no more items are read once they have given `most` characters. */
+export async function load(site: Stored, hash: Hash, most = Infinity): Promise<Loaded> {
   const { store } = site;
   const result = await getJson<Result>(store, hash);
-  if ('list' in result) return loadGathered(site, result);
+  if ('list' in result) return loadGathered(site, result, most);
   const text = await store.get(result.text);
   const answers = result.answers.map(async (answer) => ({
     by: answer.by,
@@ -88,10 +108,25 @@ export function loadShared(site: Stored, hash: Hash): Promise<Loaded> {
   return memoized(kept(site), hash, () => load(site, hash));
 }
 
+const GIST_CHARACTERS = 8_000_000;
+
+/** Enough of a result to sum it up. A fan-out's answers together may be more than memory holds. */
+export async function loadStart(site: Stored, hash: Hash): Promise<Loaded> {
+  const loaded = await load(site, hash, GIST_CHARACTERS);
+  if (!loaded.partial && kept(site).size <= MAX_KEPT) kept(site).set(hash, Promise.resolve(loaded));
+  return loaded;
+}
+
 async function visible(site: Site, { ok, result }: Receipt): Promise<object> {
   if (!result) return { ok, text: '', data: null, files: [] };
-  const { text, data, files } = await loadShared(site, result);
-  return { ok, text: text.trimEnd(), data, files };
+  const loaded = await loadShared(site, result);
+  const { data, files } = loaded;
+  return {
+    get text() {
+      return loaded.text.trimEnd();
+    },
+    ...{ ok, data, files },
+  };
 }
 
 /** The named steps as a template sees them. */

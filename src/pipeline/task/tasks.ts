@@ -63,12 +63,12 @@ async function gather(job: Job, list: Hash, items: (Hash | null)[]): Promise<Has
   const gathered: Gathered = { list, items, files: {} };
   if (!job.items.length && isSharedFile(step.output)) {
     const path = locate(site.plan, await render(step.output, bindings));
-    const { text, data } = await load(site, await putJson(site.store, gathered));
+    const all = await load(site, await putJson(site.store, gathered));
     const content = path.endsWith('.jsonl')
-      ? (data as unknown[]).map((value) => `${JSON.stringify(value)}\n`).join('')
+      ? (all.data as unknown[]).map((value) => `${JSON.stringify(value)}\n`).join('')
       : path.endsWith('.json')
-        ? contentFor(path, text, data)
-        : text;
+        ? contentFor(path, '', all.data)
+        : all.text;
     gathered.files[nameOf(site.plan, path)] = (await publish(job, path, content)).hash;
   }
   return putJson(site.store, gathered);
