@@ -27,6 +27,11 @@ echo 'echo hi' > run.sh && echo 'echo hi' > tool && chmod 755 tool
 printf '# settings\n\nretries = 3\n' > open.cfg && chmod 666 open.cfg
 echo aGk= > misc/README.rst && chmod 600 misc/README.rst
 touch misc/take7.wav && echo guide.md > misc/picks
+printf '%s\n' '[web]' 'port = 80' '[db]' 'port = 5432' > misc/app.ini
+printf '%s\n' 'call 555-0100' 00:1a:2b:3c:4d:5e 你好 > misc/card.txt
+echo '{"tags":["a","b"],"flags":{"on":true,"off":false}}' > misc/meta.json
+printf '{"n":%d}\n' 1 2 > misc/rows.jsonl
+COPYFILE_DISABLE=1 tar -cf misc/plain.tar a.txt
 ln -s a.txt alias.txt && ln -s nowhere dead
 
 printf '%s\n' name,team,salary,hired,remote Ann,Dev,100,2020-01-05,yes Bo,Sales,200,2021-03-09,no Cy,Sales,300,2022-05-01,yes > staff.csv

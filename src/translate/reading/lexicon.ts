@@ -10,7 +10,7 @@ export interface Lexicon {
 
 const SIGNS: Record<string, string> = {
   ...{ comma: ',', tab: '\t', space: ' ', underscore: '_', hyphen: '-' },
-  ...{ semicolon: ';', colon: ':', pipe: '|' },
+  ...{ semicolon: ';', colon: ':', pipe: '|', widecomma: '，', dot: '.' },
 };
 
 /** Reads lines of `sense: phrase, phrase`, under the headings [glue], [vague], [firm], [kinds] and [nouns]. */

@@ -1,5 +1,5 @@
 // The columns of the common kinds of log, which have no headings.
-import type { Column, Table } from './table.ts';
+import { type Column, delimitedTable, isNumeric, type Table } from './table.ts';
 
 const ACCESS = /^\S+ \S+ \S+ \[\d\d\/\w{3}\/\d{4}:[^\]]+\] "/;
 const LEVEL = /^\[?(TRACE|DEBUG|INFO|NOTICE|WARN(ING)?|ERROR|FATAL|CRIT(ICAL)?)\]?:?$/i;
@@ -9,9 +9,21 @@ const REQUEST_FIELDS = {
   'url, path, page': /^\/\S*$/,
   'status, code': /^[1-5][0-2]\d$/,
 };
+/** What comes before a value in the lines that sshd, sudo and syslog write. */
+const LABELS = {
+  'user, account': '(password|publickey|session opened|session closed) for (invalid user |user )?',
+  port: ' port ',
+  'program, process, service': '^[A-Z][a-z][a-z] +[0-9]+ [0-9:]+ [^ ]+ ',
+};
+const UNITS: [RegExp, string[]][] = [
+  [/^[KMG]i?B$|^bytes$/, ['size', 'bytes']],
+  [/^(s|secs?|seconds|min)$/, ['duration']],
+];
+const MAX_LABELS = 30;
 const ADDRESS = String.raw`[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+`;
 const DAY = '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]';
-const CLOCK = '[0-9][0-9]:[0-9][0-9]:[0-9][0-9]';
+const MINUTE = '[0-9][0-9]:[0-9][0-9]';
+const CLOCK = `${MINUTE}:[0-9][0-9]`;
 
 function accessColumns(lines: string[]): Column[] {
   const rows = lines.map((line) => line.split(' '));
@@ -40,7 +52,7 @@ function accessColumns(lines: string[]): Column[] {
   ];
 }
 
-/** The other fields of a log whose lines all have as many. Only one in capitals has a name that can be guessed. */
+/** The other fields of a log whose lines all have as many. Only one in capitals, or with a unit, has a name that can be guessed. */
 function plainColumns(rows: string[][], known: Column[]): Column[] {
   const [first = []] = rows;
   if (rows.some((row) => row.length !== first.length)) return [];
@@ -48,12 +60,29 @@ function plainColumns(rows: string[][], known: Column[]): Column[] {
     const cells = rows.map((row) => row[at] ?? '');
     const code = `$${at + 1}`;
     if (/=|^\d+[-:.]\d+[-:.]/.test(field) || known.some((column) => column.code === code)) return [];
+    const unit =
+      cells.every(isNumeric) && rows.every((row) => row[at + 1] === first[at + 1]) ? (first[at + 1] ?? '') : '';
+    if (unit) return { names: [...(UNITS.find(([name]) => name.test(unit))?.[1] ?? []), unit], code, cells };
+    if (cells.every((cell) => cell === field)) return [];
     return {
-      names: cells.every((cell) => /^[A-Z_]+$/.test(cell)) ? ['status', 'outcome', 'event', 'action'] : [],
+      names: cells.every((cell) => /^[A-Z_]+$/.test(cell)) ? ['status', 'outcome', 'event', 'action', 'result'] : [],
       code,
       cells,
     };
   });
+}
+
+/** The value that follows a label. A number is made one, without its unit, or awk would compare it as text. */
+function labelled(names: string[], code: string, label: string, value: string, found: string[]): Column {
+  const numbers = found.map((cell) => cell.replace(/(?<=^-?[\d.]+)[a-z%]{1,3}$/i, ''));
+  const isNumber = numbers.every(isNumeric);
+  const take = `${code} = substr($0, RSTART, RLENGTH); sub(/^${label}/, "", ${code})${isNumber ? `; ${code} += 0` : ''}`;
+  return {
+    names,
+    code,
+    cells: isNumber ? numbers : found,
+    setup: `{ ${code} = "" } match($0, /${label}${value}/) { ${take} }`,
+  };
 }
 
 function eventColumns(lines: string[]): Column[] {
@@ -65,18 +94,32 @@ function eventColumns(lines: string[]): Column[] {
     return cells.length > 0 && columns.push({ names: [name], code: name, setup, cells }) > 0;
   };
   if (found('ip', ADDRESS)) columns.at(-1)?.names.push('client', 'visitor', '访客');
-  found('date', DAY);
-  if (found('time', CLOCK)) {
+  if (!found('date', DAY) && /^[A-Z][a-z]{2} +\d+ /.test(lines[0] ?? ''))
+    columns.push({ names: ['date'], code: '$1 " " $2', cells: rows.map(([month, day]) => `${month} ${day}`) });
+  if (found('time', CLOCK) || found('time', MINUTE)) {
     const setup = columns.at(-1)?.setup;
     columns.push({ names: ['hour'], code: 'substr(time, 1, 2)', setup, cells: [] });
     columns.push({ names: ['minute'], code: 'substr(time, 1, 5)', setup, cells: [] });
   }
-  const pairs = lines.flatMap((line) => [...line.matchAll(/(?:^| )(\w+)=(\S+)/g)]);
-  for (const key of [...new Set(pairs.map(([, name = '']) => name))].slice(0, 30)) {
-    const skip = key.length + 1;
-    const value = `match($0, /${key}=("[^"]*"|[^ ]*)/) ? substr($0, RSTART + ${skip}, RLENGTH - ${skip}) : ""`;
-    const cells = pairs.flatMap(([, name, cell = '']) => (name === key ? cell.replace(/(?<=^[\d.]+)m?s$/, '') : []));
-    columns.push({ names: [key], code: `the_${key}`, setup: `{ the_${key} = ${value} }`, cells });
+  const pairs = lines.flatMap((line) => [
+    ...line.matchAll(/(?:^|[ ,;|])([\p{L}\w]+)(?:=|(?<=^[a-z]+| [a-z]+):(?=\w))("[^"]*"|[^ ,;|]+)/gu),
+  ]);
+  for (const [at, key] of [...new Set(pairs.map(([, name = '']) => name))].slice(0, MAX_LABELS).entries()) {
+    const cells = pairs.flatMap(([, name, cell = '']) => (name === key ? cell : []));
+    columns.push(
+      labelled([key], /^\w+$/.test(key) ? `the_${key}` : `field${at}`, `${key}[=:]`, '("[^"]*"|[^ ,;|]*)', cells),
+    );
+  }
+  for (const [names, label] of Object.entries(LABELS)) {
+    const cells = lines.flatMap((line) => new RegExp(`${label}([^ :[]+)`).exec(line)?.at(-1) ?? []);
+    const [name = ''] = names.split(', ');
+    if (cells.length && !columns.some((column) => column.names.includes(name)))
+      columns.push(labelled(names.split(', '), name, label, '[^ :[]+', cells));
+  }
+  for (const prefix of new Set(
+    lines.slice(0, 50).flatMap((line) => line.match(/(?<![\w=/-])[a-z]+(?=[-#]\d+\b)/gi) ?? []),
+  )) {
+    if (found(`${prefix}_id`, `${prefix}[-#][0-9]+`)) columns.at(-1)?.names.push('id');
   }
   const timings = lines.flatMap((line) => /\b(\d+) ?ms\b/.exec(line)?.[1] ?? []);
   if (timings.length) {
@@ -103,5 +146,14 @@ export function logTable(path: string, lines: string[]): Table | undefined {
   if (/\.[ct]sv$/i.test(path) || !(/\.log\b/.test(path) || new RegExp(`^.{0,60}${CLOCK}`).test(first)))
     return undefined;
   const columns = ACCESS.test(first) ? accessColumns(lines) : eventColumns(lines);
-  return { language: 'awk', opening: 'awk', header: false, columns };
+  const delimited = delimitedTable(path, lines, false);
+  if (/[\t,;|；]/.test(delimited.separator ?? '') && delimited.columns.length > 2)
+    return { ...delimited, columns: [...columns.filter(({ setup }) => setup), ...delimited.columns] };
+  const rows = lines.map((line) => line.trim().split(/\s+/));
+  const places = (rows[0] ?? []).slice(0, MAX_LABELS).map((_, at): Column => {
+    const cells = rows.map((row) => row[at] ?? '');
+    const pair = columns.find(({ names: [name] }) => cells.every((cell) => cell.startsWith(`${name}=`)));
+    return { ...(pair ?? { code: `$${at + 1}`, cells }), names: [], place: at + 1, derived: true };
+  });
+  return { language: 'awk', opening: 'awk', header: false, columns: [...columns, ...places] };
 }

@@ -5,14 +5,24 @@ import { type Entry, hasNamesakes, locate, stemOf, type Tree } from './tree.ts';
 
 const ADDRESS = /^(https?:\/\/\S+|git@\S+|\d+(\.\d+){3}|[\w.-]+\.(com|org|net|io|cn|dev|edu)|localhost)$/i;
 
+export const CHARSET =
+  /^(gbk|gb2312|gb18030|big5|utf-?(8|16\w*)|latin-?1|iso-?8859-\d+|shift.?jis|euc-\w+|cp\d+|windows-\d+)$/i;
+
 function archiveValues(path: string): Token['values'] {
   if (/.\.(tar(\.(gz|bz2|xz|zst))?|tgz)$/i.test(path)) return { tar: path };
   if (/.\.(zip|jar)$/i.test(path)) return { zip: path };
-  return /.\.(gz|xz|bz2)$/i.test(path) ? { compressed: path } : {};
+  return /.\.(gz|xz|bz2|zst)$/i.test(path) ? { compressed: path } : {};
 }
 
 export function entryValues({ path, folder }: Entry): Token['values'] {
   return { entry: path, [folder ? 'dir' : 'file']: path, ...archiveValues(path) };
+}
+
+/** `scan-N.txt` and `IMG_XXX.jpg` as patterns, where files of that shape exist. */
+function patternOf({ entries }: Tree, name: string): string | undefined {
+  const glob = name.replace(/<\w+>|(?<=[a-z_-])(N+|X{2,})(?=[./_-])|(?<=[_-])(n+|x{2,})(?=\.)/, '*');
+  const [start = '', end] = glob.split('*');
+  return end && entries.some(({ path }) => `/${path}`.includes(`/${start}`) && path.endsWith(end)) ? glob : undefined;
 }
 
 /** The meaning of text that is plainly a name: it was quoted, or is spelt as no ordinary word is. */
@@ -20,6 +30,7 @@ export function nameMeaning(tree: Tree, name: string, quoted = false): Meaning {
   const values: Token['values'] = { text: name, word: name };
   const ext = /^\*?\.(\w+(?:\.\w+)?)$/.exec(name)?.[1];
   if (quoted && name === '~') return { values: { glob: '*~', text: name }, weight: WEIGHT.firm };
+  if (/^tar\.[gx]z$/.test(name)) return { senses: ['tar'], weight: WEIGHT.firm };
   const entry = locate(tree, name);
   if (entry) Object.assign(values, entryValues(entry), quoted ? {} : { text: undefined });
   if (ext && !entry) Object.assign(values, { ext, glob: `*.${ext}` });
@@ -31,8 +42,15 @@ export function nameMeaning(tree: Tree, name: string, quoted = false): Meaning {
     if (values.tar || values.zip) values.new = undefined;
     if (!entry && hasNamesakes(tree, name)) values.namesake = values.path;
     if (/\/.|.\.[a-z]\w*$/i.test(name) && !values.tar && !values.zip) values.member = name;
+    if (!entry && tree.entries.some(({ path, folder }) => !folder && basename(path) === name)) values.glob = name;
+    const pattern = !entry && !quoted && patternOf(tree, name);
+    if (pattern) values.glob = pattern;
+    if (CHARSET.test(name)) values.charset = name.replace(/^latin-/i, 'latin');
+    if (!entry && /^\D*\d+$/.test(name)) values.numbered = name;
     if (ADDRESS.test(name)) Object.assign(values, { url: name, new: undefined, member: undefined });
   }
+  // A pattern says where to look, and not what for.
+  if (values.glob && !quoted && (ext || /\*.*\.\w+$/.test(name))) values.text = undefined;
   return { values, senses: ext ? [`.${ext}`] : [], weight: WEIGHT.firm };
 }
 
@@ -64,7 +82,8 @@ export function extensionsIn({ entries }: Tree, isWord: (text: string) => boolea
     const name = ext.toLowerCase();
     if (name.length > 1 && !isWord(name)) glossary.set(name, meaning(ext));
     else if (!/^(new|old|in|a|data|log)$/.test(name))
-      for (const noun of ['file', 'script', '文件', '脚本']) glossary.set(`${name} ${noun}`, meaning(ext));
+      for (const noun of ['file', 'script', 'source', 'source file', '文件', '脚本', '源文件', '源码', '代码'])
+        glossary.set(`${name} ${noun}`, meaning(ext));
   }
   return glossary;
 }
@@ -81,4 +100,12 @@ export function impliedFile(tree: Tree, request: string, synonyms: string[][]): 
     return (synonyms.find((group) => group.includes(stem)) ?? [stem]).some(said);
   });
   return others.length ? undefined : only?.path;
+}
+
+/** "ch1.md 这类" stands for all files that differ from it only in their number. */
+export function withLikenesses(tokens: Token[]): Token[] {
+  return tokens.map((token, at) => {
+    const glob = /^[这那]类/.test(tokens[at + 1]?.text ?? '') && token.values.file?.replace(/\d+(?=\D*$)/, '[0-9]*');
+    return glob ? { ...token, values: { glob } } : token;
+  });
 }

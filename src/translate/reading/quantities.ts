@@ -12,7 +12,7 @@ const MONTH = String.raw`(january|february|march|april|may|june|july|august|sept
 const HAN_DIGITS = '零一二三四五六七八九';
 const HAN_POWERS: Record<string, number> = { 十: 10, 百: 100, 千: 1000 };
 const NUMBER = String.raw`(\d{1,3}(?:,\d{3})+(?!\d)|\d+(?:\.\d+)?万?|[零一二两三四五六七八九十][零一二两三四五六七八九十百千]*万?|(?:${Object.keys(NUMBER_WORDS).join('|')})\b)`;
-const AMOUNT = `(?:${NUMBER}|an?(?= )|(half an?|半))[ -]?个?`;
+const AMOUNT = `(?:${NUMBER}|(?<!with )an?(?= )|(half an?|半))[ -]?个?`;
 const MINUTES: [RegExp, number][] = [
   [/^(min|分)/, 1],
   [/^(h|小时)/, 60],
@@ -109,5 +109,30 @@ export function quantitiesAt(text: string, at: number): [number, Meaning][] {
     pattern.lastIndex = at;
     const match = pattern.exec(text);
     return match ? [[match[0].length, { values: read(...match.slice(1)), weight: WEIGHT.firm }]] : [];
+  });
+}
+
+/** In "5 to 10 Feb 2024" and its like, one end of a range gives the other its year. */
+export function withYears(tokens: Token[]): Token[] {
+  return tokens.map((token, at) => {
+    const near = token.values.month && [tokens[at - 2], tokens[at + 2]].find((one) => one?.values.date?.includes('-'));
+    return near ? { ...token, values: { date: `${near.values.date?.slice(0, 4)}-${token.values.month}` } } : token;
+  });
+}
+
+const LAYOUT = /^(Y{2,4}|MM|DD|HH)([-/:_. ]?(Y{2,4}|MM|DD|HH|SS))+$/i;
+const LAYOUT_PART = /YYYY|MM|DD/g;
+
+/** One layout, such as YYYY-MM-DD, only describes dates. Two ask to turn the first into the second, which sed is told. */
+export function withLayouts(tokens: Token[]): Token[] {
+  const layouts = tokens.filter(({ text }) => LAYOUT.test(text));
+  const [from = '', to = ''] = layouts.map(({ text }) => text.toUpperCase());
+  const order: string[] = from.match(LAYOUT_PART) ?? [];
+  const pattern = from.replace('.', '\\.').replace(LAYOUT_PART, (part) => `([0-9]{${part.length}})`);
+  const redate = `s#${pattern}#${to.replace(LAYOUT_PART, (part) => `\\${order.indexOf(part) + 1}`)}#g`;
+  const isChange = order.length === 3 && to.match(LAYOUT_PART)?.length === 3 && from !== to;
+  return tokens.flatMap((token) => {
+    if (!layouts.includes(token)) return token;
+    return isChange && token === layouts[0] ? { ...token, senses: [], values: { redate } } : [];
   });
 }

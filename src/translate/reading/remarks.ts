@@ -1,30 +1,98 @@
 // Clauses that ask for nothing: they describe the data, give an example, or say to leave the rest alone.
-import { type Token, WEIGHT } from './token.ts';
+import { withLayouts } from './quantities.ts';
+import { hasSense, type Token, WEIGHT } from './token.ts';
 
 const STATEMENT =
   /^(note|(the|its|some|both|each|every) \S+( \S+)?|it|they|lines|entries|rows|fields|names|there) (is|are|aren't|isn't|has|have|may|might|can|looks?|starts?|that)\b|^it's |第一 行 是|是 表头|有 表头|格式 (是|为)|的 列 是|可能/i;
 const ILLUSTRATION = /^(e\.g|for example|for instance|like|such as|i\.e|例如|比如|比 如|形如|如|像)( |$)/i;
+const OUTCOME =
+  /^(so |so that )?\S*[./]\S+ (gets|becomes|gives|turns into|goes into|变成|变为) \S+$|^so \S+\/\S+ and so on$|^\S+\/( \.)+$/;
 const INDIFFERENCE = /(n't|not) (matter|care|mind)\b|\b(is|are) (fine|ok|okay)\b|无所谓|都行|都 ?算$|不重要|随意|随便/i;
 const REASSURING =
   /^(keep|not|untouched|other|modified|change|delete|move|copy|rename|original|same|folder|line|column|aside|count|sort|permission)$/;
 
-const has = (tokens: Token[], sense: RegExp): boolean =>
-  tokens.some(({ senses }) => senses.some((one) => sense.test(one)));
+const DESCRIBING =
+  /^(looks?|starts?|begins?|ends?|lines?|entries|rows|timestamps?|dates?|times?|each|is|are|something|written|named|called|名字|格式|每行|行|时间|日期|时间戳|是|为)$/i;
+
+const has = (tokens: Token[], sense: RegExp): boolean => tokens.some((token) => hasSense(token, sense));
+
+/** An example is no name to act on. It may give the shape of what to look for: `ABC-12` for any such code. */
+function asShape({ text, values }: Token): Token[] {
+  if (!values.text || !/^[\w#<>-]+$/.test(text) || !/[a-z#]/i.test(text)) return [];
+  const shape = text
+    .replace(/<\w+>|\d+|(?<![a-z])N+$/g, '[0-9]+')
+    .replace(/^X+x+|x{3}/, '[[:alpha:]]+')
+    .replace(/^(ABC|XXX?)/, '[A-Z]+');
+  return shape === text ? [] : [{ text, senses: [], values: { shape }, weight: WEIGHT.vague }];
+}
+
+/** Cuts "lines look like …" and "… 这样" out of a clause that says more. */
+function withoutIllustration(clause: Token[]): Token[] {
+  const isExample = (token: Token | undefined): boolean =>
+    Boolean(
+      token?.values.text ?? token?.values.new ?? token?.values.date ?? (/\dms$/.test(token?.text ?? '') || undefined),
+    );
+  const like = clause.findIndex(
+    ({ text }, at) =>
+      /^(like|such as|e\.g|form|形如|例如|比如|像|格式)$/i.test(text) &&
+      at > 0 &&
+      !/^(i'd|would)$/i.test(clause[at - 1]?.text ?? '') &&
+      isExample(clause.slice(at + 1).find(({ weight }) => weight > 0)),
+  );
+  const so = clause.findIndex(
+    ({ text }, at) =>
+      /^[这那](样|种)/.test(text) &&
+      isExample(clause[at - 1]) &&
+      (text.endsWith('样') || !hasSense(clause[at + 1], /^file$/)),
+  );
+  if (so > 0) {
+    const start =
+      clause
+        .slice(0, so)
+        .findLastIndex((token) => (!isExample(token) && !hasSense(token, /^and$/)) || token.values.entry) + 1;
+    if (hasSense(clause[start - 1], /^name$/)) return clause;
+    // "存成 out/a.csv 这样" still says where.
+    const dir = clause[start]?.values.new?.replace(/\/?[^/]*$/, '');
+    const home =
+      dir && has(clause, /^(save|split)$/) ? [{ text: dir, senses: [], values: { dir }, weight: WEIGHT.vague }] : [];
+    return [...clause.slice(0, start), ...home, ...clause.slice(so + 1)];
+  }
+  if (like < 0) return clause;
+  const start = clause.slice(0, like).findLastIndex(({ text, weight }) => weight > 0 && !DESCRIBING.test(text)) + 1;
+  const end = clause.findIndex(
+    (token, at) =>
+      at > like + 1 &&
+      (hasSense(token, /^(from|in|untouched)$/) || (token.values.entry && !/^e/.test(clause[like]?.text ?? ''))),
+  );
+  const examples = clause.slice(like, end < 0 ? undefined : end);
+  return [...clause.slice(0, start), ...examples.flatMap(asShape).slice(0, 1), ...(end < 0 ? [] : clause.slice(end))];
+}
 
 function isRemark(clause: Token[]): boolean {
   const text = clause.map((token) => token.text).join(' ');
-  if (ILLUSTRATION.test(text)) return true;
+  if (ILLUSTRATION.test(text) || OUTCOME.test(text)) return true;
+  if (/^(lines|entries|each line) (of|in) \S+ reads? /i.test(text)) return true;
+  if (/^\S+ (is|是) (read.only|只读)( 的)?$/.test(text)) return true;
+  // "x.log starts each line with the date", and "each ends in ms=N".
+  if (
+    /^(\S+\.\w+ (starts|begins|ends) each|each (line |one )?(starts|begins|ends)) |每行 每行 [以是]|^each line of \S+ (starts|is|has|looks) /i.test(
+      text,
+    ) &&
+    !clause.some(({ values }) => values.nth)
+  )
+    return true;
   if (
     INDIFFERENCE.test(text) &&
     !clause.some(({ values }) => values.n && values.n !== '1') &&
     !has(clause, /^(anycase|hidden|decimal|quoted|force|merge)$/)
   )
     return true;
-  // "x.png becomes x-small.png" speaks of files that are not there.
-  if (/^\S+ (gets|becomes|gives|turns into|变成|变为) \S+$/.test(text) && clause.at(-1)?.values.new) return true;
   // "The last field is minutes" gives a column its name.
   if (has(clause, /^column$/) && has(clause, /^(last|first)$/)) return false;
   if (has(clause, /^column$/) && clause.some(({ values }) => values.nth) && !has(clause, /^header$/)) return false;
+  // "There are .bak files here" and "it's the price column" say what the request is about.
+  if (/^(there (is|are)|there's|it's|it is) /i.test(text) && clause.some(({ values }) => values.entry ?? values.glob))
+    return false;
   // "The limit is 5" and "the message is 'x'" say what to use.
   if (STATEMENT.test(text))
     return !clause.some(({ values }) => values.n && !values.nth) && (!has(clause, /^quoted$/) || / like /.test(text));
@@ -32,6 +100,19 @@ function isRemark(clause: Token[]): boolean {
   return (
     has(clause, /^other$/) && has(clause, /^(keep|not|untouched)$/) && firm.every((token) => has([token], REASSURING))
   );
+}
+
+/** "Capitals or not", "后缀大写的也算": the end of a clause that says letter case is no matter. */
+function withAnyCase(clause: Token[]): Token[] {
+  const at = clause.findIndex((token) => hasSense(token, /^(upper|lower)$/) || token.text === 'upper');
+  const text = clause.map((token) => token.text).join(' ');
+  if (at < 0 || !/ (or|and) (not|lower|upper|small)|^some |^whether |也算|也要|都算|有的|有些|\btoo$/i.test(text))
+    return clause;
+  if (has(clause, /^(rename|change|convert)$/)) return clause;
+  const start =
+    clause.slice(0, at).findLastIndex((token) => token.weight >= WEIGHT.firm && !hasSense(token, /^(extension|end)$/)) +
+    1;
+  return [...clause.slice(0, start), { text: 'any case', senses: ['anycase'], values: {}, weight: WEIGHT.firm }];
 }
 
 /** Each pause is a clause of its own. */
@@ -44,11 +125,19 @@ export function clausesOf(tokens: Token[]): Token[][] {
   return clauses;
 }
 
-/** Leaves of a remark only the files that it names. */
+/** Leaves of a remark only the files that it names, or the shape of its example. */
 export function withoutRemarks(tokens: Token[]): Token[] {
-  const clauses = clausesOf(tokens);
+  const clauses = clausesOf(withLayouts(tokens)).map(withoutIllustration).map(withAnyCase);
   // Nothing is a remark unless something else is the request.
   const asked = clauses.filter((clause) => !isRemark(clause) && clause.some(({ weight }) => weight > 0));
   if (!asked.length) return tokens;
-  return clauses.flatMap((clause) => (isRemark(clause) ? clause.filter(({ values }) => values.file) : clause));
+  const isNamed = asked.flat().some(({ values }) => values.entry ?? values.glob);
+  return clauses.flatMap((clause) => {
+    if (!isRemark(clause)) return clause;
+    const illustrates = [ILLUSTRATION, OUTCOME].some((pattern) =>
+      pattern.test(clause.map(({ text }) => text).join(' ')),
+    );
+    const files = illustrates && isNamed ? [] : clause.filter(({ values }) => values.file);
+    return illustrates && !files.length ? clause.flatMap(asShape).slice(0, 1) : files;
+  });
 }

@@ -1,5 +1,6 @@
 // A data file as rows and columns, whatever its format.
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { constants, gunzipSync } from 'node:zlib';
 import { leadsToSecret } from '../../gate/read.ts';
 
 export interface Column {
@@ -11,6 +12,10 @@ export interface Column {
   setup?: string;
   /** Some of its values, with their JSON types. */
   cells: unknown[];
+  /** It is no column in the file's own right. It goes by its place or its whole names, and its cells name no values. */
+  derived?: boolean;
+  /** Which field of a line it is, where its code does not say. */
+  place?: number;
 }
 
 export interface Table {
@@ -20,6 +25,8 @@ export interface Table {
   /** Between the fields of a delimited file. */
   separator?: string;
   header: boolean;
+  /** Its lines have no fields in common, so what is asked of it is seldom about rows. */
+  prose?: boolean;
   columns: Column[];
   /** Every path in a JSON object, as opposed to those in each of its rows. */
   keys?: Column[];
@@ -27,22 +34,28 @@ export interface Table {
 
 const SAMPLE_BYTES = 512 * 1024;
 export const SAMPLE_ROWS = 2000;
+const PACKED_BYTES = 16 * 1024;
 const MAX_COLUMNS = 200;
 
-/** The start of a text file. A secret, a binary file or a device gives nothing. */
+/** The start of a text file, which may be gzipped. A secret, a binary file or a device gives nothing. */
 export function sampleOf(path: string): string | undefined {
   try {
-    if (leadsToSecret(path) || !statSync(path).isFile()) return undefined;
+    if (leadsToSecret(path) || leadsToSecret(path.replace(/\.gz$/, '')) || !statSync(path).isFile()) return undefined;
     const descriptor = openSync(path, 'r');
     const buffer = Buffer.allocUnsafe(SAMPLE_BYTES);
-    const bytes = buffer.subarray(0, readSync(descriptor, buffer));
+    const stored = buffer.subarray(0, readSync(descriptor, buffer));
     closeSync(descriptor);
+    const bytes = path.endsWith('.gz')
+      ? gunzipSync(stored.subarray(0, PACKED_BYTES), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, SAMPLE_BYTES)
+      : stored;
     if (bytes.includes(0)) return undefined;
     return new TextDecoder().decode(bytes.length < SAMPLE_BYTES ? bytes : bytes.subarray(0, bytes.lastIndexOf(10)));
   } catch {
     return undefined;
   }
 }
+
+export const linesOf = (sample: string): string[] => sample.split(/\r?\n/, SAMPLE_ROWS).filter((line) => line.trim());
 
 export const isNumeric = (cell: unknown): boolean => /^-?\d+(\.\d+)?$/.test(String(cell));
 
@@ -56,13 +69,14 @@ function fieldsOf(line: string, separator: string): string[] {
 export function delimitedTable(path: string, lines: string[], crlf: boolean): Table {
   const width = (line: string, separator: string): number => fieldsOf(line, separator).length;
   const [top = ''] = lines;
-  const steady = ['\t', ',', ';', '|', ':', ' '].find(
+  const steady = ['\t', ',', ';', '|', '；', ':', ' '].find(
     (mark) => width(top, mark) > 1 && lines.slice(0, 50).every((line) => width(line, mark) === width(top, mark)),
   );
   const separator = steady ?? (/\.csv$/i.test(path) ? ',' : ' ');
   const rows = lines.map((line) => fieldsOf(line, separator).slice(0, MAX_COLUMNS));
   const [first = [], second = []] = rows;
   const header = !first.some(isNumeric) && (/\.[ct]sv$/i.test(path) || Boolean(steady && second.some(isNumeric)));
+  const prose = !steady && separator === ' ' && rows.some((row) => row.length > 1);
   const quoted = separator === ',' && lines.some((line) => width(line, ',') !== line.split(',').length);
   const mark = separator === '\t' ? String.raw`'\t'` : /[;|]/.test(separator) ? `'${separator}'` : separator;
   const splitting = quoted ? `gawk -v FPAT='[^,]*|("[^"]*")+'` : separator === ' ' ? 'awk' : `awk -F${mark}`;
@@ -71,9 +85,11 @@ export function delimitedTable(path: string, lines: string[], crlf: boolean): Ta
     opening: splitting + (crlf ? String.raw` -v RS='\r\n'` : ''),
     separator,
     header,
+    prose,
     columns: first.map((heading, index) => ({
       names: header ? [heading.replace(/^"|"$/g, '').trim()] : [],
       code: `$${index + 1}`,
+      derived: prose,
       cells: rows.slice(Number(header)).map((row) => row[index] ?? ''),
     })),
   };

@@ -1,4 +1,4 @@
-/** What a token can fill in a recipe. docs/do.md describes each. */
+/** What a token can fill in a recipe. library/README.md describes each. */
 export type SlotType =
   | 'file'
   | 'dir'
@@ -35,7 +35,20 @@ export type SlotType =
   | 'value'
   | 'key'
   | 'ref'
-  | 'author';
+  | 'author'
+  | 'place'
+  | 'charset'
+  | 'element'
+  | 'redate'
+  | 'heading'
+  | 'listed'
+  | 'shape'
+  | 'numbered'
+  | 'grant'
+  | 'revoke'
+  | 'excess'
+  | 'held'
+  | 'lacked';
 
 /** Glue is skipped, a vague word may go unused, an unknown one casts doubt, and a firm one must be accounted for. */
 export const WEIGHT = { glue: 0, vague: 0.15, unknown: 1, firm: 4 } as const;
@@ -47,6 +60,8 @@ export interface Token {
   values: Partial<Record<SlotType, string>>;
   weight: number;
 }
+
+export const PAUSE: Token = { text: ',', senses: ['pause'], values: {}, weight: WEIGHT.glue };
 
 export type Meaning = Partial<Omit<Token, 'text'>>;
 
@@ -61,6 +76,9 @@ export function merge(text: string, meanings: Meaning[]): Token {
     weight: Math.max(...meanings.map((meaning) => meaning.weight ?? WEIGHT.glue)),
   };
 }
+
+export const hasSense = (token: Token | undefined, sense: RegExp): boolean =>
+  token?.senses.some((one) => sense.test(one)) ?? false;
 
 export const hasChinese = (text: string): boolean => /\p{Script=Han}/u.test(text);
 

@@ -4,7 +4,7 @@ import { type Token, WEIGHT } from '../reading/token.ts';
 /** A lone Chinese character is often part of a word that the lexicon lacks. These few are too telling to be taken so. */
 const FRAGMENT = /^(?![不没未非删除行改])\p{Script=Han}$/u;
 const CONSTRAINING =
-  /^(not|only|sort|ascending|descending|unique|delete|move|copy|rename|save|count|sum|lower|upper|extract|pack|replace)$/;
+  /^(not|only|sort|ascending|descending|unique|delete|move|copy|rename|save|count|sum|lower|upper|extract|pack|replace|create)$/;
 
 export const isLiteral = ({ values, weight, senses }: Token): boolean =>
   weight >= WEIGHT.firm &&

@@ -1,13 +1,14 @@
 // Fits the library's recipes to a request, and accounts for every word of it.
 import { repositoryRoot } from '../../system/paths.ts';
 import type { Reading } from '../reading/read.ts';
-import { type Token, WEIGHT } from '../reading/token.ts';
+import { rephrasings } from '../reading/rephrase.ts';
+import { hasSense, PAUSE, type Token, WEIGHT } from '../reading/token.ts';
 import { costOf, unusedTokens } from './account.ts';
 import type { Forms, Library, Part, Recipe } from './format.ts';
 import { type Assembly, assemble, type Fit, fitsOf } from './parts.ts';
 import { type Match, matchesOf } from './phrasing.ts';
 import { render, type Setting } from './render.ts';
-import { impliedByData } from './subjects.ts';
+import { impliedByData } from './rows.ts';
 
 export interface Candidate {
   recipe: Recipe;
@@ -24,7 +25,7 @@ export interface Candidate {
   score: number;
 }
 
-/** One of a request's two readings, plain or as a table. */
+/** One reading of a request: plain or as a table, and in one order of its words. */
 interface Fitting extends Setting {
   tokens: Token[];
   formOf(forms: Forms): string;
@@ -37,8 +38,17 @@ const PLURAL =
   /\b(?:(?:\w+est|most \w+|top)(?: \w+)?(?<!fewest)|which|what) (?!has|was|does|its|this|across|contains)\w+[^su\W]s\b|\btop\b(?!.level)|哪些|几个|排行|排名/i;
 const QUESTION = /^(what|which|who|how (many|much|big)|is there|are there|did)\b(?:[^.?!;,:]|\.\S)*\??$/i;
 const MOST_READINGS = 8;
+/** The request's own order of words wins a close call. */
+const REPHRASING_COST = 0.6;
+const PROSE_COST = 1;
 
 const byScore = (a: Candidate, b: Candidate): number => Math.round((b.score - a.score) * 100);
+
+/** A question, or one clause that opens with "list": neither is answered by a change. */
+function isInquiry({ request, tokens }: Reading): boolean {
+  const isOneClause = !tokens.slice(0, -1).some((token) => hasSense(token, /^(pause|and|then)$/));
+  return QUESTION.test(request) || (isOneClause && /^(list|find|count|列出|找出|统计)/i.test(request));
+}
 
 function availableFits({ groups }: Library, { uses, kind, parts }: Recipe, fitting: Fitting): Fit[] {
   const { tokens, formOf, defaults, fits } = fitting;
@@ -63,10 +73,8 @@ function candidateOf(
   const implied = uses.includes('table') ? ['row', 'file', 'column'] : uses.includes('files') ? ['file'] : [];
   const unused = unusedTokens(tokens, used, [...also, ...implied]);
   const notes = [...new Set(fits.flatMap(({ note }) => note ?? []))];
-  // A question is seldom answered by a change.
   const changes = kind === 'change' || inPlace || Boolean(added.save);
-  // A request that opens as a question is never answered by a change.
-  if (changes && !added.save && QUESTION.test(fitting.reading.request)) return [];
+  if (changes && !added.save && isInquiry(fitting.reading)) return [];
   const said = unused.flatMap(({ senses }) => senses.slice(0, 1)).join(' ');
   const asks =
     changes && !added.save && /\b(which|what|whether|size)\b/.test(said)
@@ -87,7 +95,6 @@ function candidateOf(
 }
 
 function fitRecipe(library: Library, recipe: Recipe, fitting: Fitting): Candidate[] {
-  if (matchesOf(recipe.unless, fitting.tokens).length) return [];
   // No one sums a column by itself.
   const cores = matchesOf(recipe.phrasings, fitting.tokens).filter(
     ({ slots }) => !slots.measure || (slots.column ?? slots.group)?.[0] !== slots.measure[0],
@@ -122,13 +129,20 @@ export function findCandidates(library: Library, reading: Reading, bsd: boolean)
     const formOf = (forms: Forms): string => (isJson ? forms.jq : bsd ? forms.bsd : undefined) ?? forms.usual;
     return { reading, tokens, bsd, defaults, formOf, fits: new Map() };
   };
-  const [plain, tabular] = [
-    fittingOf(reading.tokens, false),
-    data && fittingOf(data.tokens, data.table.language === 'jq'),
-  ];
+  const ordersOf = (tokens: Token[], isJson: boolean): Fitting[] =>
+    [tokens, ...rephrasings(tokens)].map((order) => fittingOf([...order, PAUSE], isJson));
+  const plain = ordersOf(reading.tokens, false);
+  const tabular = data ? ordersOf(data.tokens, data.table.language === 'jq') : [];
   const candidates = library.recipes.flatMap((recipe) => {
-    const fitting = recipe.uses.includes('table') ? tabular : plain;
-    return fitting ? fitRecipe(library, recipe, fitting) : [];
+    const orders = recipe.uses.includes('table') ? tabular : plain;
+    if (orders.some(({ tokens }) => matchesOf(recipe.unless, tokens).length)) return [];
+    const fitted = orders.flatMap((fitting, at) =>
+      fitRecipe(library, recipe, fitting).map((one) => ({
+        ...one,
+        score: one.score - (at && REPHRASING_COST) - (orders === tabular && data?.table.prose ? PROSE_COST : 0),
+      })),
+    );
+    return fitted.sort(byScore).slice(0, 1);
   });
   return candidates.sort(byScore);
 }

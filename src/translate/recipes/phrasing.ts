@@ -1,5 +1,5 @@
 // Phrasings: patterns over the senses and slot types of a request's tokens. library/README.md gives the notation.
-import { type SlotType, type Token, WEIGHT } from '../reading/token.ts';
+import { hasChinese, type SlotType, type Token, WEIGHT } from '../reading/token.ts';
 
 interface Step {
   /** Senses, and slots with the name that each fills. */
@@ -27,8 +27,10 @@ export interface Match {
 }
 
 /** Slots that only the real data, or a particular kind of file, can fill. */
-const SPECIFIC = /^(column|measure|group|flag|key|setting|member|nested)$/;
-const GRAMMAR = /^(name|new|file|folder|all|each|them|which|what|find|show|only|here|not|term|line|recursive|make)$/;
+const SPECIFIC =
+  /^(column|measure|group|flag|key|setting|member|nested|heading|charset|element|redate|listed|shape|grant|revoke|excess|held|lacked)$/;
+const GRAMMAR =
+  /^(name|new|file|folder|all|each|them|which|what|find|show|only|here|not|term|line|recursive|make|count|lineno|header|duplicate|flat)$/;
 const MAX_MATCHES = 24;
 const NOTHING: Match = { used: [], slots: {}, strength: 0 };
 
@@ -48,15 +50,26 @@ export function parsePhrasings(text: string): Phrasing[] {
 
 function valueFor(values: Token['values'], type: SlotType): string | undefined {
   if (type === 'leaf') return values.path?.includes('/') || values.dir ? undefined : values.path;
+  if (type === 'place')
+    return values.dir ?? (values.file || /[^/]\.[a-z]\w{0,3}$/i.test(values.path ?? '') ? undefined : values.path);
   if (type === 'nested') return values.entry?.includes('/') ? values.entry : undefined;
   return values[type];
 }
 
 function fills({ values, weight, senses }: Token, type: SlotType, among: string[] | undefined): boolean {
   const value = valueFor(values, type);
+  // Chinese has no spaces, so words that the lexicon lacks are as likely a piece of the sentence as a name.
+  if (type === 'word' && !values.text && value?.length === 1 && hasChinese(value)) return false;
   // A word that only holds the sentence together is not a name.
-  if (type === 'word' && !values.text && senses.includes('stale')) return false;
-  if (/^(word|path|leaf)$/.test(type) && !values.text && senses.some((sense) => GRAMMAR.test(sense))) return false;
+  if (
+    /^(word|place)$/.test(type) &&
+    !values.text &&
+    !values.dir &&
+    senses.some((sense) => /^(stale|after|before)$/.test(sense))
+  )
+    return false;
+  if (/^(word|path|leaf|place)$/.test(type) && !values.text && senses.some((sense) => GRAMMAR.test(sense)))
+    return false;
   return value !== undefined && (weight > WEIGHT.glue || Boolean(values.text)) && (among?.includes(value) ?? true);
 }
 
@@ -69,11 +82,15 @@ function isMeaningful({ senses, values }: Token): boolean {
   );
 }
 
+/** A word such as "old" or "one", which a phrase may pass over. */
+const isIdle = ({ weight, senses, values }: Token): boolean =>
+  weight === WEIGHT.vague && (senses[0] === 'stale' || values.n === '1');
+
 function worth(token: Token, choice: Step['choices'][number]): number {
   const type = typeof choice === 'string' ? undefined : choice.type;
   if (type === 'text' && isMeaningful(token)) return 0.3;
   if (type === 'word' && !token.values.sign) return isMeaningful(token) ? -1.5 : 0.8;
-  if ((type === 'path' || type === 'leaf') && !token.values.entry && isMeaningful(token))
+  if (type && /^(path|leaf|place)$/.test(type) && !token.values.entry && isMeaningful(token))
     return token.weight === WEIGHT.firm ? -1.2 : -0.1;
   if (type && /^(tar|zip|compressed)$/.test(type)) return 2.5;
   if (type === 'value' || (type === 'measure' && token.values.measure?.includes('*'))) return 2;
@@ -93,6 +110,12 @@ function take(match: Match, step: Step, token: Token, at: number, beside: boolea
   return { used: [...match.used, at], slots, strength: match.strength + worth(token, choice) + (beside ? 0.25 : 0) };
 }
 
+/** Whether a token can be a list's next item. Two columns with nothing between them are no list: "the ids due before". */
+function isListed(token: Token, isAdjacent: boolean): boolean {
+  const { entry, glob, column, value, ref } = token.values;
+  return column ? !isAdjacent : Boolean(entry ?? glob ?? value ?? ref) || !isMeaningful(token);
+}
+
 /** Every way to go on with `steps` after the token at `last`, which is -1 at the start of a phrase. */
 function* extend(tokens: Token[], steps: Step[], match: Match, last: number, listing = false): Generator<Match> {
   const [step, ...rest] = steps;
@@ -100,16 +123,7 @@ function* extend(tokens: Token[], steps: Step[], match: Match, last: number, lis
   const anywhere = last < 0 || step.distant;
   for (let at = last + 1; at < tokens.length; at++) {
     const token = tokens[at] as Token;
-    const taken =
-      listing &&
-      !token.values.entry &&
-      !token.values.glob &&
-      !token.values.column &&
-      !token.values.value &&
-      !token.values.ref &&
-      isMeaningful(token)
-        ? undefined
-        : take(match, step, token, at, !anywhere);
+    const taken = listing && !isListed(token, at === last + 1) ? undefined : take(match, step, token, at, !anywhere);
     if (taken && step.repeats)
       yield* extend(tokens, [{ ...step, optional: true, distant: false }, ...rest], taken, at, true);
     else if (taken) yield* extend(tokens, rest, taken, at);
@@ -117,7 +131,7 @@ function* extend(tokens: Token[], steps: Step[], match: Match, last: number, lis
     const passable = listing
       ? /\b(and|or|pause|article)\b/.test(token.senses.join(' '))
       : !token.senses.includes('pause');
-    if (!anywhere && (token.weight > WEIGHT.glue || !passable || step.tight)) break;
+    if (!anywhere && ((token.weight > WEIGHT.glue && (listing || !isIdle(token))) || !passable || step.tight)) break;
   }
   // The gap that was allowed before a step that is left out is allowed before the next.
   const [next, ...later] = rest;

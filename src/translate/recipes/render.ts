@@ -1,9 +1,14 @@
 import type { Reading } from '../reading/read.ts';
+import { hasSense } from '../reading/token.ts';
+import { fileFragments } from './files.ts';
 import type { Recipe } from './format.ts';
 import type { Additions } from './parts.ts';
 import type { Slots } from './phrasing.ts';
-import { fileFragments, rowFragments, withSetup } from './subjects.ts';
+import { rowFragments, withSetup } from './rows.ts';
 import { type Filling, fill } from './template.ts';
+
+const EDITING =
+  /^(delete|replace|change|rename|convert|make|add|append|prepend|fix|keep|then|uncomment|squeeze|increase|decrease|misspelt|instead|start|end|merge)$/;
 
 export interface Setting {
   reading: Reading;
@@ -21,15 +26,30 @@ export function render(
   { reading, bsd, defaults }: Setting,
 ): { command: string; effect: string; inPlace: boolean } | undefined {
   const { kind, uses } = recipe;
-  const { save, to } = added;
+  const { save, to, top } = added;
   const tabular = uses.includes('table');
-  const subject = tabular ? rowFragments(added, reading) : uses.includes('files') ? fileFragments(added, reading) : {};
-  if (!subject || [save, to].some((list) => new Set(list).size > 1)) return undefined;
+  const subject = tabular
+    ? rowFragments(added, reading)
+    : uses.includes('files')
+      ? fileFragments(added, reading, bsd)
+      : {};
+  // What reads text makes nothing of an archive.
+  if (
+    uses.includes('text') &&
+    reading.tokens.some(({ values }) => /.\.(gz|tgz|xz|bz2|zst|zip|tar)$/.test(values.file ?? values.glob ?? ''))
+  )
+    return undefined;
+  if (!subject || [save, to, [...(top ?? []), ...(top ? (slots.n ?? []) : [])]].some((list) => new Set(list).size > 1))
+    return undefined;
 
-  const inPlace = !save && !added.unchanged && Boolean(added.inplace ?? (kind === 'edit' && !added.print));
+  // "x.conf without comments" asks to see it so.
+  const isOrder = reading.tokens.some((token) => hasSense(token, EDITING));
+  const inPlace = !save && !added.unchanged && Boolean(added.inplace ?? (kind === 'edit' && !added.print && isOrder));
   const fragments = {
     ...defaults,
-    ...Object.fromEntries(Object.entries(added).map(([slot, list]) => [slot, [...new Set(list)].join(' ')])),
+    ...Object.fromEntries(
+      Object.entries(added).map(([slot, list]) => [slot, [...new Set(list)].join(slot === 'shown' ? ', ' : ' ')]),
+    ),
     ...subject,
     sed: inPlace ? `sed -i${bsd ? " ''" : ''} -E` : 'sed -E',
     // One step alone has a recipe of its own.
@@ -48,7 +68,13 @@ export function render(
     command = `${command} > ${one}.new~ && cat ${one}.new~ > ${one} && rm ${one}.new~`;
   } else if (save) {
     const isList = / && |; /.test(command.replace(/'[^']*'/g, ''));
-    command = `${isList ? `{ ${command}; }` : command} ${save[0]}`;
+    const isBeside = !save[0]?.includes('/') && reading.tokens.some((token) => hasSense(token, /^beside$/));
+    const folder = (isBeside && /^[\w./-]+\//.exec(one ?? '')?.[0]) || '';
+    command = `${isList ? `{ ${command}; }` : command} ${save[0]?.replace(' ', () => ` ${folder}`)}`;
+  }
+  if (added.spare) {
+    if (!one || !inPlace) return undefined;
+    command = `cp -p ${one} ${one}${added.spare[0]} && ${command}`;
   }
   return { command, effect: fill(recipe.effect, { slots, fragments }, 'prose') ?? recipe.effect, inPlace };
 }

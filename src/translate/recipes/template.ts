@@ -34,7 +34,15 @@ const FILTERS: Record<string, (value: string) => string> = {
   parent: (path) => dirname(path),
   bare: (path) => path.replace(/(\.tar)?\.\w+$/, ''),
   suffix: (glob) => glob.replace('*.', '\\.'),
-  unpacker: (path) => (path.endsWith('.xz') ? 'xz' : path.endsWith('.bz2') ? 'bzip2' : 'gzip'),
+  unpacker: (path) =>
+    path.endsWith('.xz') ? 'xz' : path.endsWith('.bz2') ? 'bzip2' : path.endsWith('.zst') ? 'zstd' : 'gzip',
+  stem: (name) => name.replace(/\d+(\.\w+)?$/, ''),
+  lead: (path) => basename(path).replace(/\d+(\.\w+)?$/, ''),
+  digits: (name) => /(\d+)(\.\w+)?$/.exec(name)?.[1] ?? '',
+  dotted: (name) => /\d(\.\w+)$/.exec(name)?.[1] ?? '',
+  last: (name) => /\.\w+$/.exec(name)?.[0] ?? '',
+  bits: (bits) => bits.slice(1),
+  plus: (bits) => bits.replace('/', '+'),
   heading: (code) => JSON.stringify(code.replace(/.*\./, '')),
   field: (code) => code.replace(/^\$/, ''),
   next: (number) => String(Number(number) + 1),
@@ -77,7 +85,7 @@ export function fill(
     }
     if (context === 'prose') return values.join(', ');
     if (quoted) return inSingleQuotes(values.join(filter === 'regex' ? '|' : ', '));
-    return values.map(PATH_SLOT.test(name) ? quotePath : shellQuote).join(' ');
+    return values.map(PATH_SLOT.test(name) && filter !== 'plain' ? quotePath : shellQuote).join(' ');
   });
   // An empty fragment takes the space beside it along.
   return complete ? text.replace(/(?<=^|[ '])(\0 )+|( \0)+(?=$|[ '.])|\0/g, '') : undefined;

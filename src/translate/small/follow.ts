@@ -2,7 +2,7 @@
 import { parseArguments } from '../../model/history.ts';
 import { callsOf, type Message } from '../../model/types.ts';
 import type { Reading } from '../reading/read.ts';
-import { type SlotType, type Token, WEIGHT } from '../reading/token.ts';
+import { hasSense, PAUSE, type SlotType, type Token, WEIGHT } from '../reading/token.ts';
 import { isLiteral } from '../recipes/account.ts';
 import type { Candidate } from '../recipes/match.ts';
 
@@ -16,11 +16,9 @@ const CORRECTION =
 const CORRECTING = /^(not|instead|same|make|them|what)$/;
 const KINDS: SlotType[] = ['size', 'age', 'date', 'n', 'dir', 'file', 'glob', 'text'];
 
-const has = (token: Token | undefined, senses: RegExp): boolean =>
-  token?.senses.some((sense) => senses.test(sense)) ?? false;
 const kindOf = ({ values }: Token): SlotType | undefined => KINDS.find((kind) => values[kind]);
 const refines = ({ tokens }: Reading): boolean =>
-  has(
+  hasSense(
     tokens.find(({ weight }) => weight > 0),
     /^(only|not|instead)$/,
   );
@@ -28,17 +26,18 @@ const refines = ({ tokens }: Reading): boolean =>
 /** The one name or number of a request that says nothing else. */
 function correction({ request, tokens }: Reading): Token | undefined {
   const rest = tokens.filter(
-    (token) => token.weight >= WEIGHT.firm && !has(token, CORRECTING) && !/^meant?$/.test(token.text),
+    (token) => token.weight >= WEIGHT.firm && !hasSense(token, CORRECTING) && !/^meant?$/.test(token.text),
   );
   return CORRECTION.test(request) && rest.length === 1 ? rest.find(isLiteral) : undefined;
 }
 
 export function refersBack(reading: Reading): boolean {
   const namesSubject = (token: Token): boolean =>
-    Boolean(token.values.entry ?? token.values.glob ?? token.values.new) || has(token, /^(file|folder|branch|commit)$/);
-  const first = reading.tokens.find((token) => has(token, /^them$/) || namesSubject(token));
+    Boolean(token.values.entry ?? token.values.glob ?? token.values.new) ||
+    hasSense(token, /^(file|folder|branch|commit)$/);
+  const first = reading.tokens.find((token) => hasSense(token, /^them$/) || namesSubject(token));
   const isAgain = /\b(again|instead|the same)\W*$|刚才|上面|上一条/i.test(reading.request);
-  return has(first, /^them$/) || refines(reading) || isAgain || correction(reading) !== undefined;
+  return hasSense(first, /^them$/) || refines(reading) || isAgain || correction(reading) !== undefined;
 }
 
 /** The request together with what it takes over from the last one, where the rules can be sure of that. */
@@ -57,6 +56,5 @@ export function withAntecedent({ read, fit }: Rules, reading: Reading, earlier: 
   if (refines(reading)) return read(`${request}, ${reading.request}`);
   // Only a plain list or count stands for all the files that were chosen: "the five largest" does not.
   if (!/^\{list\}( \| wc -l)?$/.test(before.recipe.forms.usual)) return undefined;
-  const pause: Token = { text: ',', senses: ['pause'], values: {}, weight: WEIGHT.glue };
-  return { ...reading, tokens: [...before.subject, pause, ...reading.tokens] };
+  return { ...reading, tokens: [...before.subject, PAUSE, ...reading.tokens] };
 }

@@ -1,0 +1,96 @@
+// Which rows of a data file a recipe acts on: turns its parts' fragments into whole pieces of a command.
+import { isMeasure, measureOf } from '../reading/columns.ts';
+import type { Reading } from '../reading/read.ts';
+import type { Column } from '../reading/table.ts';
+import type { Additions } from './parts.ts';
+import { type Filling, inSingleQuotes, quotePath } from './template.ts';
+
+type Fragments = Filling['fragments'];
+
+/** What a request need not say, since its data file leaves only one reading. */
+export function impliedByData({ data, request }: Reading): Fragments {
+  const { columns = [], header } = data?.table ?? {};
+  const isShare = ({ names, cells }: Column): boolean => /%|pct|percent|rate|率|比/i.test(`${names[0]}${cells[0]}`);
+  const measures = columns.filter(
+    (column) =>
+      isMeasure(column) &&
+      !column.derived &&
+      !column.code.startsWith('other') &&
+      (!/\d ?(%|percent)/.test(request) || isShare(column)),
+  );
+  const only = measures.length === 1 || (!header && data?.table.language === 'awk') ? measures.at(-1) : undefined;
+  const dated = columns.find(({ cells }) => /^\d{4}-\d\d-\d\d/.test(String(cells[0])));
+  const code = (column = columns[-1]): string | undefined => column && inSingleQuotes(column.code);
+  return {
+    measure: only && inSingleQuotes(measureOf(only)),
+    numbers: /^\d+\.\d+\./.test(data?.sample ?? '') ? '-V' : columns[0] && isMeasure(columns[0]) ? '-n' : '',
+    json: data?.table.language === 'jq' ? '' : undefined,
+    settings: /\.(env|cfg|conf|ini|properties)\b/.test(request) ? '' : undefined,
+    dated: code(dated),
+    lowest: code(columns.find((column) => column.code === 'lowest')),
+    highest: code(columns.find((column) => column.code === 'highest')),
+    identity: code(
+      columns.find(({ names }) => names.includes('id') || /^(job|task|req|request|session)/.test(names[0] ?? '')),
+    ),
+    percent: /\d ?(%|percent)|百分之/.test(request) ? '' : undefined,
+    extension: /\.\w+$/.exec(data?.paths[0] ?? '')?.[0],
+    timed: code(columns.find(({ names }) => names[0] === 'time')),
+  };
+}
+
+export function rowFragments(added: Additions, { data }: Reading): Fragments | undefined {
+  if (!data) return undefined;
+  const { language, opening, header, separator = ' ' } = data.table;
+  const [and, or] = language === 'jq' ? [' and ', ' or '] : [' && ', ' || '];
+  // A column can't equal two values at once, so either will do.
+  const alternatives = new Map<string, string[]>();
+  for (const test of new Set(added.where)) {
+    const column = /^(\S+) == /.exec(test)?.[1] ?? test;
+    alternatives.set(column, [...(alternatives.get(column) ?? []), test]);
+  }
+  const tests = [...alternatives.values()].map((list) => (list.length > 1 ? `(${list.join(or)})` : list.join('')));
+  const [path = '', ...others] = data.paths;
+  if (others.length && opening !== '[., inputs]' && language === 'jq') return undefined;
+  const isPacked = path.endsWith('.gz');
+  const row = others.length ? 'FNR' : 'NR';
+  const shared = {
+    source: data.paths.map((one) => (isPacked ? `<(gzip -dc ${quotePath(one)})` : quotePath(one))).join(' '),
+    one: others.length || isPacked ? undefined : quotePath(path),
+    test: tests.join(and) || undefined,
+    narrowed: tests.length ? '' : undefined,
+  };
+  if (language === 'jq') {
+    const steps = [inSingleQuotes(opening), tests.length ? `map(select(${tests.join(and)}))` : ''];
+    const rows = opening ? steps.filter((step) => step && step !== '.').join(' | ') || '.' : undefined;
+    return {
+      ...shared,
+      rows,
+      keyed: data.table.keys && '',
+      list: opening.startsWith('.') ? inSingleQuotes(opening) : undefined,
+    };
+  }
+  return {
+    ...shared,
+    awk: added.decimals ? `${opening} -v OFMT=%.${added.decimals[0]}f -v CONVFMT=%.${added.decimals[0]}f` : opening,
+    where: [...(header ? [`${row} > 1`] : []), ...tests].join(and) || 'NF',
+    heading: header ? 'NR == 1 ||' : '',
+    titled: header ? 'NR == 1 { print; fflush() }' : '',
+    every: header ? `${row} > 1` : 'NF',
+    delimiter:
+      data.table.separator && (separator === '\t' ? String.raw`$'\t'` : separator === ',' ? ',' : `'${separator}'`),
+    headed: header ? '' : undefined,
+    separator: separator === '\t' ? '\\t' : separator,
+  };
+}
+
+/** Puts the rules that work out a log's columns at the head of the awk program that uses them. */
+export function withSetup(command: string, { data }: Reading): string {
+  const own = data?.table.opening ?? '';
+  const [options = ''] = /^( -v \w+=('[^']*'|\S+))* '/.exec(command.slice(own.length)) ?? [];
+  if (!command.startsWith(own) || !options) return command;
+  const opening = own + options;
+  const program = command.slice(opening.length, command.lastIndexOf("'")).replace(/"[^"]*"|\/[^/ ]+\//g, '');
+  const isUsed = (code: string): boolean => new RegExp(`(?<!\\w)${code.replace(/\W/g, '\\$&')}(?!\\w)`).test(program);
+  const setups = new Set(data?.table.columns.flatMap(({ code, setup }) => (setup && isUsed(code) ? setup : [])));
+  return command.replace(opening, () => opening + [...setups].map((setup) => `${inSingleQuotes(setup)} `).join(''));
+}
