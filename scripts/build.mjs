@@ -25,7 +25,7 @@ const PACKED = [
 ];
 /** Large libraries whose work takes far longer than compiling them. A cache would only triple their size. */
 const UNCACHED =
-  /node_modules\/(mysql2|pg|turndown|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic|jose|highlight\.js\/es\/languages)\//;
+  /node_modules\/(mysql2|pg|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic|jose|highlight\.js\/es\/languages)\//;
 const TINY_BYTES = 2500;
 const SMALL_BYTES = 20_000;
 
@@ -134,16 +134,17 @@ for (const [name, { entryPoint, inputs }] of parts) {
 }
 
 // A thread starts from a plain file, without the launcher.
-const worker = await build({
+const workers = await build({
   absWorkingDir: root,
-  entryPoints: ['src/tools/sql/sqlite-worker.ts'],
+  entryPoints: ['src/tools/sql/sqlite-worker.ts', 'src/tools/web/page-worker.ts'],
+  outdir: dist,
   bundle: true,
   minify: true,
   platform: 'node',
   target: 'node20',
   write: false,
 });
-files.set('sqlite-worker.cjs', worker.outputFiles[0].text);
+for (const { path, text } of workers.outputFiles) files.set(`${basename(path, '.js')}.cjs`, text);
 files.set('workflow.cjs', await workflowSource(root));
 files.set(
   'node-sqlite3-wasm.wasm',

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { isPrivateAddress, looksPrivate } from '../../src/tools/web/address.ts';
 import { toMarkdown } from '../../src/tools/web/markdown.ts';
 import { visit } from '../../src/tools/web/visit.ts';
+import { until } from '../support/home.ts';
 import { call } from '../support/model.ts';
 import { serve } from '../support/server.ts';
 import { withTools } from './mcp-support.ts';
@@ -104,6 +105,35 @@ test('a page in windows-1252 keeps its punctuation, and one of too many tags is 
   const { ask, model } = await withTools({ web: 'fetch' }, [get(`${server.url}/old`), get(`${server.url}/dense`)]);
   await ask('--yes');
   expect(model.results()).toEqual([expect.stringContaining('“€”'), expect.stringMatching(/100,000 tags.\]\s+Start$/)]);
+});
+
+/** Each paragraph makes the parser open all the unclosed tags again. */
+const TANGLED = `<p>${Array.from({ length: 3000 }, (_, n) => `<b id=${n}>`).join('')}${'<p>x'.repeat(66_000)}`;
+
+test.each(['', '--max-old-space-size=512'])('a tangled page fails only its own call (%s)', async (NODE_OPTIONS) => {
+  const pages = { '/tangled': TANGLED, '/deep': '<i>'.repeat(90_000), '/plain': '<h1>Fine</h1>' };
+  const server = await serve(({ path }, response) => response.writeHead(200, HTML).end(pages[path]));
+  const calls = Object.keys(pages).map((path) => get(server.url + path));
+  const { ask, model } = await withTools({ web: 'fetch' }, calls, { env: { NODE_OPTIONS } });
+  expect(await ask('--yes')).toMatchObject({ status: 0, stdout: 'Done.\n' });
+  expect(model.results()).toEqual([
+    expect.stringContaining('too tangled to read'),
+    expect.stringMatching(/too deeply|too tangled/),
+    expect.stringContaining('# Fine'),
+  ]);
+});
+
+test('Ctrl+C ends the reading of a page', async () => {
+  const server = await serve((_, response) => response.writeHead(200, HTML).end(TANGLED));
+  const files = {
+    'spy.cjs': "if (!require('node:worker_threads').isMainThread) require('node:fs').writeFileSync('begun', '');",
+  };
+  const { home } = await withTools({ web: 'fetch' }, [get(server.url)], { files });
+  const run = home.start(['ask', '--yes', 'go'], { env: { NODE_OPTIONS: '--require ./spy.cjs' } });
+  await until(() => home.exists('begun'));
+  run.child.kill('SIGINT');
+  expect((await run.done).status).toBe(130);
+  expect(home.sessionText()).not.toContain('too tangled');
 });
 
 test('a page that never ends, never starts, unpacks without end or redirects in a circle is given up', async () => {

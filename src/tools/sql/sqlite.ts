@@ -1,7 +1,5 @@
-import { once } from 'node:events';
 import { realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { Worker } from 'node:worker_threads';
+import { inWorker } from '../worker.ts';
 import type { Bounds, Dialect, Rows } from './database.ts';
 import { withSnapshot } from './snapshot.ts';
 import type { Job, Outcome } from './sqlite-worker.ts';
@@ -17,21 +15,15 @@ const SCHEMA = `
   ORDER BY t.name, c.cid`;
 
 /** In a thread, because nothing else can stop a query that never returns. */
-async function inWorker(job: Job, signal: AbortSignal): Promise<Rows> {
-  signal.throwIfAborted();
-  const worker = new Worker(join(__filename, '../../dist/sqlite-worker.cjs'), { workerData: job });
-  try {
-    const [outcome] = (await once(worker, 'message', { signal })) as [Outcome];
-    if ('error' in outcome) throw new Error(outcome.error);
-    return outcome;
-  } finally {
-    await worker.terminate();
-  }
+async function query(job: Job, signal: AbortSignal): Promise<Rows> {
+  const outcome = await inWorker<Outcome>('sqlite', job, signal);
+  if ('error' in outcome) throw new Error(outcome.error);
+  return outcome;
 }
 
 async function read(path: string, statement: string, { rows, signal }: Bounds): Promise<Rows> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`There is no database at ${path}.`);
-  return withSnapshot(realpathSync(path), signal, (view) => inWorker({ path: view, statement, rows }, signal));
+  return withSnapshot(realpathSync(path), signal, (view) => query({ path: view, statement, rows }, signal));
 }
 
 export default { schema: SCHEMA, read } satisfies Dialect;

@@ -1,12 +1,13 @@
 import { imageType, MAX_IMAGE_BYTES } from '../../system/image.ts';
 import { formatBytes } from '../../system/text.ts';
 import type { ToolResult } from '../tool.ts';
+import { readPage } from './page.ts';
 import { type Reply, replyText } from './visit.ts';
 
 const TEXT_TYPE = /^$|^text\/|json|xml|yaml|toml|script|x-sh\b|urlencoded/i;
 
 /** A reply as a model can read it: a page as Markdown, other text as it is, an image as an image. */
-export async function readable(reply: Reply): Promise<ToolResult> {
+export async function readable(reply: Reply, signal: AbortSignal): Promise<ToolResult> {
   const { url, status, contentType, bytes, cut } = reply;
   const head = `${status} ${url.href}${cut ? `\n[Only the start was read: ${cut}.]` : ''}`;
   const failed = status >= 400;
@@ -18,6 +19,6 @@ export async function readable(reply: Reply): Promise<ToolResult> {
     return { content: `${head}\n[${formatBytes(bytes.length)} of ${contentType}, which is not text.]`, failed: true };
   }
   const text = replyText(reply);
-  const body = /html/i.test(contentType) ? (await import('./markdown.ts')).toMarkdown(text, url) : text;
+  const body = /html/i.test(contentType) ? await readPage(text, url, signal) : text;
   return { content: `${head}\n\n${body}`, failed };
 }

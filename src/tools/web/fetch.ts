@@ -40,9 +40,8 @@ const openFetch: OpenKind = ({ name, config, proxy }) => {
       const url = pageAddress(given.trim());
       const known = offset && kept.get(url.href);
       if (known) return { content: part(known, offset, limit) };
-      const result = await readable(
-        await visit({ url, method: 'GET', headers: { accept: ACCEPT } }, visitor, gate, signal),
-      );
+      const reply = await visit({ url, method: 'GET', headers: { accept: ACCEPT } }, visitor, gate, signal);
+      const result = await readable(reply, signal);
       // Masked before it is cut, which could halve a secret.
       const text = gate.secrets.mask(result.content);
       kept.delete(url.href);

@@ -55,9 +55,8 @@ const openHttp: OpenKind = (setup) => {
         headers: { ...type, ...expandMap(setup, options.headers) },
         body,
       };
-      return readable(
-        await visit(request, { ...options, name, proxy, home: base.origin, byMethod: true }, gate, signal),
-      );
+      const reply = await visit(request, { ...options, name, proxy, home: base.origin, byMethod: true }, gate, signal);
+      return readable(reply, signal);
     },
   };
   return async () => [tool];

@@ -1,10 +1,6 @@
-import { runInNewContext } from 'node:vm';
 import TurndownService from 'turndown';
-import { errorCode } from '../../system/errors.ts';
 import { count, fenced } from '../../system/text.ts';
 
-/** Some markup takes a parser far longer than its size suggests. */
-const MAX_SECONDS = 8;
 /** Each takes some kilobytes of memory. */
 const MAX_TAGS = 100_000;
 const UNSEEN = /^(SCRIPT|STYLE|NOSCRIPT|TEMPLATE|IFRAME|SVG|CANVAS|SELECT|NAV)$/i;
@@ -67,12 +63,5 @@ function excessAt(html: string): number | undefined {
 export function toMarkdown(html: string, page: URL): string {
   const end = excessAt(html);
   const note = end === undefined ? '' : `[Only the start was read: it has over ${count(MAX_TAGS, 'tag')}.]\n\n`;
-  try {
-    const convert = (): string => converter(page).turndown(html.slice(0, end));
-    return note + runInNewContext('convert()', { convert }, { timeout: MAX_SECONDS * 1000 });
-  } catch (error) {
-    if (error instanceof RangeError) throw new Error('The page is nested too deeply to read.');
-    if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-    throw new Error(`The page is too large or too tangled to read in ${MAX_SECONDS} s.`);
-  }
+  return note + converter(page).turndown(html.slice(0, end));
 }
