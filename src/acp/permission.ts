@@ -1,5 +1,6 @@
 import type { AgentContext, PermissionOption, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { Answer, Proposal } from '../gate/types.ts';
+import { unlessAborted } from '../tools/abort.ts';
 import { diffsOf, verbatim } from './updates.ts';
 
 const MAX_DIFFS = 20;
@@ -40,13 +41,4 @@ export async function requestPermission(
   const chosen = outcome.outcome === 'selected' ? outcome.optionId : 'no';
   if (chosen === 'always' && always) return { choice: 'always', scope: 'conversation' };
   return { choice: chosen === 'yes' ? 'yes' : 'no' };
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
