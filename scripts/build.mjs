@@ -88,6 +88,25 @@ function withPlainExports(text) {
     .replace(/\bimport\(("\.\/[\w.-]+\.js")\)/g, 'Promise.resolve().then(() => require($1))');
 }
 
+/** The names that a module exports and could assign again: by `export let`, or by `let` and then `export { … }`. */
+function reassignableExports(source) {
+  const listed = [...source.matchAll(/^export \{([^}]*)\}(?! from)/gm)].flatMap(([, names]) => names.match(/[\w$]+/g));
+  return [...source.matchAll(/^(export )?(?:let|var) (\{[^}]*\}|\[[^\]]*\]|[\w$]+)/gm)].flatMap(([, exported, names]) =>
+    names.match(/[\w$]+/g).filter((name) => exported || listed.includes(name)),
+  );
+}
+
+for (const input of Object.keys(metafile.inputs).filter((path) => /^src\/.*\.ts$/.test(path))) {
+  for (const name of reassignableExports(readFileSync(join(root, input), 'utf8'))) {
+    console.error(
+      `${input} exports the variable "${name}". Other parts of the bundle would see only its first value: ` +
+        'export a const, or a function that returns it.',
+    );
+    process.exitCode = 1;
+  }
+}
+if (process.exitCode) process.exit();
+
 const parts = new Map();
 for (const { path, text } of outputFiles) {
   const output = metafile.outputs[`dist/${basename(path)}`];
