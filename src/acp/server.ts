@@ -59,7 +59,7 @@ async function runPrompt(
   const { gate } = agent;
   const input = inputOf(blocks);
   const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(input.content) ?? [];
-  const prompt = name ? (await findPrompts(gate.cwd)).find((known) => known.name === name) : undefined;
+  const prompt = name ? (await findPrompts(gate)).find((known) => known.name === name) : undefined;
   gate.changeSet = { label: input.content };
   const content = gate.secrets.mask(prompt ? fillPrompt(prompt, argument) : input.content);
   let stopReason: acp.StopReason = 'end_turn';
@@ -89,6 +89,12 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
     let sessionId = request.id ?? '';
     threads.get(sessionId)?.turn?.abort();
     threads.get(sessionId)?.close();
+    /** What must wait for the response, which tells the editor that the session exists. */
+    let early: acp.SessionUpdate[] | undefined = [];
+    const tell = (update: acp.SessionUpdate): void => {
+      if (early) early.push(update);
+      else sender(client, sessionId)(update).catch(() => {});
+    };
     const approver: Approver = {
       show() {},
       ask(proposal, turn) {
@@ -99,17 +105,21 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
         };
         return requestPermission(client, about, proposal, turn);
       },
-      warn: (message) => void sender(client, sessionId)(aside(message)).catch(() => {}),
+      warn: (message) => tell(aside(message)),
     };
     const opened = await backend.open(request, approver).catch(fail);
     sessionId ||= opened.id;
     threads.set(sessionId, { ...opened, callId: '' });
     const send = sender(client, sessionId);
     for (const message of opened.history) for (const update of replay(message, request.cwd)) await send(update);
-    const availableCommands = (await findPrompts(request.cwd)).map(({ name, description }) => ({ name, description }));
-    // After the response, which tells the editor that the session exists.
-    if (availableCommands.length)
-      setTimeout(() => send({ sessionUpdate: 'available_commands_update', availableCommands }).catch(() => {}));
+    const prompts = await findPrompts(opened.agent.gate);
+    const availableCommands = prompts.map(({ name, description }) => ({ name, description }));
+    if (prompts.length) tell({ sessionUpdate: 'available_commands_update', availableCommands });
+    setTimeout(() => {
+      const waiting = early;
+      early = undefined;
+      waiting?.forEach(tell);
+    });
     const availableModes = Object.entries(MODES).map(([id, description]) => ({ id, name: id, description }));
     return { sessionId, modes: { currentModeId: opened.agent.gate.mode, availableModes } };
   }

@@ -44,7 +44,7 @@ export function findTools(names: string[], settings: Settings): Agent['tools'] {
 
 export function buildAgent(settings: Settings, { model, gate, conversation, hasTools, canDiscard }: AgentParts): Agent {
   const { global } = settings;
-  const instructions = gate.secrets.maskTyped(projectInstructions(gate.cwd, model.small));
+  const instructions = gate.secrets.maskTyped(projectInstructions(gate, model.small));
   return {
     model,
     gate,
@@ -52,7 +52,7 @@ export function buildAgent(settings: Settings, { model, gate, conversation, hasT
     system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt, instructions }),
     tools: hasTools
       ? [
-          ...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate.cwd)]),
+          ...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate)]),
           ...configuredTools(settings, gate.mode === 'yes'),
         ]
       : [],

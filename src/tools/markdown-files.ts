@@ -2,10 +2,12 @@ import { realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { diskProbe } from '../gate/probe.ts';
-import { isSecretPath } from '../review/secrets.ts';
+import { leadsToSecret } from '../gate/read.ts';
+import type { Approver } from '../gate/types.ts';
 import { readIfPresent } from '../system/files.ts';
 import { configFolder } from '../system/folders.ts';
-import { isInside, projectFolders } from '../system/paths.ts';
+import { fromHome, isInside, projectFolders } from '../system/paths.ts';
+import { formatBytes } from '../system/text.ts';
 
 /** A skill or a prompt. */
 export interface MarkdownFile {
@@ -16,16 +18,30 @@ export interface MarkdownFile {
   body: string;
 }
 
+/** Where to look from, and whom to tell of a file that is left out. */
+export interface Reader {
+  cwd: string;
+  approver: Pick<Approver, 'warn'>;
+}
+
 const MAX_BYTES = 1_000_000;
 const MAX_DESCRIPTION = 300;
 
-/** The text of a file, unless it is a link to a secret or, given `within`, leads out of that folder. */
-export function readConfined(path: string, within?: string): string | undefined {
+/** The files are read again for each role, each model and each list of commands, and one notice is enough. */
+const reported = new Set<string>();
+
+/** The text of a file, unless it is too large, is a link to a secret or, given `within`, leads out of that folder. */
+export function readConfined({ approver }: Reader, path: string, within?: string): string | undefined {
   try {
-    const [stats, real] = [statSync(path, { throwIfNoEntry: false }), (): string => realpathSync(path)];
-    if (!stats?.isFile() || stats.size > MAX_BYTES || isSecretPath(real()) || (within && !isInside(within, real())))
-      return undefined;
-    return readIfPresent(path);
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return undefined;
+    const real = realpathSync(path);
+    if (leadsToSecret(real) || (within && !isInside(within, real))) return undefined;
+    if (stats.size <= MAX_BYTES) return readIfPresent(path);
+    if (!reported.has(path))
+      approver.warn?.(`${fromHome(path)} is left out: it is larger than ${formatBytes(MAX_BYTES)}, the limit.`);
+    reported.add(path);
+    return undefined;
   } catch {
     // It can't be read, or a name on the way to it is a file.
     return undefined;
@@ -48,11 +64,11 @@ async function parse(name: string, path: string, text: string): Promise<Markdown
 
 /** Of two with one name, the nearer wins: the folder's, the repository's, then the user's. */
 async function collect(
-  cwd: string,
+  reader: Reader,
   kind: 'skills' | 'commands',
   fileOf: (entry: string) => [name: string, file: string] | undefined,
 ): Promise<MarkdownFile[]> {
-  const folders = projectFolders(cwd);
+  const folders = projectFolders(reader.cwd);
   const usual = (base: string): string[] => ['.agents', '.claude'].map((name) => join(base, name, kind));
   const own = [
     join(configFolder(), kind),
@@ -64,23 +80,23 @@ async function collect(
     for (const [name, file] of (diskProbe.list(place) ?? []).map(fileOf).filter((entry) => entry !== undefined)) {
       const text = found.has(name)
         ? undefined
-        : readConfined(join(place, file), own.includes(place) ? undefined : folders.at(-1));
+        : readConfined(reader, join(place, file), own.includes(place) ? undefined : folders.at(-1));
       if (text) found.set(name, parse(name, join(place, file), text));
     }
   }
   return Promise.all(found.values());
 }
 
-export function findSkills(cwd: string): Promise<MarkdownFile[]> {
-  return collect(cwd, 'skills', (entry) => [entry, join(entry, 'SKILL.md')]);
+export function findSkills(reader: Reader): Promise<MarkdownFile[]> {
+  return collect(reader, 'skills', (entry) => [entry, join(entry, 'SKILL.md')]);
 }
 
 /** Prompt files, and skills too, since a user may call for one by name. */
-export async function findPrompts(cwd: string): Promise<MarkdownFile[]> {
-  const prompts = await collect(cwd, 'commands', (entry) =>
+export async function findPrompts(reader: Reader): Promise<MarkdownFile[]> {
+  const prompts = await collect(reader, 'commands', (entry) =>
     /\.md$/i.test(entry) ? [entry.slice(0, -3), entry] : undefined,
   );
-  return [...prompts, ...(await findSkills(cwd)).map((skill) => ({ ...skill, body: skillText(skill) }))];
+  return [...prompts, ...(await findSkills(reader)).map((skill) => ({ ...skill, body: skillText(skill) }))];
 }
 
 export function skillText({ path, body }: MarkdownFile): string {

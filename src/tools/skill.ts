@@ -1,5 +1,5 @@
 import type { ToolSource } from './configured/source.ts';
-import { findSkills, type MarkdownFile, skillText } from './markdown-files.ts';
+import { findSkills, type MarkdownFile, type Reader, skillText } from './markdown-files.ts';
 import type { Tool } from './tool.ts';
 
 /** Past this many, the rest are listed by name alone. */
@@ -21,10 +21,10 @@ function skillTool(skills: MarkdownFile[]): Tool<{ name: string }> {
 }
 
 /** With no skills there is no tool. */
-export function skills(cwd: string): ToolSource {
+export function skills(reader: Reader): ToolSource {
   let tools: Promise<Tool[]> | undefined;
   return {
     name: 'skill',
-    tools: () => (tools ??= findSkills(cwd).then((found) => (found.length ? [skillTool(found)] : []))),
+    tools: () => (tools ??= findSkills(reader).then((found) => (found.length ? [skillTool(found)] : []))),
   };
 }

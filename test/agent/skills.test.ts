@@ -1,5 +1,7 @@
 import { symlinkSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { editor } from '../support/editor.ts';
+import { until } from '../support/home.ts';
 import { call, withModel } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
 
@@ -38,4 +40,35 @@ test('a prompt file is a slash command', async () => {
   terminal.type('/review a.ts $& now\r');
   await terminal.see('Reviewed.');
   expect(model.messages().at(-1).content).toBe('Review a.ts with care: a.ts $& now');
+});
+
+describe('a file over 1 MB is left out, and the user is told once', () => {
+  const names = ['AGENTS.md', '.agents/skills/big/SKILL.md', '.agents/commands/huge.md'];
+  const files = Object.fromEntries(names.map((name) => [name, 'x'.repeat(1_000_001)]));
+  const leftOut = (text) =>
+    [...text.matchAll(/~\/project\/(\S+) is left out: it is larger than 1.0 MB/g)].map(([, name]) => name).sort();
+
+  test('by ask', async () => {
+    const fits = { '.agents/skills/fits/SKILL.md': 'y'.repeat(1_000_000) };
+    const { home, model } = await withModel(['ok'], { files: { ...files, ...fits } });
+    expect(leftOut((await home.run(['ask', 'x'])).stderr)).toEqual(names.slice(0, 2).sort());
+    expect(model.requests[0].raw).toContain('fits: yyy');
+    expect(model.requests[0].raw).not.toContain('xxx');
+  });
+
+  test('on a terminal', async () => {
+    const { home } = await withModel(['Answered.'], { files });
+    const terminal = openTerminal(home, []);
+    await terminal.see('custom/mock');
+    terminal.type('x\r');
+    await terminal.see('Answered.');
+    expect(leftOut(terminal.text())).toEqual(names.toSorted());
+  });
+
+  test('in an editor', async () => {
+    const { home } = await withModel([], { files });
+    const { updates } = await editor(home);
+    await until(() => updates.length >= names.length);
+    expect(leftOut(JSON.stringify(updates))).toEqual(names.toSorted());
+  });
 });

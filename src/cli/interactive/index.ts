@@ -118,7 +118,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     session,
     agent: agentFor({ settings, gate, session }, model),
     exit,
-    prompts: await findPrompts(cwd),
+    prompts: await findPrompts(gate),
   };
   interrupts.handler = () => interrupt() || exit();
   invocation.signal.addEventListener('abort', exit);
