@@ -1,5 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { jsonLines, makeHome } from './support/home.ts';
 import { bash, call, KEY, plan, withModel } from './support/model.ts';
 import { openTerminal } from './support/terminal.ts';
 import { HAS_SANDBOX } from './undo/support.ts';
@@ -93,6 +94,35 @@ test('to attach one file does not approve the private key in another', async () 
   await home.run(['ask', '--file', 'named.txt', 'x']);
   expect(model.requests.at(-1).raw).toContain('NNNN');
   expect(model.requests.at(-1).raw).not.toContain('OOOO');
+});
+
+test.each([
+  ['.local/state', undefined],
+  ['data/state', 'data/state'],
+  ['data/state', 'project/../data//state/'],
+  ['data/state', 'alias/state'],
+])('a search that would reach the state in %s is L3 (XDG_STATE_HOME: %s)', async (base, variable) => {
+  const home = makeHome({ files: { [`../${base}/tiller/undo/pack`]: 'saved', [`../${base}-not/a`]: '', 'src/a': '' } });
+  home.sh(`ln -s data ../alias; mkdir in above; ln -s ~/${base}/tiller/undo in/l; ln -s ~/${base} above/l`);
+  const reaching = [
+    `grep -r x ~/${base}`,
+    `rg x ~/${base}/..`,
+    `cd ~/${base} && grep -r x .`,
+    `grep -r x ~/${base}/*`,
+    `grep -r x ~/${base}/tiller/undo`,
+    `cat ~/${base}/tiller/*/pack`,
+    `find ~/${base} -type f -exec cat {} +`,
+    'grep -R x in',
+    'grep -R x above',
+  ];
+  const harmless = ['grep -r x src', `grep -r x ~/${base}-not`, `ls ~/${base}`];
+  const commands = [...reaching, ...harmless];
+  const { stdout } = await home.run(['risk', '--batch'], {
+    input: commands.map((command) => JSON.stringify({ command })).join('\n'),
+    env: variable && { XDG_STATE_HOME: `${home.home}/${variable}` },
+  });
+  const levels = jsonLines(stdout).map(({ level }) => level);
+  expect(commands.filter((_, index) => levels[index] === 3)).toEqual(reaching);
 });
 
 test('the state folder is private wherever it is', async () => {

@@ -3,20 +3,12 @@ import { review } from '../review/review.ts';
 import type { Rules } from '../review/rules.ts';
 import type { Part, Review } from '../review/types.ts';
 import type { Environment } from '../shell/environment.ts';
-import { stateFolder } from '../system/folders.ts';
-import { isInside } from '../system/paths.ts';
 import { programInGitSettings } from './git.ts';
 import { diskProbe } from './probe.ts';
 
 function raise(result: Review, part: Part, reason: string): void {
   Object.assign(part, { level: 3, reason, rule: undefined, rehearsable: false });
   if (result.level < 3) Object.assign(result, { level: 3, reason });
-}
-
-/** The reviewer knows the state folder by its usual name, but XDG_STATE_HOME can put it anywhere. */
-function readsState({ effects }: Part): boolean {
-  const read = effects.flatMap(({ kind, paths, globs }) => (kind === 'reads' ? [...paths, ...globs] : []));
-  return read.some((path) => isInside(stateFolder(), path));
 }
 
 /** Reviews a command against the real folder: its links, its globs' matches and its git settings. */
@@ -26,7 +18,6 @@ export function assess(command: string, cwd: string, env: Environment, rules: Ru
   const inspected = new Map<string, string | undefined>();
   for (const part of result.parts) {
     if (part.level > 2 || part.allowed) continue;
-    if (env.XDG_STATE_HOME && readsState(part)) raise(result, part, "reads Tiller's private state");
     const folder = part.cwd ?? cwd;
     if (part.program !== 'git' || !diskProbe.isFolder(folder)) continue;
     if (!inspected.has(folder)) inspected.set(folder, programInGitSettings(folder, env));

@@ -126,7 +126,8 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
     masked = masked.replace(SEARCH_HIT, (line, file: string, number = '') => {
       if (line.endsWith(MASK) || !/[./]/.test(file)) return line;
       const path = resolve(cwd, file);
-      return isSecretPath(path) && !revealed.has(path) && !files.includes(path) ? `${file}:${number}${MASK}` : line;
+      const isSecret = isSecretPath(path) || own(path);
+      return isSecret && !revealed.has(path) && !files.includes(path) ? `${file}:${number}${MASK}` : line;
     });
     return masked.replace(PRIVATE_KEY, (key, header) => (isApproved(key) ? key : `${header}\n${MASK}\n`));
   }

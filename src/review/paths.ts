@@ -89,17 +89,26 @@ export function namesSecret(path: string): boolean {
   });
 }
 
+/** Tiller's state folder, by its name and by where that leads, if XDG_STATE_HOME has moved it. */
+function movedState({ env, files }: ReviewContext): string[] {
+  const base = env?.XDG_STATE_HOME;
+  if (!base?.startsWith('/')) return [];
+  const folder = posix.join(base, 'tiller');
+  return [folder, files?.realpath(folder) ?? posix.join(files?.realpath(base) ?? base, 'tiller')];
+}
+
+const inState = ({ context }: Scope, path: string): boolean =>
+  movedState(context).some((folder) => `${path}/`.startsWith(`${folder}/`));
+
 /** Whether reading this would read a secret, by its name, through a link, or among a glob's matches. */
 export function reachesSecret(scope: Scope, value: string): boolean {
-  const { files, env } = scope.context;
-  const state = env?.XDG_STATE_HOME && `${env.XDG_STATE_HOME}/tiller/`;
-  const inState = (path: string): boolean => !!state && `${path}/`.startsWith(state);
+  const { files } = scope.context;
   const path = absolute(scope, value);
-  if (namesSecret(path) || inState(path)) return true;
+  if (namesSecret(path) || inState(scope, path)) return true;
   if (!files || !isKnown(path)) return false;
   const joined = joinToCwd(scope, value);
   const matches = isGlob(joined) ? expandGlob(files, joined) : [joined];
-  const isSecret = (file: string | undefined): boolean => !!file && (isSecretPath(file) || inState(file));
+  const isSecret = (file: string | undefined): boolean => !!file && (isSecretPath(file) || inState(scope, file));
   return !matches || matches.some((match) => isSecret(posix.normalize(match)) || isSecret(files.realpath(match)));
 }
 
@@ -116,7 +125,7 @@ export function holdsKeys(scope: Scope, value: string): boolean {
       /^\/(?:home|Users|proc(?:\/(?:[\d\x04\x0e-\x11][^/]*|(?:thread-)?self)(?:\/task(?:\/[^/]+)?)?)?)?$/.test(
         folder,
       ) ||
-      context.home.startsWith(`${folder}/`),
+      [context.home, ...movedState(context)].some((kept) => kept.startsWith(`${folder}/`)),
   );
 }
 
@@ -146,7 +155,7 @@ export function linksBelow(scope: Scope, folder: string): 'safe' | 'secret' | 't
   const { links, complete } = pathsBelow(scope, folder);
   const leadsToSecret = (path: string): boolean => {
     const real = scope.context.files?.realpath(path) ?? path;
-    return real !== path && (isSecretPath(real) || holdsKeys(scope, real));
+    return real !== path && (isSecretPath(real) || inState(scope, real) || holdsKeys(scope, real));
   };
   if (!complete) return 'too many';
   return links.some(leadsToSecret) ? 'secret' : 'safe';

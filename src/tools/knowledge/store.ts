@@ -2,7 +2,7 @@
 import { realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Database } from 'node-sqlite3-wasm';
-import { isSecretPath } from '../../review/secrets.ts';
+import { leadsToSecret } from '../../gate/read.ts';
 import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
 import { makePrivateFolder, readIfPresent } from '../../system/files.ts';
 import { folderKey, stateFolder } from '../../system/folders.ts';
@@ -22,7 +22,7 @@ export const idsOf = (file: number): [number, number] => [file * PASSAGES_A_FILE
 export function findRoot(path: string): string {
   if (!statSync(path, { throwIfNoEntry: false })) throw new UsageError(`There is nothing to index at ${path}.`);
   const root = realpathSync(path);
-  if (isSecretPath(path) || isSecretPath(root)) throw new UsageError(`${path} holds secrets, and is never indexed.`);
+  if (leadsToSecret(path)) throw new UsageError(`${path} holds secrets, and is never indexed.`);
   return root;
 }
 
