@@ -47,7 +47,11 @@ export class Screen {
   open(): void {
     if (this.active) return;
     this.active = true;
-    redirectStatus({ say: (text) => this.print(text.split('\n'), true), status: this.onStatus });
+    redirectStatus({
+      say: (text) => this.print(text.split('\n'), true),
+      status: this.onStatus,
+      draw: () => this.draw(),
+    });
     process.stdout.on('resize', this.onResize);
     process.on('exit', this.close);
     this.draw();

@@ -8,6 +8,7 @@ export const FRAME_MS = 80;
 interface Redirect {
   say(text: string): void;
   status(label: string | undefined): void;
+  draw(): void;
 }
 
 let redirect: Redirect | undefined;
@@ -33,6 +34,13 @@ export function showStatus(text: string): void {
   label = text;
   if (redirect) redirect.status(text);
   else if (canDraw(1) && canDraw(2)) timer ??= setInterval(draw, FRAME_MS).unref();
+}
+
+/** For work that keeps timers from running until it is done. */
+export function showStatusNow(text: string): void {
+  showStatus(text);
+  if (redirect) redirect.draw();
+  else if (timer) draw();
 }
 
 export function clearStatus(): void {

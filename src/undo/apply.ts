@@ -9,6 +9,7 @@ import { type Entry, isFolder, isLink, permissions } from './entry.ts';
 import { native } from './names.ts';
 import { contentOf, readContent } from './packs.ts';
 import { lookAtPresent } from './present.ts';
+import { counted, type Progress } from './progress.ts';
 import { keepsContent, type Step } from './steps.ts';
 
 export interface StagedStep extends Step {
@@ -69,7 +70,7 @@ function writeDraft(store: string, draft: string, entry: Entry): void {
   setAttributes(draft, entry);
 }
 
-export function writeDrafts(store: string, steps: StagedStep[]): void {
+export function writeDrafts(store: string, steps: StagedStep[], progress?: Progress): void {
   withAccess((access) => {
     const present = lookAtPresent(store, access);
     // Names of one file are linked to one another again.
@@ -78,7 +79,7 @@ export function writeDrafts(store: string, steps: StagedStep[]): void {
       (step) => step.after && !isFolder(step.after) && (writesInPlace(step) || keepsContent(step)),
     );
     const firstOf = new Map(staying.map(({ path, after }) => [family(after as Entry), path]));
-    for (const step of steps) {
+    for (const step of counted(steps, 'writing', progress)) {
       const { draft, after, movedFrom } = step;
       if (!draft || !after) continue;
       const twin = after.twin && present.matches(after.twin, after) ? after.twin : undefined;
@@ -97,9 +98,9 @@ export function writeDrafts(store: string, steps: StagedStep[]): void {
   }, true);
 }
 
-export function removeDrafts(steps: StagedStep[]): void {
+export function removeDrafts(steps: StagedStep[], progress?: Progress): void {
   withAccess((access) => {
-    for (const { draft } of steps)
+    for (const { draft } of counted(steps, 'tidying', progress))
       if (draft) access.reach(dirname(draft), () => fs.rmSync(native(draft), { force: true }));
   }, true);
 }
@@ -131,7 +132,7 @@ function put(store: string, step: StagedStep, after: Entry, access: Access): voi
 }
 
 /** With `resuming`, some steps are done already, and a path that someone has changed since the crash is left alone. */
-export function applySteps(store: string, steps: StagedStep[], resuming: boolean): void {
+export function applySteps(store: string, steps: StagedStep[], resuming: boolean, progress?: Progress): void {
   withAccess((access) => {
     const present = lookAtPresent(store, access);
     const isDue = (step: StagedStep): boolean => {
@@ -142,11 +143,11 @@ export function applySteps(store: string, steps: StagedStep[], resuming: boolean
       return writesInPlace(step) || present.matches(step.path, step.before);
     };
     const due = resuming ? steps.filter(isDue) : steps;
-    for (const step of due.toReversed()) {
-      const goes = step.before && (!step.after || isFolder(step.before) !== isFolder(step.after));
-      if (goes && (!resuming || isFolder(present.at(step.path)) === isFolder(step.before))) remove(step, access);
+    const going = due.filter(({ before, after }) => before && (!after || isFolder(before) !== isFolder(after)));
+    for (const step of counted(going.reverse(), 'removing', progress)) {
+      if (!resuming || isFolder(present.at(step.path)) === isFolder(step.before)) remove(step, access);
     }
-    for (const step of due) if (step.after) put(store, step, step.after, access);
+    for (const step of counted(due, 'placing', progress)) if (step.after) put(store, step, step.after, access);
   }, true);
-  removeDrafts(steps);
+  removeDrafts(steps, progress);
 }

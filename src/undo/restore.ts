@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { applySteps, removeDrafts, type StagedStep, withDrafts, writeDrafts } from './apply.ts';
 import { type Change, readChange, writeChange } from './changes.ts';
+import type { Progress } from './progress.ts';
 import { finishOrphans, withStore } from './snapshot.ts';
 import { planRestore, type RestorePlan } from './steps.ts';
 import { journalPath, type UndoStore } from './store.ts';
@@ -18,19 +19,19 @@ interface Journal {
   committed: boolean;
 }
 
-function complete(store: string, journal: Journal, resuming: boolean): void {
-  applySteps(store, journal.steps, resuming);
+function complete(store: string, journal: Journal, resuming: boolean, progress?: Progress): void {
+  applySteps(store, journal.steps, resuming, progress);
   writeChange(store, { ...readChange(store, journal.id), undoneAt: journal.undoneAt });
   rmSync(journalPath(store));
 }
 
-function abandon(store: string, journal: Journal): void {
-  removeDrafts(journal.steps);
+function abandon(store: string, journal: Journal, progress?: Progress): void {
+  removeDrafts(journal.steps, progress);
   rmSync(journalPath(store));
 }
 
-function restoreNow(store: string, change: Change, leave: string[]): RestorePlan {
-  const plan = planRestore(store, change, leave);
+function restoreNow(store: string, change: Change, leave: string[], progress?: Progress): RestorePlan {
+  const plan = planRestore(store, change, leave, progress);
   if (plan.conflicts.length) return plan;
   const undoneAt = change.undoneAt ? undefined : Date.now();
   const journal: Journal = {
@@ -43,33 +44,39 @@ function restoreNow(store: string, change: Change, leave: string[]): RestorePlan
   };
   writeAtomic(journalPath(store), JSON.stringify(journal));
   try {
-    writeDrafts(store, journal.steps);
+    writeDrafts(store, journal.steps, progress);
     writeAtomic(journalPath(store), JSON.stringify({ ...journal, committed: true }));
   } catch (error) {
-    abandon(store, journal);
+    abandon(store, journal, progress);
     throw error;
   }
-  complete(store, journal, false);
+  complete(store, journal, false, progress);
   return plan;
 }
 
 /** Finishes what killed Tillers left. Returns whether that included a restore. Call it inside `withStore`. */
-export function recover(store: UndoStore): boolean {
+export function recover(store: UndoStore, progress?: Progress): boolean {
   const text = readIfPresent(journalPath(store.folder));
   const journal: Journal | undefined = text ? JSON.parse(text) : undefined;
   let restored = false;
   if (journal?.committed) {
-    complete(store.folder, journal, true);
+    complete(store.folder, journal, true, progress);
     restored = true;
   } else if (journal) {
-    abandon(store.folder, journal);
-    restored = !restoreNow(store.folder, readChange(store.folder, journal.id), journal.leave).conflicts.length;
+    abandon(store.folder, journal, progress);
+    const change = readChange(store.folder, journal.id);
+    restored = !restoreNow(store.folder, change, journal.leave, progress).conflicts.length;
   }
   finishOrphans(store);
   return restored;
 }
 
 /** Undoes the change, or redoes it if it is undone. It checks every path again, and on a conflict touches nothing. */
-export function restore(store: UndoStore, change: Change, leave: string[] = []): Promise<RestorePlan> {
-  return withStore(store, () => restoreNow(store.folder, change, leave));
+export function restore(
+  store: UndoStore,
+  change: Change,
+  leave: string[] = [],
+  progress?: Progress,
+): Promise<RestorePlan> {
+  return withStore(store, () => restoreNow(store.folder, change, leave, progress));
 }

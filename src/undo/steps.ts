@@ -5,6 +5,7 @@ import { ancestors, type PathChange } from './difference.ts';
 import { type Entry, hasContent, isFolder, sameContent } from './entry.ts';
 import { listFolder } from './names.ts';
 import { lookAtPresent } from './present.ts';
+import { counted, type Progress } from './progress.ts';
 import { gitFolderOf, laterGitWork } from './repository.ts';
 
 /** One path going from `before`, where it should be now, to `after`. */
@@ -70,7 +71,7 @@ function linkUnsaved(steps: Step[]): string[] {
 }
 
 /** What undoing the change would do; or redoing it, if it is undone. The paths in `leave` stay as they are. */
-export function planRestore(store: string, change: Change, leave: string[] = []): RestorePlan {
+export function planRestore(store: string, change: Change, leave: string[] = [], progress?: Progress): RestorePlan {
   const all: Step[] = change.paths.map((step) =>
     change.undoneAt ? { ...step } : { ...step, before: step.after, after: step.before },
   );
@@ -86,7 +87,7 @@ export function planRestore(store: string, change: Change, leave: string[] = [])
     const present = lookAtPresent(store, access);
     const steps: Step[] = [];
     const conflicts = git.conflicts.filter((path) => stepAt.has(path));
-    for (const step of wanted) {
+    for (const step of counted(wanted, 'checking', progress)) {
       const { path, before, after } = step;
       const parent = dirname(path);
       const hasPlace = !after || stepAt.has(parent) || isFolder(present.at(parent));

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BIN, until } from '../support/home.ts';
 import { bash, withModel } from '../support/model.ts';
+import { openTerminal } from '../support/terminal.ts';
 import { brief, describeTree, workspace } from './support.ts';
 
 const COMMIT = 'git -c user.name=t -c user.email=t@example.com commit -qm x';
@@ -162,6 +163,27 @@ test('the store keeps to its cap by dropping the oldest changes', () => {
   expect(Number.parseInt(space.sh(`du -sk ${space.state}/undo/*/packs`).stdout, 10)).toBeLessThan(1000);
   expect(space.changes().map(({ id }) => id)).toEqual([6, 5]);
   expect([space.undo().status, space.undo().status]).toEqual([0, 0]);
+});
+
+test('a large undo shows its progress on a terminal, and leaves none of it behind', async () => {
+  const space = workspace({ setup: 'touch f{1..1000}' });
+  space.exec('rm f*');
+  const terminal = openTerminal(space, ['undo', '--yes']);
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.raw).toMatch(
+    /Checking for later changes {2}0%.*Writing the saved files {2}50% of 1,000 paths.*place {2}99%/s,
+  );
+  expect(terminal.text()).toMatch(/Restored 1,000 files.$/);
+  expect(terminal.text()).not.toContain('%');
+  expect(space.redo()).toMatchObject({ status: 0, stderr: expect.not.stringContaining('%') });
+
+  const { home } = await withModel([]);
+  const chat = openTerminal(space, ['--yes'], { env: { ...home.env, HOME: space.home } });
+  await chat.see('custom/mock');
+  chat.type('/undo\r');
+  await chat.see('Restored 1,000 files.');
+  expect(chat.raw).toContain('Writing the saved files  50% of 1,000 paths');
+  expect(chat.text()).not.toContain('of 1,000 paths');
 });
 
 test('old changes expire', () => {

@@ -4,6 +4,7 @@ import { count } from '../../system/text.ts';
 import { changeHeading, fileLines, gitRecordsLine, isGitInternal } from '../../terminal/files.ts';
 import { canAsk } from '../../terminal/host.ts';
 import { indented } from '../../terminal/proposal.ts';
+import { withRestoreProgress } from '../../terminal/restore.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { allChanges, type Change } from '../../undo/changes.ts';
@@ -97,13 +98,16 @@ function restored(all: FileChange[]): string {
 export async function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<string[]> {
   const { cwd } = options;
   const change = pick(store, direction, options.id);
-  const edited = options.keepEdits ? planRestore(store.folder, change).conflicts : [];
-  const plan = planRestore(store.folder, change, edited);
+  const planWithout = (leave: string[]): Promise<RestorePlan> =>
+    withRestoreProgress((progress) => planRestore(store.folder, change, leave, progress));
+  const edited = options.keepEdits ? (await planWithout([])).conflicts : [];
+  const plan = await planWithout(edited);
   refuseConflicts(plan, direction, cwd);
   showPlan(store, change, plan, direction, cwd);
   if (edited.length) notice(`  Kept, with their later changes: ${pathList(cwd, edited)}.`);
   if (options.dryRun) return plan.steps.map(({ path }) => path);
-  const done = await restore(store, change, [...edited, ...(await confirmPlan(change, plan, options))]);
+  const leave = [...edited, ...(await confirmPlan(change, plan, options))];
+  const done = await withRestoreProgress((progress) => restore(store, change, leave, progress));
   refuseConflicts(done, direction, cwd);
   say(`  Restored ${restored(filesOf(store, done.steps))}.`);
   return done.steps.map(({ path }) => path);
