@@ -11,7 +11,7 @@ const LABELS: Record<Stage, string> = {
 };
 
 /** Shows how far `work` is on the last line, and clears that however it ends. */
-export async function withRestoreProgress<T>(work: (progress: Progress) => T | Promise<T>): Promise<T> {
+export async function withRestoreProgress<T>(work: (progress: Progress) => Promise<T>): Promise<T> {
   try {
     return await work((stage, done, total) =>
       showStatusNow(`${LABELS[stage]}  ${Math.floor((100 * done) / total)}% of ${count(total, 'path')}`),

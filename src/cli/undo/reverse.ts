@@ -8,6 +8,7 @@ import { withRestoreProgress } from '../../terminal/restore.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { allChanges, type Change } from '../../undo/changes.ts';
+import type { Progress } from '../../undo/progress.ts';
 import { restore } from '../../undo/restore.ts';
 import { planRestore, type RestorePlan } from '../../undo/steps.ts';
 import type { UndoStore } from '../../undo/store.ts';
@@ -94,21 +95,28 @@ function restored(all: FileChange[]): string {
   return files || !own.length ? count(files, 'file') : count(own.length, 'folder');
 }
 
-/** Shows what an undo or a redo will do, asks, and does it. Returns the paths that it restored, or would. */
-export async function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<string[]> {
+async function carryOut(
+  store: UndoStore,
+  direction: Direction,
+  options: ReverseOptions,
+  progress: Progress,
+): Promise<string[]> {
   const { cwd } = options;
   const change = pick(store, direction, options.id);
-  const planWithout = (leave: string[]): Promise<RestorePlan> =>
-    withRestoreProgress((progress) => planRestore(store.folder, change, leave, progress));
-  const edited = options.keepEdits ? (await planWithout([])).conflicts : [];
-  const plan = await planWithout(edited);
+  const edited = options.keepEdits ? planRestore(store.folder, change, [], progress).conflicts : [];
+  const plan = planRestore(store.folder, change, edited, progress);
   refuseConflicts(plan, direction, cwd);
   showPlan(store, change, plan, direction, cwd);
   if (edited.length) notice(`  Kept, with their later changes: ${pathList(cwd, edited)}.`);
   if (options.dryRun) return plan.steps.map(({ path }) => path);
   const leave = [...edited, ...(await confirmPlan(change, plan, options))];
-  const done = await withRestoreProgress((progress) => restore(store, change, leave, progress));
+  const done = await restore(store, change, leave, progress);
   refuseConflicts(done, direction, cwd);
   say(`  Restored ${restored(filesOf(store, done.steps))}.`);
   return done.steps.map(({ path }) => path);
+}
+
+/** Shows what an undo or a redo will do, asks, and does it. Returns the paths that it restored, or would. */
+export function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<string[]> {
+  return withRestoreProgress((progress) => carryOut(store, direction, options, progress));
 }
