@@ -86,7 +86,7 @@ async function runRecorded(
     ? [...preview.named, ...predict(assess(command, gate.cwd, { ...gate.env, ...request.env }, gate.rules)).named]
     : preview.named;
   const scope = scopeOf(gate, proposal, { ...preview, named: now });
-  const recording = { label: command, scope, expected: preview.named, onSurvey };
+  const recording = { label: command, scope, expected: preview.named, signal, onSurvey };
   const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
   const changes = summarize(paths, () => undefined);
   if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");

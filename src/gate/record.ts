@@ -16,6 +16,8 @@ export interface Recording {
   scope: Scope;
   /** A change anywhere else is marked as unexpected. */
   expected: Root[];
+  /** Ends the wait for another Tiller. */
+  signal?: AbortSignal;
   /** Told what the snapshot holds, just before the action. Returns what undo won't cover. */
   onSurvey?(found: Survey): string[];
 }
@@ -25,10 +27,17 @@ const TURN_MS = 10_000;
 const LABEL_CHARACTERS = 2000;
 let acting = 0;
 
-async function takeTurn(gate: Gate): Promise<Release | undefined> {
+async function takeTurn(gate: Gate, signal: AbortSignal | undefined): Promise<Release | undefined> {
   if (acting++) return undefined;
   const waiting = (): void => gate.approver.warn?.('Waiting for another Tiller that is changing this folder.');
-  return lock(join(gate.undo.folder, 'turn'), AbortSignal.timeout(TURN_MS), waiting).catch(() => undefined);
+  const deadline = AbortSignal.timeout(TURN_MS);
+  try {
+    return await lock(join(gate.undo.folder, 'turn'), signal ? AbortSignal.any([signal, deadline]) : deadline, waiting);
+  } catch {
+    if (deadline.aborted)
+      gate.approver.warn?.(`Going ahead after ${TURN_MS / 1000} s: each one's change may include the other's work.`);
+    return undefined;
+  }
 }
 
 const cause = (error: unknown): string => (errorCode(error) === 'ENOSPC' ? 'the disk is full' : errorMessage(error));
@@ -82,8 +91,9 @@ export async function recorded<T>(
   recording: Recording,
   action: () => Promise<T>,
 ): Promise<{ value: T; paths: PathChange[] }> {
-  const release = await takeTurn(gate);
+  const release = await takeTurn(gate, recording.signal);
   try {
+    recording.signal?.throwIfAborted();
     const snapshot = await begin(gate, recording);
     const [outcome] = await Promise.allSettled([action()]);
     const paths = await finish(gate, snapshot);
@@ -98,9 +108,15 @@ export async function recorded<T>(
 }
 
 /** Records an action that touches only `paths`. */
-export async function undoably<T>(gate: Gate, label: string, paths: string[], action: () => Promise<T>): Promise<T> {
+export async function undoably<T>(
+  gate: Gate,
+  label: string,
+  paths: string[],
+  action: () => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
   const named = paths
     .flatMap((path) => [placeOf(path), landingOf(path)])
     .map((path) => ({ path: firstMissing(path), deep: true }));
-  return (await recorded(gate, { label, scope: { named, wide: false }, expected: named }, action)).value;
+  return (await recorded(gate, { label, scope: { named, wide: false }, expected: named, signal }, action)).value;
 }

@@ -94,7 +94,7 @@ export async function passWrite(
     else if (answer.choice !== 'yes') return notRun(gate, answer, proposal.reason);
   }
 
-  await undoably(gate, `write ${displayPath(gate.cwd, path)}`, [path], async () => {
+  const write = async (): Promise<void> => {
     const now = currentContent(path);
     if (now && before ? !now.equals(before) : now !== before) {
       throw new Error(`${named} changed while this was waiting, so it was not written. Read it again.`);
@@ -102,6 +102,7 @@ export async function passWrite(
     if (before) return overwrite(path, before.length, after);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, after, { flag: 'wx' });
-  });
+  };
+  await undoably(gate, `write ${displayPath(gate.cwd, path)}`, [path], write, signal);
   return change;
 }
