@@ -1,14 +1,16 @@
 // Reads a request again as a question about a data file: its columns, its values, and a second file to look them up in.
 import { basename, dirname } from 'node:path';
 import { resolvePath } from '../../system/paths.ts';
-import { joinColumnPhrases, tableGlossaries, withPlaces } from './columns.ts';
+import type { Vocabulary } from './chunks.ts';
+import { tableGlossaries } from './columns.ts';
 import { definedNames, withoutDefinitions, withoutListing } from './definitions.ts';
 import { withDerived } from './derived.ts';
 import { logTable } from './logs.ts';
 import { lookupIn, withLookup } from './lookup.ts';
 import { impliedFile } from './names.ts';
+import { joinColumnPhrases, withPlaces } from './places.ts';
 import { joinQuotations, withoutIdleText } from './quotations.ts';
-import { split, type Vocabulary } from './split.ts';
+import { split } from './split.ts';
 import { delimitedTable, jsonTable, linesOf, sampleOf, type Table } from './table.ts';
 import { type Glossary, hasSense, stems, type Token, WEIGHT } from './token.ts';
 import { stemOf, type Tree } from './tree.ts';

@@ -1,90 +1,12 @@
 // Splits a request into tokens. At each point the longest phrase that means anything wins.
+import { chunkAt, chunkMeaning, isHyphenated, type Vocabulary } from './chunks.ts';
 import type { Lexicon } from './lexicon.ts';
-import { CHARSET, entryValues, nameMeaning } from './names.ts';
 import { quantitiesAt, withYears } from './quantities.ts';
 import { withoutRemarks } from './remarks.ts';
-import { type Glossary, hasChinese, type Meaning, merge, stems, type Token, WEIGHT } from './token.ts';
-import { hasNamesakes, locate, type Tree } from './tree.ts';
-
-export interface Vocabulary {
-  lexicon: Lexicon;
-  tree: Tree;
-  glossaries: Glossary[];
-}
+import { hasChinese, type Meaning, merge, stems, type Token, WEIGHT } from './token.ts';
+import { verbatimAt } from './verbatim.ts';
 
 const MAX_PHRASE = 60;
-const QUOTED = /"([^"]+)"|(?<![a-z\d])'(.+?)'(?![a-z\d])|`([^`]+)`|“([^”]+)”|‘([^’]+)’|「([^」]+)」|《([^》]+)》/iy;
-const CHUNK = /[\w~./*$@#+=%[-](?:<\w+>|[\w~./*$@#+=%[\]-]|[:?&](?=[\w/.]))*/y;
-/** A new file's name in Chinese, which only its place after a space sets apart. */
-const CHINESE_NAME =
-  /(?<= )(?:[\w./-]*(?:\p{Script=Han}[\w/-]*){1,8}(?:(?:\.tar)?\.[a-z]\w{0,4}\b|\/(?= |$))|[\w./-]+\/(?![下里中目文的])\p{Script=Han}{1,4}(?=[ ，。]|$))/uy;
-const PLACE_BEFORE =
-  /\b(in|on|under|from|to|into|inside|within|of|below|beneath|folder|directory|except|excluding|and|up|zip|tar|pack|bundle|compress|archive|copy|clone|chmod|link|symlink) (the |my )?$/;
-const PLACE_AFTER = /^ ?(sub)?(folder|director|dir\b|tree\b|into\b|to\b|has\b|have\b|contain|take)/;
-
-const ENGLISH_RUN =
-  /(?:[\w=:]+ )+[\w=.]+(?= ?(?:都|全部?)?(?:改|换|替换)[成为])|(?<=(?:改|换|替换)[成为] ?)(?:[\w=:]+ )+[\w=.]+(?![\w./])/y;
-/** In Chinese, all the English after "add a line" or "the message is" is that text. */
-const DICTATED =
-  /(?<=(?:[加入写]一行|[加入]上?一句|内容[为是]|(?:说明|信息|消息)[写为是]?)[:：]? ?)[!-~][ -~]* [!-~]+(?=$|[，。；])/y;
-const ELEMENT = /<\/?(\w+)>/y;
-const SHEBANG = /#!\/[\w/]+(?:(?<=\/env) \w+)?/y;
-/** After these, even a word that the lexicon knows is a name. */
-const NAME_BEFORE = /(\b(called|named|call it|name it|the (word|string|keyword|prefix|suffix)) |(名为|叫|叫做) ?)$/;
-
-function stickyMatch(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
-
-/** A run of Latin letters and signs: a name if it looks like one, else a word that the lexicon may know. */
-function chunkMeaning({ tree, lexicon }: Vocabulary, request: string, at: number, chunk: string): Meaning {
-  const lower = chunk.toLowerCase();
-  const known = stems(lower).some((stem) => lexicon.words.has(stem) || lexicon.compounds.has(stem));
-  const [before, after] = [request.slice(0, at), request.slice(at + chunk.length)];
-  const capitalised = /[A-Z]/.test(/(^|[.?!:;] )$/.test(before) ? chunk.slice(1) : chunk) && chunk !== 'I';
-  // A lone tilde is far more often the end of an editor's backup than the whole home folder.
-  if (chunk === '~' && /\bend|backup|结尾|备份/i.test(request)) return nameMeaning(tree, '*~');
-  const foreign = hasChinese(request);
-  if (!known && (capitalised || foreign || /[^a-z-]|^-/i.test(chunk))) return nameMeaning(tree, chunk);
-  if (CHARSET.test(chunk)) return nameMeaning(tree, chunk);
-  // An everyday word is a name only of what lies right here: "empty" is not a/b/empty.
-  const located = locate(tree, chunk);
-  const entry =
-    known &&
-    !foreign &&
-    located?.path !== chunk &&
-    !PLACE_AFTER.test(after.replace(/^ directories|^ folders/, '')) &&
-    !/\b(in|under|to|into|from) (the )?$/i.test(before)
-      ? undefined
-      : located;
-  if (!entry && !known && hasNamesakes(tree, chunk)) return nameMeaning(tree, chunk);
-  const placed = !known || foreign || PLACE_BEFORE.test(before.toLowerCase()) || PLACE_AFTER.test(after);
-  const values = { word: chunk, path: chunk, ...((capitalised || foreign) && { text: chunk }) };
-  // A folder called "in" is not what that word means.
-  const isSettled =
-    /^ (folder|dir)/.test(after) ||
-    (chunk.length > 2 && /\b(in|under|of|on|up|from|link|symlink|pack|zip|tar|copy) $/i.test(before));
-  const isGlue = lexicon.words.get(lower)?.weight === WEIGHT.glue && !foreign && !isSettled;
-  if (entry && !isGlue && (placed || capitalised))
-    return { values: { ...values, ...entryValues(entry), text: undefined }, weight: WEIGHT.firm };
-  return { values, weight: known ? WEIGHT.glue : WEIGHT.unknown };
-}
-
-/** Words or numbers joined by a hyphen, as in `tab-separated` and `3-5`, are read one by one. */
-function isHyphenated({ lexicon, tree }: Vocabulary, before: string, chunk: string): boolean {
-  if (chunk.startsWith('-')) return /\w$/.test(before);
-  if (/[a-z]/i.test(chunk) && (hasChinese(before) || /\b(branch|folder|directory) $/.test(before))) return false;
-  const isPlain = (word: string): boolean =>
-    /^\d{1,3}$/.test(word) || stems(word).some((stem) => lexicon.words.has(stem));
-  return (
-    chunk.includes('-') &&
-    !/[/.]|-\d+-|^[a-z]+-\d/.test(chunk) &&
-    chunk.toLowerCase().split('-').every(isPlain) &&
-    !locate(tree, chunk) &&
-    !/^(new|old|my|test|release)-/.test(chunk)
-  );
-}
 
 let segmenter: Intl.Segmenter | undefined;
 
@@ -103,34 +25,11 @@ function strangeWordAt({ words }: Lexicon, request: string, at: number): string 
 }
 
 function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length: number, Token[]] {
-  const { lexicon, tree, glossaries } = vocabulary;
+  const verbatim = verbatimAt(vocabulary, request, at);
+  if (verbatim) return [verbatim[0], [verbatim[1]]];
+
+  const { lexicon, glossaries } = vocabulary;
   const lower = request.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
-  const quoted = stickyMatch(QUOTED, request, at);
-  if (quoted) {
-    const text = quoted.slice(1).join('');
-    const meanings = glossaries.flatMap((glossary) => glossary.get(text.toLowerCase()) ?? []);
-    return [quoted[0].length, [merge(text, [nameMeaning(tree, text, true), ...meanings, { senses: ['quoted'] }])]];
-  }
-
-  const name =
-    NAME_BEFORE.test(lower.slice(0, at)) &&
-    !request.slice(0, at).endsWith('Word ') &&
-    (stickyMatch(CHINESE_NAME, request, at) ?? stickyMatch(CHUNK, request, at))?.[0].replace(/\.+$/, '');
-  if (name && !/^(after|like|with|in|by|from|to|count|of|for|the|as|and|it)$/.test(name)) {
-    const meanings = glossaries.flatMap((glossary) => glossary.get(name.toLowerCase()) ?? []);
-    return [name.length, [merge(name, [nameMeaning(tree, name, true), ...meanings, { senses: ['quoted'] }])]];
-  }
-
-  // In Chinese, a run of plain English words on either side of "change to" is one piece of text.
-  const run = (stickyMatch(ENGLISH_RUN, request, at) ??
-    stickyMatch(DICTATED, request, at) ??
-    stickyMatch(SHEBANG, request, at))?.[0];
-  if (run)
-    return [run.length, [merge(run, [{ values: { text: run, word: run }, senses: ['quoted'], weight: WEIGHT.firm }])]];
-
-  const [tag, element] = stickyMatch(ELEMENT, request, at) ?? [];
-  if (tag) return [tag.length, [merge(tag, [{ values: { element, text: tag }, weight: WEIGHT.firm }])]];
-
   const found = quantitiesAt(lower, at);
   const compounds = new Map<number, Meaning[][]>();
   for (let length = 1; length <= Math.min(MAX_PHRASE, lower.length - at); length++) {
@@ -152,10 +51,7 @@ function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length:
     // "Older" is a compound only where there is a column of ages for it to speak of.
     if (parts && !local.length && (!plain || parts.some((part) => part.length > 1))) compounds.set(length, parts);
   }
-  const chunk = (stickyMatch(CHINESE_NAME, request, at) ?? stickyMatch(CHUNK, request, at))?.[0].replace(
-    /(?<=[^.])\.+$/,
-    '',
-  );
+  const chunk = chunkAt(request, at);
   if (chunk && /[\w~]|^[#*/]$/.test(chunk) && !isHyphenated(vocabulary, request.slice(0, at), chunk)) {
     const isQuantity = found.some(([length, { values }]) => length === chunk.length && (values?.n ?? values?.nth));
     found.push([
