@@ -28,7 +28,7 @@ printf '# settings\n\nretries = 3\n' > open.cfg && chmod 666 open.cfg
 echo aGk= > misc/README.rst && chmod 600 misc/README.rst
 touch misc/take7.wav && echo guide.md > misc/picks
 printf '%s\n' '[web]' 'port = 80' '[db]' 'port = 5432' > misc/app.ini
-printf '%s\n' 'call 555-0100' 00:1a:2b:3c:4d:5e 你好 > misc/card.txt
+printf '%s\n' 'call 555-0100' 00:1a:2b:3c:4d:5e '<a href="/home">' 你好 > misc/card.txt
 echo '{"tags":["a","b"],"flags":{"on":true,"off":false}}' > misc/meta.json
 printf '{"n":%d}\n' 1 2 > misc/rows.jsonl
 COPYFILE_DISABLE=1 tar -cf misc/plain.tar a.txt

@@ -4,31 +4,28 @@ import { clausesOf } from './remarks.ts';
 import type { Table } from './table.ts';
 import { type Glossary, hasChinese, hasSense, type Token, WEIGHT } from './token.ts';
 
-const NAME = String.raw`[\p{L}_][\p{L}\w]*`;
+const NAME = String.raw`(?:[a-zA-Z_]\w*|(?:(?![是第])\p{sc=Han}){1,6})`;
+const OPENING = String.raw`[(（:：] ?|(?:\b(?:is|are|has|holds|columns|fields|header)|[是为有]) ?`;
 const LISTING = new RegExp(
-  String.raw`(\(|（|: |：|(?:\b(?:is|are|has|holds)|[是为有]) ?)(?:(?:the )?(?:columns?|fields?|header|列|字段):? ?)?(${NAME}(?:(?:, ?|，|、| and |[|;])${NAME})+)(, ?(?:\.\.\.|…))?`,
+  String.raw`(${OPENING})(?:(?:the )?(?:columns?|fields?|header|列|字段):? ?)?("?)(${NAME}(?:(?:, ?|[，、|;]| and )${NAME})+|(?<=")${NAME}(?: ${NAME})+)\2(, ?(?:\.\.\.|…))?`,
   'gu',
 );
 
-/** Takes a list of all the columns out of a request. A table with no heading gets its names from that list. */
+/** Takes a list of all the columns out of a request. Columns that have no heading get their names from that list. */
 export function withoutListing(request: string, table: Table, lookup?: Lookup): string {
-  const fields = table.columns.filter(({ code, place }) => /^\$\d+$/.test(code) && !place);
-  return request.replace(LISTING, (whole, opening: string, list: string, cut?: string) => {
-    const names = list.split(/, ?|，|、| and |[|;]/);
-    const isHeading =
-      fields.length > 1 &&
-      fields.slice(0, cut ? names.length : undefined).every((field, at) => field.names[0] === names[at]);
-    const isNaming =
-      table.separator !== undefined &&
-      names.length === fields.length &&
-      names.length > 2 &&
-      (!table.header || /[列字段]/.test(request));
-    if (isNaming) for (const [at, field] of fields.entries()) field.names.push(names[at] as string);
-    const isOthers =
-      /[(（]/.test(opening) && lookup?.columns.every((column) => cut || names.includes(column.names[0] ?? ''));
-    if (!isHeading && !isNaming) return isOthers && names.length > 1 ? opening : whole;
-    const rest = names.slice(cut ? names.length : fields.length).join(', ');
-    return `${/[(（:：]/.test(opening) ? opening : `${opening} …`}${rest && `, ${rest}`}`;
+  const places = table.columns.filter(({ place }) => place);
+  const fields = places.length ? places : table.columns.filter(({ code }) => /^\$\d+$/.test(code));
+  return request.replace(LISTING, (whole, opening: string, _, list: string, cut: string | undefined, at: number) => {
+    const names = list.split(/, ?|[，、|;]| and | /);
+    const listed = fields.slice(0, cut ? names.length : undefined);
+    const isHeading = listed.length > 1 && listed.every((field, index) => field.names[0] === names[index]);
+    const isSaid = !table.header || /(列|字段)$/.test(request.slice(0, at));
+    const isNaming = isSaid && !table.prose && fields.length > 2 && [0, 1].includes(names.length - fields.length);
+    if (isNaming) for (const [index, field] of fields.entries()) field.names.push(names[index] as string);
+    const isOthers = lookup?.columns.every((column) => cut || names.includes(column.names[0] ?? ''));
+    if (!isHeading && !isNaming) return isOthers && /[(（]/.test(opening) ? opening : whole;
+    const rest = names.slice(listed.length).join(', ');
+    return `${opening}${/[(（:：]/.test(opening) ? '' : '…'}${rest && `, ${rest}`}`;
   });
 }
 
@@ -74,17 +71,23 @@ export function definedNames(tokens: Token[], { header }: Table): Glossary {
 
 /** Drops "the third column is the price" and "x.csv has the price in column 3", but for the file's name. */
 export function withoutDefinitions(tokens: Token[]): Token[] {
+  // "x.csv has a header", "x.log is in combined format".
+  const isDescription = ([file, verb, ...rest]: Token[]): boolean =>
+    Boolean(file?.values.file) &&
+    /^(is|has|holds|是)$/.test(verb?.text ?? '') &&
+    !rest.some(({ values }) => values.file);
   const isDefinition = (clause: Token[]): boolean =>
-    clause.some((token) => hasSense(token, /^(defined|placed)$/)) &&
-    clause.some((token) => hasSense(token, /^(is|with|contain)$/)) &&
-    clause.every(
-      (token) =>
-        token.weight < WEIGHT.firm ||
-        token.values.file ||
-        token.values.column ||
-        hasSense(token, /^(column|header|line|contain|end|start)$/),
-    ) &&
-    !clause.some((token) => hasSense(token, /^(which|what|show|find)$/) && !hasSense(token, /^column$/));
+    isDescription(clause) ||
+    (clause.some((token) => hasSense(token, /^(defined|placed)$/)) &&
+      clause.some((token) => hasSense(token, /^(is|with|contain)$/)) &&
+      clause.every(
+        (token) =>
+          token.weight < WEIGHT.firm ||
+          token.values.file ||
+          token.values.column ||
+          hasSense(token, /^(column|header|line|contain|end|start)$/),
+      ) &&
+      !clause.some((token) => hasSense(token, /^(which|what|show|find)$/) && !hasSense(token, /^column$/)));
   const clauses = clausesOf(tokens);
   if (clauses.every((clause) => isDefinition(clause) || clause.every(({ weight }) => !weight))) return tokens;
   return clauses.flatMap((clause) => (isDefinition(clause) ? clause.filter(({ values }) => values.file) : clause));

@@ -51,6 +51,12 @@ export function parseLexicon(source: string): Lexicon {
       } else if (name.includes(' ')) {
         const senses = name.split(' ').map((sense) => ({ senses: [sense], weight: weights.get(sense) }));
         lexicon.compounds.set(phrase, senses);
+      } else if (name === 'scale') {
+        add(phrase, {
+          senses: [name],
+          weight,
+          values: { scale: String(1024 ** ('kmg'.indexOf(phrase.charAt(0)) + 1)) },
+        });
       } else
         add(phrase, { senses: [name], weight, values: SIGNS[name] ? { sign: SIGNS[name], word: SIGNS[name] } : {} });
     }

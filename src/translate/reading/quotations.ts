@@ -69,7 +69,7 @@ export function joinQuotations(tokens: Token[], sample: string, nouns: string[][
   return joined;
 }
 
-/** Marks the words that are set in a file of `name = value` lines, and those that head a part of a file. */
+/** Marks the words that are set in a file of `name = value` lines, those that head a part of a file, and HTML's attributes. */
 export function markSettings(tokens: Token[], sample: string): Token[] {
   const namesBy = (pattern: RegExp): string[] => [...sample.matchAll(pattern)].map(([, name = '']) => name);
   const [settings, headings] = [namesBy(/^[ \t]*(?:export )?([\w.-]+)[ \t]*[=:]/gm), namesBy(/^\[(.+)\]\r?$/gm)];
@@ -77,8 +77,17 @@ export function markSettings(tokens: Token[], sample: string): Token[] {
     const said = token.text.toLowerCase().replace(/^\[|\]$/g, '');
     const setting = settings.find((name) => name.toLowerCase() === said.replaceAll(' ', '_'));
     const heading = headings.find((name) => name.toLowerCase() === said);
-    return (setting ?? heading) && token.weight
-      ? { ...token, values: { ...token.values, ...(setting && { setting }), ...(heading && { heading }) } }
+    const attribute = /^[a-z-]{2,}$/.test(said) && sample.includes(` ${said}="`) && said;
+    return (setting ?? heading ?? attribute) && token.weight
+      ? {
+          ...token,
+          values: {
+            ...token.values,
+            ...(setting && { setting }),
+            ...(heading && { heading }),
+            ...(attribute && { attribute }),
+          },
+        }
       : token;
   });
 }

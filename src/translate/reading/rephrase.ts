@@ -6,7 +6,8 @@ const ACTION =
   /^(delete|clear|move|copy|backup|rename|change|replace|add|append|pack|compress|convert|extract|save|split|restore|create|merge|sort|stage|unstage|commit|reverse)$/;
 /** What may follow a closing denial: "不用看", "别算", "不要放进去". */
 const HANDLING = /^(find|show|count|tally|move|modified|contain|pack|put|copy|delete|change|sum)$/;
-const EXCLUDING = /^(skip|except|exclud|ignor|omit|without|leav|apart|other than|排除|跳过|除了|忽略|不含|不包)/i;
+const EXCLUDING =
+  /^(skip|except|exclud|ignor|omit|without|leav|apart|other than|排除|跳过|除了|忽略|不含|不包|不要|不算|不用)/i;
 
 const glue = (...senses: string[]): Token => ({ text: '', senses, values: {}, weight: WEIGHT.glue });
 
@@ -74,7 +75,7 @@ export function withDenialsSpread(tokens: Token[]): Token[] {
 /** The orders that differ from the request's own. */
 export function rephrasings(tokens: Token[]): Token[][] {
   if (!tokens.some(({ text }) => hasChinese(text))) return [];
-  const denying = clausesOf(tokens).map(withDenialFirst);
+  const denying = clausesOf(tokens).map(withDenialFirst).map(withDenialsSpread);
   const orders = [tokens, denying.flat(), denying.flatMap(withVerbFirst)];
   const wording = (order: Token[]): string => order.flatMap(({ text, weight }) => (weight ? text : [])).join(' ');
   return orders.filter((order, at) => at && orders.findIndex((other) => wording(other) === wording(order)) === at);

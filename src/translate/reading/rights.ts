@@ -1,4 +1,5 @@
 // Who may do what with a file, however it is worded: "others can't read", "同组可写", "g+w". Each such phrase becomes one token.
+import { clausesOf } from './remarks.ts';
 import { hasSense, type Token, WEIGHT } from './token.ts';
 
 const RIGHTS: [RegExp, string][] = [
@@ -43,7 +44,7 @@ function phrasesOf(tokens: Token[]): Phrase[] {
   let pending: number[] = [];
   for (const [at, token] of tokens.entries()) {
     const [who, right] = [whoOf(token), rightOf(token)];
-    const isNoun = right === 'rwx' && hasSense(token, /^permission$/);
+    const isNoun = right === 'rwx' && (hasSense(token, /^permission$/) || Boolean(open?.rights));
     const isWhole = open?.who && open.rights;
     if (!who && !right) {
       if (hasSense(token, /^(not|only|all|user|permission|gone)$/) && !token.values.entry) pending.push(at);
@@ -73,6 +74,7 @@ function phrasesOf(tokens: Token[]): Phrase[] {
     const denied = says(/^(not|gone)$/);
     const isSweeping =
       phrase.who &&
+      !tokens.some((one) => hasSense(one, /^(sticky|setgid|setuid)$/)) &&
       (denied ||
         says(/^(all|only)$/) ||
         tokens.some(({ text }) => /^(any|任何)$/.test(text)) ||
@@ -117,7 +119,20 @@ function tokenOf(phrase: Phrase, tokens: Token[], isExact: boolean): Token {
   };
 }
 
-export function joinRights(tokens: Token[], request: string): Token[] {
+/** "Folders can be entered, but plain files get no right to run" is what chmod's X does, and needs no more words. */
+function withEntering(tokens: Token[]): Token[] {
+  const enter = tokens.find((token) => rightOf(token) === 'X');
+  const after = tokens.findIndex((token) => /[rw]/.test(rightOf(token)) && rightOf(token) !== 'rwx') + 1;
+  if (!enter || !after || tokens.indexOf(enter) < after) return tokens;
+  const isAbout = (clause: Token[]): boolean => clause.some((token) => /x/i.test(rightOf(token)));
+  const rest = clausesOf(tokens.slice(after)).flatMap((clause) =>
+    isAbout(clause) ? clause.filter((token) => token.values.entry || hasSense(token, /^(recursive|content)$/)) : clause,
+  );
+  return [...tokens.slice(0, after), enter, ...rest];
+}
+
+export function joinRights(given: Token[], request: string): Token[] {
+  const tokens = withEntering(given);
   const symbolic = (token: Token): Token =>
     SYMBOLIC.test(token.text) && !/^-[rst]/.test(token.text) && /chmod|permission|权限|\+/.test(request)
       ? { ...token, senses: ['rights', 'make'], values: { grant: token.text }, weight: WEIGHT.firm }

@@ -89,6 +89,12 @@ function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length:
 const isUnknownChinese = (token: Token | undefined): boolean =>
   token?.weight === WEIGHT.unknown && !token.senses.length && hasChinese(token.text);
 
+/** Two of these in a row are one name: "Ms Novak". */
+const isProperName = (token: Token | undefined): boolean =>
+  /^[A-Z][a-z]+( [A-Z][a-z]+)*$/.test(token?.values.text ?? '') &&
+  Object.keys(token?.values ?? {}).every((type) => /^(text|word|path)$/.test(type)) &&
+  (token?.senses ?? []).every((sense) => sense === 'thing');
+
 /** Whether a folder is named only to say where the next name is: "docs 里的 guide.md". */
 function isLocator(tokens: Token[], at: number): boolean {
   const { dir } = tokens[at]?.values ?? {};
@@ -109,6 +115,9 @@ export function split(vocabulary: Vocabulary, request: string): Token[] {
     if (last && isUnknownChinese(last) && isUnknownChinese(found[0]) && request[at - 1] !== ' ') {
       last.text += found[0]?.text;
       last.values.word = last.text;
+    } else if (last && isProperName(last) && isProperName(found[0])) {
+      const text = `${last.text} ${found[0]?.text}`;
+      Object.assign(last, { text, senses: [], values: { text, word: text }, weight: WEIGHT.firm });
     } else tokens.push(...found);
     at += length;
   }

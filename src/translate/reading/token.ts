@@ -38,6 +38,8 @@ export type SlotType =
   | 'author'
   | 'place'
   | 'charset'
+  | 'scale'
+  | 'attribute'
   | 'element'
   | 'redate'
   | 'heading'

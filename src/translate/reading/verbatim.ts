@@ -10,6 +10,8 @@ const ENGLISH_RUN =
 /** In Chinese, all the English after "add a line" or "the message is" is that text. */
 const DICTATED =
   /(?<=(?:[加入写]一行|[加入]上?一句|内容[为是]|(?:说明|信息|消息)[写为是]?)[:：]? ?)[!-~][ -~]* [!-~]+(?=$|[，。；])/y;
+/** So is English after "contains" or "lacks". */
+const SOUGHT = /(?<=(?:没有|包含|含有|没写|写着|出现) ?)[a-z#][\w#-]*(?: [\w=-]+)+(?= ?[\p{sc=Han}，。？]|$)/uy;
 const ELEMENT = /<\/?(\w+)>/y;
 const SHEBANG = /#!\/[\w/]+(?:(?<=\/env) \w+)?/y;
 /** After these, even a word that the lexicon knows is a name. */
@@ -27,7 +29,9 @@ export function verbatimAt({ tree, glossaries }: Vocabulary, request: string, at
   if (quoted) return [quoted[0].length, named(quoted.slice(1).join(''))];
   const name = NAME_BEFORE.test(request.slice(0, at)) && chunkAt(request, at);
   if (name && !NO_NAME.test(name)) return [name.length, named(name)];
-  const [run] = [ENGLISH_RUN, DICTATED, SHEBANG].flatMap((pattern) => stickyMatch(pattern, request, at)?.[0] ?? []);
+  const [run] = [ENGLISH_RUN, DICTATED, SOUGHT, SHEBANG].flatMap(
+    (pattern) => stickyMatch(pattern, request, at)?.[0] ?? [],
+  );
   if (run)
     return [run.length, { text: run, values: { text: run, word: run }, senses: ['quoted'], weight: WEIGHT.firm }];
   const [tag, element] = stickyMatch(ELEMENT, request, at) ?? [];

@@ -36,6 +36,7 @@ interface Fitting extends Setting {
 /** "The largest files" asks for several, and "the largest file" for one. */
 const PLURAL =
   /\b(?:(?:\w+est|most \w+|top)(?: \w+)?(?<!fewest)|which|what) (?!has|was|does|its|this|across|contains)\w+[^su\W]s\b|\btop\b(?!.level)|哪些|几个|排行|排名/i;
+const SINGULAR = /\b(which|what)( \w+)? \w+([^s\W]|ss|us) (has|is|was|does|\w+ed|made|sent|got)\b/i;
 const QUESTION = /^(what|which|who|how (many|much|big)|is there|are there|did)\b(?:[^.?!;,:]|\.\S)*\??$/i;
 const MOST_READINGS = 8;
 /** The request's own order of words wins a close call. */
@@ -47,7 +48,10 @@ const byScore = (a: Candidate, b: Candidate): number => Math.round((b.score - a.
 /** A question, or one clause that opens with "list": neither is answered by a change. */
 function isInquiry({ request, tokens }: Reading): boolean {
   const isOneClause = !tokens.slice(0, -1).some((token) => hasSense(token, /^(pause|and|then)$/));
-  return QUESTION.test(request) || (isOneClause && /^(list|find|count|列出|找出|统计)/i.test(request));
+  return (
+    QUESTION.test(request.replace(/^.*\. (?=.*\?$)/, '')) ||
+    (isOneClause && /^(list|find|count|列出|找出|统计)/i.test(request))
+  );
 }
 
 function availableFits({ groups }: Library, { uses, kind, parts }: Recipe, fitting: Fitting): Fit[] {
@@ -123,7 +127,7 @@ export function findCandidates(library: Library, reading: Reading, bsd: boolean)
   const defaults = {
     ...impliedByData(reading),
     repository: repositoryRoot(tree.cwd) && '',
-    ...(PLURAL.test(request) ? { top: '10' } : { top: '1', single: '' }),
+    ...(PLURAL.test(request) && !SINGULAR.test(request) ? { top: '10' } : { top: '1', single: '' }),
   };
   const fittingOf = (tokens: Token[], isJson: boolean): Fitting => {
     const formOf = (forms: Forms): string => (isJson ? forms.jq : bsd ? forms.bsd : undefined) ?? forms.usual;

@@ -28,7 +28,7 @@ export interface Match {
 
 /** Slots that only the real data, or a particular kind of file, can fill. */
 const SPECIFIC =
-  /^(column|measure|group|flag|key|setting|member|nested|heading|charset|element|redate|listed|shape|grant|revoke|excess|held|lacked)$/;
+  /^(column|measure|group|flag|key|setting|member|nested|heading|attribute|charset|element|redate|listed|shape|grant|revoke|excess|held|lacked)$/;
 const GRAMMAR =
   /^(name|new|file|folder|all|each|them|which|what|find|show|only|here|not|term|line|recursive|make|count|lineno|header|duplicate|flat)$/;
 const MAX_MATCHES = 24;

@@ -32,7 +32,7 @@ export function impliedByData({ data, request }: Reading): Fragments {
     identity: code(
       columns.find(({ names }) => names.includes('id') || /^(job|task|req|request|session)/.test(names[0] ?? '')),
     ),
-    percent: /\d ?(%|percent)|百分之/.test(request) ? '' : undefined,
+    [/\d ?(%|percent)|百分之/.test(request) ? 'percent' : 'plain']: '',
     extension: /\.\w+$/.exec(data?.paths[0] ?? '')?.[0],
     timed: code(columns.find(({ names }) => names[0] === 'time')),
   };
@@ -40,17 +40,23 @@ export function impliedByData({ data, request }: Reading): Fragments {
 
 export function rowFragments(added: Additions, { data }: Reading): Fragments | undefined {
   if (!data) return undefined;
-  const { language, opening, header, separator = ' ' } = data.table;
+  const { language, opening, header, columns, separator = ' ' } = data.table;
   const [and, or] = language === 'jq' ? [' and ', ' or '] : [' && ', ' || '];
   // A column can't equal two values at once, so either will do.
   const alternatives = new Map<string, string[]>();
   for (const test of new Set(added.where)) {
     const column = /^(\S+) == /.exec(test)?.[1] ?? test;
-    alternatives.set(column, [...(alternatives.get(column) ?? []), test]);
+    // An empty cell, or null, would pass for less than any number.
+    const bounded = columns.find(
+      ({ code, cells }) => test.startsWith(`${code} <`) && cells.some((cell) => cell === '' || cell === null),
+    );
+    const filled = bounded ? `${bounded.code} != ${language === 'jq' ? 'null' : '""'}${and}` : '';
+    alternatives.set(column, [...(alternatives.get(column) ?? []), filled + test]);
   }
   const tests = [...alternatives.values()].map((list) => (list.length > 1 ? `(${list.join(or)})` : list.join('')));
   const [path = '', ...others] = data.paths;
-  if (others.length && opening !== '[., inputs]' && language === 'jq') return undefined;
+  const isLines = opening === '[., inputs]';
+  if (others.length && !isLines && language === 'jq') return undefined;
   const isPacked = path.endsWith('.gz');
   const row = others.length ? 'FNR' : 'NR';
   const shared = {
@@ -65,6 +71,9 @@ export function rowFragments(added: Additions, { data }: Reading): Fragments | u
     return {
       ...shared,
       rows,
+      // Rows that came one on a line go out so.
+      jq: isLines ? 'jq -c' : 'jq',
+      apart: isLines ? '| .[]' : '',
       keyed: data.table.keys && '',
       list: opening.startsWith('.') ? inSingleQuotes(opening) : undefined,
     };
@@ -73,6 +82,7 @@ export function rowFragments(added: Additions, { data }: Reading): Fragments | u
     ...shared,
     awk: added.decimals ? `${opening} -v OFMT=%.${added.decimals[0]}f -v CONVFMT=%.${added.decimals[0]}f` : opening,
     where: [...(header ? [`${row} > 1`] : []), ...tests].join(and) || 'NF',
+    figure: added.decimals ? `%.${added.decimals[0]}f` : '%.15g',
     heading: header ? 'NR == 1 ||' : '',
     titled: header ? 'NR == 1 { print; fflush() }' : '',
     every: header ? `${row} > 1` : 'NF',
