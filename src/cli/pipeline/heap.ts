@@ -3,7 +3,7 @@
  * on optimising the other than that saves. Later versions of V8 lack the last flag, and would complain of it.
  */
 const FLAGS = [
-  '--optimize-for-size',
+  '--heap-growing-percent=50',
   '--semi-space-growth-factor=1',
   ...(process.versions.node.startsWith('20.') ? ['--interrupt-budget=1000000'] : []),
 ];
