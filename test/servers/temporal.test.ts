@@ -288,6 +288,7 @@ test('secrets stay out of a bucket, and a file edited during the run is kept', a
   });
   const cluster = servers.clusterFor(home, 'bucket');
   await succeeds(cluster.run(['--detach']));
+  expect((await cluster.tiller('report')).stderr).toContain('No worker has taken it yet');
   home.write({ 'output/s.md': 'Mine.' });
   await cluster.worker();
   expect((await succeeds(cluster.run())).stderr).toContain('Kept output/s.md');

@@ -53,7 +53,9 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const folder = folderOf(await readSettings(invocation));
   if (existsSync(awayFile(folder)) && tryLock(statePath(folder, 'lock'))) {
     const { catchUp } = await import('./away.ts');
-    await catchUp(invocation).catch((error) => notice(`The run on Temporal is left out. ${explained(error)}`));
+    const leftOut = (why: string): undefined => void notice(`The run on Temporal is left out. ${why}`);
+    const away = await catchUp(invocation).catch((error) => leftOut(explained(error)));
+    if (away && !away.passes.length) leftOut('No worker has taken it yet.');
   }
   if (flags.list) {
     printRuns(folder, flags.json);
