@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../src/shell/environment.ts';
@@ -70,10 +71,13 @@ test.skipIf(!chromium)(
     const { home, run } = await project(steps, answer);
     await run();
     const page = (await home.run(['report'])).stdout;
+    // It is opened once it has been parsed, as a reader would. The `open` attribute could fire before its content is there.
+    const click = "document.querySelector('.page').open=true";
+    const clicked = page
+      .replace('script-src', `script-src 'sha256-${hash('sha256', click, 'base64')}'`)
+      .replace('</body>', `<script>${click}</script></body>`);
     // Without its policy too, since some viewers drop it.
-    pages
-      .set('/', page.replace('class="page"', 'class="page" open'))
-      .set('/bare', page.replace(/<meta http-equiv="Content.*/, ''));
+    pages.set('/', clicked).set('/bare', page.replace(/<meta http-equiv="Content.*/, ''));
     for (const path of pages.keys()) {
       const dom = await inBrowser(site.url + path);
       expect(dom).toContain('<title>main: done</title>');
