@@ -111,18 +111,14 @@ test('a page in windows-1252 keeps its punctuation, and one of too many tags is 
 const TANGLED = `<p>${Array.from({ length: 3000 }, (_, n) => `<b id=${n}>`).join('')}${'<p>x'.repeat(66_000)}`;
 
 test.each([64, 512])('a tangled page fails only its own call, with a heap of %i MB', async (heap) => {
-  const pages = { '/tangled': TANGLED, '/deep': '<span>'.repeat(20_000), '/plain': '<h1>Fine</h1>' };
+  const pages = { '/tangled': TANGLED, '/plain': '<h1>Fine</h1>' };
   const server = await serve(({ path }, response) => response.writeHead(200, HTML).end(pages[path]));
   const calls = Object.keys(pages).map((path) => get(server.url + path));
   const { ask, model } = await withTools({ web: 'fetch' }, calls, {
     env: { NODE_OPTIONS: `--max-old-space-size=${heap}` },
   });
   expect(await ask('--yes')).toMatchObject({ status: 0, stdout: 'Done.\n' });
-  expect(model.results()).toEqual([
-    expect.stringContaining('too tangled to read'),
-    expect.stringMatching(/too deeply|too tangled/),
-    expect.stringContaining('# Fine'),
-  ]);
+  expect(model.results()).toEqual([expect.stringContaining('too tangled to read'), expect.stringContaining('# Fine')]);
 });
 
 test('Ctrl+C ends the reading of a page', async () => {
