@@ -226,3 +226,8 @@ test('a map with very many names is read, and a repeated name is an error', asyn
   const { home } = await withModel(['ok'], { files: { 'tiller.yaml': `${vars}  k7: 2\n` } });
   expect((await home.run(['ask', 'x'])).stderr).toMatch(/tiller.yaml:150002:3.*twice/);
 });
+
+test('a file with too many values is refused before it is parsed', async () => {
+  const home = makeHome({ 'tiller.yaml': `global:\n  rules:\n    ask: [${'a,'.repeat(300_000)}]\n` });
+  expect(await home.run(['check'])).toMatchObject({ status: 2, stderr: expect.stringContaining('250,000 lines') });
+});

@@ -1,12 +1,15 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type { core } from 'zod/mini';
 import { errorMessage, UsageError } from '../system/errors.ts';
+import { count } from '../system/text.ts';
 import { fileSchema, SETTING_NAMES, type SettingsFile } from './schema.ts';
 
 const KEY_SHAPE = /^(sk-|gsk_|xai-|AIza|hf_|ghp_|github_pat_)[\w-]{4,}/;
 
 /** Counts an alias by what it expands to, so a file that multiplies itself is refused before it is expanded. */
 const MAX_ALIASES = 2000;
+/** The parser takes over a kilobyte of memory for each. */
+const MAX_VALUES = 250_000;
 
 const PASTING_FAULTS: [sign: RegExp, hint: string][] = [
   [/^```/m, 'Remove the lines that begin with ```.'],
@@ -86,6 +89,8 @@ function hintFor(issue: core.$ZodIssue): string | undefined {
 /** Parses and validates a settings file. The document keeps the comments, for saving. */
 export function parseSettings(path: string, text: string): ParsedFile {
   if (text.includes('\0')) throw new UsageError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
+  if (text.split(/[\n\r,]+/, MAX_VALUES + 1).length > MAX_VALUES)
+    throw new UsageError(`${path} has more than ${count(MAX_VALUES, 'line')} and list items, the limit for settings.`);
   const lineCounter = new LineCounter();
   const at: Locate = (offset) => {
     const { line, col } = lineCounter.linePos(offset ?? 0);
