@@ -107,7 +107,7 @@ export async function publish(job: Job, path: string, text: string, quiet = fals
   if (undoable) await site.peers?.preserve(path);
   if (undoable && !site.peers) {
     const { undoably } = await import('../../gate/record.ts');
-    await undoably(site.gate, `tiller run: ${nameOf(site.plan, path)}`, [real], write);
+    await undoably(site.gate, `tiller run: ${nameOf(site.plan, path)}`, [real], write, site.signal);
   } else await write();
   site.peers?.changed(path);
   if (found) await own(job, path, hash);

@@ -5,6 +5,7 @@ import { decide, notRun } from '../../gate/decide.ts';
 import type { Gate } from '../../gate/types.ts';
 import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
+import { stateFolder } from '../../system/folders.ts';
 import { displayPath, repositoryRoot, resolvePath } from '../../system/paths.ts';
 import type { Plan } from '../format/plan.ts';
 import { memoized } from '../memoized.ts';
@@ -63,11 +64,12 @@ export function guardPaths(gate: Gate, folder: string, chosen: string[], signal:
   const repository = repositoryRoot(folder);
   const project = realpathSync(repository && repository !== homedir() ? repository : folder);
   const roots = [project, ...chosen.map((path) => landing(path))];
+  const state = landing(stateFolder());
   const approved: Record<string, string[]> = { reads: [], writes: [] };
   const answers = new Map<string, Promise<void>>();
 
   function judge(path: string, real: string): string | undefined {
-    if (isSecretPath(path) || (real !== path && isSecretPath(real))) return 'a secret file';
+    if (isSecretPath(path) || (real !== path && isSecretPath(real)) || isWithin(state, real)) return 'a secret file';
     const root = roots.find((known) => isWithin(known, real));
     const internal = INTERNAL.exec(real.slice(root?.length))?.[1]?.toLowerCase();
     if (internal) return `inside ${internal}`;
