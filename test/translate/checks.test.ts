@@ -38,6 +38,17 @@ test('repairs are bounded, and what still fails is not presented as good', async
   expect(stderr).toContain('did not pass its checks');
 });
 
+test('flags that a manual gives as one word count one by one', async () => {
+  const manual = '.SH SYNOPSIS\nmine [\u00a0\\fB\\-pna\\fR ] [-v] [-w] [-x] [-y]';
+  const { home, model } = await withModel([plan('mine -n .env')], {
+    files: { 'bin/mine': '#!/bin/sh\n', 'share/man/man1/mine.1': manual, '.env': 'A=1' },
+  });
+  chmodSync(home.path('bin/mine'), 0o755);
+  const env = { PATH: `${home.path('bin')}:${process.env.PATH}` };
+  expect(await home.run(['do', '--print', 'x'], { env })).toMatchObject({ stdout: 'mine -n .env\n', stderr: '' });
+  expect(model.requests).toHaveLength(1);
+});
+
 test("a project's own program is not run to learn its flags", async () => {
   const { home } = await withModel([plan('mine --go .env')], {
     files: { 'bin/mine': '#!/bin/sh\ntouch "$HOME/project/ran"', '.env': 'A=1' },

@@ -31,6 +31,7 @@ printf '%s\n' '[web]' 'port = 80' '[db]' 'port = 5432' > misc/app.ini
 printf '%s\n' 'call 555-0100' 00:1a:2b:3c:4d:5e '<a href="/home">' 你好 > misc/card.txt
 echo '{"tags":["a","b"],"flags":{"on":true,"off":false}}' > misc/meta.json
 printf '{"n":%d}\n' 1 2 > misc/rows.jsonl
+printf '%s\r\n' name,shift Ann,early Cy,early > misc/rota.csv
 COPYFILE_DISABLE=1 tar -cf misc/plain.tar a.txt
 ln -s a.txt alias.txt && ln -s nowhere dead
 

@@ -10,7 +10,7 @@ import { readIfPresent, writeAtomic } from '../../system/files.ts';
 import { cacheFolder, folderKey } from '../../system/folders.ts';
 import { shellQuote } from '../../system/text.ts';
 
-const VERSION = 1;
+const VERSION = 2;
 const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/opt\/homebrew)?\/bin$/;
 const HELP_MS = 1000;
 /** Fewer than this, and the text was an error or a pointer to somewhere else. */
@@ -58,6 +58,8 @@ export function knownFlags(path: string, gate: Gate): string[] | undefined {
       ...new Set(
         (manualOf(path) ?? helpOf(path, gate))
           ?.replace(/\[(no-)\]([\w-]+)/g, '$2 --$1$2')
+          // A synopsis gives several flags as one word: `[ -pna ]`.
+          .replace(/(?<=\[(?:\\?\s)?)-[a-z\d]{2,}/gi, (word) => `${word} ${word.slice(1).replace(/./g, '-$& ')}`)
           .match(/(?<![\w-])--?\w[\w-]*/g),
       ),
     ];

@@ -25,13 +25,17 @@ export function lookupIn(path: string, location: string, { columns, language }: 
   });
   const [best] = pairs.sort((a, b) => b.merit - a.merit);
   if (!best?.merit) return undefined;
-  const [file, separator] = [path, other.separator].map((text) => JSON.stringify(text));
   const store = `for (i in field) other[field[${best.at + 1}], i] = field[i]`;
-  const setup = `BEGIN { while ((getline line < ${file}) > 0) { split(line, field, ${separator}); ${store} } }`;
-  const own = other.columns.map((column, at) => ({ ...column, code: `other[${best.key}, ${at + 1}]`, setup }));
+  const setup = `NR == FNR { sub(/\\r$/, ""); split($0, field, ${JSON.stringify(other.separator)}); ${store}; next }`;
+  const own = other.columns.map((column, at) => ({
+    ...column,
+    code: `other[${best.key}, ${at + 1}]`,
+    setup,
+    from: path,
+  }));
   return {
     path,
-    test: { names: [], code: `(${best.key}, 1) in other`, cells: [], setup },
+    test: { names: [], code: `(${best.key}, 1) in other`, cells: [], setup, from: path },
     columns: own.filter(({ names }, at) => names.length && at !== best.at),
   };
 }

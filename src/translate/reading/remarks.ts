@@ -17,6 +17,7 @@ const has = (tokens: Token[], sense: RegExp): boolean => tokens.some((token) => 
 function isRemark(clause: Token[]): boolean {
   const text = clause.map((token) => token.text).join(' ');
   if (ILLUSTRATION.test(text) || OUTCOME.test(text)) return true;
+  if (/^(it's|there's|there is) one \S+ per line$/i.test(text)) return true;
   if (/^(lines|entries|each line) (of|in) \S+ reads? /i.test(text)) return true;
   if (/^\S+ (is|是) (read.only|只读)( 的)?$/.test(text)) return true;
   // "x.log starts each line with the date", and "each ends in ms=N".

@@ -10,6 +10,8 @@ export interface Column {
   code: string;
   /** An awk rule that must run first. */
   setup?: string;
+  /** Another file, which that rule must read first. */
+  from?: string;
   /** Some of its values, with their JSON types. */
   cells: unknown[];
   /** It is no column in the file's own right. It goes by its place or its whole names, and its cells name no values. */

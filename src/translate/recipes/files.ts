@@ -48,6 +48,21 @@ function reachOf(tokens: Token[]): '' | '-R' | undefined {
     : '';
 }
 
+/** "The .tmp files and the empty files" are two kinds, where "the .tmp files that are empty" are one. */
+function asksForBoth(tokens: Token[]): boolean {
+  const mark = ({ values, senses }: Token): string =>
+    values.glob && !values.dir
+      ? 'g'
+      : senses.includes('file')
+        ? 'f'
+        : senses.includes('and')
+          ? '&'
+          : senses.includes('pause')
+            ? ','
+            : '';
+  return /gf?&f|f&g/.test(tokens.map(mark).join(''));
+}
+
 export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: boolean): Fragments | undefined {
   const { named = [], root = [], depth = [], test = [], skip = [], type = ['f'] } = added;
   const split = (list: string[] = []): string[] => [...new Set(list.flatMap((globs) => globs.split(/,? (?=\*\.)/)))];
@@ -101,13 +116,18 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: 
   // A request that speaks of files does not mean folders alone.
   if (kind === 'd' && tokens.some(({ senses }) => senses.includes('file')) && !test.includes('-empty'))
     return undefined;
+  const names = nameTest(globs, Boolean(added.anycase) || globs.length > 3);
+  const tests = test.map((one) =>
+    added.anycase ? one.replace(/^-name/, '-iname').replace('grep -q', 'grep -qi') : one,
+  );
+  const isUnion = names && tests.length === 1 && asksForBoth(tokens);
   const find = [
     'find',
     ...roots,
     /^([fl]|all)/.test(kind) ? '' : '-mindepth 1',
     depth[0] ?? (home && !tokens.some((token) => hasSense(token, /^recursive$/)) ? '-maxdepth 1' : ''),
     kind === 'any' || kind === 'all' ? '' : `-type ${kind}`,
-    nameTest(globs, Boolean(added.anycase) || globs.length > 3),
+    isUnion ? `\\( ${names} -o ${tests[0]} \\)` : names,
     ...split(added.unlike).map((glob) => `! ${nameTest([glob], false)}`),
     ...skip,
     // The file that is being written must not be read.
@@ -115,7 +135,7 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: 
     inRepository && !globs.length && !skip.some((one) => one.includes('/.git/'))
       ? `! -path './.git/*'${kind === 'f' ? '' : ' ! -name .git'}`
       : '',
-    ...test.map((one) => (added.anycase ? one.replace(/^-name/, '-iname').replace('grep -q', 'grep -qi') : one)),
+    ...(isUnion ? [] : tests),
   ]
     .filter(Boolean)
     .join(' ');

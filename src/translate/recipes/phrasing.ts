@@ -93,7 +93,12 @@ function worth(token: Token, choice: Step['choices'][number]): number {
   if (type && /^(path|leaf|place)$/.test(type) && !token.values.entry && isMeaningful(token))
     return token.weight === WEIGHT.firm ? -1.2 : -0.1;
   if (type && /^(tar|zip|compressed)$/.test(type)) return 2.5;
-  if (type === 'value' || (type === 'measure' && token.values.measure?.includes('*'))) return 2;
+  if (
+    type === 'value' ||
+    (type === 'key' && token.text.includes('.')) ||
+    (type === 'measure' && token.values.measure?.includes('*'))
+  )
+    return 2;
   if (type && SPECIFIC.test(type)) return 1.5;
   return token.weight <= WEIGHT.vague && choice !== 'each' ? 0.25 : 1;
 }

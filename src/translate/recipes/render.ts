@@ -58,7 +58,7 @@ export function render(
   };
   let command = fill(template, { slots, fragments });
   if (!command) return undefined;
-  if (tabular) command = withSetup(command, reading);
+  if (tabular) command = withSetup(command, subject.source ?? '', reading);
   const { one } = subject;
   // Sending the output to the very file that is read would empty it first.
   const overwrites = one !== undefined && save?.[0] === `> ${one}`;

@@ -27,6 +27,7 @@ export function impliedByData({ data, request }: Reading): Fragments {
     json: data?.table.language === 'jq' ? '' : undefined,
     settings: /\.(env|cfg|conf|ini|properties)\b/.test(request) ? '' : undefined,
     dated: code(dated),
+    yearly: code(measures.find(({ names }) => /year|年/i.test(names[0] ?? ''))),
     lowest: code(columns.find((column) => column.code === 'lowest')),
     highest: code(columns.find((column) => column.code === 'highest')),
     identity: code(
@@ -84,7 +85,7 @@ export function rowFragments(added: Additions, { data }: Reading): Fragments | u
     where: [...(header ? [`${row} > 1`] : []), ...tests].join(and) || 'NF',
     figure: added.decimals ? `%.${added.decimals[0]}f` : '%.15g',
     heading: header ? 'NR == 1 ||' : '',
-    titled: header ? 'NR == 1 { print; fflush() }' : '',
+    titled: header ? String.raw`NR == 1 { print "0\t\t" $0 }` : '',
     every: header ? `${row} > 1` : 'NF',
     delimiter:
       data.table.separator && (separator === '\t' ? String.raw`$'\t'` : separator === ',' ? ',' : `'${separator}'`),
@@ -93,14 +94,24 @@ export function rowFragments(added: Additions, { data }: Reading): Fragments | u
   };
 }
 
-/** Puts the rules that work out a log's columns at the head of the awk program that uses them. */
-export function withSetup(command: string, { data }: Reading): string {
-  const own = data?.table.opening ?? '';
-  const [options = ''] = /^( -v \w+=('[^']*'|\S+))* '/.exec(command.slice(own.length)) ?? [];
-  if (!command.startsWith(own) || !options) return command;
-  const opening = own + options;
-  const program = command.slice(opening.length, command.lastIndexOf("'")).replace(/"[^"]*"|\/[^/ ]+\//g, '');
-  const isUsed = (code: string): boolean => new RegExp(`(?<!\\w)${code.replace(/\W/g, '\\$&')}(?!\\w)`).test(program);
-  const setups = new Set(data?.table.columns.flatMap(({ code, setup }) => (setup && isUsed(code) ? setup : [])));
-  return command.replace(opening, () => opening + [...setups].map((setup) => `${inSingleQuotes(setup)} `).join(''));
+/** Puts the rules that work out a column at the head of the awk program that uses it. */
+export function withSetup(command: string, source: string, { data }: Reading): string {
+  const { opening = '', columns = [] } = data?.table ?? {};
+  const [options = ''] = /^( -v \w+=('[^']*'|\S+))* '/.exec(command.slice(opening.length)) ?? [];
+  if (!command.startsWith(opening) || !options) return command;
+  const [start, end] = [opening.length + options.length, command.indexOf(`' ${source}`)];
+  const program = command.slice(start, end < 0 ? command.lastIndexOf("'") : end);
+  const bare = program.replace(/"[^"]*"|\/[^/ ]+\//g, '');
+  const used = columns.filter(
+    ({ code, setup }) => setup && new RegExp(`(?<!\\w)${code.replace(/\W/g, '\\$&')}(?!\\w)`).test(bare),
+  );
+  const rules = used
+    .toSorted((a, b) => Number(!a.from) - Number(!b.from))
+    .map(({ setup = '' }) => `${inSingleQuotes(setup)} `);
+  const head = command.slice(0, start) + [...new Set(rules)].join('');
+  const from = used.find((column) => column.from)?.from;
+  const tail = command.slice(start + program.length);
+  return from
+    ? `${head}${program.replace(/\bNR\b/g, 'FNR')}' ${quotePath(from)}${tail.slice(1)}`
+    : head + program + tail;
 }

@@ -40,6 +40,7 @@ const FILTERS: Record<string, (value: string) => string> = {
   lead: (path) => basename(path).replace(/\d+(\.\w+)?$/, ''),
   digits: (name) => /(\d+)(\.\w+)?$/.exec(name)?.[1] ?? '',
   dotted: (name) => /\d(\.\w+)$/.exec(name)?.[1] ?? '',
+  whole: (clock) => `${clock}:00`.slice(0, 8),
   tip: (ext) => ext.replace(/.*\./, ''),
   last: (name) => /\.\w+$/.exec(name)?.[0] ?? '',
   bits: (bits) => bits.slice(1),

@@ -17,7 +17,7 @@ import { type Rules, refersBack, withAntecedent } from './follow.ts';
 import { listed, pickCandidate } from './pick.ts';
 import { gloss } from './prompt.ts';
 import { withSteps } from './steps.ts';
-import { writeFreely } from './write.ts';
+import { DELETION, writeFreely } from './write.ts';
 
 /** Past this, a request is more than any recipe covers. */
 const MAX_REQUEST_CHARACTERS = 400;
@@ -26,7 +26,6 @@ const MOST_EXAMPLES = 30;
 /** A recipe that less of the request bears out would only mislead the model. */
 const MIN_STRENGTH = 1.5;
 const MOST_LACKING = 3;
-const DELETION = / -delete\b|\b(rm|rmdir|shred|unlink)\b(?! \S+~$)/;
 
 async function followExample(
   translator: Translator,

@@ -3,8 +3,11 @@ import { textOf } from '../../model/types.ts';
 import { checkCommand } from '../check/check.ts';
 import type { CheckedPlan } from '../plan.ts';
 import type { Reading } from '../reading/read.ts';
+import { hasSense } from '../reading/token.ts';
 import { complete, noCommand, type Translator } from '../translator.ts';
 import { type Briefing, OPENING, smallRequest } from './prompt.ts';
+
+export const DELETION = / -delete\b|\b(rm|rmdir|shred|unlink)\b(?! \S+~$)/;
 
 /** Told of its error, a model this small writes the same again. So it is sampled afresh. */
 const RETRY_TEMPERATURE = 0.7;
@@ -35,6 +38,9 @@ export async function writeFreely(
     spent += usage?.output ?? 0;
     const command = textOf(parts).slice(OPENING.length).trim();
     if (reason !== 'stop' || !command || attempts.some((earlier) => earlier.command === command)) continue;
+    // This model reaches for `rm` when told to leave files out.
+    if (DELETION.test(command) && !reading.tokens.some((token) => hasSense(token, /^(delete|clear|keep|move)$/)))
+      continue;
     const { review, fault, trial } = await checkCommand(translator, command, signal);
     const missing = missingNames(reading, command);
     const idle = trial && !trial.stdout.trim() && !trial.changes;
