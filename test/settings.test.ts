@@ -228,6 +228,6 @@ test('a map with very many names is read, and a repeated name is an error', asyn
 });
 
 test('a file with too many values is refused before it is parsed', async () => {
-  const home = makeHome({ 'tiller.yaml': `global:\n  rules:\n    ask: [${'a,'.repeat(300_000)}]\n` });
+  const { home } = await withModel(['ok'], { files: { 'tiller.yaml': `vars:\n  list: [${'a,'.repeat(300_000)}]\n` } });
   expect(await home.run(['check'])).toMatchObject({ status: 2, stderr: expect.stringContaining('250,000 lines') });
 });

@@ -32,9 +32,21 @@ test.each([
   'drop the .txt files into docs',
   '删除 a.txt 里的脏话',
   '不要删除 .txt 文件',
+  'a.txt 放到哪儿去了',
+  '去掉文件名末尾的 .txt',
 ])('%j deletes no file', (request) => {
   const commands = offered(request, folderWith({ 'a.txt': 'x\n', 'docs/b': '' })).map(({ command }) => command);
   expect(commands.filter((command) => /-delete|^rm /.test(command))).toEqual([]);
+});
+
+test.each([
+  'a.txt without comments',
+  'list the files that grant any permission to others',
+  'a.json is keyed by name. Which ones have b set to "c"?',
+  '哪几个文件还没有执行权限？先别改',
+])('%j changes nothing', (request) => {
+  const cwd = folderWith({ 'a.txt': '# x\n', 'a.json': '{"a":{"b":"d"}}' });
+  expect(candidatesFor(request, cwd)[0].changes).toBe(false);
 });
 
 test.each([

@@ -1,6 +1,7 @@
 // Fits the library's recipes to a request, and accounts for every word of it.
 import { repositoryRoot } from '../../system/paths.ts';
 import type { Reading } from '../reading/read.ts';
+import { clausesOf } from '../reading/remarks.ts';
 import { rephrasings } from '../reading/rephrase.ts';
 import { hasSense, PAUSE, type Token, WEIGHT } from '../reading/token.ts';
 import { costOf, unusedTokens } from './account.ts';
@@ -54,6 +55,14 @@ function isInquiry({ request, tokens }: Reading): boolean {
   );
 }
 
+/** Chinese marks a question in the middle of its clause: a verb there, as in "哪些文件改过", gives no order. */
+function isAskedAbout({ used }: Match, tokens: Token[]): boolean {
+  const asks = (token: Token): boolean => /哪|什么|啥/.test(token.text) && hasSense(token, /^(which|what|where)$/);
+  return clausesOf(tokens).some(
+    (clause) => clause.some(asks) && used.some((at) => clause.includes(tokens[at] as Token)),
+  );
+}
+
 function availableFits({ groups }: Library, { uses, kind, parts }: Recipe, fitting: Fitting): Fit[] {
   const { tokens, formOf, defaults, fits } = fitting;
   const shared = [...uses, 'asides', kind !== 'change' && 'output', (kind === 'view' || kind === 'edit') && 'editing'];
@@ -78,7 +87,7 @@ function candidateOf(
   const unused = unusedTokens(tokens, used, [...also, ...implied]);
   const notes = [...new Set(fits.flatMap(({ note }) => note ?? []))];
   const changes = kind === 'change' || inPlace || Boolean(added.save);
-  if (changes && !added.save && isInquiry(fitting.reading)) return [];
+  if (changes && !added.save && (isInquiry(fitting.reading) || isAskedAbout(core, tokens))) return [];
   const said = unused.flatMap(({ senses }) => senses.slice(0, 1)).join(' ');
   const asks =
     changes && !added.save && /\b(which|what|whether|size)\b/.test(said)

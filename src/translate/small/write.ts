@@ -17,10 +17,17 @@ const TOKEN_BUDGET = 40;
 /** The names in a request that a command does not have. */
 function missingNames({ tokens }: Reading, command: string): string[] {
   const names = tokens.flatMap(({ text, senses, values }) =>
-    senses.includes('quoted') || values.new || values.file ? text : [],
+    senses.includes('quoted') || values.new || values.file ? text : values.dir ? [] : (values.ext ?? []),
   );
   const plain = (text: string): string => text.toLowerCase().replace(/[\\'"]/g, '');
   return names.filter((name) => !plain(command).includes(plain(name).replace(/.*\/(?=.)/, '')));
+}
+
+/** This model reaches for `rm` when told to leave files out, and for `rm -r dir/*` when told to choose some. */
+function deletesTooMuch(reading: Reading, command: string): boolean {
+  const isAsked = reading.tokens.some((token) => hasSense(token, /^(delete|clear|keep|move)$/));
+  const isSweeping = /\brm -\w*r.*[ /]\*( |$)/i.test(command);
+  return DELETION.test(command) && (!isAsked || isSweeping || missingNames(reading, command).length > 0);
 }
 
 export async function writeFreely(
@@ -38,9 +45,7 @@ export async function writeFreely(
     spent += usage?.output ?? 0;
     const command = textOf(parts).slice(OPENING.length).trim();
     if (reason !== 'stop' || !command || attempts.some((earlier) => earlier.command === command)) continue;
-    // This model reaches for `rm` when told to leave files out.
-    if (DELETION.test(command) && !reading.tokens.some((token) => hasSense(token, /^(delete|clear|keep|move)$/)))
-      continue;
+    if (deletesTooMuch(reading, command)) continue;
     const { review, fault, trial } = await checkCommand(translator, command, signal);
     const missing = missingNames(reading, command);
     const idle = trial && !trial.stdout.trim() && !trial.changes;
