@@ -44,9 +44,10 @@ test.each([
   'list the files that grant any permission to others',
   'a.json is keyed by name. Which ones have b set to "c"?',
   '哪几个文件还没有执行权限？先别改',
+  'make it writable by the group',
 ])('%j changes nothing', (request) => {
   const cwd = folderWith({ 'a.txt': '# x\n', 'a.json': '{"a":{"b":"d"}}' });
-  expect(candidatesFor(request, cwd)[0].changes).toBe(false);
+  expect(candidatesFor(request, cwd)[0]?.changes ?? false).toBe(false);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 // Reads a request again as a question about a data file: its columns, its values, and a second file to look them up in.
-import { basename, dirname } from 'node:path';
+import picomatch from 'picomatch';
 import { resolvePath } from '../../system/paths.ts';
 import type { Vocabulary } from './chunks.ts';
 import { tableGlossaries } from './columns.ts';
@@ -32,40 +32,38 @@ function tableOf(path: string, sample: string, request: string): Table {
   );
 }
 
-/** The tokens that name the data, and its files: one, several joined by "and", or those that a pattern matches. */
-function sourcesOf(tokens: Token[], tree: Tree): { naming: Token[]; paths: string[] } {
-  const weighty = tokens.filter((token) => token.weight > 0 || hasSense(token, /^and$/));
-  const first = weighty.findIndex(({ values }) => values.file);
-  const naming = weighty.slice(first, first + 1);
-  const isAlike = ({ values }: Token): boolean =>
-    values.file?.split('.').at(-1) === naming[0]?.values.file?.split('.').at(-1);
-  for (
-    let at = first + 2;
-    naming[0] && hasSense(weighty[at - 1], /^and$/) && weighty[at] && isAlike(weighty[at] as Token);
-    at += 2
-  )
-    naming.push(weighty[at] as Token);
-  if (first >= 0) return { naming, paths: naming.map(({ values }) => values.file as string) };
+/** The tokens that name the data, and its files. */
+interface Sources {
+  naming: Token[];
+  paths: string[];
+}
+
+/** The first file that is named, and those of its kind that "and" joins to it. */
+function namedSources(tokens: Token[]): Sources | undefined {
+  const words = tokens.filter((token) => token.weight > 0 || hasSense(token, /^and$/));
+  const first = words.findIndex(({ values }) => values.file);
+  if (first < 0) return undefined;
+  const kindAt = (at: number): string | undefined => words[at]?.values.file?.split('.').at(-1);
+  let last = first;
+  while (hasSense(words[last + 1], /^and$/) && kindAt(last + 2) === kindAt(first)) last += 2;
+  const naming = words.slice(first, last + 1).filter(({ values }) => values.file);
+  return { naming, paths: naming.flatMap(({ values }) => values.file ?? []) };
+}
+
+/** The files that `data/*.csv` or "the CSV files in data" stands for, if they are few and all are known. */
+function matchedSources(tokens: Token[], { entries, complete }: Tree): Sources | undefined {
   const pattern = tokens.find(({ values }) => /^\S*\*\S*\.(csv|tsv|log|jsonl)$/.test(values.glob ?? '') && !values.dir);
   const folder = tokens.find(({ values }) => values.dir);
   const glob = pattern?.values.glob ?? '';
-  const home = glob.includes('/') ? dirname(glob) : folder?.values.dir;
-  const [start = '', end = ''] = basename(glob).split(/\*.*?(?=[^*]*$)/);
-  const paths = tree.entries.flatMap(({ path }) =>
-    path.startsWith(`${home}/`) &&
-    basename(path).startsWith(start) &&
-    path.endsWith(end) &&
-    (!glob.includes('/') || dirname(path) === home)
-      ? path
-      : [],
-  );
-  if (!pattern || paths.length > MAX_FILES) return { naming: [], paths: [] };
-  return { naming: [pattern, ...(folder ? [folder] : [])], paths: paths.sort() };
+  if (!pattern || !complete || !(folder || glob.includes('/'))) return undefined;
+  const matches = picomatch(glob.includes('/') ? glob : `${folder?.values.dir}/**/${glob}`);
+  const paths = entries.flatMap(({ path }) => (matches(path) ? path : [])).sort();
+  return paths.length > MAX_FILES ? undefined : { naming: folder ? [pattern, folder] : [pattern], paths };
 }
 
 export function readData(vocabulary: Vocabulary, request: string, plain: Token[]): Data | undefined {
   const { tree, lexicon, glossaries } = vocabulary;
-  const { naming, paths } = sourcesOf(plain, tree);
+  const { naming = [], paths = [] } = namedSources(plain) ?? matchedSources(plain, tree) ?? {};
   const path = paths[0] ?? impliedFile(tree, request, lexicon.nouns);
   const sample = path && sampleOf(resolvePath(tree.cwd, path));
   if (!path || !sample) return undefined;
@@ -84,9 +82,9 @@ export function readData(vocabulary: Vocabulary, request: string, plain: Token[]
   const known = [...glossaries, ...tableGlossaries(table, asked, lexicon), rows];
   const wordsWith = (own: Glossary): Token[] =>
     withPlaces(split({ ...vocabulary, glossaries: [own, ...known] }, asked), table);
-  const undefinedWords = wordsWith(new Map());
-  const defined = definedNames(undefinedWords, table);
-  const words = defined.size ? wordsWith(defined) : undefinedWords;
+  const plainWords = wordsWith(new Map());
+  const defined = definedNames(plainWords, table);
+  const words = defined.size ? wordsWith(defined) : plainWords;
   const isSource = ({ text, values }: Token): boolean =>
     values.file ? paths.includes(values.file) || values.file === path : naming.some((one) => one.text === text);
   const marked = withoutIdleText(withoutDefinitions(joinColumnPhrases(words, table)), sample).map((token) =>

@@ -8,6 +8,14 @@ const STATEMENT =
 const ILLUSTRATION = /^(e\.g|for example|for instance|like|such as|i\.e|例如|比如|比 如|形如|如|像)( |$)/i;
 const OUTCOME =
   /^(so |so that )?\S*[./]\S+ (gets|becomes|gives|turns into|goes into|变成|变为) \S+$|^so \S+\/\S+ and so on$|^\S+\/( \.)+$/;
+/** What a file or its lines are like. */
+const DESCRIPTIONS = [
+  /^(it's|there's|there is) one \S+ per line$/i,
+  /^(lines|entries|each line) (of|in) \S+ (reads?|starts|is|has|looks) /i,
+  /^(\S+\.\w+ (starts|begins|ends) each|each (line |one )?(starts|begins|ends)) /i,
+  /每行 每行 [以是]/,
+  /^\S+ (is|是) (read.only|只读)( 的)?$/,
+];
 const INDIFFERENCE = /(n't|not) (matter|care|mind)\b|\b(is|are) (fine|ok|okay)\b|无所谓|都行|都 ?算$|不重要|随意|随便/i;
 const REASSURING =
   /^(keep|not|untouched|other|modified|change|delete|move|copy|rename|original|same|folder|line|column|aside|count|sort|permission)$/;
@@ -17,17 +25,7 @@ const has = (tokens: Token[], sense: RegExp): boolean => tokens.some((token) => 
 function isRemark(clause: Token[]): boolean {
   const text = clause.map((token) => token.text).join(' ');
   if (ILLUSTRATION.test(text) || OUTCOME.test(text)) return true;
-  if (/^(it's|there's|there is) one \S+ per line$/i.test(text)) return true;
-  if (/^(lines|entries|each line) (of|in) \S+ reads? /i.test(text)) return true;
-  if (/^\S+ (is|是) (read.only|只读)( 的)?$/.test(text)) return true;
-  // "x.log starts each line with the date", and "each ends in ms=N".
-  if (
-    /^(\S+\.\w+ (starts|begins|ends) each|each (line |one )?(starts|begins|ends)) |每行 每行 [以是]|^each line of \S+ (starts|is|has|looks) /i.test(
-      text,
-    ) &&
-    !clause.some(({ values }) => values.nth)
-  )
-    return true;
+  if (DESCRIPTIONS.some((pattern) => pattern.test(text)) && !clause.some(({ values }) => values.nth)) return true;
   if (
     INDIFFERENCE.test(text) &&
     !clause.some(({ values }) => values.n && values.n !== '1') &&

@@ -12,6 +12,8 @@ export interface Entry {
 export interface Tree {
   cwd: string;
   entries: Entry[];
+  /** It was small enough to be read whole. */
+  complete: boolean;
 }
 
 const MAX_ENTRIES = 5000;
@@ -36,7 +38,7 @@ export function readTree(cwd: string, most = MAX_ENTRIES): Tree {
     }
     if (entries.length >= most) break;
   }
-  return { cwd, entries };
+  return { cwd, entries, complete: entries.length < most };
 }
 
 /** What a name refers to: the path as written, or else the only thing in the tree that ends so. */

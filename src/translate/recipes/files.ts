@@ -29,7 +29,7 @@ function rankedFragments(find: string, rank: string, bsd: boolean): Fragments {
     : `${find} -printf '${bySize ? '%s' : '%T@'} %p\\0' | sort -z${order} | head -zn ${n} | cut -zd' ' -f2-`;
   const given = `${chosen} | xargs -0r`;
   return {
-    ...{ with: given, files: '', each: `${given} -I {}`, it: '{}', end: '', heads: '-H', narrowed: '' },
+    ...{ with: given, files: '', each: `${given} -I {}`, it: '{}', end: '', heads: '-H', narrowed: '', aimed: '' },
     ...{ on: given, reach: '', targets: '', erase: `${given} rm`, joined: `${given} cat` },
     ...{ packed: `${chosen} |`, members: '--null -T -', zipped: `${chosen} | tr '\\0' '\\n' |`, entries: '-@' },
     loop: `${chosen} | while IFS= read -r -d '' f; do`,
@@ -50,17 +50,9 @@ function reachOf(tokens: Token[]): '' | '-R' | undefined {
 
 /** "The .tmp files and the empty files" are two kinds, where "the .tmp files that are empty" are one. */
 function asksForBoth(tokens: Token[]): boolean {
-  const mark = ({ values, senses }: Token): string =>
-    values.glob && !values.dir
-      ? 'g'
-      : senses.includes('file')
-        ? 'f'
-        : senses.includes('and')
-          ? '&'
-          : senses.includes('pause')
-            ? ','
-            : '';
-  return /gf?&f|f&g/.test(tokens.map(mark).join(''));
+  const mark = ({ values, senses }: Token): string[] =>
+    values.glob && !values.dir ? ['glob'] : senses.filter((sense) => /^(file|and|pause)$/.test(sense));
+  return /glob( file)? and file|file and glob/.test(tokens.flatMap(mark).join(' '));
 }
 
 export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: boolean): Fragments | undefined {
@@ -92,6 +84,7 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: 
       erase: `${find} -delete`,
       loop: `for f in ${names}; do`,
       narrowed: '',
+      aimed: '',
       root: '.',
       names,
       list: test.length ? find : undefined,
@@ -152,6 +145,8 @@ export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: 
     list: find.includes('-exec') ? `${find} -print` : find,
     joined: `${find} -print0 | sort -z | xargs -0 cat`,
     loop: `${find} -print0 | while IFS= read -r -d '' f; do`,
+    // A change of rights asks for this, so that a request that names nothing does not reach every file.
+    aimed: filtered || added.root || added.whole ? '' : undefined,
     // A recipe that destroys asks for this, so that it never falls on everything by default.
     narrowed: globs.length || test.length || added.whole || kind.startsWith('l') ? '' : undefined,
   };

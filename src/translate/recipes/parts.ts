@@ -24,7 +24,7 @@ export interface Assembly {
 }
 
 /** Slots whose fragments end up inside single quotes. */
-const QUOTED_SLOTS = /^(where|glob|unlike|format|shown|address)$/;
+const QUOTED_SLOTS = /^(where|glob|unlike|format|address)$/;
 
 export function fitsOf(
   part: Part,

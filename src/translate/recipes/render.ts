@@ -39,17 +39,15 @@ export function render(
     reading.tokens.some(({ values }) => /.\.(gz|tgz|xz|bz2|zst|zip|tar)$/.test(values.file ?? values.glob ?? ''))
   )
     return undefined;
-  if (!subject || [save, to, [...(top ?? []), ...(top ? (slots.n ?? []) : [])]].some((list) => new Set(list).size > 1))
-    return undefined;
+  const isTorn = [save, to, top?.concat(slots.n ?? [])].some((list) => new Set(list).size > 1);
+  if (!subject || isTorn) return undefined;
 
   // "x.conf without comments" asks to see it so.
   const isOrder = reading.tokens.some((token) => hasSense(token, EDITING));
   const inPlace = !save && !added.unchanged && Boolean(added.inplace ?? (kind === 'edit' && !added.print && isOrder));
   const fragments = {
     ...defaults,
-    ...Object.fromEntries(
-      Object.entries(added).map(([slot, list]) => [slot, [...new Set(list)].join(slot === 'shown' ? ', ' : ' ')]),
-    ),
+    ...Object.fromEntries(Object.entries(added).map(([slot, list]) => [slot, [...new Set(list)].join(' ')])),
     ...subject,
     sed: inPlace ? `sed -i${bsd ? " ''" : ''} -E` : 'sed -E',
     // One step alone has a recipe of its own.
