@@ -15,10 +15,11 @@ export function lookupIn(path: string, location: string, { columns, language }: 
   const sample = language === 'awk' && !path.endsWith('.gz') && sampleOf(location);
   if (!sample) return undefined;
   const other = delimitedTable(path, linesOf(sample), false);
+  const distinct = columns.map((own) => [...new Set(own.cells)]);
   const pairs = other.columns.flatMap(({ cells, names: [name] }, at) => {
     const known = new Set(cells);
-    return columns.map((own) => {
-      const shared = [...new Set(own.cells)].filter((cell) => cell && known.has(cell)).length;
+    return columns.map((own, place) => {
+      const shared = (distinct[place] ?? []).filter((cell) => cell && known.has(cell)).length;
       const isKey = own.names[0] === name || /id$/i.test(`${own.names[0]}`) || /id$/i.test(`${name}`);
       return { key: own.code, at, merit: shared * (isKey ? 2 : 1) };
     });

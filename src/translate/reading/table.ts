@@ -1,7 +1,8 @@
 // A data file as rows and columns, whatever its format.
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { constants, gunzipSync } from 'node:zlib';
 import { leadsToSecret } from '../../gate/read.ts';
+import { readEdge } from '../../system/files.ts';
 
 export interface Column {
   /** The heading first, then other names for it. */
@@ -43,10 +44,7 @@ const MAX_COLUMNS = 200;
 export function sampleOf(path: string): string | undefined {
   try {
     if (leadsToSecret(path) || leadsToSecret(path.replace(/\.gz$/, '')) || !statSync(path).isFile()) return undefined;
-    const descriptor = openSync(path, 'r');
-    const buffer = Buffer.allocUnsafe(SAMPLE_BYTES);
-    const stored = buffer.subarray(0, readSync(descriptor, buffer));
-    closeSync(descriptor);
+    const stored = readEdge(path, 'start', SAMPLE_BYTES);
     const bytes = path.endsWith('.gz')
       ? gunzipSync(stored.subarray(0, PACKED_BYTES), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, SAMPLE_BYTES)
       : stored;

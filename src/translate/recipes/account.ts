@@ -1,5 +1,5 @@
 import { clausesOf } from '../reading/remarks.ts';
-import { type Token, WEIGHT } from '../reading/token.ts';
+import { hasSense, type Token, WEIGHT } from '../reading/token.ts';
 
 /** A lone Chinese character is often part of a word that the lexicon lacks. These few are too telling to be taken so. */
 const FRAGMENT = /^(?![不没未非删除行改])\p{Script=Han}$/u;
@@ -21,7 +21,7 @@ export const isLiteral = ({ values, weight, senses }: Token): boolean =>
 /** A clause with no name or number, of which the recipe used nothing, may only give a reason: "the disk is full". */
 function isChatter(clause: Token[], spent: Token[]): boolean {
   const [first] = clause.filter(({ weight }) => weight > 0);
-  if (first?.senses.some((sense) => CONSTRAINING.test(sense))) return false;
+  if (hasSense(first, CONSTRAINING)) return false;
   return !clause.some(
     (token) =>
       isLiteral(token) || token.senses.includes('quoted') || (token.weight >= WEIGHT.firm && spent.includes(token)),
@@ -53,14 +53,12 @@ export function unusedTokens(tokens: Token[], used: Set<number>, also: string[])
   );
   const lighten = (token: Token): Token => ({ ...token, weight: Math.min(token.weight, WEIGHT.unknown) });
   return unused.map((token) =>
-    chatter.has(token) || (FRAGMENT.test(token.text) && !token.senses.some((sense) => CONSTRAINING.test(sense)))
-      ? lighten(token)
-      : token,
+    chatter.has(token) || (FRAGMENT.test(token.text) && !hasSense(token, CONSTRAINING)) ? lighten(token) : token,
   );
 }
 
 /** What an unused word takes from a candidate's score. A name, a number or the very verb counts for most. */
 export function costOf(token: Token): number {
   if (token.weight < WEIGHT.firm) return token.weight * 2;
-  return isLiteral(token) || token.senses.some((sense) => CONSTRAINING.test(sense)) ? 12 : 6;
+  return isLiteral(token) || hasSense(token, CONSTRAINING) ? 12 : 6;
 }
