@@ -145,6 +145,9 @@ export function predict(review: Review): Preview {
     files: [],
     processes: signalledProcesses(review.parts),
     doubt,
+    removesUnlisted: review.parts.some(({ effects }) =>
+      effects.some(({ kind, complete }) => kind === 'deletes' && !complete),
+    ),
     named: [],
     within: [],
   };

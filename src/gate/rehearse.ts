@@ -95,6 +95,7 @@ export function rehearsedPreview(
     processes: [],
     doubt,
     open: distortion !== undefined || (doubt !== undefined && predicted.open),
+    removesUnlisted: doubt !== undefined && predicted.removesUnlisted,
     named: [...predicted.named, ...named],
     within: doubt ? predicted.within : [],
   };

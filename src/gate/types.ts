@@ -26,6 +26,8 @@ export interface Preview {
   doubt?: string;
   /** It may change paths that are not listed. */
   open?: boolean;
+  /** A known program deletes or moves away paths that are in neither `named` nor `within`. */
+  removesUnlisted: boolean;
   /** The paths that it is expected to touch. */
   named: Root[];
   /** Folders that it may touch somewhere. */
