@@ -1,12 +1,10 @@
-import { existsSync, lstatSync, statSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
-import ignore, { type Ignore } from 'ignore';
-import { askGit } from '../../gate/git.ts';
+import { lstatSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
 import { entriesOf } from '../../gate/probe.ts';
 import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
-import { readIfPresent } from '../../system/files.ts';
-import { cacheFolder, configFolder, stateFolder } from '../../system/folders.ts';
+import { cacheFolder, stateFolder } from '../../system/folders.ts';
+import { gitExcludes, type IgnoreRules, isIgnored, readRules } from '../../system/gitignore.ts';
 import { projectFolders, repositoryRoot } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
 import { stampOf } from '../seen.ts';
@@ -14,15 +12,8 @@ import { stampOf } from '../seen.ts';
 const MAX_FILE_BYTES = 2_000_000;
 const MAX_FILES = 100_000;
 const IGNORE_FILES = ['.gitignore', '.ignore'];
-const MATCHING = { allowRelativePaths: true, ignorecase: process.platform !== 'linux' };
 const GENERATED_FOLDER = /^(\.git|\.hg|\.svn|\.tiller|node_modules|\.venv|venv|__pycache__|\.cache)$/;
 const GENERATED_FILE = /^(\.git|package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|map|min\.js|min\.css|svg)$/;
-
-/** The patterns of one ignore file, and the folder that they start from. */
-interface Rules {
-  folder: string;
-  patterns: Ignore;
-}
 
 export interface Listing {
   /** Each file's path, and a stamp that changes when the file does. */
@@ -30,42 +21,15 @@ export interface Listing {
   tooLarge: number;
 }
 
-function readRules(folder: string, files: string[]): Rules[] {
-  // In a cloned repository, one may be a link to a device that never ends.
-  const text = files
-    .filter((file) => existsSync(file) && statSync(file).isFile())
-    .map((file) => readIfPresent(file) ?? '')
-    .join('\n');
-  return text.trim() ? [{ folder, patterns: ignore(MATCHING).add(text) }] : [];
-}
-
-function rulesIn(folder: string): Rules[] {
+function rulesIn(folder: string): IgnoreRules[] {
   return readRules(
     folder,
     IGNORE_FILES.map((name) => join(folder, name)),
   );
 }
 
-/** The user's own excludes, and the repository's private ones. */
-function gitExcludes(repository: string): Rules[] {
-  const ask = (...args: string[]): string | undefined => askGit(repository, process.env, args)?.[0]?.trim();
-  const own = ask('config', '--path', 'core.excludesFile') || join(dirname(configFolder()), 'git/ignore');
-  const shared = ask('rev-parse', '--path-format=absolute', '--git-path', 'info/exclude');
-  return readRules(repository, [own, shared || join(repository, '.git/info/exclude')]);
-}
-
-/** `rules` are nearest first, and the nearest that has a word on the path decides. */
-function isIgnored(rules: Rules[], path: string, isFolder: boolean): boolean {
-  for (const { folder, patterns } of rules) {
-    const route = path.slice(folder.length).replaceAll(sep, '/').replace(/^\//, '');
-    const { ignored, unignored } = patterns.test(isFolder ? `${route}/` : route);
-    if (ignored || unignored) return ignored;
-  }
-  return false;
-}
-
 /** The rules from above a folder. Where they ignore the folder itself, that one is overruled, since the user named it. */
-function inheritedRules(root: string): Rules[] {
+function inheritedRules(root: string): IgnoreRules[] {
   const repository = repositoryRoot(root);
   if (!repository || repository === root) return [];
   const rules = [...projectFolders(root).slice(1).flatMap(rulesIn), ...gitExcludes(repository)];
@@ -96,7 +60,7 @@ export function listFiles(root: string): Listing {
     }
   }
 
-  function visit(folder: string, above: Rules[]): void {
+  function visit(folder: string, above: IgnoreRules[]): void {
     const entries = entriesOf(folder);
     const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
     const rules = [
