@@ -1,64 +1,73 @@
 // Contents are kept end to end in packs, one for each snapshot that found something new: a file for each would take
-// four times as long.
-import { createHash, hash as hashOf } from 'node:crypto';
-import { closeSync, constants, fdatasyncSync, openSync, readlinkSync, readSync, rmSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
+// four times as long. Large files have packs of their own (large-files.ts).
+import * as fs from 'node:fs';
 import { TillerError } from '../system/errors.ts';
 import { makePrivateFolder } from '../system/files.ts';
 import { type Access, withAccess } from './access.ts';
+import { BLOCK, hashBlocks, hashBytes, readBlocks, type Take, withFile, writeAll, writeSparse } from './blocks.ts';
+import { cloneFile } from './clone.ts';
 import { type Entry, isLink } from './entry.ts';
+import * as large from './large-files.ts';
 import { native } from './names.ts';
+import { heldPath, isHeld, layoutPath, newPack, packPath, packsFolder } from './pack-paths.ts';
 
-const BLOCK = 1 << 20;
-const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-/** 132 bits of SHA-256. */
-const HASH_LENGTH = 22;
+export { packPath };
 
-export const packPath = (store: string, pack: number): string => join(store, 'packs', String(pack));
+const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 
 let block: Buffer | undefined;
 
-/** Passes up to `size` bytes to `take` in blocks, which it must not keep, and returns their hash. */
-function pump(descriptor: number, start: number, size: number, take?: (bytes: Buffer) => void): string {
+/** The hash of the blocks that `produce` passes on, which also go to `take`. */
+function hashAlong(produce: (take: Take) => void, take?: Take): string {
+  return hashBlocks((hash) =>
+    produce((bytes) => {
+      take?.(bytes);
+      hash(bytes);
+    }),
+  );
+}
+
+/** Passes up to `size` bytes to `take`, and returns their hash. */
+function pump(descriptor: number, start: number, size: number, take?: Take): string {
+  if (size > BLOCK) return hashAlong((next) => readBlocks(descriptor, start, size, next), take);
   block ??= Buffer.allocUnsafe(BLOCK);
-  const hash = size > BLOCK ? createHash('sha256') : undefined;
-  for (let done = 0; ; ) {
-    const bytes = block.subarray(0, readSync(descriptor, block, 0, Math.min(BLOCK, size - done), start + done));
-    take?.(bytes);
-    if (!hash) return hashOf('sha256', bytes, 'base64').slice(0, HASH_LENGTH);
-    hash.update(bytes);
-    done += bytes.length;
-    if (!bytes.length) return hash.digest('base64').slice(0, HASH_LENGTH);
+  const bytes = block.subarray(0, fs.readSync(descriptor, block, 0, size, start));
+  take?.(bytes);
+  return hashBytes(bytes);
+}
+
+function ifReadable<T>(path: string, access: Access, read: () => T): T | undefined {
+  try {
+    return access.reach(path, read);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Calls `use` with the open file, unless it can't be read. */
+function withSource<T>(path: string, access: Access, use: (descriptor: number) => T): T | undefined {
+  const descriptor = ifReadable(path, access, () => fs.openSync(native(path), READ_FLAGS));
+  if (descriptor === undefined) return undefined;
+  try {
+    return use(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
   }
 }
 
 /** Reads what is at `path` now, and returns its hash. Empty if it can't be read. */
-export function hashFile(entry: Entry, access: Access, take?: (bytes: Buffer) => void, path = entry.path): string {
-  let source: Buffer | number;
-  try {
-    source = access.reach(path, () =>
-      isLink(entry) ? readlinkSync(native(path), 'buffer') : openSync(native(path), READ_FLAGS),
-    );
-  } catch {
-    return '';
-  }
-  if (typeof source !== 'number') {
-    take?.(source);
-    return hashOf('sha256', source, 'base64').slice(0, HASH_LENGTH);
-  }
-  try {
-    return pump(source, 0, entry.size, take);
-  } finally {
-    closeSync(source);
-  }
+export function hashFile(entry: Entry, access: Access, take?: Take, path = entry.path): string {
+  if (!isLink(entry)) return withSource(path, access, (source) => pump(source, 0, entry.size, take)) ?? '';
+  const target = ifReadable(path, access, () => fs.readlinkSync(native(path), 'buffer'));
+  if (!target) return '';
+  take?.(target);
+  return hashBytes(target);
 }
 
-/** Saves the contents of `entries`, and fills in where each lies. What `known` already holds is not saved twice. */
-export function saveContents(store: string, entries: Entry[], known: Entry[]): void {
-  if (!entries.length) return;
+function saveSmallFiles(store: string, entries: Entry[], known: Entry[], access: Access): void {
   const sizes = new Set(entries.map(({ size }) => size));
   const saved = new Map(known.filter(({ hash, size }) => hash && sizes.has(size)).map((entry) => [entry.hash, entry]));
-  const pack = Date.now() * 1000 + Math.floor(Math.random() * 1000);
+  const pack = newPack(store);
   const pending = Buffer.allocUnsafe(2 * BLOCK);
   let descriptor: number | undefined;
   let written = 0;
@@ -66,66 +75,116 @@ export function saveContents(store: string, entries: Entry[], known: Entry[]): v
 
   function flush(): void {
     if (length === written) return;
-    makePrivateFolder(join(store, 'packs'));
-    descriptor ??= openSync(packPath(store, pack), 'wx', 0o600);
-    for (const start = written; written < length; ) {
-      written += writeSync(descriptor, pending, written - start, length - written, written);
-    }
+    makePrivateFolder(packsFolder(store));
+    descriptor ??= fs.openSync(packPath(store, pack), 'wx', 0o600);
+    writeAll(descriptor, pending.subarray(0, length - written), written);
+    written = length;
   }
   function append(bytes: Buffer): void {
     if (length - written + bytes.length > pending.length) flush();
     pending.set(bytes, length - written);
     length += bytes.length;
   }
+  function save(entry: Entry): void {
+    const offset = length;
+    entry.hash = hashFile(entry, access, append);
+    if (!entry.hash) return;
+    entry.size = length - offset;
+    const same = saved.get(entry.hash);
+    entry.pack = same?.pack ?? (entry.size ? pack : 0);
+    entry.offset = same?.offset ?? offset;
+    if (!same) saved.set(entry.hash, entry);
+    else [length, written] = [offset, Math.min(written, offset)];
+  }
 
   try {
-    withAccess((access) => {
-      for (const entry of entries) {
-        const offset = length;
-        entry.hash = hashFile(entry, access, append);
-        if (!entry.hash) continue;
-        entry.size = length - offset;
-        const same = saved.get(entry.hash);
-        entry.pack = same?.pack ?? (entry.size ? pack : 0);
-        entry.offset = same?.offset ?? offset;
-        if (!same) saved.set(entry.hash, entry);
-        else [length, written] = [offset, Math.min(written, offset)];
-      }
-    });
+    for (const entry of entries) save(entry);
     flush();
   } catch (error) {
-    rmSync(packPath(store, pack), { force: true });
+    large.removePack(store, pack);
     throw error;
   } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
+    if (descriptor !== undefined) fs.closeSync(descriptor);
   }
 }
 
-function withPack<T>(store: string, pack: number, use: (descriptor: number) => T): T {
-  const descriptor = openSync(packPath(store, pack), 'r+');
-  try {
-    return use(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+/** Saves the contents of `entries`, and fills in where each lies. What `known` already holds is not saved twice. */
+export function saveContents(store: string, entries: Entry[], known: Entry[]): void {
+  if (!entries.length) return;
+  const small = entries.filter(({ size }) => size < large.LARGE);
+  const others = entries.filter(({ size }) => size >= large.LARGE);
+  const index = others.length ? large.readChunkIndex(store) : undefined;
+  const made: number[] = [];
+  withAccess((access) => {
+    try {
+      for (const entry of others) {
+        withSource(entry.path, access, (source) => {
+          large.saveLargeFile(store, entry, source, index as large.ChunkIndex);
+          made.push(entry.pack);
+        });
+      }
+      saveSmallFiles(store, small, known, access);
+    } catch (error) {
+      // The usual cause is a full disk, which must not stay full.
+      for (const pack of made) large.removePack(store, pack);
+      throw error;
+    }
+  });
 }
 
+/** Makes sure that packs, and the earlier ones that they rest on, outlive a power cut. */
 export function syncPacks(store: string, packs: number[]): void {
-  for (const pack of packs) withPack(store, pack, fdatasyncSync);
+  for (const pack of new Set(packs.flatMap((own) => large.packsNeededBy(store, own)))) {
+    for (const path of [packPath(store, pack), layoutPath(store, pack)])
+      if (fs.statSync(path, { throwIfNoEntry: false })?.isFile()) withFile(path, 'r+', fs.fdatasyncSync);
+  }
+}
+
+function readHeld(store: string, entry: Entry, take: Take): void {
+  const path = heldPath(store, entry);
+  if (isLink(entry)) take(fs.readlinkSync(path, 'buffer'));
+  else
+    withAccess((access) =>
+      access.reach(path, () => withFile(path, 'r', (from) => readBlocks(from, 0, entry.size, take))),
+    );
 }
 
 /** Passes a saved content to `take` in blocks, and throws at the end if it is not what was saved. */
-export function readContent(store: string, entry: Entry, take: (bytes: Buffer) => void): void {
-  if (
-    !entry.size ||
-    withPack(store, entry.pack, (descriptor) => pump(descriptor, entry.offset, entry.size, take)) === entry.hash
-  )
+export function readContent(store: string, entry: Entry, take: Take): void {
+  if (!entry.size) return;
+  if (isHeld(entry)) {
+    readHeld(store, entry, take);
     return;
-  throw new TillerError(`The saved copy of ${entry.path} is damaged.`);
+  }
+  const hash =
+    entry.offset === large.CHUNKED
+      ? hashAlong((next) => large.readLargeFile(store, entry.pack, next), take)
+      : withFile(packPath(store, entry.pack), 'r', (from) => pump(from, entry.offset, entry.size, take));
+  if (hash !== entry.hash) throw new TillerError(`The saved copy of ${entry.path} is damaged.`);
 }
 
 export function contentOf(store: string, entry: Entry): Buffer {
   const blocks: Buffer[] = [];
   readContent(store, entry, (bytes) => blocks.push(Buffer.from(bytes)));
   return Buffer.concat(blocks);
+}
+
+/** Creates the new file `path` with a regular file's saved content: as a reflink if it can, else with holes for zeros. */
+export function writeContent(store: string, entry: Entry, path: string): void {
+  const isWholePack = entry.offset === large.CHUNKED && large.readLayout(store, entry.pack)?.cloned;
+  if (isWholePack && cloneFile(packPath(store, entry.pack), path)) {
+    // The clone has read nothing, so the saved copy is still to be checked.
+    readContent(store, entry, () => {});
+    return;
+  }
+  withFile(native(path), 'wx', (target) => {
+    let length = 0;
+    let endsInZero = false;
+    readContent(store, entry, (bytes) => {
+      writeSparse(target, bytes, length);
+      length += bytes.length;
+      endsInZero = bytes.at(-1) === 0;
+    });
+    if (endsInZero) fs.ftruncateSync(target, length);
+  });
 }
