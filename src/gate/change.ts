@@ -4,25 +4,26 @@ import type { Review } from '../review/types.ts';
 import { protections } from '../shell/probe.ts';
 import { containedSandbox } from '../shell/sandbox.ts';
 import { displayPath } from '../system/paths.ts';
-import { hasContent } from '../undo/entry.ts';
+import { hasContent, isSaved } from '../undo/entry.ts';
 import { isVast } from '../undo/store.ts';
 import { summarize } from '../undo/summary.ts';
 import { type Survey, survey } from '../undo/survey.ts';
 import { assess } from './assess.ts';
 import { backUp } from './back-up.ts';
 import type { CommandOutcome, CommandRequest } from './command.ts';
-import { beyondUndo, coverageOf, scopeOf } from './coverage.ts';
+import { beyondUndo, coverageOf, outsideSourceOf, scopeOf, sourcesOf } from './coverage.ts';
 import { decide, notRun, willAsk } from './decide.ts';
 import { execute } from './execute.ts';
 import { predict } from './predict.ts';
 import { diskProbe } from './probe.ts';
-import { recorded } from './record.ts';
+import { type Recording, recorded } from './record.ts';
 import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
 import { surprise } from './surprise.ts';
 import { targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
 
 const JOB_COVERAGE: Coverage = { uncovered: ['a background job'], atRisk: [] };
+const NO_COVERAGE: Coverage = { uncovered: ['anything, because of --no-undo'], atRisk: [] };
 
 /** Whether a sandbox with no network, that can write only to the workspace, is all that the command needs. */
 async function isContainable(
@@ -57,6 +58,21 @@ function secretFiles(review: Review): string[] {
   return effects.flatMap(targetsOf).flatMap((path) => [path, diskProbe.realpath(path) ?? path]);
 }
 
+/** Returns what undo won't cover, and warns of what the user was not told before, and could not know from the command. */
+function tellUncovered(
+  gate: Gate,
+  { review, preview, coverage }: CommandProposal & { preview: Preview },
+  found: Survey,
+  contained: boolean,
+): string[] {
+  const beyond = contained ? beyondUndo(review, preview) : [];
+  const uncovered = coverageOf(gate, review, preview, found).uncovered.filter((phrase) => !beyond.includes(phrase));
+  const told = coverage?.uncovered ?? beyondUndo(review, preview);
+  const news = uncovered.filter((phrase) => !told.includes(phrase));
+  if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
+  return uncovered;
+}
+
 async function runRecorded(
   gate: Gate,
   request: CommandRequest,
@@ -70,15 +86,6 @@ async function runRecorded(
     if (!proposal.coverage) gate.approver.warn?.(`Undo won't cover ${JOB_COVERAGE.uncovered}.`);
     return { ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) };
   }
-  const onSurvey = (found: Survey): string[] => {
-    const beyond = contained ? beyondUndo(review, preview) : [];
-    const uncovered = coverageOf(gate, review, preview, found).uncovered.filter((phrase) => !beyond.includes(phrase));
-    // What the user was not told before approving, and could not know from the command itself.
-    const told = proposal.coverage?.uncovered ?? beyondUndo(review, preview);
-    const news = uncovered.filter((phrase) => !told.includes(phrase));
-    if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
-    return uncovered;
-  };
   // The secret files are read before a model's command can move them.
   if (!request.watched) gate.secrets.maskedFiles();
   // A glob may match more now than it did before the question.
@@ -86,14 +93,24 @@ async function runRecorded(
     ? [...preview.named, ...predict(assess(command, gate.cwd, { ...gate.env, ...request.env }, gate.rules)).named]
     : preview.named;
   const scope = scopeOf(gate, proposal, { ...preview, named: now });
-  const recording = { label: command, scope, expected: preview.named, signal, onSurvey };
+  const describe: Recording['describe'] = (found) => ({
+    uncovered: tellUncovered(gate, proposal, found, contained),
+    named: now,
+    closed: !preview.open,
+    deletesOnly: scope.deletesOnly,
+    outsideSource: contained ? 'none' : outsideSourceOf(review, preview, found),
+    sources: scope.deletesOnly ? [] : sourcesOf(review),
+  });
+  const recording = { label: command, scope, signal, describe };
   const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
   const changes = summarize(paths, () => undefined);
   if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");
-  const departure = value.stopped || value.job ? undefined : surprise(gate, preview, paths, changes);
+  const departure = value.stopped || value.job || gate.noUndo ? undefined : surprise(gate, preview, paths, changes);
   if (departure) gate.approver.warn?.(departure);
   const lost = new Set(changes.flatMap(({ kind, path, note }) => (kind === 'renamed' || note ? [] : path)));
-  const unsaved = paths.filter(({ path, before }) => before && hasContent(before) && !before.hash && lost.has(path));
+  const unsaved = paths.filter(
+    ({ path, before }) => before && hasContent(before) && !isSaved(before) && lost.has(path),
+  );
   return { ran: true, command, ...value, changes, unsaved: unsaved.length, contained };
 }
 
@@ -133,10 +150,9 @@ export async function passChange(
     return runRecorded(gate, request, proposal, contained, signal);
   }
   const answer = await decide(gate, proposal, needsPerson, signal, () => {
-    proposal.coverage =
-      request.background !== undefined
-        ? JOB_COVERAGE
-        : coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
+    if (gate.noUndo) proposal.coverage = NO_COVERAGE;
+    else if (request.background !== undefined) proposal.coverage = JOB_COVERAGE;
+    else proposal.coverage = coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
   });
   if (answer.choice === 'edit') return answer.command;
   if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason, needsPerson);

@@ -1,9 +1,11 @@
 import type { Part, Review } from '../review/types.ts';
 import { isInside, listPaths } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
-import { CLOSED, isFolder } from '../undo/entry.ts';
+import { CLOSED, isFile, isFolder } from '../undo/entry.ts';
+import type { OutsideSource } from '../undo/origin.ts';
 import { scan } from '../undo/scan.ts';
 import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
+import { isSpecial, peek, placeOf, targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
 
 const MAX_PLAIN_ENTRIES = 2000;
@@ -52,13 +54,47 @@ function isPlain(command: string, { parts: [part, ...others] }: Review, { doubt,
   return !!entries?.every((entry) => isFolder(entry) || entry.links === 1);
 }
 
+const DELETERS = /^(rm|rmdir|unlink|find|git)$/;
+/** Tests of `find` whose answer a hard link would change. */
+const SEES_LINKS = /^-(links|ctime|cmin|cnewer|newerc.)$/;
+
+/** Whether the command can remove names, and can't alter any content. */
+function onlyDeletes({ parsed, parts }: Review): boolean {
+  const leavesContents = (part: Part): boolean =>
+    !part.background &&
+    !part.words.some((word) => SEES_LINKS.test(word ?? '')) &&
+    part.effects.every(({ kind }) => kind === 'reads' || kind === 'secrets' || kind === 'deletes') &&
+    (!has('deletes')(part) ||
+      (DELETERS.test(part.program ?? '') && (part.program !== 'git' || part.words.includes('clean'))));
+  return parsed && parts.some(has('deletes')) && parts.every(leavesContents);
+}
+
+/** A package manager takes its files from the network or a cache, and leaves them there. */
+const isOpaque = (part: Part): boolean => has('unknown')(part) && !has('network')(part) && !has('services')(part);
+
+export function outsideSourceOf(review: Review, preview: Preview, found: Survey): OutsideSource {
+  const isWatched = coveredBy(found.roots);
+  const takesUnwatched =
+    review.parts.some(has('deletes')) && ![...preview.named, ...preview.within].every(({ path }) => isWatched(path));
+  if (preview.removesUnlisted || takesUnwatched) return 'likely';
+  return preview.open && (!review.parsed || review.parts.some(isOpaque)) ? 'possible' : 'none';
+}
+
+/** The files and folders that the command is known to read. */
+export function sourcesOf({ parts }: Review): string[] {
+  const effects = parts.flatMap((part) => part.effects.filter(({ kind }) => kind === 'reads' || kind === 'secrets'));
+  const paths = effects.flatMap(targetsOf).filter((path) => !isSpecial(path) && peek(path));
+  return [...new Set(paths.map(placeOf))];
+}
+
 export function scopeOf(gate: Gate, { command, review }: CommandProposal, preview: Preview): Scope {
   // What sudo does outside the workspace could not be put back without sudo.
   const asOther = review.parts.some((part) => part.otherUser) && process.getuid?.() !== 0;
   const named = [...preview.named, ...preview.within].filter(
     ({ path }) => !asOther || isInside(gate.undo.workspace, path),
   );
-  return { named, wide: !isPlain(command, review, preview) };
+  const deletesOnly = onlyDeletes(review);
+  return { named, deletesOnly, wide: deletesOnly ? !!preview.open : !isPlain(command, review, preview) };
 }
 
 export function coverageOf(gate: Gate, review: Review, preview: Preview, found: Survey): Coverage {
@@ -71,6 +107,10 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
   const closed = found.tree.entries
     .filter(({ size, path }) => size === CLOSED && matters(path))
     .map(({ path }) => path);
+  const isNamed = coveredBy(preview.named);
+  const unsavable = found.unsavable
+    .filter((entry) => (isFile(entry) ? matters : isNamed)(entry.path))
+    .map(({ path }) => path);
   const bytes = tooLarge.reduce((sum, { size }) => sum + size, 0);
   const uncovered = [
     !found.whole && preview.open && 'any unlisted change in this folder, which is too large to save whole',
@@ -78,6 +118,7 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
     tooLarge.length &&
       `the content of ${count(tooLarge.length, 'file')} past the size budget (${formatBytes(bytes)}: ${names(tooLarge.map(({ path }) => path))})`,
     closed.length && `${names(closed)} (can't be read)`,
+    unsavable.length && `${names(unsavable)} (can't be saved)`,
     ...beyondUndo(review, preview),
   ];
   const rewritten = preview.files.filter(

@@ -1,12 +1,20 @@
-import { join } from 'node:path';
 import { isSecretPath } from '../review/secrets.ts';
 import { errorCode, errorMessage, TillerError } from '../system/errors.ts';
-import { lock, type Release } from '../system/lock.ts';
+import { formatBytes } from '../system/text.ts';
 import type { PathChange } from '../undo/difference.ts';
+import { isHeld } from '../undo/entry.ts';
 import { expire } from '../undo/expire.ts';
+import type { Action } from '../undo/pending.ts';
 import { recover } from '../undo/restore.ts';
-import type { Root } from '../undo/scan.ts';
-import { finishSnapshot, type Snapshot, takeSnapshot, withStore } from '../undo/snapshot.ts';
+import {
+  finishSnapshot,
+  HEARTBEAT_MS,
+  heartbeat,
+  type Recorded,
+  type Snapshot,
+  takeSnapshot,
+} from '../undo/snapshot.ts';
+import { withStore } from '../undo/store.ts';
 import { type Scope, type Survey, survey } from '../undo/survey.ts';
 import { firstMissing, landingOf, placeOf } from './targets.ts';
 import type { Gate } from './types.ts';
@@ -14,69 +22,62 @@ import type { Gate } from './types.ts';
 export interface Recording {
   label: string;
   scope: Scope;
-  /** A change anywhere else is marked as unexpected. */
-  expected: Root[];
-  /** Ends the wait for another Tiller. */
   signal?: AbortSignal;
-  /** Told what the snapshot holds, just before the action. Returns what undo won't cover. */
-  onSurvey?(found: Survey): string[];
+  /** Told what the snapshot holds, just before the action. */
+  describe(found: Survey): Omit<Action, 'label' | 'cwd'>;
 }
 
-/** Tillers in one folder take turns, so that each records only its own doing; but none waits long behind a server. */
-const TURN_MS = 10_000;
 const LABEL_CHARACTERS = 2000;
-let acting = 0;
-
-async function takeTurn(gate: Gate, signal: AbortSignal | undefined): Promise<Release | undefined> {
-  if (acting++) return undefined;
-  const waiting = (): void => gate.approver.warn?.('Waiting for another Tiller that is changing this folder.');
-  const deadline = AbortSignal.timeout(TURN_MS);
-  try {
-    return await lock(join(gate.undo.folder, 'turn'), signal ? AbortSignal.any([signal, deadline]) : deadline, waiting);
-  } catch {
-    if (deadline.aborted)
-      gate.approver.warn?.(`Going ahead after ${TURN_MS / 1000} s: each one's change may include the other's work.`);
-    return undefined;
-  }
-}
+/** From this size, someone who deletes files may be waiting for the space. */
+const NOTICEABLE_BYTES = 5_000_000;
 
 const cause = (error: unknown): string => (errorCode(error) === 'ENOSPC' ? 'the disk is full' : errorMessage(error));
 
-async function begin(gate: Gate, { label, scope, expected, onSurvey }: Recording): Promise<Snapshot> {
+async function begin(gate: Gate, { label, scope, describe }: Recording): Promise<Snapshot> {
+  const masked = (text: string): string => gate.secrets.maskTyped(text).slice(0, LABEL_CHARACTERS);
   try {
     return await withStore(gate.undo, () => {
       recover(gate.undo);
       const found = survey(gate.undo, scope);
-      const about = {
-        label: gate.secrets.maskTyped(gate.changeSet?.label ?? label).slice(0, LABEL_CHARACTERS),
-        cwd: gate.cwd,
-        uncovered: onSurvey?.(found) ?? [],
-        named: expected,
-      };
-      return takeSnapshot(gate.undo, found, about);
+      const labels = { label: masked(gate.changeSet?.label ?? label), stepLabel: masked(label) };
+      return takeSnapshot(gate.undo, found, { ...describe(found), ...labels, cwd: gate.cwd });
     });
   } catch (error) {
     throw new TillerError(
       `Nothing was run, because the snapshot for undo failed: ${cause(error)}.`,
-      `Snapshots go to ${gate.undo.folder}.`,
+      `Snapshots go to ${gate.undo.folder}. With --no-undo, Tiller takes none.`,
     );
   }
 }
 
-function tidy({ undo, approver }: Gate): void {
+function dropOldChanges({ undo, approver }: Gate): void {
   try {
-    expire(undo.folder, undo.limits);
+    for (const { id, label } of expire(undo.folder, undo.limits))
+      approver.warn?.(`To stay within undo_store_mb, change ${id} (${label.slice(0, 60)}) can no longer be undone.`);
   } catch (error) {
     approver.warn?.(`Old changes could not be dropped: ${cause(error)}.`);
   }
 }
 
+function tellOfHeldSpace({ undo, approver }: Gate, { id, paths }: Recorded): void {
+  const bytes = paths.reduce((sum, { before }) => sum + (before && isHeld(before) ? before.size : 0), 0);
+  if (bytes < NOTICEABLE_BYTES) return;
+  approver.warn?.(
+    `The deleted files (${formatBytes(bytes)}) are kept for undo, so the space returns in ${undo.limits.days} days at most. \`tiller changes drop ${id}\` frees it now.`,
+  );
+}
+
 async function finish(gate: Gate, snapshot: Snapshot): Promise<PathChange[]> {
+  const { undo, changeSet } = gate;
   try {
-    const { id, paths } = await withStore(gate.undo, () => finishSnapshot(gate.undo, snapshot, gate.changeSet?.id));
-    if (gate.changeSet) gate.changeSet.id = id;
-    tidy(gate);
-    return paths;
+    const recorded = await withStore(undo, () => {
+      const result = finishSnapshot(undo, snapshot, changeSet?.id);
+      if (changeSet) changeSet.id = result.id;
+      return result;
+    });
+    tellOfHeldSpace(gate, recorded);
+    dropOldChanges(gate);
+    return recorded.paths;
   } catch (error) {
     gate.approver.warn?.(
       `The change could not be recorded: ${cause(error)}. The snapshot is kept, and \`tiller undo\` will try again.`,
@@ -91,20 +92,18 @@ export async function recorded<T>(
   recording: Recording,
   action: () => Promise<T>,
 ): Promise<{ value: T; paths: PathChange[] }> {
-  const release = await takeTurn(gate, recording.signal);
-  try {
-    recording.signal?.throwIfAborted();
-    const snapshot = await begin(gate, recording);
-    const [outcome] = await Promise.allSettled([action()]);
-    const paths = await finish(gate, snapshot);
-    if ((recording.scope.wide && !snapshot.pending.whole) || paths.some(({ path }) => isSecretPath(path)))
-      gate.secrets.rescan();
-    if (outcome.status === 'rejected') throw outcome.reason;
-    return { value: outcome.value, paths };
-  } finally {
-    acting--;
-    release?.();
-  }
+  recording.signal?.throwIfAborted();
+  if (gate.noUndo) return { value: await action().finally(gate.secrets.rescan), paths: [] };
+  const snapshot = await begin(gate, recording);
+  const timer = setInterval(heartbeat, HEARTBEAT_MS, snapshot).unref();
+  const [outcome] = await Promise.allSettled([action()]);
+  clearInterval(timer);
+  heartbeat(snapshot);
+  const paths = await finish(gate, snapshot);
+  const mayHaveNewSecrets = paths.some(({ path, after }) => after && isSecretPath(path));
+  if (mayHaveNewSecrets || (recording.scope.wide && !snapshot.pending.whole)) gate.secrets.rescan();
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return { value: outcome.value, paths };
 }
 
 /** Records an action that touches only `paths`. */
@@ -118,5 +117,6 @@ export async function undoably<T>(
   const named = paths
     .flatMap((path) => [placeOf(path), landingOf(path)])
     .map((path) => ({ path: firstMissing(path), deep: true }));
-  return (await recorded(gate, { label, scope: { named, wide: false }, expected: named, signal }, action)).value;
+  const describe: Recording['describe'] = () => ({ uncovered: [], named, closed: true, outsideSource: 'none' });
+  return (await recorded(gate, { label, scope: { named, wide: false }, signal, describe }, action)).value;
 }

@@ -118,6 +118,8 @@ export interface Gate {
   secrets: Secrets;
   approver: Approver;
   undo: UndoStore;
+  /** Actions run with no snapshot, and are not recorded. */
+  noUndo?: boolean;
   /** While this is set, actions are recorded as one change, whose id it receives. */
   changeSet?: { label: string; id?: number };
   /** The user has allowed edits inside the workspace for this conversation. */

@@ -3,26 +3,41 @@ import { join } from 'node:path';
 import { TillerError } from '../system/errors.ts';
 import { namesIn, writeAtomic } from '../system/files.ts';
 import { combine, type PathChange } from './difference.ts';
+import { decodePaths, encodePaths, type PathRow } from './encoding.ts';
 import { syncPacks } from './packs.ts';
 
-const VERSION = 1;
+const VERSION = 2;
 
-/** What one command, or one turn of the agent, did to the files. */
+/** What one command, or one write, did to the files. */
+export interface ChangeStep {
+  label: string;
+  at: number;
+  paths: PathChange[];
+  /** The files and folders that it read. Once one of them is gone, what it made may be the only copy. */
+  sources?: string[];
+}
+
+/** One command, or all the steps of one turn of the agent. */
 export interface Change {
-  version: number;
   /** Counts up from 1 in each workspace. */
   id: number;
   at: number;
   label: string;
   /** Where it was made from. */
   cwd: string;
+  /** Set once it is undone as a whole. */
   undoneAt?: number;
   /** What else it did, or may have done, that undo does not take back. */
   uncovered: string[];
-  paths: PathChange[];
+  steps: ChangeStep[];
 }
 
-const changePath = (store: string, id: number): string => join(store, 'changes', `${id}.json`);
+type Heading = Omit<Change, 'steps'>;
+type Stored =
+  | (Heading & { version: 1; paths: PathChange[] })
+  | (Heading & { version: 2; steps: (Omit<ChangeStep, 'paths'> & { paths: PathRow[] })[] });
+
+export const changePath = (store: string, id: number): string => join(store, 'changes', `${id}.json`);
 
 /** Newest first. */
 export function changeIds(store: string): number[] {
@@ -31,10 +46,15 @@ export function changeIds(store: string): number[] {
 }
 
 export function readChange(store: string, id: number): Change {
-  const change: Change = JSON.parse(readFileSync(changePath(store, id), 'utf8'));
-  if (change.version > VERSION)
+  const stored: Stored = JSON.parse(readFileSync(changePath(store, id), 'utf8'));
+  if (stored.version > VERSION)
     throw new TillerError(`Change ${id} was recorded by a later version of Tiller.`, 'Upgrade Tiller.');
-  return change;
+  const { at, label, cwd, undoneAt, uncovered } = stored;
+  const steps =
+    stored.version === 1
+      ? [{ label, at, paths: stored.paths.map(({ path, before, after }) => ({ path, before, after, undoneAt })) }]
+      : stored.steps.map((step) => ({ ...step, paths: decodePaths(step.paths) }));
+  return { id, at, label, cwd, undoneAt, uncovered, steps };
 }
 
 /** Newest first, each read when it is reached. */
@@ -42,37 +62,52 @@ export function* allChanges(store: string): Generator<Change> {
   for (const id of changeIds(store)) yield readChange(store, id);
 }
 
-export function writeChange(store: string, change: Change): void {
-  writeAtomic(changePath(store, change.id), JSON.stringify(change));
+export function writeChange(store: string, change: Change, path = changePath(store, change.id)): void {
+  const steps = change.steps.map((step) => ({ ...step, paths: encodePaths(step.paths) }));
+  writeAtomic(path, JSON.stringify({ version: VERSION, ...change, steps } satisfies Stored));
 }
 
 export function removeChange(store: string, id: number): void {
   rmSync(changePath(store, id), { force: true });
 }
 
-export function packsOf(paths: PathChange[]): number[] {
-  return [...new Set(paths.flatMap(({ before, after }) => [before?.pack || [], after?.pack || []].flat()))];
+/** What all the steps did together. */
+export const netPaths = ({ steps }: Change): PathChange[] => combine(steps.map(({ paths }) => paths));
+
+/** When some or all of the change was last undone. */
+export function lastUndoneAt({ steps, undoneAt = 0 }: Change): number | undefined {
+  let latest = undoneAt;
+  for (const { paths } of steps) for (const path of paths) latest = Math.max(latest, path.undoneAt ?? 0);
+  return latest || undefined;
 }
 
-/** Records a difference: as part of the change `into` if that still stands, else as a new one. Returns the id. */
-export function addChange(
+export function packsOf(paths: PathChange[]): number[] {
+  const packs = new Set<number>();
+  for (const { before, after } of paths) packs.add(before?.pack ?? 0).add(after?.pack ?? 0);
+  packs.delete(0);
+  return [...packs];
+}
+
+/** Records a step: in the change `into` if that is the latest and still stands, else in a new one. Returns the id. */
+export function addStep(
   store: string,
-  made: Pick<Change, 'label' | 'cwd' | 'uncovered' | 'paths'>,
+  step: ChangeStep,
+  about: Pick<Change, 'label' | 'cwd' | 'uncovered'>,
   into?: number,
 ): number | undefined {
-  if (!made.paths.length) return into;
-  syncPacks(store, packsOf(made.paths));
+  if (!step.paths.length) return into;
+  syncPacks(store, packsOf(step.paths));
   const ids = changeIds(store);
   const earlier = into !== undefined && into === ids[0] ? readChange(store, into) : undefined;
   const change: Change =
-    earlier && !earlier.undoneAt
+    earlier && !lastUndoneAt(earlier)
       ? {
           ...earlier,
-          uncovered: [...new Set([...earlier.uncovered, ...made.uncovered])],
-          paths: combine(earlier.paths, made.paths),
+          uncovered: [...new Set([...earlier.uncovered, ...about.uncovered])],
+          steps: [...earlier.steps, step],
         }
-      : { version: VERSION, id: (ids[0] ?? 0) + 1, at: Date.now(), ...made };
-  if (!change.paths.length) return void removeChange(store, change.id);
+      : { id: (ids[0] ?? 0) + 1, at: step.at, ...about, steps: [step] };
+  if (!netPaths(change).length) return void removeChange(store, change.id);
   writeChange(store, change);
   return change.id;
 }

@@ -1,12 +1,23 @@
 import { dirname } from 'node:path';
-import { CLOSED, type Entry, isFolder, sameAttributes, sameContent } from './entry.ts';
+import { CLOSED, type Entry, isFile, isFolder, sameAttributes, sameContent } from './entry.ts';
 
 export interface PathChange {
   path: string;
   before?: Entry;
   after?: Entry;
-  /** The preview did not name it, so it may be someone else's doing. */
-  unexpected?: boolean;
+  /** Why `after` may be the only copy of something, so that undo must leave it. */
+  keep?: 'unknown-origin' | 'after-kill';
+  undoneAt?: number;
+}
+
+/** The path has a file that it did not have before: a new one, or new content. */
+export function hasNewContent({ before, after }: PathChange): boolean {
+  return !!after && isFile(after) && after.size > 0 && !(before && sameContent(before, after));
+}
+
+/** The path no longer has the file that it had: it was deleted, moved or overwritten. */
+export function lostContent({ before, after }: PathChange): boolean {
+  return !!before && isFile(before) && !(after && sameContent(before, after));
 }
 
 export function differs(before: Entry | undefined, after: Entry | undefined): boolean {
@@ -61,14 +72,13 @@ export function difference(before: Entry[], after: Entry[]): PathChange[] {
   return withTwins(changes, after).sort(byPath);
 }
 
-/** Two differences, one after the other, as one. */
-export function combine(first: PathChange[], second: PathChange[]): PathChange[] {
-  const merged = new Map(first.map((change) => [change.path, change]));
-  for (const change of second) {
+/** Differences, one after the other, as one. */
+export function combine(differences: PathChange[][]): PathChange[] {
+  if (differences.length === 1) return differences[0] as PathChange[];
+  const merged = new Map<string, PathChange>();
+  for (const change of differences.flat()) {
     const earlier = merged.get(change.path);
-    // If the second does not start where the first ended, someone else changed the path in between.
-    const unexpected = earlier && (earlier.unexpected || change.unexpected || differs(earlier.after, change.before));
-    merged.set(change.path, earlier ? { ...earlier, after: change.after, unexpected } : change);
+    merged.set(change.path, earlier ? { ...earlier, after: change.after } : change);
   }
   return [...merged.values()].filter(({ before, after }) => differs(before, after)).sort(byPath);
 }

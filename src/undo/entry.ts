@@ -14,8 +14,9 @@ export interface Entry {
   links: number;
   uid: number;
   gid: number;
-  /** Of a file's content or a link's target. Empty if that was not saved. */
+  /** Of a file's content or a link's target. Empty if that was not copied to the store. */
   hash: string;
+  /** Where the store has the content. */
   pack: number;
   offset: number;
   /** Another name of the same file, which the change left alone. */
@@ -29,7 +30,13 @@ const { S_IFMT, S_IFDIR, S_IFREG, S_IFLNK } = constants;
 export const typeOf = ({ mode }: Entry): number => mode & S_IFMT;
 export const isFolder = (entry: Entry | undefined): boolean => entry !== undefined && typeOf(entry) === S_IFDIR;
 export const isLink = (entry: Entry): boolean => typeOf(entry) === S_IFLNK;
+export const isFile = (entry: Entry | undefined): boolean => entry !== undefined && typeOf(entry) === S_IFREG;
 export const hasContent = (entry: Entry): boolean => typeOf(entry) === S_IFREG || isLink(entry);
+/** The store keeps the file itself, not a copy: see `holds.ts`. */
+export const isHeld = (entry: Entry | undefined): boolean => entry !== undefined && !entry.hash && entry.pack !== 0;
+export const isSaved = (entry: Entry): boolean => entry.hash !== '' || entry.pack !== 0;
+/** Stays the same when a file is renamed. */
+export const identityOf = ({ ino, size, mtime }: Entry): string => `${ino} ${size} ${mtime}`;
 export const permissions = ({ mode }: Entry): number => mode & 0o7777;
 
 export function entryOf(path: string, stats: Stats): Entry {
@@ -59,3 +66,11 @@ export function sameContent(a: Entry, b: Entry): boolean {
 export function sameAttributes(a: Entry, b: Entry): boolean {
   return a.mode === b.mode && a.uid === b.uid && a.gid === b.gid;
 }
+
+/** Whether a path has the same content and attributes in both, times apart. */
+export function sameState(a: Entry | undefined, b: Entry | undefined): boolean {
+  return a && b ? sameContent(a, b) && sameAttributes(a, b) : a === b;
+}
+
+/** How far a file's time may lag the clock. Some file systems count in steps of two seconds. */
+export const tickOf = (time: number): number => (time % 1000 === 0 ? 2000 : 20);

@@ -4,9 +4,9 @@ import { TillerError } from '../system/errors.ts';
 import { namesIn } from '../system/files.ts';
 import { isAlive, lock, type Release, tryLock } from '../system/lock.ts';
 import { allChanges, type Change, changeIds, removeChange } from './changes.ts';
-import type { Entry } from './entry.ts';
+import { type Entry, isHeld } from './entry.ts';
 import { packsNeededBy, removePack } from './large-files.ts';
-import { isHeld, layoutPath, packPath, packsFolder } from './pack-paths.ts';
+import { layoutPath, packPath, packsFolder } from './pack-paths.ts';
 import { journalPath, storesFolder, type UndoLimits, type UndoStore } from './store.ts';
 import { indexPath, readTree } from './survey.ts';
 
@@ -58,7 +58,10 @@ function packsOfEntries(store: string, entries: Entry[]): Map<number, number> {
 }
 
 const entriesOf = (change: Change): Entry[] =>
-  change.paths.flatMap(({ before, after }) => [before, after]).filter((entry) => entry !== undefined);
+  change.steps
+    .flatMap(({ paths }) => paths)
+    .flatMap(({ before, after }) => [before, after])
+    .filter((entry) => entry !== undefined);
 
 function changesIn(store: string): Holder[] {
   return Array.from(allChanges(store), (change) => {

@@ -6,8 +6,7 @@ export const packsFolder = (store: string): string => join(store, 'packs');
 export const packPath = (store: string, pack: number): string => join(packsFolder(store), String(pack));
 export const layoutPath = (store: string, pack: number): string => `${packPath(store, pack)}.json`;
 
-/** A deleted file that is kept by a hard link. Its pack is a folder, and its `offset` is its name there. */
-export const isHeld = ({ hash, pack }: Entry): boolean => !hash && pack !== 0;
+/** A held file's pack is a folder, and its `offset` is its name there. */
 export const heldPath = (store: string, { pack, offset }: Entry): string => join(packPath(store, pack), String(offset));
 
 /** A number that no pack in the store has. */

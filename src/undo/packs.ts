@@ -6,10 +6,10 @@ import { makePrivateFolder } from '../system/files.ts';
 import { type Access, withAccess } from './access.ts';
 import { BLOCK, hashBlocks, hashBytes, readBlocks, type Take, withFile, writeAll, writeSparse } from './blocks.ts';
 import { cloneFile } from './clone.ts';
-import { type Entry, isLink } from './entry.ts';
+import { type Entry, isHeld, isLink } from './entry.ts';
 import * as large from './large-files.ts';
 import { native } from './names.ts';
-import { heldPath, isHeld, layoutPath, newPack, packPath, packsFolder } from './pack-paths.ts';
+import { heldPath, layoutPath, newPack, packPath, packsFolder } from './pack-paths.ts';
 
 export { packPath };
 

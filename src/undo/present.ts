@@ -5,17 +5,21 @@ import { type Entry, entryOf, hasContent, isFolder, statIfPresent, typeOf } from
 import { stagedIn } from './git-index.ts';
 import { native } from './names.ts';
 import { contentOf, hashFile } from './packs.ts';
+import { diskSpelling } from './spelling.ts';
 
 /** The files as they are now. It remembers folders, so make a new one after changing any. */
 export interface Present {
-  /** Undefined if the path is missing, or could only be reached through a link. */
+  /** Undefined if the path is missing, is spelt differently on the disk, or could only be reached through a link. */
   at(path: string): Entry | undefined;
+  /** On a disk that ignores letter case, the file that a write to this missing path would replace. */
+  otherSpelling(path: string): string | undefined;
   /** Whether the path is as `wanted` has it, times apart. */
   matches(path: string, wanted: Entry | undefined): boolean;
 }
 
 export function lookAtPresent(store: string, access: Access): Present {
   const folders = new Map<string, boolean>();
+  const spell = diskSpelling();
 
   function at(path: string): Entry | undefined {
     const parent = dirname(path);
@@ -24,7 +28,12 @@ export function lookAtPresent(store: string, access: Access): Present {
       if (!folders.get(parent)) return undefined;
     }
     const stats = access.reach(parent, () => statIfPresent(path));
-    return stats && { ...entryOf(path, stats), mode: access.modeOf(path) ?? stats.mode };
+    if (!stats || spell(path) !== path) return undefined;
+    return { ...entryOf(path, stats), mode: access.modeOf(path) ?? stats.mode };
+  }
+
+  function otherSpelling(path: string): string | undefined {
+    return folders.get(dirname(path)) !== false && spell(path) !== path ? spell(path) : undefined;
   }
 
   function sameStaging(path: string, wanted: Entry): boolean {
@@ -42,5 +51,5 @@ export function lookAtPresent(store: string, access: Access): Present {
     return /[\\/]\.git[\\/]index$/.test(path) && sameStaging(path, wanted);
   }
 
-  return { at, matches };
+  return { at, matches, otherSpelling };
 }

@@ -1,82 +1,129 @@
-import { rmSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
-import { applySteps, removeDrafts, type StagedStep, withDrafts, writeDrafts } from './apply.ts';
-import { type Change, readChange, writeChange } from './changes.ts';
+import {
+  applyOperations,
+  type Restoring,
+  removeDrafts,
+  type StagedOperation,
+  withDrafts,
+  writeDrafts,
+} from './apply.ts';
+import { type Change, changePath, readChange, writeChange } from './changes.ts';
+import type { PathChange } from './difference.ts';
+import { decodePaths, encodePaths, type PathRow } from './encoding.ts';
+import { tellOthers } from './overlap.ts';
+import { planRestore, type RestorePlan, type RestoreRequest } from './plan.ts';
 import type { Progress } from './progress.ts';
-import { finishOrphans, withStore } from './snapshot.ts';
-import { planRestore, type RestorePlan } from './steps.ts';
-import { journalPath, type UndoStore } from './store.ts';
+import { noteInReflogs } from './repository.ts';
+import { finishOrphans } from './snapshot.ts';
+import { journalPath, type UndoStore, withStore } from './store.ts';
 
 /** On disk from before the first file is written until the last is in place. */
-interface Journal {
-  version: 1;
+type Journal = {
   id: number;
-  /** What the change's `undoneAt` becomes. */
-  undoneAt?: number;
-  leave: string[];
-  steps: StagedStep[];
   /** Every draft is written, so the restore now goes forward whatever happens. */
   committed: boolean;
+} & (
+  | { version: 1; undoneAt?: number; steps: StagedOperation[] }
+  | { version: 2; request: RestoreRequest; now: number; operations: PathRow[] }
+);
+
+export interface RestoreOptions {
+  progress?: Progress;
+  /** Told the plan before anything is touched, unless something stops it. */
+  onPlan?(plan: RestorePlan): void;
 }
 
-function complete(store: string, journal: Journal, resuming: boolean, progress?: Progress): void {
-  applySteps(store, journal.steps, resuming, progress);
-  writeChange(store, { ...readChange(store, journal.id), undoneAt: journal.undoneAt });
+/** The change as it will be after the restore, written beforehand so that a recovery needs only to rename it. */
+const nextChangePath = (store: string): string => `${journalPath(store)}.change`;
+
+/** The change with `records` marked as undone at that time, or with no time as not undone. */
+function marked(change: Change, records: Set<PathChange>, undoneAt: number | undefined, whole: boolean): Change {
+  const steps = change.steps.map((step) => ({
+    ...step,
+    paths: step.paths.map((record) => (records.has(record) ? { ...record, undoneAt } : record)),
+  }));
+  const isAllUndone = whole || steps.every(({ paths }) => paths.every((record) => record.undoneAt));
+  return { ...change, steps, undoneAt: isAllUndone ? undoneAt : undefined };
+}
+
+function complete(restoring: Restoring, id: number, resuming: boolean): void {
+  const { store } = restoring;
+  applyOperations(restoring, resuming);
+  if (existsSync(nextChangePath(store))) renameSync(nextChangePath(store), changePath(store, id));
   rmSync(journalPath(store));
+  tellOthers(store, restoring.operations);
 }
 
-function abandon(store: string, journal: Journal, progress?: Progress): void {
-  removeDrafts(journal.steps, progress);
-  rmSync(journalPath(store));
+function abandon(restoring: Restoring): void {
+  removeDrafts(restoring);
+  for (const path of [nextChangePath, journalPath]) rmSync(path(restoring.store), { force: true });
 }
 
-function restoreNow(store: string, change: Change, leave: string[], progress?: Progress): RestorePlan {
-  const plan = planRestore(store, change, leave, progress);
-  if (plan.conflicts.length) return plan;
-  const undoneAt = change.undoneAt ? undefined : Date.now();
-  const journal: Journal = {
-    version: 1,
-    id: change.id,
-    undoneAt,
-    leave,
-    steps: withDrafts(plan.steps),
-    committed: false,
+const isStopped = ({ conflicts, inUse }: RestorePlan): boolean => conflicts.length + inUse.length > 0;
+
+function restoreNow(store: UndoStore, change: Change, request: RestoreRequest, options: RestoreOptions): RestorePlan {
+  const { folder } = store;
+  const plan = planRestore(store, change, request, options.progress);
+  if (isStopped(plan)) return plan;
+  options.onPlan?.(plan);
+  const now = Date.now();
+  const restoring = { store: folder, operations: withDrafts(plan.operations), now, progress: options.progress };
+  const writeJournal = (committed: boolean): void => {
+    const operations = encodePaths(restoring.operations);
+    const journal: Journal = { version: 2, id: change.id, committed, request, now, operations };
+    writeAtomic(journalPath(folder), JSON.stringify(journal));
   };
-  writeAtomic(journalPath(store), JSON.stringify(journal));
   try {
-    writeDrafts(store, journal.steps, progress);
-    writeAtomic(journalPath(store), JSON.stringify({ ...journal, committed: true }));
+    if (restoring.operations.some(({ draft }) => draft)) writeJournal(false);
+    writeDrafts(restoring);
+    const undoneAt = request.direction === 'undo' ? now : undefined;
+    const next = marked(change, new Set(plan.settled), undoneAt, !request.only && !request.step);
+    writeChange(folder, next, nextChangePath(folder));
+    writeJournal(true);
   } catch (error) {
-    abandon(store, journal, progress);
+    abandon(restoring);
     throw error;
   }
-  complete(store, journal, false, progress);
+  complete(restoring, change.id, false);
+  noteInReflogs(plan.settled, `tiller ${request.direction} ${change.id}`);
   return plan;
+}
+
+/** Returns whether the files are now restored. */
+function resume(store: UndoStore, journal: Journal, progress: Progress | undefined): boolean {
+  const { folder } = store;
+  const [operations, now] =
+    journal.version === 1 ? [journal.steps, Date.now()] : [decodePaths(journal.operations), journal.now];
+  const restoring = { store: folder, operations, now, progress };
+  if (!journal.committed) {
+    abandon(restoring);
+    if (journal.version === 1) return false;
+    return !isStopped(restoreNow(store, readChange(folder, journal.id), journal.request, { progress }));
+  }
+  if (journal.version === 1) {
+    const change = readChange(folder, journal.id);
+    const records = new Set(change.steps.flatMap(({ paths }) => paths));
+    writeChange(folder, marked(change, records, journal.undoneAt, true), nextChangePath(folder));
+  }
+  complete(restoring, journal.id, true);
+  return true;
 }
 
 /** Finishes what killed Tillers left. Returns whether that included a restore. Call it inside `withStore`. */
 export function recover(store: UndoStore, progress?: Progress): boolean {
   const text = readIfPresent(journalPath(store.folder));
-  const journal: Journal | undefined = text ? JSON.parse(text) : undefined;
-  let restored = false;
-  if (journal?.committed) {
-    complete(store.folder, journal, true, progress);
-    restored = true;
-  } else if (journal) {
-    abandon(store.folder, journal, progress);
-    const change = readChange(store.folder, journal.id);
-    restored = !restoreNow(store.folder, change, journal.leave, progress).conflicts.length;
-  }
+  const restored = !!text && resume(store, JSON.parse(text), progress);
   finishOrphans(store);
   return restored;
 }
 
-/** Undoes the change, or redoes it if it is undone. It checks every path again, and on a conflict touches nothing. */
+/** Undoes or redoes a change, or part of it. It checks every path again, and if anything stops it, touches nothing. */
 export function restore(
   store: UndoStore,
   change: Change,
-  leave: string[] = [],
-  progress?: Progress,
+  request: RestoreRequest,
+  options: RestoreOptions = {},
 ): Promise<RestorePlan> {
-  return withStore(store, () => restoreNow(store.folder, change, leave, progress));
+  return withStore(store, () => restoreNow(store, change, request, options));
 }

@@ -2,8 +2,9 @@ import type { Stats } from 'node:fs';
 import { sep } from 'node:path';
 import { errorCode } from '../system/errors.ts';
 import { type Access, withAccess } from './access.ts';
-import { CLOSED, type Entry, entryOf, isFolder, statIfPresent } from './entry.ts';
+import { CLOSED, type Entry, entryOf, isFolder, statIfPresent, tickOf } from './entry.ts';
 import { listFolder } from './names.ts';
+import { diskSpelling } from './spelling.ts';
 import type { Tree } from './tree.ts';
 
 /** A path to watch. With `deep`, all that is below it too. */
@@ -20,9 +21,7 @@ export interface ScanOptions {
   most: number;
 }
 
-/** A file written again within one tick of the clock keeps its times. Some file systems tick every two seconds. */
-const tickOf = (time: number): number => (time % 1000 === 0 ? 2000 : 20);
-
+/** A file written again within one tick of the clock keeps its times, so a very recent one never counts as unchanged. */
 function isUnchanged(old: Entry, stats: Stats, scannedAt: number): boolean {
   return (
     old.ctime === stats.ctimeMs &&
@@ -80,7 +79,10 @@ function walk(roots: Root[], { known, skip, most }: ScanOptions, access: Access)
     }
   }
 
-  for (const { path, deep } of roots) {
+  const spell = diskSpelling();
+  const deepAt = new Map<string, boolean>();
+  for (const root of roots) deepAt.set(spell(root.path), root.deep || !!deepAt.get(spell(root.path)));
+  for (const [path, deep] of deepAt) {
     const stats = access.reach(path, () => statIfPresent(path));
     const entry = stats && record(path, stats);
     if (entry && deep && isFolder(entry)) descend(entry);

@@ -1,27 +1,21 @@
-// An action is recorded by a snapshot before it and a scan after it. In between, the snapshot lies in `pending/`, so
-// that if Tiller is killed the next one can still work out what the action did.
-import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+// An action is recorded by a snapshot before it and a scan after it. Call these functions inside `withStore`.
+import { renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { makePrivateFolder, namesIn } from '../system/files.ts';
-import { isAlive, lock, processStamp } from '../system/lock.ts';
-import { addChange } from './changes.ts';
-import { ancestors, difference, type PathChange } from './difference.ts';
-import { hasContent, isFolder } from './entry.ts';
+import { makePrivateFolder } from '../system/files.ts';
+import { isAlive, processStamp } from '../system/lock.ts';
+import { addStep } from './changes.ts';
+import { difference, hasNewContent, type PathChange } from './difference.ts';
+import { type Entry, hasContent, identityOf, isHeld } from './entry.ts';
+import { assignPlaces, holdFiles, holdTest, releaseFiles } from './holds.ts';
+import { markUnknownOrigins } from './origin.ts';
+import { ownWork, tellOthers } from './overlap.ts';
 import { saveContents } from './packs.ts';
-import { type Root, scan } from './scan.ts';
+import { type Action, type Pending, pendingFolder, pendingNames, readPending } from './pending.ts';
+import { gitFolderOf } from './repository.ts';
+import { scan } from './scan.ts';
 import type { UndoStore } from './store.ts';
-import { beyondBudget, coveredBy, indexPath, ownFolders, readTree, type Survey } from './survey.ts';
+import { beyondBudget, indexPath, ownFolders, readTree, type Survey, touchedBy } from './survey.ts';
 import { encodeTree, type Tree } from './tree.ts';
-
-interface Pending {
-  version: 1;
-  label: string;
-  cwd: string;
-  uncovered: string[];
-  roots: Root[];
-  named: Root[];
-  whole: boolean;
-}
 
 export interface Snapshot {
   /** The start of its files' names in `pending/`. */
@@ -36,101 +30,126 @@ export interface Recorded {
   paths: PathChange[];
 }
 
-let taken = 0;
-
-/** Runs `action` as the only Tiller at work on the store's files. */
-export async function withStore<T>(store: UndoStore, action: () => T): Promise<T> {
-  const release = await lock(join(store.folder, 'lock'));
-  try {
-    return action();
-  } finally {
-    release();
-  }
-}
+/** How often a running action shows that its Tiller is alive. */
+export const HEARTBEAT_MS = 250;
 
 /** These files are checked when read, and are of no use after a power cut, so they are not synced. */
-function replace(path: string, write: (draft: string) => void): void {
-  rmSync(`${path}.tmp`, { force: true });
-  write(`${path}.tmp`);
+function replace(path: string, content: string | Buffer): void {
+  writeFileSync(`${path}.tmp`, content, { mode: 0o600 });
   renameSync(`${path}.tmp`, path);
 }
 
 function discardSnapshot(base: string): void {
-  for (const ending of ['.json', '.json.tmp', '.tree']) rmSync(base + ending, { force: true });
+  for (const ending of ['.json', '.json.tmp', '.tree', '.others']) rmSync(base + ending, { force: true });
 }
 
-/** Call this, and the survey that it takes, inside `withStore`. */
-export function takeSnapshot(
-  store: UndoStore,
-  found: Survey,
-  about: Pick<Pending, 'label' | 'cwd' | 'uncovered' | 'named'>,
-): Snapshot {
+export function takeSnapshot(store: UndoStore, found: Survey, action: Action): Snapshot {
   const { tree, roots, whole } = found;
-  const base = join(makePrivateFolder(join(store.folder, 'pending')), `${processStamp()}_${taken++}`);
-  const pending: Pending = { version: 1, ...about, roots, whole };
+  const name = `${processStamp()}_${Math.random().toString(36).slice(2)}`;
+  const base = join(makePrivateFolder(pendingFolder(store.folder)), name);
+  const pending: Pending = { version: 1, ...action, roots, whole };
   try {
-    saveContents(store.folder, found.toSave, found.known);
+    saveContents(store.folder, [...found.toSave, ...holdFiles(store.folder, found.toHold)], found.known);
     writeFileSync(`${base}.tree`, encodeTree(tree), { mode: 0o600 });
-    replace(`${base}.json`, (draft) => writeFileSync(draft, JSON.stringify(pending), { mode: 0o600 }));
+    replace(`${base}.json`, JSON.stringify(pending));
   } catch (error) {
+    releaseFiles(store.folder, found.toHold.filter(isHeld));
     discardSnapshot(base);
     throw error;
   }
   return { base, pending, tree };
 }
 
-function markUnexpected(paths: PathChange[], named: Root[]): PathChange[] {
-  const isNamed = coveredBy(named);
-  const onTheWay = new Set(named.flatMap(({ path }) => ancestors(path)));
-  const expected = ({ path, after }: PathChange): boolean => isNamed(path) || (isFolder(after) && onTheWay.has(path));
-  return paths.map((change) => (expected(change) ? change : { ...change, unexpected: true }));
+export function heartbeat({ base }: Snapshot): void {
+  try {
+    utimesSync(`${base}.json`, new Date(), new Date());
+  } catch {
+    // The command has deleted the store. Recording the change will say so.
+  }
 }
 
-/** Scans again and records the difference. Call it inside `withStore`. */
-export function finishSnapshot(store: UndoStore, { base, pending, tree: before }: Snapshot, into?: number): Recorded {
-  const after = scan(pending.roots, { known: before, skip: ownFolders(), most: Number.POSITIVE_INFINITY }) as Tree;
+/** Saves what the action wrote, for a redo. Returns whether that was much. */
+function saveNewContents({ folder, limits }: UndoStore, before: Tree, after: Tree): boolean {
   const fresh = after.entries.filter((entry) => !entry.hash && hasContent(entry));
   const unsavedBefore = new Set(fresh.length ? before.entries.filter(({ hash }) => !hash) : []);
   const touched = fresh.filter((entry) => !unsavedBefore.has(entry));
-  const beyond = beyondBudget(touched, store.limits.bytes);
+  const beyond = beyondBudget(touched, limits.bytes);
   const toSave = touched.filter((entry) => !beyond.has(entry));
-  saveContents(store.folder, toSave, before.entries);
+  saveContents(folder, toSave, before.entries);
+  return toSave.length >= 100 || toSave.some(({ size }) => size >= 100_000);
+}
 
-  const paths = markUnexpected(difference(before.entries, after.entries), pending.named);
-  const id = addChange(
+/** A new file that was too large to copy gets a place in the store, to which undo can move it. */
+function makeRoomForLarge(store: string, paths: PathChange[]): void {
+  const large = paths.filter((change) => hasNewContent(change) && !change.after?.hash);
+  const moved = new Set(large.length ? paths.flatMap(({ before }) => (before ? identityOf(before) : [])) : []);
+  const canHold = holdTest(store);
+  const made = large.map(({ after }) => after as Entry).filter((entry) => !moved.has(identityOf(entry)));
+  assignPlaces(store, made.filter(canHold));
+}
+
+/** What is new since Tiller was last seen alive may be the user's own work. What the preview named gets more time. */
+function markLateWork(paths: PathChange[], { named }: Pending, lastAlive: number): void {
+  const isNamed = touchedBy(named);
+  for (const change of paths.filter((each) => hasNewContent(each) && !gitFolderOf(each.path))) {
+    const deadline = lastAlive + (isNamed(change) ? 4 * HEARTBEAT_MS : 0);
+    if ((change.after as Entry).ctime > deadline) change.keep = 'after-kill';
+  }
+}
+
+function deletionsIn(store: string, snapshot: Snapshot, after: Tree): PathChange[] {
+  const { base, pending, tree } = snapshot;
+  // Any other difference is someone else's doing.
+  const deleted = difference(tree.entries, after.entries).filter((change) => !change.after);
+  const paths = ownWork(store, base, pending, deleted);
+  const gone = new Set(paths.map(({ before }) => before?.path));
+  releaseFiles(
+    store,
+    tree.entries.filter((entry) => isHeld(entry) && !gone.has(entry.path)),
+  );
+  return paths;
+}
+
+function changesIn(store: string, { base, pending, tree }: Snapshot, after: Tree): PathChange[] {
+  const paths = ownWork(store, base, pending, difference(tree.entries, after.entries));
+  markUnknownOrigins(paths, tree, pending.outsideSource ?? 'possible');
+  makeRoomForLarge(store, paths);
+  return paths;
+}
+
+/** Scans again, and records the difference: as a step of the change `into`, if that can take one. */
+export function finishSnapshot(store: UndoStore, snapshot: Snapshot, into?: number, lastAlive?: number): Recorded {
+  const { base, pending, tree } = snapshot;
+  const { label, stepLabel = label, cwd, uncovered, sources } = pending;
+  const after = scan(pending.roots, { known: tree, skip: ownFolders(), most: Number.POSITIVE_INFINITY }) as Tree;
+  const savedMuch = !pending.deletesOnly && saveNewContents(store, tree, after);
+  // The index only spares the next snapshot some reading. For a few files, encoding it again would cost more.
+  if (pending.whole && savedMuch) replace(indexPath(store.folder), encodeTree(after));
+  const paths = (pending.deletesOnly ? deletionsIn : changesIn)(store.folder, snapshot, after);
+  if (lastAlive) markLateWork(paths, pending, lastAlive);
+  const id = addStep(
     store.folder,
-    { label: pending.label, cwd: pending.cwd, uncovered: pending.uncovered, paths },
+    { label: stepLabel, at: Date.now(), paths, sources },
+    { label, cwd, uncovered },
     into,
   );
-  // The index only spares the next snapshot some reading. For a few files, encoding it again would cost more.
-  if (pending.whole) {
-    const few = toSave.length < 100 && toSave.every(({ size }) => size < 100_000);
-    replace(indexPath(store.folder), (draft) =>
-      few ? linkSync(`${base}.tree`, draft) : writeFileSync(draft, encodeTree(after), { mode: 0o600 }),
-    );
-  }
+  if (pending.whole && !pending.deletesOnly && !savedMuch) renameSync(`${base}.tree`, indexPath(store.folder));
   discardSnapshot(base);
+  tellOthers(store.folder, paths);
   return { id, paths };
 }
 
-/** Records the actions of Tillers that died before they could. Call it inside `withStore`. */
+/** Records the actions of Tillers that died before they could. */
 export function finishOrphans(store: UndoStore): void {
-  const folder = join(store.folder, 'pending');
-  const names = namesIn(folder);
-  for (const name of new Set(names.map((file) => file.replace(/\..*/, '')))) {
-    if (isAlive(name)) continue;
-    const base = join(folder, name);
-    const tree = names.includes(`${name}.json`) ? readTree(`${base}.tree`) : undefined;
-    const text = tree && readFileSync(`${base}.json`, 'utf8');
-    if (!tree || !text) {
+  for (const name of pendingNames(store.folder).filter((each) => !isAlive(each))) {
+    const base = join(pendingFolder(store.folder), name);
+    const pending = readPending(base);
+    const tree = pending && readTree(`${base}.tree`);
+    if (!tree) {
       discardSnapshot(base);
       continue;
     }
-    const pending: Pending = JSON.parse(text);
-    finishSnapshot(store, {
-      base,
-      tree,
-      pending: { ...pending, label: `${pending.label} (Tiller was killed; later edits may be included)` },
-    });
+    const label = `${pending.label} (Tiller was killed; later edits may be included)`;
+    finishSnapshot(store, { base, tree, pending: { ...pending, label } }, undefined, statSync(`${base}.json`).mtimeMs);
   }
 }

@@ -1,7 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { makePrivateFolder } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
+import { lock } from '../system/lock.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
 
 export interface UndoLimits {
@@ -37,3 +39,32 @@ export function storeOf(workspace: string, limits: UndoLimits): UndoStore {
 }
 
 export const hasUnfinishedRestore = (store: UndoStore): boolean => existsSync(journalPath(store.folder));
+
+/** Enough for the records of deleting, and restoring, about two thousand files. */
+const RESERVE_BYTES = 1_000_000;
+
+/** The room on the store's disk. */
+export function freeBytes(): number {
+  const { bavail, bsize } = statfsSync(makePrivateFolder(stateFolder()));
+  return bavail * bsize;
+}
+
+/** Keeps a file that only takes up room, and gives that room back when the disk is full. */
+function manageReserve(): void {
+  const path = join(stateFolder(), 'reserve');
+  const free = freeBytes();
+  if (free < RESERVE_BYTES) rmSync(path, { force: true });
+  else if (free > 4 * RESERVE_BYTES && !existsSync(path))
+    writeFileSync(path, Buffer.alloc(RESERVE_BYTES), { mode: 0o600 });
+}
+
+/** Runs `action` as the only Tiller at work on the store's files. */
+export async function withStore<T>(store: UndoStore, action: () => T): Promise<T> {
+  manageReserve();
+  const release = await lock(join(store.folder, 'lock'));
+  try {
+    return action();
+  } finally {
+    release();
+  }
+}

@@ -69,9 +69,9 @@ export function summarize(changes: PathChange[], reader: (entry: Entry) => (() =
   };
   return changes.flatMap((change): FileChange[] => {
     if (renamed.has(change)) return [];
-    const { path, before, after, unexpected } = change;
+    const { path, before, after } = change;
     const entry = (after ?? before) as Entry;
-    const common = { path, folder: isFolder(entry), bytes: Math.max(0, entry.size), unexpected };
+    const common = { path, folder: isFolder(entry), bytes: Math.max(0, entry.size) };
     const from = renames.get(change)?.path;
     if (from) return [{ ...common, kind: 'renamed', from }];
     const [old, now] = [readerOf(before), readerOf(after)];

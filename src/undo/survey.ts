@@ -1,12 +1,15 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../system/files.ts';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
-import { ancestors } from './difference.ts';
-import { type Entry, hasContent } from './entry.ts';
+import { ancestors, type PathChange } from './difference.ts';
+import { type Entry, hasContent, isFile, isFolder } from './entry.ts';
+import { holdTest } from './holds.ts';
+import { native } from './names.ts';
 import { type Root, scan } from './scan.ts';
-import { isVast, type UndoStore } from './store.ts';
+import { freeBytes, isVast, type UndoStore } from './store.ts';
 import { decodeTree, type Tree } from './tree.ts';
+import { writersOf } from './writers.ts';
 
 /** What an action is known, and suspected, to touch. */
 export interface Scope {
@@ -14,6 +17,8 @@ export interface Scope {
   named: Root[];
   /** It may also touch anything in the workspace. */
   wide: boolean;
+  /** It only deletes, so its files can be held and need not be copied. */
+  deletesOnly?: boolean;
 }
 
 /** What a snapshot would hold, worked out without reading any content. */
@@ -25,13 +30,18 @@ export interface Survey {
   /** Named paths that hold too many files to watch. */
   unwatched: string[];
   toSave: Entry[];
+  toHold: Entry[];
   tooLarge: Entry[];
+  /** Files that can't be read, and pipes, sockets and devices. */
+  unsavable: Entry[];
   /** The last snapshot's entries. */
   known: Entry[];
 }
 
 /** How long to remember that a workspace has too many files, since finding that out takes a second. */
 const CROWDED_MS = 3_600_000;
+/** A deletion copies nothing, so only the memory for its list of files limits it. */
+const MAX_DELETED_ENTRIES = 1_000_000;
 
 export const indexPath = (store: string): string => join(store, 'index');
 
@@ -49,6 +59,13 @@ export function coveredBy(roots: Root[]): (path: string) => boolean {
   const all = new Set(roots.map(({ path }) => path));
   const deep = new Set(roots.filter((root) => root.deep).map(({ path }) => path));
   return (path) => all.has(path) || (deep.size > 0 && ancestors(path).some((folder) => deep.has(folder)));
+}
+
+/** Tells whether a change is to one of the roots, or makes a folder on the way to one. */
+export function touchedBy(roots: Root[]): (change: PathChange) => boolean {
+  const isCovered = coveredBy(roots);
+  const onTheWay = new Set(roots.flatMap(({ path }) => ancestors(path)));
+  return ({ path, after }) => isCovered(path) || (isFolder(after) && onTheWay.has(path));
 }
 
 function outermost(roots: Root[]): Root[] {
@@ -73,53 +90,108 @@ export function beyondBudget(entries: Entry[], bytes: number): Set<Entry> {
   return beyond;
 }
 
-function scanWhole(store: UndoStore, named: Root[], known: Tree | undefined): [Root[], Tree] | undefined {
+function scanWhole(store: UndoStore, named: Root[], known?: Tree): Pick<Survey, 'roots' | 'tree'> | undefined {
   const marker = join(store.folder, `crowded-${store.limits.files}`);
   if (isVast(store.workspace) || Date.now() - (statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0) < CROWDED_MS)
     return undefined;
   const roots = outermost([{ path: store.workspace, deep: true }, ...named]);
   const tree = scan(roots, { known, skip: ownFolders(), most: store.limits.files });
   if (!tree && roots.length === 1) writeAtomic(marker, '');
-  return tree && [roots, tree];
+  return tree && { roots, tree };
+}
+
+function scanNamed({ limits }: UndoStore, { named, deletesOnly }: Scope): Pick<Survey, 'roots' | 'tree' | 'unwatched'> {
+  const most = deletesOnly ? Math.max(limits.files, MAX_DELETED_ENTRIES) : limits.files;
+  const skip = ownFolders();
+  const isTooWide = ({ path, deep }: Root): boolean => deep && isVast(path);
+  const all = outermost(named);
+  const together = all.some(isTooWide) ? undefined : scan(all, { skip, most });
+  if (together) return { roots: all, tree: together, unwatched: [] };
+  const found = { roots: [] as Root[], tree: { at: Date.now(), entries: [] as Entry[] }, unwatched: [] as string[] };
+  for (const root of all) {
+    const part = isTooWide(root) ? undefined : scan([root], { skip, most: most - found.tree.entries.length });
+    if (part) found.roots.push(root);
+    else found.unwatched.push(root.path);
+    for (const entry of part?.entries ?? []) found.tree.entries.push(entry);
+  }
+  return found;
+}
+
+function scanScope(
+  store: UndoStore,
+  scope: Scope,
+  known?: Tree,
+): Pick<Survey, 'roots' | 'tree' | 'whole' | 'unwatched'> {
+  const all = scope.wide ? scanWhole(store, scope.named, known) : undefined;
+  if (all) return { ...all, whole: true, unwatched: [] };
+  const named = scanNamed(store, scope);
+  // It may have been a named path outside the workspace that was too much.
+  const rest = scope.wide && named.unwatched.length ? scanWhole(store, named.roots, known) : undefined;
+  return { ...named, ...rest, whole: rest !== undefined };
+}
+
+/** The unsaved contents that don't fit. What the action names has a budget of its own. */
+function pastBudget(contents: Entry[], named: Root[], bytes: number): Set<Entry> {
+  const beyond = beyondBudget(contents, bytes);
+  const isNamed = coveredBy(named);
+  const wanted = [...beyond].filter(({ path }) => isNamed(path));
+  const stillBeyond = beyondBudget(wanted, bytes);
+  for (const entry of wanted) if (!stillBeyond.has(entry)) beyond.delete(entry);
+  return beyond;
+}
+
+/**
+ * Before a deletion, files are held where they can be. One that has another name, or a writer, could still change in
+ * the store, so it is copied if there is room.
+ */
+function planDeletion(store: UndoStore, unsaved: Entry[]): Pick<Survey, 'toSave' | 'toHold' | 'tooLarge'> {
+  const canHold = holdTest(store.folder);
+  const written = new Set(writersOf(unsaved.map(({ path }) => path)).map(({ path }) => path));
+  const toCopy = new Set(unsaved.filter((entry) => entry.links > 1 || written.has(entry.path) || !canHold(entry)));
+  const beyond = beyondBudget([...toCopy], Math.min(store.limits.bytes, freeBytes() * 0.9));
+  return {
+    toSave: [...toCopy].filter((entry) => !beyond.has(entry)),
+    toHold: unsaved.filter((entry) => !toCopy.has(entry) || (beyond.has(entry) && canHold(entry))),
+    tooLarge: [...beyond].filter((entry) => !canHold(entry)),
+  };
+}
+
+function planCopies(
+  store: UndoStore,
+  contents: Entry[],
+  named: Root[],
+): Pick<Survey, 'toSave' | 'toHold' | 'tooLarge'> {
+  const beyond = pastBudget(contents, named, store.limits.bytes);
+  const unsaved = contents.filter(({ hash }) => !hash);
+  return {
+    toSave: unsaved.filter((entry) => !beyond.has(entry)),
+    toHold: [],
+    tooLarge: unsaved.filter((entry) => beyond.has(entry)),
+  };
+}
+
+/** The user's own files can always be opened, whatever their mode. */
+function isUnreadable(entry: Entry): boolean {
+  if (!isFile(entry) || entry.uid === process.getuid?.()) return false;
+  try {
+    accessSync(native(entry.path), constants.R_OK);
+    return false;
+  } catch {
+    return true;
+  }
 }
 
 export function survey(store: UndoStore, scope: Scope): Survey {
-  const { files, bytes } = store.limits;
-  const skip = ownFolders();
   const known = scope.wide ? readTree(indexPath(store.folder)) : undefined;
-  let found = scope.wide ? scanWhole(store, scope.named, known) : undefined;
-  let whole = found !== undefined;
-  const unwatched: string[] = [];
-  if (!found) {
-    const roots: Root[] = [];
-    const tree: Tree = { at: Date.now(), entries: [] };
-    for (const root of outermost(scope.named)) {
-      const part =
-        root.deep && isVast(root.path) ? undefined : scan([root], { skip, most: files - tree.entries.length });
-      if (part) roots.push(root);
-      else unwatched.push(root.path);
-      for (const entry of part?.entries ?? []) tree.entries.push(entry);
-    }
-    // It may have been a named path outside the workspace that was too much.
-    found = scope.wide && unwatched.length ? scanWhole(store, roots, known) : undefined;
-    whole = found !== undefined;
-    found ??= [roots, tree];
-  }
-
-  const [roots, tree] = found;
-  const contents = tree.entries.filter(hasContent);
-  const beyond = beyondBudget(contents, bytes);
-  if (beyond.size) {
-    // What the action names has a budget of its own.
-    const isNamed = coveredBy(scope.named);
-    const named = [...beyond].filter(({ path }) => isNamed(path));
-    const stillBeyond = beyondBudget(named, bytes);
-    for (const entry of named) if (!stillBeyond.has(entry)) beyond.delete(entry);
-  }
-  const unsaved = contents.filter(({ hash }) => !hash);
-  const [toSave, tooLarge] = [
-    unsaved.filter((entry) => !beyond.has(entry)),
-    unsaved.filter((entry) => beyond.has(entry)),
-  ];
-  return { roots, tree, whole, unwatched, toSave, tooLarge, known: known?.entries ?? [] };
+  const found = scanScope(store, scope, known);
+  const contents = found.tree.entries.filter(hasContent);
+  const saving = scope.deletesOnly
+    ? planDeletion(
+        store,
+        contents.filter(({ hash }) => !hash),
+      )
+    : planCopies(store, contents, scope.named);
+  const special = found.tree.entries.filter((entry) => !hasContent(entry) && !isFolder(entry));
+  const unsavable = [...saving.toSave.filter(isUnreadable), ...special];
+  return { ...found, ...saving, unsavable, known: known?.entries ?? [] };
 }

@@ -8,7 +8,7 @@ import { changeHeading } from '../../terminal/files.ts';
 import { withTerminal } from '../../terminal/owner.ts';
 import { indented } from '../../terminal/proposal.ts';
 import { notice, say } from '../../terminal/status.ts';
-import { allChanges } from '../../undo/changes.ts';
+import { allChanges, netPaths } from '../../undo/changes.ts';
 import { runReviewed } from '../command.ts';
 import { changeById, filesOf } from '../undo/find.ts';
 import { recoverStore } from '../undo/recover.ts';
@@ -47,7 +47,7 @@ export function showDiff({ gate }: Chat, id: string): void {
   for (const change of id ? [changeById(gate.undo, id)] : allChanges(gate.undo.folder)) {
     if (change.undoneAt && !id) continue;
     say(
-      `${changeHeading(change)}\n${indented(detailLines(filesOf(gate.undo, change.paths), gate.cwd, DIFF_LINES, `tiller changes ${change.id}`))}`,
+      `${changeHeading(change)}\n${indented(detailLines(filesOf(gate.undo, netPaths(change)), gate.cwd, DIFF_LINES, `tiller changes ${change.id}`))}`,
     );
     return;
   }

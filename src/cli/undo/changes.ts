@@ -6,7 +6,7 @@ import { writeJson } from '../../terminal/json.ts';
 import { indented } from '../../terminal/proposal.ts';
 import { say } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
-import { allChanges } from '../../undo/changes.ts';
+import { allChanges, netPaths } from '../../undo/changes.ts';
 import { type Invocation, openSecrets } from '../context.ts';
 import { changeById, filesOf, storeFor } from './find.ts';
 import { recoverStore } from './recover.ts';
@@ -24,7 +24,7 @@ export default async function changes(invocation: Invocation): Promise<number> {
   const { mask } = openSecrets(cwd, { keys: environmentKeys() });
   let shown = 0;
   for (const change of id ? [changeById(store, id)] : allChanges(store.folder)) {
-    const files = filesOf(store, change.paths);
+    const files = filesOf(store, netPaths(change));
     if (flags.json) {
       const { label, at, undoneAt, uncovered } = change;
       writeJson({ id: change.id, at: new Date(at), label, undone: !!undoneAt, uncovered, files });

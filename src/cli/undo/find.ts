@@ -25,7 +25,10 @@ export function storeFor(cwd: string): UndoStore {
   const own = openUndoStore(cwd, { global: DEFAULTS });
   const latestIn = (store: UndoStore): number => {
     const [change] = allChanges(store.folder);
-    const concerns = store === own || change?.cwd === cwd || change?.paths.some(({ path }) => isInside(cwd, path));
+    const concerns =
+      store === own ||
+      change?.cwd === cwd ||
+      change?.steps.flatMap(({ paths }) => paths).some(({ path }) => isInside(cwd, path));
     return change && concerns ? change.at : -1;
   };
   const others = [cwd, ...ancestors(cwd)]

@@ -1,8 +1,7 @@
 import { withRestoreProgress } from '../../terminal/restore.ts';
 import { notice } from '../../terminal/status.ts';
 import { recover } from '../../undo/restore.ts';
-import { withStore } from '../../undo/snapshot.ts';
-import type { UndoStore } from '../../undo/store.ts';
+import { type UndoStore, withStore } from '../../undo/store.ts';
 
 let finishedRestore = false;
 

@@ -8,9 +8,9 @@ import { withRestoreProgress } from '../../terminal/restore.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { allChanges, type Change } from '../../undo/changes.ts';
+import { planRestore, type RestorePlan } from '../../undo/plan.ts';
 import type { Progress } from '../../undo/progress.ts';
 import { restore } from '../../undo/restore.ts';
-import { planRestore, type RestorePlan } from '../../undo/steps.ts';
 import type { UndoStore } from '../../undo/store.ts';
 import type { FileChange } from '../../undo/summary.ts';
 import { changeById, filesOf } from './find.ts';
@@ -47,7 +47,8 @@ function pick(store: UndoStore, direction: Direction, id: string | undefined): C
 
 const pathList = (cwd: string, paths: string[]): string => exactLine(listPaths(cwd, paths, LISTED));
 
-function refuseConflicts({ conflicts }: RestorePlan, direction: Direction, cwd: string): void {
+function refuseConflicts({ conflicts, inUse }: RestorePlan, direction: Direction, cwd: string): void {
+  if (inUse[0]) throw new NotRunError(`Nothing was touched: ${inUse[0].program} (${inUse[0].pid}) is writing.`);
   if (!conflicts.length) return;
   throw new NotRunError(
     `Nothing was touched, because of later changes to: ${pathList(cwd, conflicts)}.`,
@@ -56,7 +57,7 @@ function refuseConflicts({ conflicts }: RestorePlan, direction: Direction, cwd: 
 }
 
 function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction: Direction, cwd: string): void {
-  const all = filesOf(store, plan.steps);
+  const all = filesOf(store, plan.operations);
   const files = all.filter((file) => !isGitInternal(file));
   const [named, unnamed] = [files.filter((file) => !file.unexpected), files.filter((file) => file.unexpected)];
   say(`${direction === 'undo' ? 'Undo' : 'Redo'} ${changeHeading(change)}`);
@@ -66,26 +67,16 @@ function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction
     say(indented(fileLines(unnamed, cwd, LISTED, `tiller changes ${change.id}`)));
   }
   if (files.length < all.length) say(`    ${gitRecordsLine(all.length - files.length)}`);
-  if (plan.unsaved.length)
-    notice(`  Left as they are, since their content was not saved: ${pathList(cwd, plan.unsaved)}.`);
+  for (const { path, reason } of plan.left) notice(`  Left (${reason}): ${pathList(cwd, [path])}.`);
   if (change.uncovered.length) notice(`  Not covered: ${change.uncovered.join('; ')}.`);
 }
 
-/** The paths that the user wants left alone. */
-async function confirmPlan(
-  { at }: Change,
-  { steps }: RestorePlan,
-  { yes, trustSince = Number.POSITIVE_INFINITY, signal }: ReverseOptions,
-): Promise<string[]> {
-  if (yes || (at >= trustSince && !steps.some((step) => step.unexpected))) return [];
+async function confirmPlan({ at }: Change, options: ReverseOptions): Promise<void> {
+  if (options.yes || at >= (options.trustSince ?? Number.POSITIVE_INFINITY)) return;
   if (!canAsk())
     throw new NotRunError('Nothing was touched: there is no terminal to ask on.', 'Pass --yes to go ahead.');
   const { choose } = await import('../../terminal/keyboard.ts');
-  const unnamed = steps.filter((step) => step.unexpected).map(({ path }) => path);
-  const partly = unnamed.length && unnamed.length < steps.length ? ['only what the preview named'] : [];
-  const key = await choose('Go ahead?', ['yes', 'no', ...partly], signal);
-  if (key === 'n') throw new NotRunError('Nothing was touched.');
-  return key === 'o' ? unnamed : [];
+  if ((await choose('Go ahead?', ['yes', 'no'], options.signal)) === 'n') throw new NotRunError('Nothing was touched.');
 }
 
 function restored(all: FileChange[]): string {
@@ -103,17 +94,16 @@ async function carryOut(
 ): Promise<string[]> {
   const { cwd } = options;
   const change = pick(store, direction, options.id);
-  const edited = options.keepEdits ? planRestore(store.folder, change, [], progress).conflicts : [];
-  const plan = planRestore(store.folder, change, edited, progress);
+  const request = { direction, keepEdits: options.keepEdits };
+  const plan = planRestore(store, change, request, progress);
   refuseConflicts(plan, direction, cwd);
   showPlan(store, change, plan, direction, cwd);
-  if (edited.length) notice(`  Kept, with their later changes: ${pathList(cwd, edited)}.`);
-  if (options.dryRun) return plan.steps.map(({ path }) => path);
-  const leave = [...edited, ...(await confirmPlan(change, plan, options))];
-  const done = await restore(store, change, leave, progress);
+  if (options.dryRun) return plan.operations.map(({ path }) => path);
+  await confirmPlan(change, options);
+  const done = await restore(store, change, request, { progress });
   refuseConflicts(done, direction, cwd);
-  say(`  Restored ${restored(filesOf(store, done.steps))}.`);
-  return done.steps.map(({ path }) => path);
+  say(`  Restored ${restored(filesOf(store, done.operations))}.`);
+  return done.operations.map(({ path }) => path);
 }
 
 /** Shows what an undo or a redo will do, asks, and does it. Returns the paths that it restored, or would. */

@@ -1,0 +1,45 @@
+// While an action runs, its snapshot lies in `pending/`: `NAME.tree`, `NAME.json`, and perhaps `NAME.others`. NAME
+// starts with the stamp of its Tiller's process, so that the next Tiller can finish the record if that one is killed.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { namesIn } from '../system/files.ts';
+import type { OutsideSource } from './origin.ts';
+import type { Root } from './scan.ts';
+
+/** What is known of an action before it runs. */
+export interface Action {
+  /** Of the change, which may be a whole turn. */
+  label: string;
+  stepLabel?: string;
+  cwd: string;
+  uncovered: string[];
+  /** The paths that its preview names. */
+  named: Root[];
+  /** It touches nothing but those. */
+  closed?: boolean;
+  deletesOnly?: boolean;
+  outsideSource?: OutsideSource;
+  sources?: string[];
+}
+
+export interface Pending extends Action {
+  version: 1;
+  roots: Root[];
+  /** The workspace is among the roots. */
+  whole: boolean;
+}
+
+export const pendingFolder = (store: string): string => join(store, 'pending');
+
+export function pendingNames(store: string): string[] {
+  return [...new Set(namesIn(pendingFolder(store)).map((file) => file.replace(/\..*/, '')))];
+}
+
+/** Undefined if Tiller was killed before it had written the file. */
+export function readPending(base: string): Pending | undefined {
+  try {
+    return JSON.parse(readFileSync(`${base}.json`, 'utf8'));
+  } catch {
+    return undefined;
+  }
+}
