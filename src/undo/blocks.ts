@@ -43,7 +43,7 @@ export function readBlocks(descriptor: number, start: number, size: number, take
   }
 }
 
-export function writeAll(descriptor: number, bytes: Buffer, position: number): void {
+function writeAll(descriptor: number, bytes: Buffer, position: number): void {
   for (let done = 0; done < bytes.length; )
     done += writeSync(descriptor, bytes, done, bytes.length - done, position + done);
 }

@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { TillerError } from '../system/errors.ts';
 import { makePrivateFolder } from '../system/files.ts';
 import { type Access, withAccess } from './access.ts';
-import { BLOCK, hashBlocks, hashBytes, readBlocks, type Take, withFile, writeAll, writeSparse } from './blocks.ts';
+import { BLOCK, hashBlocks, hashBytes, readBlocks, type Take, withFile, writeSparse } from './blocks.ts';
 import { cloneFile } from './clone.ts';
 import { type Entry, isHeld, isLink } from './entry.ts';
 import * as large from './large-files.ts';
@@ -77,7 +77,10 @@ function saveSmallFiles(store: string, entries: Entry[], known: Entry[], access:
     if (length === written) return;
     makePrivateFolder(packsFolder(store));
     descriptor ??= fs.openSync(packPath(store, pack), 'wx', 0o600);
-    writeAll(descriptor, pending.subarray(0, length - written), written);
+    // This cuts off the start of a duplicate, which the holes would not overwrite.
+    fs.ftruncateSync(descriptor, written);
+    writeSparse(descriptor, pending.subarray(0, length - written), written);
+    fs.ftruncateSync(descriptor, length);
     written = length;
   }
   function append(bytes: Buffer): void {

@@ -42,6 +42,19 @@ test('any mix of data, repeats and zeros reads back as it was saved, in every ve
   fc.assert(fc.property(versions, check), { seed: 1, numRuns: 30 });
 });
 
+test('small files share a pack, with no room for duplicates or zeros', () => {
+  const folder = scratch();
+  const contents = [noise(1.5 * MB, 1), noise(1.5 * MB, 1), Buffer.alloc(1.5 * MB), noise(10, 2), Buffer.alloc(MB)];
+  const entries = contents.map((content, index) => {
+    const path = join(folder, String(index));
+    writeFileSync(path, content);
+    return entryOf(path, lstatSync(path));
+  });
+  saveContents(folder, entries, []);
+  expect(entries.map((entry, index) => contentOf(folder, entry).equals(contents[index]))).not.toContain(false);
+  expect(lstatSync(packPath(folder, entries[0].pack)).blocks * 512).toBeLessThan(1.6 * MB);
+});
+
 test('a damaged chunk is reported, and is not used for a later version', () => {
   const folder = scratch();
   const store = join(folder, 'store');
