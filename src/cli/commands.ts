@@ -18,6 +18,7 @@ const runOptions = (): Option[] => [
 ];
 const reverseOptions = (): Option[] => [
   new Option('--keep-edits', 'if some paths were changed again later, leave those and restore the rest'),
+  new Option('--pick', 'choose the files from a list').conflicts('dryRun'),
   new Option('--dry-run', 'only show what it would do'),
 ];
 
@@ -51,22 +52,22 @@ export const COMMANDS: CommandRow[] = [
   },
   {
     name: 'undo',
-    operands: '[id]',
-    description: 'take back the latest change in this folder',
+    operands: '[id] [paths...]',
+    description: 'take back the latest change in this folder, one step (ID.N), or the paths after `--`',
     options: reverseOptions,
     load: () => import('./undo/undo.ts'),
   },
   {
     name: 'redo',
-    operands: '[id]',
-    description: 'put back the change that was last undone',
+    operands: '[id] [paths...]',
+    description: 'put back the change that was last undone, one step (ID.N), or the paths after `--`',
     options: reverseOptions,
     load: () => import('./undo/redo.ts'),
   },
   {
     name: 'changes',
-    operands: '[id]',
-    description: "list this folder's changes, with diffs",
+    operands: '[id] [paths...]',
+    description: "list this folder's changes, with diffs and steps; `drop ID` frees a change's space",
     load: () => import('./undo/changes.ts'),
   },
   {

@@ -28,10 +28,14 @@ export interface CommonFlags {
   thinking?: string;
   contained?: boolean;
   trust?: boolean;
+  /** False with `--no-undo`. */
+  undo?: boolean;
 }
 
 export interface Invocation<Flags = object> {
   words: string[];
+  /** How many of the words came after `--`, if there was one. */
+  literalWords?: number;
   flags: CommonFlags & Flags;
   cwd: string;
   program: Command;
@@ -116,6 +120,7 @@ export function openGate({ cwd, flags }: Invocation, settings: Settings, approve
     cwd,
     mode: flags.yes ? 'yes' : flags.auto ? 'auto' : flags.contained ? 'contained' : 'ask',
     undo: openUndoStore(cwd, settings),
+    noUndo: flags.undo === false,
     env: commandEnvironment(settings.keys),
     rules: settings.rules,
     secrets: openSecrets(cwd, settings),

@@ -28,6 +28,7 @@ function commonOptions(program: Command): Command {
     .addOption(
       new Option('--contained', 'run changes unasked in a sandbox, with no network').conflicts(['yes', 'auto']),
     )
+    .option('--no-undo', "save nothing before a change, which then can't be undone")
     .option('--thinking <level>', 'how much the model reasons: off, low, medium or high')
     .option('--json', 'write one JSON event a line')
     .option('--config <file>', "read this file in place of the project's tiller.yaml")
@@ -96,7 +97,8 @@ export async function runProgram(signal: AbortSignal): Promise<number> {
       if (TAKES_TEXT.includes(this.name())) refuseOptionAmid(this.args, args);
       const { default: handler } = await load();
       const flags = this.optsWithGlobals() as never;
-      status = await handler({ words: this.args, flags, cwd: process.cwd(), program, signal });
+      const literalWords = args.includes('--') ? args.length - args.indexOf('--') - 1 : undefined;
+      status = await handler({ words: this.args, literalWords, flags, cwd: process.cwd(), program, signal });
     };
   // Completion is made from the whole program.
   const only = COMMANDS.find(({ name }) => name === args[0] && name !== 'shell-init');

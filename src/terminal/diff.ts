@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { isSecretPath } from '../review/secrets.ts';
-import type { FileChange } from '../undo/summary.ts';
-import { byImportance, fileLine, gitRecordsLine, isGitInternal } from './files.ts';
+import { type FileChange, isGitInternal } from '../undo/summary.ts';
+import { byImportance, fileLine } from './files.ts';
 import { exactText } from './safe.ts';
 import { colors } from './style.ts';
 
@@ -37,13 +37,11 @@ export function diffLines(file: FileChange): string[] {
 /** Each file with its diff, in about `most` lines. `how` says how to see the rest. */
 export function detailLines(files: FileChange[], cwd: string, most: number, how?: string): string[] {
   const lines: string[] = [];
-  const internal = files.filter(isGitInternal).length;
   for (const file of byImportance(files.filter((each) => !isGitInternal(each)))) {
     if (lines.length > most) break;
     lines.push(fileLine(file, cwd));
     for (const line of diffLines(file)) lines.push(`    ${line}`);
   }
-  if (internal) lines.push(colors.dim(gitRecordsLine(internal)));
   return lines.length > most
     ? [...lines.slice(0, most), colors.dim(`…${how ? ` (${how} shows the rest)` : ''}`)]
     : lines;

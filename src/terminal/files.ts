@@ -2,9 +2,11 @@ import { displayPath } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
 import type { Change } from '../undo/changes.ts';
 import { ancestors } from '../undo/difference.ts';
-import type { FileChange } from '../undo/summary.ts';
+import { type FileChange, isGitInternal } from '../undo/summary.ts';
 import { exactLine } from './safe.ts';
 import { colors } from './style.ts';
+
+export { isGitInternal };
 
 type Kind = FileChange['kind'];
 
@@ -19,13 +21,6 @@ const LOOKS: Record<Kind, [sign: string, color: 'red' | 'yellow' | 'green' | 'cy
 };
 const KINDS = Object.keys(LOOKS) as Kind[];
 
-/** Git's own records, which are counted rather than listed. Its hooks and settings can run programs, so they are shown. */
-export function isGitInternal({ path }: FileChange): boolean {
-  return /[\\/]\.git[\\/](?!config$|hooks[\\/][^.]+$)/.test(path);
-}
-
-export const gitRecordsLine = (paths: number): string => `and git's own records (${count(paths, 'path')} in .git)`;
-
 /** Without the folders that come and go only because the files in them are renamed. */
 function essential(files: FileChange[]): FileChange[] {
   const carried = new Set(files.flatMap(({ from, path }) => (from ? [...ancestors(from), ...ancestors(path)] : [])));
@@ -35,7 +30,6 @@ function essential(files: FileChange[]): FileChange[] {
 /** Such as "14 files deleted (212 MB), 1 folder created". */
 export function tally(all: FileChange[]): string {
   const files = essential(all.filter((file) => !isGitInternal(file)));
-  const internal = all.filter(isGitInternal).length;
   const phrases = KINDS.flatMap((kind) => {
     const ofKind = files.filter((file) => file.kind === kind);
     const folders = ofKind.filter((file) => file.folder).length;
@@ -48,7 +42,7 @@ export function tally(all: FileChange[]): string {
       ? `${things.filter(Boolean).join(' and ')} ${kind}${bytes ? ` (${formatBytes(bytes)})` : ''}`
       : [];
   });
-  if (internal) phrases.push(`${count(internal, 'change')} inside .git`);
+  if (all.some(isGitInternal)) phrases.push("git's own records changed");
   return phrases.join(', ') || 'no file changes';
 }
 
@@ -84,6 +78,28 @@ export function ago(time: number): string {
   return minutes < 1440 ? `${Math.floor(minutes / 60)} h ago` : `${count(Math.floor(minutes / 1440), 'day')} ago`;
 }
 
-export function changeHeading({ id, label, at, undoneAt }: Change): string {
-  return `${colors.bold(`#${id}`)} ${exactLine(label.slice(0, 200))} ${colors.dim(`(${ago(at)}${undoneAt ? ', undone' : ''})`)}`;
+const MAX_LABEL = 200;
+const MAX_STEP_LABEL = 80;
+
+function undoneState(change: Change, steps: Change['steps']): string | undefined {
+  if (change.undoneAt || steps.every(({ paths }) => paths.every(({ undoneAt }) => undoneAt))) return 'undone';
+  return steps.some(({ paths }) => paths.some(({ undoneAt }) => undoneAt)) ? 'partly undone' : undefined;
+}
+
+/** Of the whole change, or of one step, counted from 1. */
+export function changeHeading(change: Change, step?: number): string {
+  const one = step ? change.steps[step - 1] : undefined;
+  const { label, at } = one ?? change;
+  const remarks = [ago(at), undoneState(change, one ? [one] : change.steps)].filter(Boolean).join(', ');
+  const id = one ? `#${change.id}.${step}` : `#${change.id}`;
+  return `${colors.bold(id)} ${exactLine(label.slice(0, MAX_LABEL))} ${colors.dim(`(${remarks})`)}`;
+}
+
+/** A step's line in the list of its change's steps. */
+export function stepHeading(change: Change, step: number): string {
+  const steps = change.steps.slice(step - 1, step);
+  const label = steps[0]?.label ?? '';
+  const state = undoneState(change, steps);
+  const short = label.length > MAX_STEP_LABEL ? `${label.slice(0, MAX_STEP_LABEL)}…` : label;
+  return `${colors.bold(`${change.id}.${step}`)} ${exactLine(short)}${state ? ` (${state})` : ''}`;
 }

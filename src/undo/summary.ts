@@ -13,9 +13,13 @@ export interface FileChange {
   bytes: number;
   /** What changed, if it was not the content. */
   note?: string;
-  unexpected?: boolean;
   /** The content before and after, where both are at hand and small enough to compare. */
   contents?: () => [before: Buffer, after: Buffer];
+}
+
+/** Git's own records, which are not listed. Its hooks and settings can run programs, so they are. */
+export function isGitInternal({ path }: { path: string }): boolean {
+  return /[\\/]\.git[\\/](?!config$|hooks[\\/][^.]+$)/.test(path);
 }
 
 const MAX_DIFF_BYTES = 1_000_000;

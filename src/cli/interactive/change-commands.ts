@@ -1,57 +1,73 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { resultLimit } from '../../agent/calls.ts';
 import { tell } from '../../agent/news.ts';
 import { describeOutcome } from '../../gate/command.ts';
 import { UsageError } from '../../system/errors.ts';
-import { listPaths } from '../../system/paths.ts';
-import { detailLines } from '../../terminal/diff.ts';
-import { changeHeading } from '../../terminal/files.ts';
+import { restoreLines } from '../../terminal/outline.ts';
 import { withTerminal } from '../../terminal/owner.ts';
-import { indented } from '../../terminal/proposal.ts';
 import { notice, say } from '../../terminal/status.ts';
-import { allChanges, netPaths } from '../../undo/changes.ts';
+import { allChanges } from '../../undo/changes.ts';
 import { runReviewed } from '../command.ts';
-import { changeById, filesOf } from '../undo/find.ts';
+import { changeById, type Direction, parseSelection, pendingPaths, type Selection } from '../undo/find.ts';
 import { recoverStore } from '../undo/recover.ts';
-import { type Direction, reverse } from '../undo/reverse.ts';
+import { leftLines, reverse } from '../undo/reverse.ts';
+import { describeChange } from '../undo/show.ts';
 import type { Chat } from './chat.ts';
 
 const DIFF_LINES = 2000;
-const NAMED_PATHS = 30;
+const LISTED = 30;
+const OPTIONS = ['--keep-edits', '--pick'];
+/** A path may be in quotes, and may have the `@` that completed it. */
+const WORD = /@?"([^"]*)"|'([^']*)'|@?(\S+)/g;
 
-export async function reverseTurn(
-  chat: Chat,
-  direction: Direction,
-  argument: string,
-  signal: AbortSignal,
-): Promise<void> {
-  const { gate } = chat;
-  await recoverStore(gate.undo);
-  const id = argument.replace('--keep-edits', '').trim().replace(/^#/, '') || undefined;
-  const options = {
-    cwd: gate.cwd,
-    id,
-    keepEdits: argument.includes('--keep-edits'),
-    yes: gate.mode === 'yes',
-    trustSince: performance.timeOrigin,
-    signal,
-  };
-  const names = listPaths(gate.cwd, await reverse(gate.undo, direction, options), NAMED_PATHS);
-  const what =
-    direction === 'undo'
-      ? 'undid the last changes. These are as they were before'
-      : 'put back the changes that were undone, in';
-  tell(chat.session, `[The user ${what}: ${names}]`);
+function splitWords(cwd: string, text: string): string[] {
+  return [...text.matchAll(WORD)].map(([whole, double, single, bare = '']) => {
+    // In `@types/x.d.ts` the sign is part of the name.
+    const isOwnSign = whole.startsWith('@') && existsSync(join(cwd, whole.replace(/\/.*/, '')));
+    return double ?? single ?? (isOwnSign ? whole : bare);
+  });
 }
 
-export function showDiff({ gate }: Chat, id: string): void {
-  for (const change of id ? [changeById(gate.undo, id)] : allChanges(gate.undo.folder)) {
-    if (change.undoneAt && !id) continue;
+function parseArgument(cwd: string, text: string): Selection & { keepEdits: boolean; pick: boolean } {
+  const words = splitWords(cwd, text);
+  const dashes = words.includes('--') ? words.indexOf('--') : words.length;
+  const [first, literal] = [words.slice(0, dashes), words.slice(dashes + 1)];
+  const operands = first.filter((word) => !OPTIONS.includes(word));
+  const unknown = operands.find((word) => word.startsWith('--'));
+  if (unknown) throw new UsageError(`There is no option ${unknown}.`, 'Put a path that begins with a dash after --.');
+  const selection = parseSelection(cwd, [...operands, ...literal], literal.length);
+  return { ...selection, keepEdits: first.includes('--keep-edits'), pick: first.includes('--pick') };
+}
+
+export async function reverseTurn(chat: Chat, direction: Direction, text: string, signal: AbortSignal): Promise<void> {
+  const { undo: store, cwd, mode, secrets } = chat.gate;
+  await recoverStore(store);
+  const options = { ...parseArgument(cwd, text), cwd, yes: mode === 'yes', trustSince: performance.timeOrigin, signal };
+  const { plan, outline } = await reverse(store, direction, options);
+  if (!plan.operations.length) return;
+  const what = direction === 'undo' ? 'undid earlier changes' : 'put back changes that were undone';
+  const lines = [
+    `The user ${what}. That did the following, and nothing else (+ created, - deleted, ~ changed, > renamed):`,
+    ...restoreLines(outline, { cwd, most: LISTED }),
+    ...leftLines(store, plan, cwd),
+  ];
+  tell(chat.session, secrets.mask(`[${stripVTControlCharacters(lines.join('\n'))}]`));
+}
+
+export function showDiff({ gate }: Chat, text: string): void {
+  const { undo: store, cwd, secrets } = gate;
+  const selection = parseArgument(cwd, text);
+  const { id, step, only } = selection;
+  for (const change of id === undefined ? allChanges(store.folder) : [changeById(store, id, step)]) {
+    if (id === undefined && !pendingPaths(change, 'undo', selection).length) continue;
     say(
-      `${changeHeading(change)}\n${indented(detailLines(filesOf(gate.undo, netPaths(change)), gate.cwd, DIFF_LINES, `tiller changes ${change.id}`))}`,
+      describeChange(store, change, { ...selection, cwd, diffLines: DIFF_LINES, listed: LISTED, mask: secrets.mask }),
     );
     return;
   }
-  say('No changes are recorded for this folder.');
+  say(`No changes are recorded for ${only ? 'those paths' : 'this folder'}.`);
 }
 
 /** `!command`: the user's own, through the gate, with its output passed on to the model. */

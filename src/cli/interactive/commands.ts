@@ -34,7 +34,7 @@ function help({ prompts }: Chat): void {
     ...prompts.map(({ name, description }) => [`/${exactLine(name)} `, exactLine(description)]),
     ...KEYS,
   ];
-  say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(17))}${description}`).join('\n'));
+  say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(20))}${description}`).join('\n'));
 }
 
 async function changeModel(chat: Chat, model: string, signal: AbortSignal): Promise<void> {
@@ -92,21 +92,21 @@ export const COMMANDS: SlashCommand[] = [
   { name: 'compact', description: 'shorten the conversation', run: compactNow },
   {
     name: 'undo',
-    argument: '[id]',
-    description: "take back the last turn's file changes",
-    run: async (chat, id, signal) => (await changeCommands()).reverseTurn(chat, 'undo', id, signal),
+    argument: '[id] [paths]',
+    description: "take back the last turn's file changes; --pick lists them",
+    run: async (chat, text, signal) => (await changeCommands()).reverseTurn(chat, 'undo', text, signal),
   },
   {
     name: 'redo',
-    argument: '[id]',
+    argument: '[id] [paths]',
     description: 'put them back',
-    run: async (chat, id, signal) => (await changeCommands()).reverseTurn(chat, 'redo', id, signal),
+    run: async (chat, text, signal) => (await changeCommands()).reverseTurn(chat, 'redo', text, signal),
   },
   {
     name: 'diff',
-    argument: '[id]',
+    argument: '[id] [paths]',
     description: 'show the latest change',
-    run: async (chat, id) => (await changeCommands()).showDiff(chat, id),
+    run: async (chat, text) => (await changeCommands()).showDiff(chat, text),
   },
   { name: 'sessions', argument: '[name]', description: 'go to another session', run: chooseSession },
   { name: 'fork', argument: '[name]', description: 'go on in a copy of this session', run: fork },

@@ -1,42 +1,76 @@
 import { environmentKeys } from '../../config/settings.ts';
-import { EXIT } from '../../system/errors.ts';
-import { detailLines } from '../../terminal/diff.ts';
-import { changeHeading, tally } from '../../terminal/files.ts';
+import { EXIT, UsageError } from '../../system/errors.ts';
+import { listPaths } from '../../system/paths.ts';
+import { formatBytes } from '../../system/text.ts';
 import { writeJson } from '../../terminal/json.ts';
-import { indented } from '../../terminal/proposal.ts';
+import { exactLine } from '../../terminal/safe.ts';
 import { say } from '../../terminal/status.ts';
-import { colors } from '../../terminal/style.ts';
-import { allChanges, netPaths } from '../../undo/changes.ts';
+import { allChanges, type Change, netPaths } from '../../undo/changes.ts';
+import { dropChange } from '../../undo/expire.ts';
+import { filesOf } from '../../undo/outline.ts';
+import type { UndoStore } from '../../undo/store.ts';
 import { type Invocation, openSecrets } from '../context.ts';
-import { changeById, filesOf, storeFor } from './find.ts';
+import {
+  changeById,
+  LISTS_CHANGES,
+  narrowed,
+  parseSelection,
+  pathsIn,
+  refuseUnknownWord,
+  requireChange,
+  type Selection,
+  storeFor,
+} from './find.ts';
 import { recoverStore } from './recover.ts';
+import { describeChange } from './show.ts';
 
 /** In the list, the latest changes are shown with the start of their diffs, and older ones by a line. */
 const DETAILED_CHANGES = 5;
-const LINES_EACH = 40;
+const DETAIL = {
+  whole: { diffLines: Number.POSITIVE_INFINITY, listed: Number.POSITIVE_INFINITY },
+  latest: { diffLines: 40, listed: 10 },
+  older: { diffLines: 0, listed: 0 },
+};
+
+async function drop(store: UndoStore, { words, cwd, flags }: Invocation): Promise<number> {
+  const { id, step, only } = parseSelection(cwd, words.slice(1));
+  if (id === undefined || step !== undefined || only)
+    throw new UsageError('`tiller changes drop` takes the id of one whole change.', LISTS_CHANGES);
+  requireChange(store, id);
+  const freed = await dropChange(store, id);
+  if (flags.json) writeJson({ type: 'drop', id, freed });
+  else say(`Dropped change ${id}, which freed ${formatBytes(freed)}. It can no longer be undone or redone.`);
+  return EXIT.done;
+}
+
+function asJson(store: UndoStore, change: Change, selection: Selection): object {
+  const { id, at, label, undoneAt, uncovered } = change;
+  const steps = change.steps.map((step, index) => ({
+    id: `${id}.${index + 1}`,
+    label: step.label,
+    undone: step.paths.every((path) => path.undoneAt ?? undoneAt),
+  }));
+  const files = filesOf(store, netPaths(narrowed(change, selection)));
+  return { id, at: new Date(at), label, undone: !!undoneAt, uncovered, files, steps };
+}
 
 export default async function changes(invocation: Invocation): Promise<number> {
-  const { words, flags, cwd } = invocation;
+  const { words, literalWords = 0, flags, cwd } = invocation;
   const store = storeFor(cwd);
   await recoverStore(store);
-  const [id] = words;
-  // A file that is not secret may hold a copy of what is.
+  if (words[0] === 'drop' && words.length > literalWords) return drop(store, invocation);
+  const selection = parseSelection(cwd, words, literalWords);
+  const { id, step, only } = selection;
   const { mask } = openSecrets(cwd, { keys: environmentKeys() });
   let shown = 0;
-  for (const change of id ? [changeById(store, id)] : allChanges(store.folder)) {
-    const files = filesOf(store, netPaths(change));
-    if (flags.json) {
-      const { label, at, undoneAt, uncovered } = change;
-      writeJson({ id: change.id, at: new Date(at), label, undone: !!undoneAt, uncovered, files });
-    } else {
-      const details =
-        shown < DETAILED_CHANGES
-          ? detailLines(files, cwd, id ? Number.POSITIVE_INFINITY : LINES_EACH, `tiller changes ${change.id}`)
-          : [];
-      process.stdout.write(`${changeHeading(change)}\n${indented([colors.dim(tally(files)), ...details.map(mask)])}\n`);
-    }
-    shown++;
+  for (const change of id === undefined ? allChanges(store.folder) : [changeById(store, id, step)]) {
+    if (only && !pathsIn(narrowed(change, selection)).length) continue;
+    const inList = shown++ < DETAILED_CHANGES ? DETAIL.latest : DETAIL.older;
+    const options = { ...selection, ...(id === undefined ? inList : DETAIL.whole), cwd, mask };
+    if (flags.json) writeJson(asJson(store, change, selection));
+    else process.stdout.write(`${describeChange(store, change, options)}\n`);
   }
-  if (!shown) say('No changes are recorded for this folder.');
+  if (!shown) refuseUnknownWord(selection);
+  if (!shown) say(`No changes are recorded for ${only ? exactLine(listPaths(cwd, only)) : 'this folder'}.`);
   return EXIT.done;
 }

@@ -1,112 +1,185 @@
-import { NotRunError, TillerError } from '../../system/errors.ts';
+import { NotRunError } from '../../system/errors.ts';
 import { listPaths } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
-import { changeHeading, fileLines, gitRecordsLine, isGitInternal } from '../../terminal/files.ts';
+import { changeHeading } from '../../terminal/files.ts';
 import { canAsk } from '../../terminal/host.ts';
+import { repositoryLines, restoreLines } from '../../terminal/outline.ts';
 import { indented } from '../../terminal/proposal.ts';
 import { withRestoreProgress } from '../../terminal/restore.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
-import { allChanges, type Change } from '../../undo/changes.ts';
-import { planRestore, type RestorePlan } from '../../undo/plan.ts';
+import { canDraw } from '../../terminal/style.ts';
+import type { Change } from '../../undo/changes.ts';
+import { briefPaths, type Outline, outlineOf } from '../../undo/outline.ts';
+import { type LeftReason, planRestore, type RestorePlan, type RestoreRequest } from '../../undo/plan.ts';
 import type { Progress } from '../../undo/progress.ts';
 import { restore } from '../../undo/restore.ts';
 import type { UndoStore } from '../../undo/store.ts';
-import type { FileChange } from '../../undo/summary.ts';
-import { changeById, filesOf } from './find.ts';
+import { changeToRestore, covers, type Direction, pendingPaths, type Selection } from './find.ts';
+import { hasChoices, pickPaths } from './pick.ts';
 
-export type Direction = 'undo' | 'redo';
-
-export interface ReverseOptions {
+export interface ReverseOptions extends Selection {
   cwd: string;
-  id?: string;
   yes?: boolean;
-  /** For a change made since this time, the request itself is the answer, unless some paths may be someone else's. */
+  /** For a change made since this time, the request itself is the answer, if it names paths or the undo is small. */
   trustSince?: number;
   dryRun?: boolean;
+  /** Go straight to the list of files. */
+  pick?: boolean;
   keepEdits?: boolean;
   signal: AbortSignal;
 }
 
-const LISTED = 10;
-
-function pick(store: UndoStore, direction: Direction, id: string | undefined): Change {
-  if (id !== undefined) {
-    const change = changeById(store, id);
-    if (!change.undoneAt === (direction === 'undo')) return change;
-    throw new TillerError(`Change ${id} is ${change.undoneAt ? 'already' : 'not'} undone.`);
-  }
-  let found: Change | undefined;
-  for (const change of allChanges(store.folder)) {
-    if (direction === 'undo' && !change.undoneAt) return change;
-    if (direction === 'redo' && (change.undoneAt ?? 0) > (found?.undoneAt ?? 0)) found = change;
-  }
-  if (!found) throw new TillerError(`There is nothing to ${direction} in this folder.`);
-  return found;
+/** What an undo or a redo did, or would do. */
+export interface Reversal {
+  change: Change;
+  plan: RestorePlan;
+  outline: Outline;
 }
 
-const pathList = (cwd: string, paths: string[]): string => exactLine(listPaths(cwd, paths, LISTED));
+interface Attempt {
+  store: UndoStore;
+  change: Change;
+  request: RestoreRequest;
+  cwd: string;
+}
 
-function refuseConflicts({ conflicts, inUse }: RestorePlan, direction: Direction, cwd: string): void {
-  if (inUse[0]) throw new NotRunError(`Nothing was touched: ${inUse[0].program} (${inUse[0].pid}) is writing.`);
-  if (!conflicts.length) return;
+const LISTED = 10;
+const FEW_FILES = 3;
+const TITLES: Record<Direction, string> = { undo: 'Undo', redo: 'Redo' };
+
+const LEFT_BECAUSE: Record<LeftReason, string> = {
+  unsaved: 'Left as they are, since their content was not saved',
+  'only-copy': "Left, since they may hold all that remains of something that can't be put back",
+  'unknown-origin': 'Left, since they may have been moved in from elsewhere, and so be the only copy',
+  'after-kill': 'Left, since they were written after Tiller was killed',
+  edited: 'Kept, with their later changes',
+  'in-use': 'Left, since a running program has them open',
+  ignored: 'Left, since git ignores them and they were changed again later',
+};
+
+const pathList = (store: UndoStore, cwd: string, paths: string[]): string =>
+  exactLine(listPaths(cwd, briefPaths(store, paths), LISTED));
+
+/** A sentence for each reason why paths stay as they are. */
+export function leftLines(store: UndoStore, { left }: RestorePlan, cwd: string): string[] {
+  return Object.entries(LEFT_BECAUSE).flatMap(([reason, words]) => {
+    const paths = left.filter((each) => each.reason === reason).map(({ path }) => path);
+    return paths.length ? `${words}: ${pathList(store, cwd, paths)}.` : [];
+  });
+}
+
+function refuseBlocked({ store, request, cwd }: Attempt, { conflicts, inUse }: RestorePlan): void {
+  const keepEdits = '--keep-edits leaves those as they are, and restores the rest.';
+  const holders = [...new Map(inUse.map(({ pid, program }) => [pid, program]))].map(([pid, program]) => {
+    const paths = inUse.filter((each) => each.pid === pid).map(({ path }) => path);
+    return `${exactLine(program)} (process ${pid}) has ${pathList(store, cwd, paths)} open`;
+  });
+  const reasons = [
+    ...holders,
+    ...(conflicts.length ? [`of later changes to: ${pathList(store, cwd, conflicts)}`] : []),
+  ];
+  if (!reasons.length) return;
   throw new NotRunError(
-    `Nothing was touched, because of later changes to: ${pathList(cwd, conflicts)}.`,
-    `\`tiller ${direction} --keep-edits\` leaves those as they are, and restores the rest.`,
+    `Nothing was touched, because ${reasons.join(', and because ')}.`,
+    holders.length
+      ? `Stop ${holders.length > 1 ? 'them' : 'it'}, and ${request.direction} again. Or ${keepEdits}`
+      : `With the same command, ${keepEdits}`,
   );
 }
 
-function showPlan(store: UndoStore, change: Change, plan: RestorePlan, direction: Direction, cwd: string): void {
-  const all = filesOf(store, plan.operations);
-  const files = all.filter((file) => !isGitInternal(file));
-  const [named, unnamed] = [files.filter((file) => !file.unexpected), files.filter((file) => file.unexpected)];
-  say(`${direction === 'undo' ? 'Undo' : 'Redo'} ${changeHeading(change)}`);
-  if (named.length) say(indented(fileLines(named, cwd, LISTED, `tiller changes ${change.id}`)));
-  if (unnamed.length) {
-    say("  Not named by the preview, so perhaps someone else's edits at the same time:");
-    say(indented(fileLines(unnamed, cwd, LISTED, `tiller changes ${change.id}`)));
-  }
-  if (files.length < all.length) say(`    ${gitRecordsLine(all.length - files.length)}`);
-  for (const { path, reason } of plan.left) notice(`  Left (${reason}): ${pathList(cwd, [path])}.`);
+function showPlan({ store, change, request, cwd }: Attempt, { plan, outline }: Reversal): void {
+  say(`${TITLES[request.direction]} ${changeHeading(change, request.step)}`);
+  const lines = restoreLines(outline, { cwd, most: LISTED, how: `tiller changes ${change.id}` });
+  if (lines.length) say(indented(lines.map((line) => `  ${line}`)));
+  for (const line of leftLines(store, plan, cwd)) notice(`  ${line}`);
   if (change.uncovered.length) notice(`  Not covered: ${change.uncovered.join('; ')}.`);
 }
 
-async function confirmPlan({ at }: Change, options: ReverseOptions): Promise<void> {
-  if (options.yes || at >= (options.trustSince ?? Number.POSITIVE_INFINITY)) return;
+/** Throws if the plan can't be carried out. */
+function review(attempt: Attempt, plan: RestorePlan): Reversal {
+  refuseBlocked(attempt, plan);
+  return { change: attempt.change, plan, outline: outlineOf(attempt.store, plan.operations) };
+}
+
+/** A few source files, and nothing else. */
+function isSmall({ sources, gitInternals, ignoredFiles, ignoredFolders }: Outline): boolean {
+  const others = gitInternals.length + ignoredFiles.length + ignoredFolders.length;
+  return !others && sources.filter(({ folder }) => !folder).length <= FEW_FILES;
+}
+
+async function ask({ change, outline }: Reversal, options: ReverseOptions): Promise<'y' | 'n' | 'p'> {
+  const { only, pick, trustSince = Number.POSITIVE_INFINITY, signal } = options;
+  if (pick && canAsk() && canDraw(1)) return 'p';
+  if (pick) throw new NotRunError('Nothing was touched: --pick needs a terminal.', 'Name the paths after --.');
+  if (change.at >= trustSince && !outline.repositories.length && (only || isSmall(outline))) return 'y';
   if (!canAsk())
     throw new NotRunError('Nothing was touched: there is no terminal to ask on.', 'Pass --yes to go ahead.');
   const { choose } = await import('../../terminal/keyboard.ts');
-  if ((await choose('Go ahead?', ['yes', 'no'], options.signal)) === 'n') throw new NotRunError('Nothing was touched.');
+  const canPick = canDraw(1) && hasChoices(outline);
+  return (await choose('Go ahead?', ['yes', 'no', ...(canPick ? ['pick'] : [])], signal)) as 'y' | 'n' | 'p';
 }
 
-function restored(all: FileChange[]): string {
-  const own = all.filter((file) => !isGitInternal(file));
-  if (all.length && !own.length) return "git's own records";
-  const files = own.filter((file) => !file.folder).length;
-  return files || !own.length ? count(files, 'file') : count(own.length, 'folder');
-}
-
-async function carryOut(
-  store: UndoStore,
+/** Returns the paths that the user picked, if they did. */
+async function confirm(
+  planned: Reversal,
   direction: Direction,
   options: ReverseOptions,
-  progress: Progress,
-): Promise<string[]> {
-  const { cwd } = options;
-  const change = pick(store, direction, options.id);
-  const request = { direction, keepEdits: options.keepEdits };
-  const plan = planRestore(store, change, request, progress);
-  refuseConflicts(plan, direction, cwd);
-  showPlan(store, change, plan, direction, cwd);
-  if (options.dryRun) return plan.operations.map(({ path }) => path);
-  await confirmPlan(change, options);
-  const done = await restore(store, change, request, { progress });
-  refuseConflicts(done, direction, cwd);
-  say(`  Restored ${restored(filesOf(store, done.operations))}.`);
-  return done.operations.map(({ path }) => path);
+): Promise<string[] | undefined> {
+  const { cwd, signal } = options;
+  const key = await ask(planned, options);
+  if (key === 'y') return undefined;
+  const picked = key === 'p' ? await pickPaths(planned.outline, `${TITLES[direction]} which`, cwd, signal) : [];
+  if (!picked.length) throw new NotRunError('Nothing was touched.');
+  return picked;
 }
 
-/** Shows what an undo or a redo will do, asks, and does it. Returns the paths that it restored, or would. */
-export function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<string[]> {
-  return withRestoreProgress((progress) => carryOut(store, direction, options, progress));
+function restored({ sources, ignoredFiles, ignoredFolders, gitInternals }: Outline): string {
+  const listed = [...sources, ...ignoredFiles];
+  const files = listed.filter((file) => !file.folder).length;
+  const parts = [
+    listed.length && (files ? count(files, 'file') : count(listed.length, 'folder')),
+    ignoredFolders.length && count(ignoredFolders.length, 'ignored folder'),
+  ];
+  return parts.filter(Boolean).join(' and ') || (gitInternals.length ? "git's own records" : 'nothing');
+}
+
+function noteUntouched({ change, request, cwd }: Attempt): void {
+  if (!request.only) return;
+  const pending = pendingPaths(change, request.direction, request);
+  const untouched = request.only.filter((folder) => !pending.some(({ path }) => covers(folder, path)));
+  if (untouched.length)
+    notice(`Change ${change.id} has nothing to ${request.direction} in ${exactLine(listPaths(cwd, untouched))}.`);
+}
+
+/** The paths are checked again here. With `show`, the plan is shown before anything is touched. */
+async function carryOut(attempt: Attempt, show: boolean, progress: Progress): Promise<Reversal> {
+  const { store, change, request, cwd } = attempt;
+  let reviewed: Reversal | undefined;
+  const onPlan = (plan: RestorePlan): void => {
+    reviewed = review(attempt, plan);
+    if (show) showPlan(attempt, reviewed);
+  };
+  const plan = await restore(store, change, request, { progress, onPlan });
+  const done = reviewed ?? review(attempt, plan);
+  const commits = repositoryLines(done.outline.repositories, { cwd, most: LISTED }, 'restore');
+  say(indented([`Restored ${restored(done.outline)}.`, ...commits]));
+  return done;
+}
+
+/** Shows what an undo or a redo will do, asks, and does it. */
+export function reverse(store: UndoStore, direction: Direction, options: ReverseOptions): Promise<Reversal> {
+  const { cwd, step, only, keepEdits } = options;
+  const change = changeToRestore(store, direction, options, cwd);
+  const request = { direction, step, only, keepEdits };
+  const attempt = { store, change, request, cwd };
+  noteUntouched(attempt);
+  return withRestoreProgress(async (progress) => {
+    if (options.yes && !options.dryRun && !options.pick) return carryOut(attempt, true, progress);
+    const planned = review(attempt, planRestore(store, change, request, progress));
+    showPlan(attempt, planned);
+    if (options.dryRun) return planned;
+    const picked = await confirm(planned, direction, options);
+    return carryOut({ ...attempt, request: { ...request, only: picked ?? only } }, picked !== undefined, progress);
+  });
 }

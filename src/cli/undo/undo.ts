@@ -1,19 +1,26 @@
-import { EXIT } from '../../system/errors.ts';
+import { EXIT, UsageError } from '../../system/errors.ts';
 import { writeJson } from '../../terminal/json.ts';
 import type { Invocation } from '../context.ts';
-import { storeFor } from './find.ts';
+import { type Direction, parseSelection, storeFor } from './find.ts';
 import { recoverStore } from './recover.ts';
-import { type Direction, reverse } from './reverse.ts';
+import { reverse } from './reverse.ts';
 
-export type ReverseInvocation = Invocation<{ keepEdits?: boolean; dryRun?: boolean }>;
+export type ReverseInvocation = Invocation<{ keepEdits?: boolean; dryRun?: boolean; pick?: boolean }>;
 
 export async function runReverse(invocation: ReverseInvocation, direction: Direction): Promise<number> {
-  const { words, flags, cwd, signal } = invocation;
+  const { words, literalWords, flags, cwd, signal } = invocation;
+  const selection = parseSelection(cwd, words, literalWords);
+  // `-- $files` with an empty variable must not take back the whole change.
+  if (literalWords === 0 && !selection.only) throw new UsageError('There is no path after the --.');
   const store = storeFor(cwd);
   // Someone who runs a killed undo again wants that one finished, not the change before it undone as well.
   if (await recoverStore(store)) return EXIT.done;
-  const paths = await reverse(store, direction, { ...flags, id: words[0], cwd, signal });
-  if (flags.json) writeJson({ type: direction, paths, dryRun: flags.dryRun });
+  const { change, plan, outline } = await reverse(store, direction, { ...flags, ...selection, cwd, signal });
+  if (flags.json) {
+    const paths = plan.operations.map(({ path }) => path);
+    const branches = outline.repositories.flatMap((repository) => repository.branches);
+    writeJson({ type: direction, id: change.id, paths, left: plan.left, branches, dryRun: flags.dryRun });
+  }
   return EXIT.done;
 }
 

@@ -10,10 +10,10 @@ const VISIBLE = 8;
 /** A list that narrows as the user types. */
 export class Picker {
   private query = '';
-  private selected = 0;
-  private matches: number[];
+  protected selected = 0;
+  protected matches: number[];
   private readonly title: string;
-  private readonly labels: string[];
+  protected readonly labels: string[];
   private readonly done: (index: number | undefined) => void;
 
   constructor(title: string, labels: string[], done: (index: number | undefined) => void) {
@@ -37,7 +37,7 @@ export class Picker {
   render(columns: number): Required<Live> {
     const first = Math.max(0, this.selected - VISIBLE + 1);
     const rows = this.matches.slice(first, first + VISIBLE).map((index, row) => {
-      const label = truncate(this.labels[index] ?? '', columns - 3, '…');
+      const label = truncate(this.label(index), columns - 3, '…');
       return first + row === this.selected ? colors.cyan(`→ ${label}`) : `  ${label}`;
     });
     const head = `${colors.dim(`${this.title}:`)} ${this.query}`;
@@ -45,6 +45,10 @@ export class Picker {
       rows: [head, ...(rows.length ? rows : [colors.dim('  no match')])],
       cursor: { row: 0, column: widthOf(head) },
     };
+  }
+
+  protected label(index: number): string {
+    return this.labels[index] ?? '';
   }
 
   private search(query: string): void {
