@@ -14,7 +14,7 @@ import type { CommandOutcome, CommandRequest } from './command.ts';
 import { beyondUndo, coverageOf, outsideSourceOf, scopeOf, sourcesOf } from './coverage.ts';
 import { decide, notRun, willAsk } from './decide.ts';
 import { execute } from './execute.ts';
-import { predict } from './predict.ts';
+import { predictCommand } from './preview.ts';
 import { diskProbe } from './probe.ts';
 import { type Recording, recorded } from './record.ts';
 import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
@@ -90,7 +90,18 @@ async function runRecorded(
   if (!request.watched) gate.secrets.maskedFiles();
   // A glob may match more now than it did before the question.
   const now = proposal.coverage
-    ? [...preview.named, ...predict(assess(command, gate.cwd, { ...gate.env, ...request.env }, gate.rules)).named]
+    ? [
+        ...preview.named,
+        ...(
+          await predictCommand(
+            gate,
+            request,
+            assess(command, gate.cwd, { ...gate.env, ...request.env }, gate.rules),
+            'few',
+            signal,
+          )
+        ).named,
+      ]
     : preview.named;
   const scope = scopeOf(gate, proposal, { ...preview, named: now });
   const describe: Recording['describe'] = (found) => ({
@@ -123,7 +134,7 @@ export async function passChange(
   signal: AbortSignal,
 ): Promise<CommandOutcome | string> {
   const { review } = reviewed;
-  const predicted = predict(review);
+  let predicted = await predictCommand(gate, request, review, 'few', signal);
   const allowed = reviewed.level <= 2 && !needsPerson;
   const contained =
     !allowed &&
@@ -132,6 +143,8 @@ export async function passChange(
     request.background === undefined &&
     (await isContainable(gate, reviewed, predicted, signal));
   const asking = !allowed && !contained && willAsk(gate, needsPerson);
+  if (predicted.abridged && (asking || request.dryRun))
+    predicted = await predictCommand(gate, request, review, 'all', signal);
   // A rehearsal is for a person to look at. Unasked, it is worth its time only if the snapshot must go by the preview.
   const guidesSnapshot = (): boolean => gate.mode === 'yes' && !!predicted.doubt && isVast(gate.undo.workspace);
   const rehearsal =

@@ -1,8 +1,8 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Effect, Part, Review } from '../review/types.ts';
 import { readIfPresent } from '../system/files.ts';
-import { repositoryRoot } from '../system/paths.ts';
-import { isFolder } from '../undo/entry.ts';
+import { isInside, repositoryRoot } from '../system/paths.ts';
+import { isFolder, isLink } from '../undo/entry.ts';
 import { scan } from '../undo/scan.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { diskProbe } from './probe.ts';
@@ -10,7 +10,7 @@ import { signalledProcesses } from './signals.ts';
 import { firstMissing, isSpecial, landingOf, peek, placeOf, targetsOf } from './targets.ts';
 import type { Preview } from './types.ts';
 
-const MAX_LISTED = 20_000;
+const MAX_SCANNED = 200_000;
 const COPIES = /^(cp|mv|ln|install|rsync)$/;
 /** Of the programs that use the network or change the system, those that write no file unless told to. */
 const LEAVES_FILES = /^(curl|ping6?|dig|host|nslookup|traceroute|whois|nc|ssh|systemctl|service)$/;
@@ -19,7 +19,10 @@ const CONDITIONAL: [program: RegExp, option: RegExp][] = [
   [/^(cp|mv)$/, /^(-[a-zA-Z]*[niub]|--(no-clobber|interactive|update|backup))/],
   [/^sed$/, /^(-[a-zA-Z]*i.|--in-place=)/],
 ];
-const REPLACES_CONTENT = /^(cp|mv|ln|install|rsync|dd|tee|sort|curl|wget|truncate)$/;
+const REPLACES_CONTENT = /^(cp|mv|ln|install|rsync|dd|tee|sort|curl|wget|truncate|tar|unzip|git)$/;
+const REPLACES_LINKS = /^(mv|ln|tar|unzip|rsync|git)$/;
+/** Programs that leave a folder as it is if they find it there. */
+const MAKES_FOLDERS = /^(mkdir|tar|unzip|rsync)$/;
 
 const knownSources = new WeakMap<Part, Map<string, string>>();
 
@@ -49,114 +52,167 @@ function replacesContent({ program = '', text, words }: Part): boolean {
   return REPLACES_CONTENT.test(program) || />(?!&|\s*\/dev\/)/.test(text.replace(/'[^']*'|"[^"]*"/g, ''));
 }
 
-function deletions(part: Part, path: string, deep: boolean, preview: Preview): FileChange[] {
+/** A preview in the making. */
+interface Prediction {
+  preview: Preview;
+  /** How many more paths inside deleted folders may be listed. */
+  room: number;
+  /** The links that the parts so far will have made or moved. */
+  newLinks: Set<string>;
+}
+
+function deletions(prediction: Prediction, part: Part, path: string, deep: boolean): FileChange[] {
   const kind = part.program === 'mv' ? 'moved' : 'deleted';
-  if (
-    part.program === 'rm' &&
-    !deep &&
-    peek(path)?.isDirectory() &&
-    !part.words.some((word) => /^-\w*d/.test(word ?? ''))
-  )
-    return [];
-  const listed = peek(path) && scan([{ path, deep: deep && kind === 'deleted' }], { skip: [], most: MAX_LISTED });
-  if (listed)
-    return listed.entries.map((entry) => ({
+  const stats = peek(path);
+  if (!stats) return [];
+  if (!stats.isDirectory()) return [{ kind, path, folder: false, bytes: stats.size }];
+  if (part.program === 'rm' && !deep && !part.words.some((word) => /^-\w*d/.test(word ?? ''))) return [];
+  if (!deep || kind === 'moved') return [{ kind, path, folder: true, bytes: 0 }];
+  const entries = prediction.room > 0 && scan([{ path, deep }], { skip: [], most: prediction.room })?.entries;
+  prediction.room = entries ? prediction.room - entries.length : 0;
+  if (entries)
+    return entries.map((entry) => ({
       kind,
       path: entry.path,
       folder: isFolder(entry),
       bytes: Math.max(0, entry.size),
     }));
-  if (!peek(path)) return [];
-  preview.doubt ??= 'a folder holds too many files to list';
-  return [{ kind, path, folder: true, bytes: 0 }];
+  prediction.preview.abridged = true;
+  return [{ kind, path, folder: true, bytes: 0, note: 'with all that it holds' }];
 }
 
-/** What copying one folder onto another does to the files in it. */
-function merged(source: string, target: string): FileChange[] {
-  const entries = scan([{ path: source, deep: true }], { skip: [], most: MAX_LISTED })?.entries ?? [];
-  const files = entries
+/** What copying one folder onto another does to the files in it. A link among them leads the copy elsewhere. */
+function merged(preview: Preview, source: string, target: string): FileChange[] {
+  const entries = scan([{ path: source, deep: true }], { skip: [], most: MAX_SCANNED })?.entries;
+  if (!entries) preview.doubt ??= 'a folder holds too many files to list';
+  const files = (entries ?? [])
     .filter((entry) => !isFolder(entry))
     .map((entry): FileChange => {
-      const path = target + entry.path.slice(source.length);
+      const path = landingOf(target + entry.path.slice(source.length));
       const there = peek(path);
+      if (!isInside(target, path)) preview.named.push({ path: firstMissing(path), deep: true });
       return { kind: there ? 'overwritten' : 'created', path, folder: false, bytes: there?.size ?? 0 };
     });
   return files.length ? files : [{ kind: 'changed', path: target, folder: true, bytes: 0 }];
 }
 
-function write(part: Part, path: string): FileChange[] {
+function write(preview: Preview, part: Part, path: string): FileChange[] {
+  const { program = '' } = part;
   const stats = peek(path);
-  const sources = COPIES.test(part.program ?? '') && part.program !== 'ln' ? sourcesOf(part) : undefined;
+  const sources = /^(cp|mv|install)$/.test(program) ? sourcesOf(part) : undefined;
   const source = sources?.size === 1 ? [...sources.values()][0] : sources?.get(basename(path));
   const fromFolder = source !== undefined && diskProbe.isFolder(source);
-  if (!stats) return [{ kind: 'created', path, folder: part.program === 'mkdir' || fromFolder, bytes: 0 }];
-  if (stats.isDirectory() && fromFolder) return merged(source, path);
-  if (stats.isDirectory()) return part.program === 'mkdir' ? [] : [{ kind: 'changed', path, folder: true, bytes: 0 }];
+  if (!stats) return [{ kind: 'created', path, folder: program === 'mkdir' || fromFolder, bytes: 0 }];
+  if (stats.isDirectory() && fromFolder) return merged(preview, landingOf(source), path);
+  if (stats.isDirectory())
+    return MAKES_FOLDERS.test(program) ? [] : [{ kind: 'changed', path, folder: true, bytes: 0 }];
   return [{ kind: replacesContent(part) ? 'overwritten' : 'changed', path, folder: false, bytes: stats.size }];
 }
 
-function addEffect(preview: Preview, part: Part, effect: Effect): void {
-  const { kind, complete, recursive = false } = effect;
+function doubtAbout(part: Part, { kind, complete }: Effect): string | undefined {
+  const { program = '', effects, words } = part;
+  const changesFiles = kind === 'writes' || kind === 'deletes';
   const mayInstall =
     (kind === 'network' || kind === 'services') &&
-    !LEAVES_FILES.test(part.program ?? '') &&
-    part.effects.every((other) => other.kind !== 'writes');
-  if (kind === 'unknown' || mayInstall || (!complete && (kind === 'writes' || kind === 'deletes'))) {
-    preview.doubt ??= `the text does not tell all that ${part.program ?? 'it'} will change`;
+    !LEAVES_FILES.test(program) &&
+    effects.every((other) => other.kind !== 'writes');
+  if (kind === 'unknown' || mayInstall || (changesFiles && !complete))
+    return `the text does not tell all that ${program || 'it'} will change`;
+  const conditional = changesFiles && CONDITIONAL.find(([name]) => name.test(program))?.[1];
+  const option = conditional && words.find((word) => conditional.test(word ?? ''));
+  return option ? `with ${option}, it may spare some of these files or keep copies of them` : undefined;
+}
+
+function holdsLinks(path: string): boolean {
+  return scan([{ path, deep: true }], { skip: [], most: MAX_SCANNED })?.entries.some(isLink) ?? true;
+}
+
+/** Whether the effect on this path passes a link whose far end can't be listed now. */
+function passesUnseenLink({ newLinks }: Prediction, part: Part, effect: Effect, written: string): boolean {
+  if (effect.followsLinks && effect.recursive && holdsLinks(placeOf(written))) return true;
+  if (!newLinks.size) return false;
+  const entersLast =
+    effect.kind === 'writes' ? !REPLACES_LINKS.test(part.program ?? '') : /\/\.?["']?(\s|$)/.test(part.text);
+  let path = entersLast ? placeOf(written) : dirname(placeOf(written));
+  while (!newLinks.has(path) && path !== dirname(path)) path = dirname(path);
+  return newLinks.has(path);
+}
+
+function addTarget(prediction: Prediction, part: Part, effect: Effect, written: string): void {
+  const { preview } = prediction;
+  const { kind, complete, recursive = false } = effect;
+  const place = placeOf(written);
+  const landing = kind === 'writes' || !complete ? landingOf(written) : place;
+  if (!complete && diskProbe.isFolder(landing)) {
+    preview.within.push({ path: landing, deep: true });
+    if (landing !== place) preview.named.push({ path: place, deep: false });
+    return;
   }
-  if (kind !== 'writes' && kind !== 'deletes') return;
-  const option = part.words.find((word) =>
-    CONDITIONAL.some(([program, pattern]) => program.test(part.program ?? '') && pattern.test(word ?? '')),
-  );
-  if (option) preview.doubt ??= `with ${option}, it may spare some of these files or keep copies of them`;
-  for (const written of writtenBy(part, effect).filter((path) => !isSpecial(path))) {
-    const [place, landing] = [placeOf(written), landingOf(written)];
-    if (!complete && diskProbe.isFolder(landing)) {
-      preview.within.push({ path: landing, deep: true });
-      continue;
-    }
-    // `rm -r link/` and a write both go through a link, and the review does not keep the slash.
-    if (landing !== place && kind === 'deletes' && recursive && /\/["']?(\s|$)/.test(part.text))
-      preview.within.push({ path: landing, deep: true });
-    for (const path of new Set(kind === 'writes' ? [place, landing] : [place])) {
-      if (!isSpecial(path))
-        preview.named.push({ path: firstMissing(path), deep: recursive || !peek(path)?.isDirectory() });
-    }
-    const replacesLink = part.program === 'mv' || part.program === 'ln';
-    const files =
-      kind === 'deletes' ? deletions(part, place, recursive, preview) : write(part, replacesLink ? place : landing);
-    for (const file of files) preview.files.push(file);
+  for (const path of new Set(kind === 'writes' ? [place, landing] : [place])) {
+    if (!isSpecial(path))
+      preview.named.push({ path: firstMissing(path), deep: recursive || !peek(path)?.isDirectory() });
   }
+  const files =
+    kind === 'deletes'
+      ? deletions(prediction, part, place, recursive)
+      : write(preview, part, REPLACES_LINKS.test(part.program ?? '') ? place : landing);
+  for (const file of files) preview.files.push(file);
+}
+
+function addEffect(prediction: Prediction, part: Part, effect: Effect): void {
+  const { preview } = prediction;
+  const removes = effect.kind === 'deletes';
+  preview.doubt ??= doubtAbout(part, effect);
+  if (effect.kind !== 'writes' && !removes) return;
+  preview.removesUnlisted ||= removes && !!effect.unbounded;
+  const targets = writtenBy(part, effect).filter((path) => !isSpecial(path));
+  // A pattern that goes through a link still to be made matches nothing yet.
+  if ([...targets, ...effect.globs].some((path) => passesUnseenLink(prediction, part, effect, path))) {
+    preview.doubt ??= 'it goes through a link, and what lies beyond is not listed';
+    preview.removesUnlisted ||= removes;
+  }
+  for (const path of targets) addTarget(prediction, part, effect, path);
+}
+
+/** The links that `ln` makes, or that `mv` or `cp` puts in a new place. */
+function linksMadeBy(part: Part): string[] {
+  const carriesLink = (): boolean => [...sourcesOf(part).values()].some((path) => peek(path)?.isSymbolicLink());
+  if (part.program !== 'ln' && !(/^(mv|cp)$/.test(part.program ?? '') && carriesLink())) return [];
+  return part.effects.filter(({ kind }) => kind === 'writes').flatMap((effect) => writtenBy(part, effect).map(placeOf));
 }
 
 /** Where the repository at `cwd` keeps its history. For a linked work tree or a submodule, that is elsewhere. */
-function gitRecords(cwd: string): string | undefined {
+export function gitRecords(cwd: string): string | undefined {
   const root = repositoryRoot(cwd);
   const elsewhere =
     root && /^gitdir: (.*?)(\/worktrees\/[^/]+)?\s*$/.exec(readIfPresent(join(root, '.git')) ?? '')?.[1];
   return root && diskProbe.realpath(resolve(root, elsewhere ?? '.git'));
 }
 
-/** What a command will do, as far as its text and the files tell. It runs none of the command. */
-export function predict(review: Review): Preview {
+/** What a command will do, as far as its text and the files tell. It lists at most `most` paths inside deleted folders. */
+export function predict(review: Review, most: number = 0): Preview {
   const doubt = review.parsed ? undefined : 'the command could not be read whole';
   const preview: Preview = {
     how: 'predicted',
     files: [],
     processes: signalledProcesses(review.parts),
     doubt,
-    removesUnlisted: review.parts.some(({ effects }) =>
-      effects.some(({ kind, complete }) => kind === 'deletes' && !complete),
-    ),
+    removesUnlisted: false,
     named: [],
     within: [],
   };
-  for (const part of review.parts) for (const effect of part.effects) addEffect(preview, part, effect);
+  const prediction = { preview, room: most, newLinks: new Set<string>() };
+  for (const part of review.parts) {
+    for (const effect of part.effects) addEffect(prediction, part, effect);
+    for (const link of linksMadeBy(part)) prediction.newLinks.add(link);
+  }
   for (const { program, cwd, level } of review.parts) {
     const records = program === 'git' && level > 2 && cwd ? gitRecords(cwd) : undefined;
     if (records) preview.named.push({ path: records, deep: true });
   }
   preview.files = [...new Map(preview.files.map((file) => [`${file.kind} ${file.path}`, file])).values()];
+  const parents = new Set(preview.files.map(({ path }) => dirname(path)));
+  for (const file of preview.files) file.folder ||= file.kind === 'created' && parents.has(file.path);
   preview.open = preview.doubt !== undefined;
   return preview;
 }

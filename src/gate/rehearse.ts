@@ -4,11 +4,13 @@ import type { Output } from '../shell/output.ts';
 import { onOverlay } from '../shell/overlay.ts';
 import { protections } from '../shell/probe.ts';
 import { errorMessage } from '../system/errors.ts';
-import { isInside } from '../system/paths.ts';
+import { isInside, listPaths } from '../system/paths.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { withQuietGit } from './git.ts';
 import { readLayer } from './layer.ts';
+import { landingOf, targetsOf } from './targets.ts';
 import type { Gate, Preview } from './types.ts';
+import { hookDoubt, mountsInside } from './unseen.ts';
 
 export const REHEARSAL_MS = 3000;
 
@@ -19,7 +21,12 @@ export interface Rehearsal {
   files: FileChange[];
   /** Why the sandbox itself may have changed the result. */
   distortion?: string;
+  /** The command sends its errors elsewhere, so that none would show. */
+  errorsHidden: boolean;
 }
+
+/** Past this many files, a prediction that is sure of itself is not worth a rehearsal. */
+const MAX_REHEARSED_FILES = 5000;
 
 const DISTORTIONS: [RegExp, string][] = [
   [/Read-only file system/, 'it tried to write outside the workspace, which the sandbox forbids'],
@@ -31,6 +38,15 @@ export function staysInside(workspace: string, predicted: Preview): boolean {
   return [...predicted.named, ...predicted.within].every(({ path }) => isInside(workspace, path));
 }
 
+/** The mounts inside the workspace that the command may reach. An overlay shows them as empty folders. */
+function mountsInReach(workspace: string, review: Review, predicted: Preview): string[] {
+  const mounts = mountsInside(workspace);
+  if (!mounts.length || predicted.open) return mounts;
+  const read = review.parts.flatMap(({ effects }) => effects.flatMap(targetsOf)).map(landingOf);
+  const paths = [...read, ...predicted.named.map(({ path }) => path)];
+  return mounts.filter((mount) => paths.some((path) => isInside(mount, path) || isInside(path, mount)));
+}
+
 /** Runs the command on an overlay. Undefined if it is not one to rehearse here; a string if the rehearsal came to nothing. */
 export async function rehearse(
   gate: Gate,
@@ -40,6 +56,12 @@ export async function rehearse(
 ): Promise<Rehearsal | string | undefined> {
   const { workspace } = gate.undo;
   const fit = review.parsed && review.parts.every((part) => part.rehearsable) && staysInside(workspace, predicted);
+  const unseen = fit ? mountsInReach(workspace, review, predicted) : [];
+  const isLarge = predicted.abridged || predicted.files.length > MAX_REHEARSED_FILES;
+  if (!predicted.open && (unseen.length || isLarge)) return undefined;
+  const mountDoubt = unseen.length
+    ? `the sandbox can't see what is mounted at ${listPaths(gate.cwd, unseen, 3)}`
+    : undefined;
   const method = fit ? (await protections(signal)).overlay : undefined;
   if (!method) return undefined;
   // Messages in English, so that the sandbox's own doing can be told from the command's.
@@ -56,7 +78,16 @@ export async function rehearse(
         const distortion = layer.hardLinks
           ? 'a changed file has other names (hard links), which will change too'
           : DISTORTIONS.find(([sign]) => sign.test(errors))?.[1];
-        return { status: run.status, stdout: run.stdout, stderr: run.stderr, files: layer.files, distortion };
+        const mounted = predicted.files.filter(({ path }) => unseen.some((mount) => isInside(mount, path)));
+        const { status, stdout, stderr } = run;
+        return {
+          status,
+          stdout,
+          stderr,
+          files: [...layer.files, ...mounted],
+          distortion: mountDoubt ?? distortion,
+          errorsHidden: /[2&]>|>&|\|&/.test(command),
+        };
       },
     );
   } catch (error) {
@@ -75,13 +106,15 @@ export function rehearsedPreview(
   rehearsal: Rehearsal | string | undefined,
 ): Preview {
   if (rehearsal === undefined) return predicted;
-  if (typeof rehearsal === 'string') return { ...predicted, doubt: `it could not be rehearsed: ${rehearsal}` };
-  const { status, stderr, files, distortion } = rehearsal;
+  if (typeof rehearsal === 'string')
+    return predicted.open ? { ...predicted, doubt: `it could not be rehearsed: ${rehearsal}` } : predicted;
+  const { status, stderr, files, errorsHidden } = rehearsal;
+  // A rehearsal runs no hooks.
+  const distortion = rehearsal.distortion ?? hookDoubt(review, gate.env);
   const lastError = stderr.text(2000, gate.secrets.mask).trim().split('\n').at(-1)?.slice(0, 200);
   const failure = status ? `it ended with status ${status}${lastError ? ` (${lastError})` : ''}` : undefined;
   // A write outside the workspace fails in the sandbox, and with its errors hidden nothing would show that.
-  const silent =
-    predicted.doubt && review.parts.some(({ text }) => /[2&]>/.test(text)) ? 'its errors are hidden' : undefined;
+  const silent = predicted.doubt && errorsHidden ? 'its errors are hidden' : undefined;
   const named = files
     .flatMap(({ path, from }) => [path, ...(from ? [from] : [])])
     .map((path) => ({ path, deep: false }));

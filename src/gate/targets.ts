@@ -33,8 +33,10 @@ export function peek(path: string): ReturnType<typeof statIfPresent> {
   }
 }
 
-/** The path with the links in its folders resolved. Its last name may itself be a link, or missing. */
+/** The path with the links in its folders resolved. Its last name may itself be a link, or missing. A last slash enters a link. */
 export function placeOf(path: string): string {
+  const entered = /\/\.{0,2}$/.test(path) && diskProbe.realpath(path);
+  if (entered) return entered;
   const parent = dirname(path);
   return parent === path ? path : join(diskProbe.realpath(parent) ?? placeOf(parent), basename(path));
 }
@@ -48,7 +50,7 @@ export function landingOf(path: string): string {
   return place;
 }
 
-/** The path, or the first of its folders that would have to be created for it. */
+/** The path, or the first of its folders that would have to be created for it, perhaps in the place of a file. */
 export function firstMissing(path: string): string {
-  return peek(dirname(path)) || dirname(path) === path ? path : firstMissing(dirname(path));
+  return diskProbe.isFolder(dirname(path)) || dirname(path) === path ? path : firstMissing(dirname(path));
 }

@@ -20,6 +20,8 @@ export interface Preview {
   /** A rehearsal ran it in a sandbox; a prediction only read it. */
   how: 'rehearsed' | 'predicted';
   files: FileChange[];
+  /** A large folder that is deleted stands in `files` for all that it holds. */
+  abridged?: boolean;
   /** The processes that it would signal, one line each. */
   processes: string[];
   /** Why the real run may do more than this, or something else. */

@@ -1,5 +1,6 @@
 import { isDisk, isVitalFile, vitalFolder } from './catastrophes.ts';
-import { absolute, holdsKeys, joinToCwd, linksBelow, reachesSecret } from './paths.ts';
+import type { Feed } from './observe/query.ts';
+import { absolute, holdsKeys, joinToCwd, linksBelow, reachesSecret, targetPath } from './paths.ts';
 import type { Scope } from './scope.ts';
 import type { Effect, EffectKind, Level } from './types.ts';
 import { ANY, display, isGlob, isKnown, mayListLinks, toPattern, UNSET } from './values.ts';
@@ -30,6 +31,7 @@ export interface Call {
   /** What is known of its standard input and output, as values. */
   input: string;
   output: string;
+  feed?: Feed;
   /** The program and arguments of each wrapper, the real program last. */
   layers: string[][];
   /** The same without the options before a verb, so that a rule on `git push` sees `git -C x push`. */
@@ -56,12 +58,19 @@ export function effectOf(call: Call, kind: EffectKind): Effect {
   if (existing) return existing;
   const effect: Effect = { kind, paths: [], globs: [], complete: true };
   call.effects.push(effect);
+  const { observer } = call.scope.context;
+  if (observer && kind !== 'reads' && kind !== 'secrets') observer.changesSeen = true;
   return effect;
+}
+
+/** The effect may reach any path. */
+export function anywhere(call: Call, kind: EffectKind): void {
+  Object.assign(effectOf(call, kind), { complete: false, unbounded: true });
 }
 
 /** Notes an effect whose targets the text doesn't list. */
 export function note(call: Call, kind: EffectKind, reason: string, firm: boolean = call.firm): void {
-  effectOf(call, kind).complete = false;
+  anywhere(call, kind);
   raise(call, 3, reason, firm || kind === 'secrets');
 }
 
@@ -70,7 +79,7 @@ export const unproved = (call: Call, reason: string): void => note(call, 'unknow
 export function addPath(call: Call, kind: EffectKind, path: string, recursive: boolean = false): void {
   const effect = effectOf(call, kind);
   if (recursive) effect.recursive = true;
-  if (!isKnown(path)) effect.complete = false;
+  if (!isKnown(path)) anywhere(call, kind);
   else if (isGlob(path)) effect.globs.push(toPattern(path));
   else effect.paths.push(path);
 }
@@ -80,7 +89,7 @@ const listedFolder = (value: string): string | undefined => /^[^\x00-\x06]*\/(?=
 
 /** The effect falls somewhere in this folder: an incomplete, recursive effect says so. */
 export function somewhereIn(call: Call, kind: EffectKind, folder: string): void {
-  addPath(call, kind, absolute(call.scope, folder), true);
+  addPath(call, kind, targetPath(call.scope, folder.replace(/(?<=.)\/$/, '')), true);
   effectOf(call, kind).complete = false;
 }
 
@@ -88,7 +97,7 @@ export function somewhereIn(call: Call, kind: EffectKind, folder: string): void 
 export function addTarget(call: Call, kind: EffectKind, value: string, recursive: boolean = false): void {
   const folder = listedFolder(value);
   if (folder) somewhereIn(call, kind, folder);
-  else addPath(call, kind, absolute(call.scope, value), recursive);
+  else addPath(call, kind, targetPath(call.scope, value), recursive);
 }
 
 function noteSecret(call: Call, value: string, reason: string): void {

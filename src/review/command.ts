@@ -1,12 +1,13 @@
 import type { Redirection } from 'unbash';
 import { type Assignment, type Command, parse } from 'unbash';
 import { type Call, raise, unproved } from './call.ts';
-import { type Expansion, expandText, expandWord, requireNumber } from './expand.ts';
+import { type Expansion, expandText, expandWord, requireNumber, resolveWord } from './expand.ts';
 import { judge } from './judge.ts';
+import { feedAfter, observedValue } from './observe/query.ts';
 import { CHARACTERS_PER_STEP, inSubshell, type Place, shared, step } from './place.ts';
 import { applyRedirect } from './redirects.ts';
 import { copyScope, lookUp, mergeScope, setPositionals } from './scope.ts';
-import { ANY, display } from './values.ts';
+import { ANY, display, isKnown } from './values.ts';
 import { passVariable, setVariable } from './variables.ts';
 
 const MAX_VALUE = 4096;
@@ -45,7 +46,15 @@ function newCall(place: Place, text: string): Call {
     },
     runScript(source, scope) {
       place.walk.steps += source.length / CHARACTERS_PER_STEP;
-      const nested = { ...step(inner), source, scope, input: ANY, parent: call, background: call.background };
+      const nested = {
+        ...step(inner),
+        source,
+        scope,
+        input: ANY,
+        feed: undefined,
+        parent: call,
+        background: call.background,
+      };
       place.walk.script(nested, parse(source));
     },
   };
@@ -59,7 +68,7 @@ function expansionFor(place: Place, call: Call): Expansion {
     call,
     substitute(script) {
       call.input = shared(call.input);
-      return place.walk.script(step({ ...inSubshell(place), input: call.input }), script);
+      return place.walk.script(step({ ...inSubshell(place), input: call.input, feed: undefined }), script);
     },
     charge(value) {
       place.walk.steps += value.length / CHARACTERS_PER_STEP;
@@ -91,7 +100,10 @@ function assignedValue(expansion: Expansion, { name, value, index, append }: Ass
     }
     return ANY;
   }
-  const text = (append ? lookUp(expansion.call.scope, name) : '') + expandText(expansion, value);
+  const { scope } = expansion.call;
+  const written = expandText(expansion, value);
+  const text =
+    (append ? lookUp(scope, name) : '') + (isKnown(written) ? written : (observedValue(scope, value.text) ?? written));
   return index || text.length > MAX_VALUE ? ANY : text;
 }
 
@@ -111,8 +123,11 @@ function callFunction(place: Place, call: Call, words: string[]): void {
 export function walkCommand(place: Place, node: Command): string {
   const call = newCall(place, place.source.slice(node.pos, node.end));
   const expansion = expansionFor(place, call);
+  call.feed = feedAfter(place.scope, place.source, node.redirects, place.feed);
+  // What is only printed need not be found out.
+  const expand = /^(?:echo|printf)$/.test(node.name?.text ?? '') ? expandWord : resolveWord;
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((arg) =>
-    arg.type === 'Word' ? expandWord(expansion, arg) : `${arg.name}=${assignedValue(expansion, arg)}`,
+    arg.type === 'Word' ? expand(expansion, arg) : `${arg.name}=${assignedValue(expansion, arg)}`,
   );
 
   for (const assignment of node.prefix) {

@@ -2,12 +2,14 @@ import { posix } from 'node:path';
 import type { ArithmeticExpression, ParameterExpansionPart, ParsedScript, Word, WordPart } from 'unbash';
 import { expandBraces, PIECE, PIECE_END } from './braces.ts';
 import { type Call, unproved } from './call.ts';
+import { observedWords } from './observe/query.ts';
 import { expandGlob, furtherWords, joinToCwd } from './paths.ts';
 import { either, lookUp } from './scope.ts';
 import {
   ANY,
   asGlob,
   isGlob,
+  isKnown,
   isLiteral,
   isNumeric,
   LISTED,
@@ -253,4 +255,10 @@ export function expandWord(expansion: Expansion, word: Word): string[] {
     const fields = text.replace(/\x0e+/g, STAR).split(PIECE).filter(Boolean);
     return fields.length === 0 && quoted ? [''] : [...fields, ...spilled];
   });
+}
+
+/** Like `expandWord`, but the observer, if there is one, fills in what the text leaves open. */
+export function resolveWord(expansion: Expansion, word: Word): string[] {
+  const values = expandWord(expansion, word);
+  return values.every(isKnown) ? values : (observedWords(expansion.call.scope, word.text) ?? values);
 }

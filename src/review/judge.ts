@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { addPath, type Call, followsLinks, mentions, note, reads, unproved, writes } from './call.ts';
+import { observeDryRun } from './observe/dry-runs.ts';
 import { has, type Options, parseOptions, type Role, valuesOf } from './options.ts';
 import { absolute, mayBeOption, namesSecret } from './paths.ts';
 import { PROGRAMS } from './programs/index.ts';
@@ -185,6 +186,7 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
     applyChange(call, ['unknown', `runs ${what}`], args);
     return;
   }
+  if (call.scope.context.observer && observeDryRun(call, program, args)) return;
   const [only = ''] = args;
   const asksAbout = args.length === 1 && `--version --help ${row.about ?? ''}`.trim().split(' ').includes(only);
   if (!asksAbout || row.traits?.includes('project')) applyRow(call, row, [program], args);

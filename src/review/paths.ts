@@ -34,6 +34,20 @@ export function absolute(scope: Scope, value: string): string {
   return joined.includes(ANY) && !path.includes(ANY) ? ANY : path;
 }
 
+/** Like `absolute`, but a last slash or a `..` stays where it leads through a link, as in `rm -r link/`. */
+export function targetPath(scope: Scope, value: string): string {
+  const { files } = scope.context;
+  const path = absolute(scope, value);
+  const joined = joinToCwd(scope, value);
+  const enters = /\/\.{0,2}$/.test(joined);
+  if (!files || !isKnown(path) || !isKnown(joined) || !(enters || joined.includes('/../'))) return path;
+  if (isGlob(joined)) return joined.replace(/\/\.(?=\/)/g, '');
+  const placeOf = (name: string): string =>
+    posix.join(files.realpath(posix.dirname(name)) ?? posix.dirname(name), posix.basename(name));
+  const reached = enters ? files.realpath(joined) : placeOf(joined);
+  return reached === undefined || reached === placeOf(path) ? path : joined;
+}
+
 /** The files that an absolute glob matches now; undefined if there are too many to look through. */
 export function expandGlob(files: FileProbe, glob: string): string[] | undefined {
   let found = [''];

@@ -1,10 +1,13 @@
 import type { AndOr, CompoundList, ParsedScript, PipelineNode, Statement } from 'unbash';
 import type { Call } from './call.ts';
+import type { Feed } from './observe/query.ts';
 import { copyScope, type Scope } from './scope.ts';
 import { ANY } from './values.ts';
 
 const MAX_DEPTH = 40;
 const MAX_STEPS = 10_000;
+/** With an observer, a loop is walked once for each file. */
+const MAX_OBSERVED_STEPS = 100_000;
 const MAX_VARIABLES = 256;
 export const CHARACTERS_PER_STEP = 100;
 
@@ -27,6 +30,7 @@ export interface Place {
   scope: Scope;
   /** What arrives on standard input; empty if nothing is piped in. */
   input: string;
+  feed?: Feed;
   depth: number;
   background: boolean;
   piped: boolean;
@@ -44,7 +48,8 @@ export interface Place {
 export type Node = PipelineNode | AndOr | CompoundList | Statement;
 
 export function step(place: Place): Place {
-  if (place.depth >= MAX_DEPTH || ++place.walk.steps > MAX_STEPS || place.scope.variables.size > MAX_VARIABLES)
+  const mostSteps = place.scope.context.observer ? MAX_OBSERVED_STEPS : MAX_STEPS;
+  if (place.depth >= MAX_DEPTH || ++place.walk.steps > mostSteps || place.scope.variables.size > MAX_VARIABLES)
     throw new RangeError('past the limits');
   return { ...place, depth: place.depth + 1 };
 }

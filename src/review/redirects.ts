@@ -1,6 +1,6 @@
 import type { Redirection } from 'unbash';
 import { note, overwrites, reads, unproved, writes } from './call.ts';
-import { type Expansion, expandParts, expandText, expandWord } from './expand.ts';
+import { type Expansion, expandParts, expandText, resolveWord } from './expand.ts';
 import { ANY, display, fixedStart, isLiteral, NUMBER } from './values.ts';
 import { setVariable } from './variables.ts';
 
@@ -25,7 +25,7 @@ export function applyRedirect(expansion: Expansion, redirect: Redirection): bool
     return false;
   }
   if (operator.startsWith('<')) feed(ANY);
-  for (const target of redirect.target ? expandWord(expansion, redirect.target) : [ANY]) {
+  for (const target of redirect.target ? resolveWord(expansion, redirect.target) : [ANY]) {
     const start = fixedStart(target);
     const mayBeSocket =
       !isLiteral(target) && start !== '' && ['/dev/tcp/', '/dev/udp/'].some((path) => path.startsWith(start));

@@ -9,12 +9,16 @@ export type EffectKind = 'reads' | 'writes' | 'deletes' | 'network' | 'signals' 
 /** A part has at most one effect of each kind. */
 export interface Effect {
   kind: EffectKind;
-  /** Absolute paths, to be taken literally. */
+  /** Absolute paths, to be taken literally. A last slash or a `..` is kept where it leads through a link. */
   paths: string[];
   /** Absolute patterns. A backslash makes the next character literal. */
   globs: string[];
   /** False if the effect may reach more than what is listed here. */
   complete: boolean;
+  /** What is not listed may even lie outside the folders listed. */
+  unbounded?: boolean;
+  /** It goes on through the links that it meets inside those folders. */
+  followsLinks?: boolean;
   /** The effect also reaches everything inside the folders listed. */
   recursive?: boolean;
   /** For `signals`: the process ids, and the names or patterns, aimed at. */
@@ -69,6 +73,29 @@ export interface FileProbe {
   entries(folder: string): { name: string; isDirectory(): boolean; isSymbolicLink(): boolean }[];
 }
 
+/** Shell code whose output the review would like to know. */
+export interface Query {
+  script: string;
+  cwd: string;
+  /** A program that is called in a dry run whose options have all been checked. */
+  allow?: string;
+}
+
+export interface Observed {
+  stdout: string;
+  status: number;
+}
+
+/** Lets a review for a preview see which files a command will choose. No approval may rest on such a review. */
+export interface Observer {
+  /** Undefined if the code is not proved to only read, or gave no usable answer. */
+  run(query: Query): Observed | undefined;
+  /** The review has passed a part that changes something. */
+  changesSeen: boolean;
+  /** The command's own changes may alter an answer that was given. */
+  outdated: boolean;
+}
+
 export interface ReviewContext {
   cwd: string;
   home: string;
@@ -76,4 +103,5 @@ export interface ReviewContext {
   env?: Record<string, string | undefined>;
   rules?: Rules;
   files?: FileProbe;
+  observer?: Observer;
 }

@@ -2,11 +2,15 @@ import type { AndOr, CompoundList, ParsedScript, Pipeline, Statement, TestExpres
 import { unproved } from './call.ts';
 import { inspect, walkCommand } from './command.ts';
 import { calculate, type Expansion, expandText, expandWord, requireNumber } from './expand.ts';
+import { readRounds } from './observe/input.ts';
+import { type Feed, feedAfter, observedWords, outputOf } from './observe/query.ts';
 import { inSubshell, type Node, type Place, shared, step } from './place.ts';
 import { applyRedirect } from './redirects.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
-import { ANY } from './values.ts';
+import { ANY, isLiteral } from './values.ts';
 import { setVariable } from './variables.ts';
+
+type Span = { pos: number; end: number };
 
 export const SYNTAX_PROBLEM = "can't be read as a shell command";
 
@@ -62,9 +66,48 @@ function repeat(place: Place, body: CompoundList, before: (round: Place) => void
   } while (exits.map((exit) => mergeScope(place.scope, exit)).includes(true));
 }
 
+/** Walks a loop's body once for each of its values, which are known exactly. */
+function unroll(place: Place, head: Span, body: CompoundList, name: string, values: string[]): void {
+  for (const value of values) {
+    const round = step(inSubshell(place));
+    const earlierBreaks = place.breaks.length;
+    inspect(round, head, ({ call }) => setVariable(call, name, value));
+    walkNode(round, body);
+    for (const exit of [round.scope, ...place.breaks.slice(earlierBreaks)]) mergeScope(place.scope, exit);
+  }
+}
+
+function walkWhile(place: Place, node: Extract<Node, { type: 'While' }>, feed: Feed | undefined): void {
+  const reads = feed && place.source.startsWith('while', node.pos) && readRounds(place.source, node.clause, feed);
+  if (reads) unroll(place, node.clause, node.body, reads.name, reads.values);
+  else repeat(place, node.body, (round) => walkNode(round, node.clause));
+}
+
+function walkFor(place: Place, node: Extract<Node, { type: 'For' | 'Select' }>): void {
+  const name = node.name.value;
+  const head = { pos: node.pos, end: (node.wordlist?.at(-1) ?? node.name).end };
+  const values = inspect(place, head, (expansion) => node.wordlist?.flatMap((word) => expandWord(expansion, word)));
+  if (place.scope.context.observer && node.type === 'For' && values?.length) {
+    const text = node.wordlist?.map((word) => word.text).join(' ') ?? '';
+    const exact = values.every(isLiteral) ? values : observedWords(place.scope, text);
+    if (exact) {
+      unroll(place, head, node.body, name, exact);
+      return;
+    }
+  }
+  for (const value of new Set(values?.length ? values : [ANY])) {
+    const bind = (round: Place): void => inspect(round, head, ({ call }) => setVariable(call, name, value));
+    // Forgotten first, so that the variable alone is no reason for a second round.
+    place.scope.variables.set(name, ANY);
+    repeat(place, node.body, bind);
+  }
+}
+
 function walkPipeline(place: Place, { commands, operators, prefixes }: Pipeline): string {
   const output = commands.reduce((input, command, index) => {
-    const own = commands.length > 1 ? { ...inSubshell(place), input, piped: true } : place;
+    const earlier: Feed = () => outputOf(place.scope, place.source.slice(commands[0]?.pos, commands[index - 1]?.end));
+    const feed = index > 0 && operators[index - 1] !== '|&' ? earlier : undefined;
+    const own = commands.length > 1 ? { ...inSubshell(place), input, feed, piped: true } : place;
     const printed = walkNode(own, command) || '\n';
     return operators[index] === '|&' ? ANY : printed;
   }, place.input);
@@ -93,6 +136,8 @@ function walkAndOr(outer: Place, node: AndOr): void {
 export function walkNode(outer: Place, node: Node): string {
   const place = node.type === 'Statement' || node.type === 'CompoundList' ? outer : step(outer);
   if (place !== outer && node.type !== 'Command') place.input = shared(place.input);
+  // Of several commands that share an input, any may take a part of it.
+  if (place !== outer && node.type !== 'Command') place.feed = undefined;
   switch (node.type) {
     case 'Command':
       return walkCommand(place, node);
@@ -118,7 +163,8 @@ export function walkNode(outer: Place, node: Node): string {
         for (const redirect of node.redirects) applyRedirect(expansion, redirect);
         return expansion.call.input;
       });
-      perhaps({ ...place, input }, (branch) => walkNode(branch, node.command));
+      const feed = feedAfter(place.scope, place.source, node.redirects, outer.feed);
+      perhaps({ ...place, input, feed }, (branch) => walkNode(branch, node.command));
       break;
     }
     case 'If':
@@ -136,21 +182,12 @@ export function walkNode(outer: Place, node: Node): string {
       for (const item of node.items) perhaps(place, (branch) => walkNode(branch, item.body));
       break;
     case 'While':
-      repeat(place, node.body, (round) => walkNode(round, node.clause));
+      walkWhile(place, node, outer.feed);
       break;
     case 'For':
-    case 'Select': {
-      const head = { pos: node.pos, end: (node.wordlist?.at(-1) ?? node.name).end };
-      const values = inspect(place, head, (expansion) => node.wordlist?.flatMap((word) => expandWord(expansion, word)));
-      for (const value of new Set(values?.length ? values : [ANY])) {
-        const bind = (round: Place): void =>
-          inspect(round, head, ({ call }) => setVariable(call, node.name.value, value));
-        // Forgotten first, so that the variable alone is no reason for a second round.
-        place.scope.variables.set(node.name.value, ANY);
-        repeat(place, node.body, bind);
-      }
+    case 'Select':
+      walkFor(place, node);
       break;
-    }
     case 'ArithmeticFor':
       inspect(place, node, (expansion) => calculate(expansion, node.initialize));
       repeat(place, node.body, (round) =>

@@ -40,7 +40,8 @@ async function askCommand(proposal: CommandProposal, cwd: string, signal: AbortS
   const [only, ...others] = files.filter((file) => !isGitInternal(file));
   if (only?.kind === 'changed' && !others.length) showShortDiff(diffLines(only), SHORT_DIFF.command);
   if (coverage.uncovered.length) say(indented(coverageLines(coverage)));
-  const question = coverage.uncovered.length ? 'Run it?' : 'Run it? It can be undone.';
+  const undoable = proposal.coverage?.uncovered.length === 0 && preview !== undefined && !preview.open;
+  const question = undoable ? 'Run it? It can be undone.' : 'Run it?';
   const choices = [
     'yes',
     'no',

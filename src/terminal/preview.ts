@@ -5,13 +5,13 @@ import { colors } from './style.ts';
 
 /** `how` says how to see the files beyond the first `most`. */
 export function previewLines(
-  { how: method, files, processes, doubt }: Preview,
+  { how: method, files, processes, doubt, abridged }: Preview,
   cwd: string,
   most: number,
   how?: string,
 ): string[] {
   const source = method === 'rehearsed' ? 'Rehearsed in a sandbox' : 'Predicted, not rehearsed';
-  const lines = files.length || !doubt ? [`${source}: ${tally(files)}`] : [];
+  const lines = files.length || !doubt ? [`${source}: ${abridged ? 'at least ' : ''}${tally(files)}`] : [];
   lines.push(
     ...fileLines(
       files.filter((file) => !isGitInternal(file)),

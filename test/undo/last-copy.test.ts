@@ -37,7 +37,10 @@ describe('what may be the only copy stays', () => {
   });
 
   test.each([
-    ['a list that is only known at run time', 'for f in $(python3 -c "print(\'../in/a.jpg\')"); do mv $f photos/; done'],
+    [
+      'a list that is only known at run time',
+      'for f in $(python3 -c "print(\'../in/a.jpg\')"); do mv $f photos/; done',
+    ],
     ['a script', 'bash ../fetch.sh'],
     ['a substitution', 'for f in $(ls ../in/*.jpg); do mv $f photos/; done'],
   ])('a file moved in from outside by %s', (_, command) => {
@@ -76,7 +79,12 @@ describe('what may be the only copy stays', () => {
   });
 
   test("the user's edit between two steps of a turn", async () => {
-    const replies = [bash('echo 1 >> f'), bash('until grep -q mine f; do sleep 0.02; done'), bash('echo 2 >> f'), 'done'];
+    const replies = [
+      bash('echo 1 >> f'),
+      bash('until grep -q mine f; do sleep 0.02; done'),
+      bash('echo 2 >> f'),
+      'done',
+    ];
     const { home, model } = await withModel(replies, { files: { f: '0\n' } });
     const run = home.start(['ask', '--yes', 'work']);
     await until(() => model.requests.length > 1);
@@ -213,12 +221,20 @@ test('a new file past the budget is undone and redone', () => {
 
 test("beside another Tiller's server, each change holds its own work", async () => {
   const space = workspace({ setup: 'echo 1 > f' });
-  const server = space.start(['exec', '--yes', '--', `bash -c 'eval "echo up > log"; until [ -e ../stop ]; do sleep 0.02; done'`]);
+  const server = space.start([
+    'exec',
+    '--yes',
+    '--',
+    `bash -c 'eval "echo up > log"; until [ -e ../stop ]; do sleep 0.02; done'`,
+  ]);
   await until(() => space.has('log'));
   expect(space.exec('echo 2 > f; echo 1 > g').stderr).not.toContain('Waiting');
   space.sh('touch ../stop');
   await server.done;
-  expect(space.changes().map(({ files }) => brief(space, files))).toEqual([['created log'], ['changed f', 'created g']]);
+  expect(space.changes().map(({ files }) => brief(space, files))).toEqual([
+    ['created log'],
+    ['changed f', 'created g'],
+  ]);
 });
 
 test('with --no-undo nothing is saved', () => {

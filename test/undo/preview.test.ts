@@ -89,7 +89,7 @@ describe.runIf(HAS_SANDBOX).each([false, true])('in the sandbox (ordinary user: 
   test('one that may be wrong says so, and one with a secret is not made', () => {
     const space = workspace({ ordinary, setup: `${LOGS}; ln notes twin; echo ../out > list; echo A=1 > .env` });
     expect(space.preview('echo more >> notes').doubt).toContain('hard links');
-    expect(space.preview('xargs touch < list').doubt).toContain('outside the workspace');
+    expect(space.preview('cp list more; xargs touch < more').doubt).toContain('outside the workspace');
     expect(space.preview('cp .env copy').how).toBe('predicted');
     expect(space.has('../out')).toBe(false);
   });

@@ -1,5 +1,6 @@
-import { addPath, type Call, deletes, overwrites, somewhereIn, unproved } from '../call.ts';
+import { addPath, anywhere, type Call, deletes, overwrites, somewhereIn, unproved } from '../call.ts';
 import { vitalFolder } from '../catastrophes.ts';
+import { type FindAction, observeFind } from '../observe/find.ts';
 import { absolute, holdsKeys, linksBelow, mayBeOption, namesSecret } from '../paths.ts';
 import { copyScope } from '../scope.ts';
 import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR, withoutLinks } from '../values.ts';
@@ -26,6 +27,7 @@ interface Search {
   deleting: boolean;
   formatted: boolean;
   commands: { words: string[]; inFolder: boolean }[];
+  actions: FindAction[];
 }
 
 function readExpression(call: Call, words: string[], search: Search): void {
@@ -49,6 +51,7 @@ function readExpression(call: Call, words: string[], search: Search): void {
       if (word.endsWith('type') && /[lpsbc]/.test(value)) search.narrowed = true;
     } else if (word === '-delete') {
       search.deleting = true;
+      search.actions.push({ start: at, end: at });
       // A command before it works as a test.
       search.narrowed ||= search.commands.length > 0;
     } else if (/^-f(?:print[0f]?|ls)$/.test(word)) {
@@ -59,6 +62,7 @@ function readExpression(call: Call, words: string[], search: Search): void {
       do at++;
       while (at < words.length && words[at] !== ';' && !(words[at] === '+' && words[at - 1] === '{}'));
       const command = words.slice(start, at);
+      search.actions.push({ start: start - 1, end: at });
       // An unknown word could be the `;` that ends the command, and make the words after it actions.
       const open = command.findIndex((part) => part.startsWith(ANY));
       if (open >= 0 && command.slice(open + 1).some((part) => /^[-\x00]/.test(part))) {
@@ -129,6 +133,7 @@ export function reviewFind(call: Call, args: string[]): void {
     deleting: false,
     formatted: false,
     commands: [],
+    actions: [],
   };
   for (const root of search.roots) {
     if (mayBeOption(call.scope, root))
@@ -137,11 +142,21 @@ export function reviewFind(call: Call, args: string[]): void {
   }
   readExpression(call, words.slice(roots.length), search);
 
+  const { observer } = call.scope.context;
+  const offset = args.length - words.length + roots.length;
+  const actions = search.actions.map(({ start, end }) => ({ start: start + offset, end: end + offset }));
+  if (observer && observeFind(call, args, offset, actions)) {
+    // Deleting what a folder holds can make the folder match in turn.
+    observer.outdated ||= search.deleting && args.includes('-empty') && !findsOnlyFiles(args);
+    return;
+  }
+  const follows = args.some((word) => /^-(?:[HLPEXdsx]*L[HLPEXdsx]*|follow)$/.test(word));
   const listing = foundFiles(call, search);
   const found = findsOnlyFiles(args) ? withoutLinks(listing) : listing + (hidesLinks(call, search) ? ANY : '');
   if (search.deleting) {
     deletes(call, found, true);
     for (const root of search.roots) somewhereIn(call, 'deletes', root);
+    if (follows) anywhere(call, 'deletes');
   }
   for (const { words: command, inFolder } of search.commands) {
     const scope = copyScope(call.scope);
@@ -152,6 +167,7 @@ export function reviewFind(call: Call, args: string[]): void {
       scope,
     );
     if (!inFolder) spreadOverRoots(started, search.roots);
+    if (follows && started.effects.some(({ kind }) => kind === 'deletes')) anywhere(started, 'deletes');
   }
   call.output = search.formatted || search.commands.length > 0 ? ANY : found;
 }

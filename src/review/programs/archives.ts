@@ -1,5 +1,18 @@
 import { posix } from 'node:path';
-import { addTarget, type Call, deletes, mentions, note, raise, reads, somewhereIn, unproved, writes } from '../call.ts';
+import {
+  addTarget,
+  anywhere,
+  type Call,
+  deletes,
+  effectOf,
+  mentions,
+  note,
+  raise,
+  reads,
+  somewhereIn,
+  unproved,
+  writes,
+} from '../call.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { mayBeOption } from '../paths.ts';
 import { display, isKnown } from '../values.ts';
@@ -11,7 +24,7 @@ const TAR_FLAGS = `-acdhjJkmOprtuvxzZ -fCTX= --list --create --extract --get --a
   --keep-old-files --skip-old-files --overwrite --same-owner --exclude-vcs --exclude-from= --totals --utc --occurrence`;
 
 /** In `tar tzf x`, each letter that takes a value takes the next word. */
-function withDashes([first = '', ...rest]: string[]): string[] {
+export function withDashes([first = '', ...rest]: string[]): string[] {
   if (!/^[a-zA-Z]+$/.test(first)) return [first, ...rest];
   return [...[...first].flatMap((letter) => [`-${letter}`, ...rest.splice(0, /[fCTX]/.test(letter) ? 1 : 0)]), ...rest];
 }
@@ -27,6 +40,8 @@ function tar(call: Call, args: string[]): void {
     if (archives.length === 0) note(call, 'writes', 'writes an archive');
     for (const file of options.operands) reads(call, file, true);
     if (has(options, '--remove-files')) for (const file of options.operands) deletes(call, file, true);
+    const choosesOthers = options.unknown !== undefined || has(options, '-C -T -h --directory --files-from');
+    if (has(options, '--remove-files') && choosesOthers) anywhere(call, 'deletes');
   } else {
     if (has(options, '-x --extract --get') && !has(options, '-O --to-stdout')) {
       // Each folder is taken from the one before.
@@ -110,6 +125,8 @@ function zip(call: Call, args: string[]): void {
     if (has(options, '-m --move')) deletes(call, file, recursive);
   }
   const lateOption = patterns >= 0 && args.slice(patterns).some((word) => /^-(?![xi]$)/.test(word));
+  if (has(options, '-m --move') && options.unknown !== undefined) anywhere(call, 'deletes');
+  if (has(options, '-m --move') && !has(options, '-y --symlinks')) effectOf(call, 'deletes').followsLinks = true;
   if (options.unknown !== undefined || lateOption) unproved(call, 'writes an archive');
 }
 

@@ -83,6 +83,7 @@ function changesAccess(what: string, modeFlags: string = ''): Row {
       const modeless = modeFlags !== '' || has(options, '--reference -r -w -x -i');
       for (const path of options.operands.slice(modeless ? 0 : 1)) {
         addTarget(call, 'writes', path, recursive);
+        if (recursive && has(options, '-L')) effectOf(call, 'writes').followsLinks = true;
         const vital = vitalFolder(call.scope, path, recursive);
         const locksOut = /^(?:0+|(?:a|ugo)?[-=]rwx)$/.test(options.operands[0] ?? '');
         if (vital?.kind === 'system' || (vital && locksOut) || (locksOut && path === '/')) {

@@ -1,4 +1,5 @@
 import { type Call, mentions, note, raise, unproved, writes } from '../call.ts';
+import { xargsCommands } from '../observe/input.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { absolute, furtherWords, mayBeOption } from '../paths.ts';
 import { copyScope, type Scope, setPositionals } from '../scope.ts';
@@ -99,6 +100,12 @@ function xargs(call: Call, options: Options): string[] {
     -1,
   );
   call.input = ANY;
+  const commands = call.feed && xargsCommands(call.feed, options, placeholder);
+  call.feed = undefined;
+  if (commands) {
+    for (const words of commands) call.start(words, copyScope(call.scope));
+    return [];
+  }
   if (placeholder !== undefined) {
     if (!isLiteral(placeholder) || has(options, '-L -l -n'))
       unproved(call, 'builds commands that are not known beforehand');
