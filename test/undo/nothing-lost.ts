@@ -142,10 +142,10 @@ function surviving(world, contents) {
   return Object.keys(contents).filter((path) => places.some((bytes) => bytes.includes(contents[path])));
 }
 
-/** A line for each path. Undo leaves git's objects and HEAD's reflog, so that no commit is lost. */
+/** A line for each path. Undo leaves git's objects and reflogs, so that no commit is lost. */
 function listing(world) {
   return pathsUnder(world)
-    .filter((path) => !/\/\.git\/(objects\/|logs\/HEAD$)/.test(path))
+    .filter((path) => !/\/\.git\/(objects\/|logs\/)/.test(path))
     .map((path) => {
       const stats = lstatSync(path);
       const content = stats.isFile() ? hash('md5', readFileSync(path)) : stats.isSymbolicLink() && readlinkSync(path);
