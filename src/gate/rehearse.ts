@@ -26,7 +26,7 @@ export interface Rehearsal {
 }
 
 /** Past this many files, a prediction that is sure of itself is not worth a rehearsal. */
-const MAX_REHEARSED_FILES = 5000;
+export const MAX_REHEARSED_FILES = 5000;
 
 const DISTORTIONS: [RegExp, string][] = [
   [/Read-only file system/, 'it tried to write outside the workspace, which the sandbox forbids'],

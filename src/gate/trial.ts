@@ -4,7 +4,7 @@ import { runCommand } from '../shell/run.ts';
 import { assess } from './assess.ts';
 import { isReadOnly, readOnlySetting } from './execute.ts';
 import { predict } from './predict.ts';
-import { REHEARSAL_MS, rehearse } from './rehearse.ts';
+import { MAX_REHEARSED_FILES, REHEARSAL_MS, rehearse } from './rehearse.ts';
 import type { Gate } from './types.ts';
 
 export interface Trial {
@@ -29,7 +29,7 @@ export async function tryCommand(
   const review = assess(command, gate.cwd, gate.env, gate.rules);
   const text = (output: Output): string => output.text(TRIAL_CHARACTERS, gate.secrets.mask);
   if (!isReadOnly(review)) {
-    const rehearsal = await rehearse(gate, { command, review, input }, predict(review), signal);
+    const rehearsal = await rehearse(gate, { command, review, input }, predict(review, MAX_REHEARSED_FILES), signal);
     if (typeof rehearsal !== 'object' || rehearsal.distortion) return undefined;
     const { status, stdout, stderr, files } = rehearsal;
     return { status, stdout: text(stdout), stderr: text(stderr), timedOut: false, changes: files.length };
