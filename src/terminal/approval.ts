@@ -1,7 +1,7 @@
 import type { Answer, CallProposal, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
+import { isGitInternal } from '../undo/summary.ts';
 import { detailLines, diffLines } from './diff.ts';
 import { editInEditor } from './editor.ts';
-import { isGitInternal } from './files.ts';
 import { askLine, choose } from './keyboard.ts';
 import { coverageLines } from './preview.ts';
 import { indented, reviewLines } from './proposal.ts';

@@ -6,8 +6,6 @@ import { type FileChange, isGitInternal } from '../undo/summary.ts';
 import { exactLine } from './safe.ts';
 import { colors } from './style.ts';
 
-export { isGitInternal };
-
 type Kind = FileChange['kind'];
 
 /** In the order of what a person most needs to see. */
@@ -23,13 +21,16 @@ const KINDS = Object.keys(LOOKS) as Kind[];
 
 /** Without the folders that come and go only because the files in them are renamed. */
 function essential(files: FileChange[]): FileChange[] {
-  const carried = new Set(files.flatMap(({ from, path }) => (from ? [...ancestors(from), ...ancestors(path)] : [])));
+  const renamed = files.filter(({ from }) => from);
+  if (!renamed.length) return files;
+  const carried = new Set(renamed.flatMap(({ from = '', path }) => [...ancestors(from), ...ancestors(path)]));
   return files.filter(({ folder, kind, path }) => !folder || kind === 'changed' || !carried.has(path));
 }
 
 /** Such as "14 files deleted (212 MB), 1 folder created". */
 export function tally(all: FileChange[]): string {
-  const files = essential(all.filter((file) => !isGitInternal(file)));
+  const own = all.filter((file) => !isGitInternal(file));
+  const files = essential(own);
   const phrases = KINDS.flatMap((kind) => {
     const ofKind = files.filter((file) => file.kind === kind);
     const folders = ofKind.filter((file) => file.folder).length;
@@ -42,7 +43,7 @@ export function tally(all: FileChange[]): string {
       ? `${things.filter(Boolean).join(' and ')} ${kind}${bytes ? ` (${formatBytes(bytes)})` : ''}`
       : [];
   });
-  if (all.some(isGitInternal)) phrases.push("git's own records changed");
+  if (own.length < all.length) phrases.push("git's own records changed");
   return phrases.join(', ') || 'no file changes';
 }
 

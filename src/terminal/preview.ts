@@ -1,5 +1,6 @@
 import type { Coverage, Preview } from '../gate/types.ts';
-import { fileLines, isGitInternal, tally } from './files.ts';
+import { isGitInternal } from '../undo/summary.ts';
+import { fileLines, tally } from './files.ts';
 import { exactLine } from './safe.ts';
 import { colors } from './style.ts';
 

@@ -1,8 +1,11 @@
 // The one account of a change that people and the model get: source files, commits, and what git ignores.
+import { constants, readFileSync } from 'node:fs';
 import { type RepositoryChange, repositoryChanges } from './commits.ts';
 import type { PathChange } from './difference.ts';
-import { type Entry, hasContent, isSaved } from './entry.ts';
+import { type Entry, entryOf, hasContent, isHeld, isSaved, sameContent, statIfPresent } from './entry.ts';
+import { presenceTest } from './holds.ts';
 import { ignoredRoots } from './ignored.ts';
+import { native } from './names.ts';
 import { contentOf } from './packs.ts';
 import type { UndoStore } from './store.ts';
 import { type FileChange, isGitInternal, summarize } from './summary.ts';
@@ -23,29 +26,45 @@ export interface Outline {
   gitInternals: FileChange[];
 }
 
-export function filesOf({ folder }: UndoStore, paths: PathChange[]): FileChange[] {
-  return summarize(paths, (entry) => (isSaved(entry) ? () => contentOf(folder, entry) : undefined));
+type Reader = (entry: Entry) => (() => Buffer) | undefined;
+
+/** A deleted file that the store kept whole leaves it when the deletion is undone. It is then read in its place. */
+function readerOf({ folder }: UndoStore): Reader {
+  const isInStore = presenceTest(folder);
+  return (entry) => {
+    if (!isSaved(entry)) return undefined;
+    if (!isHeld(entry) || isInStore(entry)) return () => contentOf(folder, entry);
+    const stats = statIfPresent(entry.path);
+    const isBack = stats?.isFile() && stats.mode & constants.S_IRUSR && sameContent(entry, entryOf(entry.path, stats));
+    return isBack ? () => readFileSync(native(entry.path)) : undefined;
+  };
 }
 
-function savedText({ folder }: UndoStore, entry: Entry | undefined): string | undefined {
-  return entry && hasContent(entry) && isSaved(entry) ? contentOf(folder, entry).toString() : undefined;
-}
+export const filesOf = (store: UndoStore, paths: PathChange[]): FileChange[] => summarize(paths, readerOf(store));
 
 /** As `ignoredRoots`, with the `.gitignore` files that only the store still has. */
-function ignoredIn(store: UndoStore, paths: PathChange[]): Map<string, string> {
+function ignoredIn(
+  workspace: string,
+  paths: PathChange[],
+  textOf: (entry?: Entry) => string | undefined,
+): Map<string, string> {
   const saved = new Map(paths.filter(({ path }) => path.endsWith('.gitignore')).map((change) => [change.path, change]));
   return ignoredRoots(
-    store.workspace,
+    workspace,
     paths.map(({ path }) => path),
-    (path) => savedText(store, saved.get(path)?.after ?? saved.get(path)?.before),
+    (path) => textOf(saved.get(path)?.after ?? saved.get(path)?.before),
   );
 }
 
 export function outlineOf(store: UndoStore, paths: PathChange[]): Outline {
-  const roots = ignoredIn(store, paths);
+  const reader = readerOf(store);
+  const textOf = (entry?: Entry): string | undefined =>
+    entry && hasContent(entry) ? reader(entry)?.().toString() : undefined;
+  const roots = ignoredIn(store.workspace, paths, textOf);
+  const isInIgnoredFolder = ({ path }: Entry): boolean => (roots.get(path) ?? path) !== path;
   const [sources, gitInternals]: [FileChange[], FileChange[]] = [[], []];
   const ignored = new Map<string, FileChange[]>();
-  for (const file of filesOf(store, paths)) {
+  for (const file of summarize(paths, (entry) => (isInIgnoredFolder(entry) ? undefined : reader(entry)))) {
     // A source file that moves into an ignored folder, or out of one, is still a change to the sources.
     const root = file.from && !roots.has(file.from) ? undefined : roots.get(file.path);
     if (root) ignored.get(root)?.push(file) ?? ignored.set(root, [file]);
@@ -55,7 +74,7 @@ export function outlineOf(store: UndoStore, paths: PathChange[]): Outline {
   const isFolder = ({ path, files }: IgnoredFolder): boolean => files.some((file) => file.folder || file.path !== path);
   return {
     sources,
-    repositories: repositoryChanges(paths, (entry) => savedText(store, entry)),
+    repositories: repositoryChanges(paths, textOf),
     ignoredFiles: groups.filter((group) => !isFolder(group)).flatMap(({ files }) => files),
     ignoredFolders: groups.filter(isFolder),
     gitInternals,

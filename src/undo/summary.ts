@@ -19,7 +19,7 @@ export interface FileChange {
 
 /** Git's own records, which are not listed. Its hooks and settings can run programs, so they are. */
 export function isGitInternal({ path }: { path: string }): boolean {
-  return /[\\/]\.git[\\/](?!config$|hooks[\\/][^.]+$)/.test(path);
+  return path.includes('.git') && /[\\/]\.git[\\/](?!config$|hooks[\\/][^.]+$)/.test(path);
 }
 
 const MAX_DIFF_BYTES = 1_000_000;

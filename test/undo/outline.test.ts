@@ -55,6 +55,14 @@ describe('the outline', () => {
     expect([status, stderr]).toEqual([0, expect.stringMatching(expected)]);
   });
 
+  test('still shows a deletion, with its commits, once it is undone', () => {
+    const space = project();
+    space.exec('rm -rf src .git');
+    space.undo();
+    expect(space.tiller(['changes']).stdout).toMatch(/- src\/a.py.*-old.*taken off main:\s+\w{7} first/s);
+    expect(space.redo().stderr).toMatch(/taken off main \(they go with the repository\):\s+\w{7} first/);
+  });
+
   test('names an ignored folder that was changed later, once', () => {
     const space = project();
     space.exec(`${CACHES}; ${EDIT}`);

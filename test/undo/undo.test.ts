@@ -212,13 +212,13 @@ test('Tillers at once in one folder each record their own change', async () => {
   ).toEqual([1, 2, 3, 4].map((n) => `created f${n}`));
 });
 
-test('an edit during the run is listed apart', async () => {
+test('an edit during the run is noticed, and listed with the rest', async () => {
   const space = workspace({ setup: 'echo 1 > notes' });
   const run = space.start(['exec', '--yes', '--', 'touch begun; until grep -q mine notes; do sleep 0.02; done']);
   await until(() => space.has('begun'));
   space.write({ notes: 'mine' });
   expect((await run.done).stderr).toMatch(/differed from its preview.*notes/);
-  expect(space.undo('--dry-run').stderr).toMatch(/- begun.*Not named by the preview.*~ notes/s);
+  expect(space.undo('--dry-run').stderr).toMatch(/- begun\s+~ notes/);
 });
 
 describe.runIf(spawnSync('unshare', ['-Urm', 'true']).status === 0)('a full disk', () => {

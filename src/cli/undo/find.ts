@@ -96,7 +96,10 @@ function latestChange(store: UndoStore, direction: Direction, selection: Selecti
   let latest: { change: Change; at: number } | undefined;
   for (const change of allChanges(store.folder)) {
     const pending = pendingPaths(change, direction, selection);
-    if (direction === 'undo' && pending.length) return change;
+    if (direction === 'undo') {
+      if (pending.length) return change;
+      continue;
+    }
     const whole = selection.only ? 0 : (change.undoneAt ?? 0);
     const at = pending.reduce((last, { undoneAt = 0 }) => Math.max(last, undoneAt), whole);
     if (at > (latest?.at ?? 0)) latest = { change, at };

@@ -49,7 +49,7 @@ const FEW_FILES = 3;
 const TITLES: Record<Direction, string> = { undo: 'Undo', redo: 'Redo' };
 
 const LEFT_BECAUSE: Record<LeftReason, string> = {
-  unsaved: 'Left as they are, since their content was not saved',
+  unsaved: 'Not restored, since their content was not saved',
   'only-copy': "Left, since they may hold all that remains of something that can't be put back",
   'unknown-origin': 'Left, since they may have been moved in from elsewhere, and so be the only copy',
   'after-kill': 'Left, since they were written after Tiller was killed',

@@ -10,7 +10,7 @@ import { type Change, netPaths } from '../../undo/changes.ts';
 import type { PathChange } from '../../undo/difference.ts';
 import { briefPaths, filesOf, outlineOf } from '../../undo/outline.ts';
 import type { UndoStore } from '../../undo/store.ts';
-import { isGitInternal } from '../../undo/summary.ts';
+import { isGitInternal, summarize } from '../../undo/summary.ts';
 import { narrowed, pathsIn, type Selection } from './find.ts';
 
 export interface ShowOptions extends Selection {
@@ -23,9 +23,9 @@ export interface ShowOptions extends Selection {
   mask(text: string): string;
 }
 
-function countLine(store: UndoStore, paths: PathChange[]): string {
+function countLine(paths: PathChange[]): string {
   const own = paths.filter((path) => !isGitInternal(path));
-  return colors.dim(own.length || !paths.length ? tally(filesOf(store, own)) : "only git's own records");
+  return colors.dim(own.length || !paths.length ? tally(summarize(own, () => undefined)) : "only git's own records");
 }
 
 function diffsAndOutline(store: UndoStore, id: number, paths: PathChange[], options: ShowOptions): string[] {
@@ -44,11 +44,11 @@ function diffsAndOutline(store: UndoStore, id: number, paths: PathChange[], opti
   ];
 }
 
-function stepLines(store: UndoStore, change: Change, { step, only, listed }: ShowOptions): string[] {
+function stepLines(change: Change, { step, only, listed }: ShowOptions): string[] {
   const { id, steps } = change;
   if (step || only || steps.length < 2) return [];
   if (steps.length > listed) return [colors.dim(`${steps.length} steps (tiller changes ${id} lists them)`)];
-  const lines = steps.map(({ paths }, index) => `  ${stepHeading(change, index + 1)}  ${countLine(store, paths)}`);
+  const lines = steps.map(({ paths }, index) => `  ${stepHeading(change, index + 1)}  ${countLine(paths)}`);
   return ['Steps, which can be undone one by one:', ...lines];
 }
 
@@ -60,10 +60,10 @@ export function describeChange(store: UndoStore, change: Change, options: ShowOp
   const isPartial = !change.undoneAt && undone.length > 0 && undone.length < all.length;
   const paths = netPaths(isPartial ? narrowed(selected, {}, ({ undoneAt }) => !undoneAt) : selected);
   const lines = [
-    countLine(store, paths),
+    countLine(paths),
     ...(options.diffLines ? diffsAndOutline(store, change.id, paths, options) : []),
     ...(isPartial ? [colors.dim(`Undone: ${exactLine(listPaths(options.cwd, briefPaths(store, undone)))}`)] : []),
-    ...stepLines(store, change, options),
+    ...stepLines(change, options),
   ];
   return options.mask(`${changeHeading(change, options.step)}\n${indented(lines)}`);
 }
