@@ -137,7 +137,7 @@ describe('rules', () => {
 test('undo is not promised for a file that was too large to save', async () => {
   const home = makeHome({ env: { TILLER_UNDO_MAX_MB: '1' }, files: { big: 'x'.repeat(1_000_001) } });
   expect((await home.run(['exec', '--yes', '--', 'mv big moved'])).stderr).toContain('takes that back');
-  expect((await home.run(['exec', '--yes', '--', 'rm moved'])).stderr).toContain("can't restore 1 file");
+  expect((await home.run(['exec', '--yes', '--', ': > moved'])).stderr).toContain("can't restore 1 file");
 });
 
 test("a git hook is listed, and git's records are only counted", async () => {

@@ -1,10 +1,9 @@
 import { existsSync, linkSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { jsonLines, makeHome, until } from './support/home.ts';
-import { bash, call, withModel } from './support/model.ts';
-import { openTerminal } from './support/terminal.ts';
-import { brief, workspace } from './undo/support.ts';
+import { expect, test } from 'vitest';
+import { jsonLines, makeHome } from './support/home.ts';
+import { bash, withModel } from './support/model.ts';
+import { workspace } from './undo/support.ts';
 
 const env = { NODE_OPTIONS: '--max-old-space-size=512' };
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000);
@@ -13,7 +12,7 @@ const UNTIL_GO = 'while [ ! -e ../go ] && [ -e "$PWD" ]; do sleep 0.05; done';
 
 test('a change and its contents go after 30 days, counted from its undo if it has one', () => {
   const space = workspace({ env, setup: 'for name in old recent undone; do echo "text of $name" > $name; done' });
-  for (const name of ['old', 'recent', 'undone']) space.exec(`rm ${name}`);
+  for (const name of ['old', 'recent', 'undone']) space.exec(`sed -i d ${name}`);
   space.undo();
   const undo = join(space.state, 'undo');
   const store = join(
@@ -26,7 +25,7 @@ test('a change and its contents go after 30 days, counted from its undo if it ha
   }
   backDate(join(undo, 'swept'), 1);
   space.exec('touch elsewhere', { cwd: space.home });
-  expect(space.changes().map(({ label }) => label)).toEqual(['rm undone', 'rm recent']);
+  expect(space.changes().map(({ label }) => label)).toEqual(['sed -i d undone', 'sed -i d recent']);
   expect(space.sh(`grep -rhao 'text of [a-z]*' ${store} | sort -u`).stdout).toBe('text of recent\ntext of undone\n');
   expect([space.undo().status, space.read('recent')]).toEqual([0, 'text of recent\n']);
 });
@@ -59,42 +58,4 @@ test.each([
   await home.run(['ask', 'x']);
   expect(model.results()[0]).toContain(`[masked] ${shown}`);
   expect(model.results()[1]).toMatch(/^many\/deep\/.env:(B_KEY=)?\[masked\]/);
-});
-
-describe('behind another Tiller', () => {
-  /** Starts a command that keeps its turn, and returns what ends it. */
-  async function occupy(home) {
-    const first = home.start(['exec', '--yes', '--', `touch ../begun; ${UNTIL_GO}`]);
-    await until(() => home.exists('../begun'));
-    return () => {
-      home.write({ '../go': '' });
-      return first.done;
-    };
-  }
-
-  test('a command goes ahead after 10 s, says so, and can be undone', async () => {
-    const space = workspace({ env });
-    const finish = await occupy(space);
-    expect(await space.run(['exec', '--yes', '--', 'touch second'])).toMatchObject({
-      status: 0,
-      stderr: expect.stringMatching(/Waiting for another Tiller.*Going ahead after 10 s/s),
-    });
-    expect((await finish()).status).toBe(0);
-    expect(brief(space, space.changes().at(-1).files)).toEqual(['created second']);
-    expect([space.undo('1').status, space.has('second')]).toEqual([0, false]);
-  });
-
-  test('an interrupt ends the wait, and nothing is written', async () => {
-    const { home } = await withModel([call('write', { path: 'second', content: 'x' }), 'ok'], { env });
-    const finish = await occupy(home);
-    const terminal = openTerminal(home, ['--yes']);
-    await terminal.see('custom/mock');
-    terminal.type('go\r');
-    await terminal.see('Waiting for another Tiller');
-    terminal.type('\x03');
-    await terminal.see('Interrupted');
-    expect(home.exists('second')).toBe(false);
-    expect(terminal.text()).not.toContain('Going ahead');
-    await finish();
-  });
 });

@@ -73,6 +73,26 @@ function tellUncovered(
   return uncovered;
 }
 
+/** A glob may match more after the question than it did before. */
+async function predictedAgain(
+  gate: Gate,
+  request: CommandRequest,
+  shown: Preview,
+  signal: AbortSignal,
+): Promise<Preview> {
+  const review = assess(request.command, gate.cwd, { ...gate.env, ...request.env }, gate.rules);
+  const now = await predictCommand(gate, request, review, 'few', signal);
+  // A prediction's doubts say nothing against a rehearsal.
+  const { open, within, removesUnlisted } = shown.how === 'predicted' ? now : shown;
+  return {
+    ...shown,
+    named: [...shown.named, ...now.named],
+    within: [...shown.within, ...within],
+    open: shown.open || open,
+    removesUnlisted: shown.removesUnlisted || removesUnlisted,
+  };
+}
+
 async function runRecorded(
   gate: Gate,
   request: CommandRequest,
@@ -88,28 +108,14 @@ async function runRecorded(
   }
   // The secret files are read before a model's command can move them.
   if (!request.watched) gate.secrets.maskedFiles();
-  // A glob may match more now than it did before the question.
-  const now = proposal.coverage
-    ? [
-        ...preview.named,
-        ...(
-          await predictCommand(
-            gate,
-            request,
-            assess(command, gate.cwd, { ...gate.env, ...request.env }, gate.rules),
-            'few',
-            signal,
-          )
-        ).named,
-      ]
-    : preview.named;
-  const scope = scopeOf(gate, proposal, { ...preview, named: now });
+  const now = proposal.coverage ? await predictedAgain(gate, request, preview, signal) : preview;
+  const scope = scopeOf(gate, proposal, now);
   const describe: Recording['describe'] = (found) => ({
     uncovered: tellUncovered(gate, proposal, found, contained),
-    named: now,
-    closed: !preview.open,
+    named: now.named,
+    closed: !now.open,
     deletesOnly: scope.deletesOnly,
-    outsideSource: contained ? 'none' : outsideSourceOf(review, preview, found),
+    outsideSource: contained ? 'none' : outsideSourceOf(review, now, found),
     sources: scope.deletesOnly ? [] : sourcesOf(review),
   });
   const recording = { label: command, scope, signal, describe };

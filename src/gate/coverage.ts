@@ -5,6 +5,7 @@ import { CLOSED, isFile, isFolder } from '../undo/entry.ts';
 import type { OutsideSource } from '../undo/origin.ts';
 import { scan } from '../undo/scan.ts';
 import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
+import { isGitClean } from './predict.ts';
 import { isSpecial, peek, placeOf, targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
 
@@ -54,19 +55,20 @@ function isPlain(command: string, { parts: [part, ...others] }: Review, { doubt,
   return !!entries?.every((entry) => isFolder(entry) || entry.links === 1);
 }
 
-const DELETERS = /^(rm|rmdir|unlink|find|git)$/;
+const DELETERS = /^(rm|rmdir|unlink|find)$/;
 /** Tests of `find` whose answer a hard link would change. */
 const SEES_LINKS = /^-(links|ctime|cmin|cnewer|newerc.)$/;
 
 /** Whether the command can remove names, and can't alter any content. */
 function onlyDeletes({ parsed, parts }: Review): boolean {
-  const leavesContents = (part: Part): boolean =>
-    !part.background &&
-    !part.words.some((word) => SEES_LINKS.test(word ?? '')) &&
-    part.effects.every(({ kind }) => kind === 'reads' || kind === 'secrets' || kind === 'deletes') &&
-    (!has('deletes')(part) ||
-      (DELETERS.test(part.program ?? '') && (part.program !== 'git' || part.words.includes('clean'))));
-  return parsed && parts.some(has('deletes')) && parts.every(leavesContents);
+  const isDeleter = (part: Part): boolean =>
+    isGitClean(part) || (DELETERS.test(part.program ?? '') && has('deletes')(part) && !has('writes')(part));
+  const leavesContents = (part: Part): boolean => {
+    const harmless = isDeleter(part) ? ['reads', 'secrets', 'deletes', 'writes'] : ['reads', 'secrets'];
+    const seesLinks = part.words.some((word) => SEES_LINKS.test(word ?? ''));
+    return !part.background && !seesLinks && part.effects.every(({ kind }) => harmless.includes(kind));
+  };
+  return parsed && parts.some(isDeleter) && parts.every(leavesContents);
 }
 
 /** A package manager takes its files from the network or a cache, and leaves them there. */

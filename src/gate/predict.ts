@@ -181,6 +181,10 @@ function linksMadeBy(part: Part): string[] {
   return part.effects.filter(({ kind }) => kind === 'writes').flatMap((effect) => writtenBy(part, effect).map(placeOf));
 }
 
+/** It deletes files, and writes nothing, not even to git's own records. */
+export const isGitClean = ({ program, words, text }: Part): boolean =>
+  program === 'git' && words[words[0] === '-C' ? 2 : 0] === 'clean' && !/>(?!&|\s*\/dev\/null)/.test(text);
+
 /** Where the repository at `cwd` keeps its history. For a linked work tree or a submodule, that is elsewhere. */
 export function gitRecords(cwd: string): string | undefined {
   const root = repositoryRoot(cwd);
@@ -206,8 +210,9 @@ export function predict(review: Review, most: number = 0): Preview {
     for (const effect of part.effects) addEffect(prediction, part, effect);
     for (const link of linksMadeBy(part)) prediction.newLinks.add(link);
   }
-  for (const { program, cwd, level } of review.parts) {
-    const records = program === 'git' && level > 2 && cwd ? gitRecords(cwd) : undefined;
+  for (const part of review.parts) {
+    const { program, cwd, level } = part;
+    const records = program === 'git' && level > 2 && cwd && !isGitClean(part) ? gitRecords(cwd) : undefined;
     if (records) preview.named.push({ path: records, deep: true });
   }
   preview.files = [...new Map(preview.files.map((file) => [`${file.kind} ${file.path}`, file])).values()];

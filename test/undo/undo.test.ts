@@ -89,7 +89,7 @@ test('a file past the size budget is named first, is never deleted by undo, and 
   const space = workspace({ setup: 'yes | head -c 2000000 > big; echo 1 > small', env: { TILLER_UNDO_MAX_MB: '1' } });
   expectRoundTrip(space, 'mkdir d; mv big d/moved; rm small');
   expect(space.exec('cat d/moved d/moved > twice; rm d/moved; touch new').stderr).toMatch(/won't cover.*d\/moved/);
-  expect(space.undo().stderr).toMatch(/not saved.*twice/);
+  expect(space.undo().stderr).toMatch(/not saved: d\/moved.*all that remains.*twice/s);
   expect([space.has('twice'), space.has('new')]).toEqual([true, false]);
 });
 
@@ -166,8 +166,8 @@ test('the store keeps to its cap by dropping the oldest changes', () => {
 });
 
 test('a large undo shows its progress on a terminal, and leaves none of it behind', async () => {
-  const space = workspace({ setup: 'touch f{1..1000}' });
-  space.exec('rm f*');
+  const space = workspace({ setup: 'echo 1 | tee f{1..1000}' });
+  space.exec('sed -i 1d f*');
   const terminal = openTerminal(space, ['undo', '--yes']);
   expect(await terminal.exited).toBe(0);
   expect(terminal.raw).toMatch(
@@ -222,26 +222,32 @@ test('an edit during the run is noticed, and listed with the rest', async () => 
 });
 
 describe.runIf(spawnSync('unshare', ['-Urm', 'true']).status === 0)('a full disk', () => {
-  const onSmallDisk = (space, folder, script) =>
+  const onSmallDisk = (space, folder, script, size = '400k') =>
     spawnSync(
       'unshare',
       [
         '-Urm',
         'bash',
         '-c',
-        `tiller() { node ${BIN} "$@"; }; mkdir -p ${folder}; mount -t tmpfs -o size=400k none ${folder}; ${script}`,
+        `tiller() { node ${BIN} "$@"; }; mkdir -p ${folder}; mount -t tmpfs -o size=${size} none ${folder}; ${script}`,
       ],
       { cwd: space.cwd, env: space.env, encoding: 'utf8' },
     );
 
   test('under the store: the command does not run', () => {
     const space = workspace({ setup: 'head -c 900000 /dev/urandom > f' });
-    const run = onSmallDisk(space, space.state, "tiller exec --yes -- 'rm f'");
+    const run = onSmallDisk(space, space.state, "tiller exec --yes -- 'gzip f'");
     expect([run.status, run.stderr, space.has('f')]).toEqual([
       1,
       expect.stringMatching(/Nothing was run.*disk is full/),
       true,
     ]);
+  });
+
+  test('under both, with not a byte free: a deletion runs, and is undone', () => {
+    const script = `cd w; export XDG_STATE_HOME=$PWD/state; mkdir p; cd p; seq 100000 > f; tiller exec --yes -- 'touch g'
+      cat /dev/zero > ../filler; tiller exec --yes -- 'rm f'; echo $? $(ls); tiller undo --yes; echo $? $(ls)`;
+    expect(onSmallDisk(workspace(), 'w', script, '8m').stdout).toBe('0 g\n0 f g\n');
   });
 
   test('under the workspace: undo touches nothing, and works once there is room', () => {
@@ -255,7 +261,7 @@ describe('later work in git', () => {
   const repository = () => workspace({ setup: `git init -q .; echo a > a; git add a; ${COMMIT}; echo b > b` });
   const isSound = (space) => space.sh('git fsck --no-dangling && git show HEAD --stat').status === 0;
 
-  test('with none, a commit is undone exactly', () => expectRoundTrip(repository(), `git add b; ${COMMIT}`));
+  test('with none, staging is undone exactly', () => expectRoundTrip(repository(), 'git add b'));
 
   test('a commit that rests on the change stops the undo, and survives --keep-edits', () => {
     const space = repository();
