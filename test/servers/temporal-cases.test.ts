@@ -23,6 +23,7 @@ beforeAll(() => {
 
 describe('steps', () => import('../pipeline/steps.test.ts'));
 describe('cache', () => import('../pipeline/cache.test.ts'));
+describe('outputs', () => import('../pipeline/outputs.test.ts'));
 describe('limits', () => import('../pipeline/limits.test.ts'));
 describe('safety', () => import('../pipeline/safety.test.ts'));
 describe('report', () => import('../pipeline/report.test.ts'));

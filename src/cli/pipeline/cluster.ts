@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.ts';
+import { guardPaths, isWithin } from '../../gate/paths.ts';
 import type { Plan } from '../../pipeline/format/plan.ts';
 import { newRunId, startOf } from '../../pipeline/local/journal.ts';
 import { beginSeries, seriesToResume } from '../../pipeline/local/series.ts';
@@ -11,7 +12,6 @@ import { filesToSend } from '../../pipeline/shared/files.ts';
 import { budgetOwners, sendProject, watchRun } from '../../pipeline/shared/home.ts';
 import { type Order, placeOrder, VERSION } from '../../pipeline/shared/order.ts';
 import { spendingNote } from '../../pipeline/task/ledger.ts';
-import { guardPaths, isWithin } from '../../pipeline/task/paths.ts';
 import { clearPaths } from '../../pipeline/task/preflight.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { checkSize, type Workflows } from '../../pipeline/temporal/client.ts';
@@ -57,15 +57,13 @@ async function submit(
   if (!shelf.sharesFiles && !isWithin(plan.folder, plan.outputDir.actual)) {
     throw new UsageError('With a bucket, the outputs must lie within the project.');
   }
-  const names = shelf.sharesFiles
-    ? []
-    : await filesToSend(plan.folder, guardPaths(gate, plan.folder, [], invocation.signal));
+  const names = shelf.sharesFiles ? [] : await filesToSend(plan.folder, guardPaths(gate, [], invocation.signal));
   const series = (!force && (await seriesToResume(store, plan))) || id;
   const order: Order = {
     version: VERSION,
     plan,
     file: basename(settings.projectFile),
-    run: { id, series, force, dry: false },
+    run: { id, series, force, dry: false, yes: gate.mode === 'yes' },
     start: startOf(plan, id, series !== id, gate.secrets.maskTyped),
     spent: {},
     flags: flagsFor(invocation.flags),

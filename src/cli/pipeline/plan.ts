@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
+import { guardPaths } from '../../gate/paths.ts';
 import type { Gate } from '../../gate/types.ts';
 import { compile } from '../../pipeline/format/compile.ts';
 import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
 import { makeState, statePath } from '../../pipeline/local/state.ts';
 import { readNamed } from '../../pipeline/task/files.ts';
-import { guardPaths } from '../../pipeline/task/paths.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { NotRunError, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
@@ -60,7 +60,7 @@ export async function loadPlan(
     from: flags.from,
     to: flags.to,
     async readFile(folder, name) {
-      const path = await guardPaths(gate, folder, [], signal).clear(resolvePath(folder, name), 'reads');
+      const path = await guardPaths(gate, [], signal).clear(resolvePath(folder, name), 'reads');
       return readNamed(path, name).replaceAll('\r\n', '\n');
     },
   });

@@ -1,20 +1,25 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, extname } from 'node:path';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { extname } from 'node:path';
+import { writeFiles } from '../../gate/files.ts';
+import { isSpecial, landingOf } from '../../gate/targets.ts';
+import type { Gate } from '../../gate/types.ts';
 import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
 import { awayFile, statePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
 import { describeRun, formatMoment, type RunReport } from '../../pipeline/report/run.ts';
+import { statOf } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
-import { EXIT, UsageError } from '../../system/errors.ts';
+import { EXIT, TillerError, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
 import { displayPath, resolvePath } from '../../system/paths.ts';
+import { terminalApprover } from '../../terminal/approver.ts';
 import { jsonLine, writeJson } from '../../terminal/json.ts';
 import { table } from '../../terminal/pipeline/table.ts';
 import { exactLine, safeText } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
-import { type Invocation, readSettings } from '../context.ts';
+import { type Invocation, openGate, readSettings } from '../context.ts';
 import { type ClusterFlags, folderOf } from './plan.ts';
 
 interface Flags extends ClusterFlags {
@@ -48,9 +53,19 @@ function printRuns(folder: string, asJson: boolean | undefined): void {
   else process.stdout.write(`${table(['Run', 'Pipeline', 'Started', 'Status'], runs.map(Object.values), 4)}\n`);
 }
 
+/** The user named the file, so it is not asked about. */
+async function save(gate: Gate, named: string, text: string): Promise<void> {
+  const path = landingOf(named);
+  const write = { path, before: statOf(path) && readFileSync(path), after: Buffer.from(text), inPlace: true };
+  const [outcome] = await writeFiles(gate, `tiller report --output ${displayPath(gate.cwd, named)}`, [write]);
+  if (outcome?.status === 'failed') throw outcome.error;
+  if (outcome?.status === 'outdated') throw new TillerError(`${named} changed just now, so it was not written.`);
+}
+
 export default async function report(invocation: Invocation<Flags>): Promise<number> {
   const { words, flags, cwd } = invocation;
-  const folder = folderOf(await readSettings(invocation));
+  const settings = await readSettings(invocation);
+  const folder = folderOf(settings);
   if (existsSync(awayFile(folder)) && tryLock(statePath(folder, 'lock'))) {
     const { catchUp } = await import('./away.ts');
     const leftOut = (why: string): undefined => void notice(`The run on Temporal is left out. ${why}`);
@@ -72,8 +87,9 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const fallback = format === 'html' && process.stdout.isTTY ? statePath(folder, 'report.html') : undefined;
   const path = flags.output ? resolvePath(cwd, flags.output) : fallback;
   if (path) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
+    // Neither Tiller's own folder nor a device, such as /dev/stdout, holds a file of the user's.
+    if (!flags.output || statOf(path)?.isFile() === false || isSpecial(path)) writeFileSync(path, text);
+    else await save(openGate(invocation, settings, terminalApprover(cwd, false)), path, text);
     say(`Wrote ${exactLine(displayPath(cwd, path))}.`);
   } else process.stdout.write(process.stdout.isTTY ? safeText(text) : text);
   return EXIT.done;

@@ -37,7 +37,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   const folder = folderOf(settings);
   const questions = takeTurns(folder, !flags.auto, signal);
   const gate = openGate({ ...invocation, cwd: folder }, settings, questions.approver);
-  if (force) gate.changeSet = { label: 'tiller run --force' };
+  gate.changeSet = { label: force ? 'tiller run --force' : 'tiller run' };
   const { plan, drafts } = await loadPlan(invocation, settings, gate);
   const models = await castRoles(invocation, settings, plan, gate);
 
@@ -52,7 +52,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   const site: Site = {
     ...{ plan, store, gate, models, signal },
     limits: localLimits(store, series),
-    run: { id, series, force, dry },
+    run: { id, series, force, dry, yes: gate.mode === 'yes' },
     confirm: questions.confirm,
     cancel: () => cancelling.abort(),
     emit(event) {

@@ -1,8 +1,8 @@
 // The order that follows from the files that steps read and write.
 
 import { basename, normalize, sep } from 'node:path';
+import { memoized } from '../../system/memoized.ts';
 import { resolvePath } from '../../system/paths.ts';
-import { memoized } from '../memoized.ts';
 import type { Draft } from './draft.ts';
 import { link, type Order, waitingIn } from './graph.ts';
 import { isTemplate } from './template.ts';

@@ -1,5 +1,6 @@
 import { joinItems, runItems, runSteps } from '../schedule/scheduler.ts';
 import type { Engine, Receipts } from '../schedule/types.ts';
+import { outboxOf } from '../task/outbox.ts';
 import type { Site } from '../task/site.ts';
 import { tasksAt } from '../task/tasks.ts';
 
@@ -27,4 +28,5 @@ export function localEngine(site: Site): Engine {
   return engine;
 }
 
-export const runLocally = (site: Site): Promise<Receipts> => runSteps(localEngine(site), site.plan.outline);
+export const runLocally = (site: Site): Promise<Receipts> =>
+  runSteps(localEngine(site), site.plan.outline).finally(outboxOf(site).flush);

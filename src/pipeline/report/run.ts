@@ -1,5 +1,5 @@
+import { memoized } from '../../system/memoized.ts';
 import { isTrouble, type JournalEntry, type RunStart, type RunStatus } from '../local/journal.ts';
-import { memoized } from '../memoized.ts';
 import { digest } from '../task/digest.ts';
 import type { Store, TaskRecord } from '../task/site.ts';
 import { type Total, totalOf, usageRow } from './totals.ts';

@@ -1,5 +1,5 @@
+import { memoized } from '../../system/memoized.ts';
 import { isTrouble, type RunStatus } from '../local/journal.ts';
-import { memoized } from '../memoized.ts';
 import type { Hash } from '../schedule/types.ts';
 import { type Ledger, openLedger } from '../task/ledger.ts';
 import type { Claim, Grant, RunEvent, Spending, TaskRecord } from '../task/site.ts';

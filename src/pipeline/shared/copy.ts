@@ -1,9 +1,10 @@
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isWithin } from '../../gate/paths.ts';
 import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
 import { findFiles, statOf } from '../task/files.ts';
-import { isWithin, STATE_FOLDER } from '../task/paths.ts';
+import { STATE_FOLDER } from '../task/paths.ts';
 import type { Entry, FileEntry } from './board.ts';
 import { attachFile, receiveFile } from './files.ts';
 import type { Log } from './log.ts';

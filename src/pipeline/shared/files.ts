@@ -1,13 +1,13 @@
 // With no shared disk, each worker has a copy of the project, and files travel with the log.
 import { readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { replaceFile } from '../../gate/files.ts';
+import { isWithin, type PathGuard } from '../../gate/paths.ts';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import type { Hash } from '../schedule/types.ts';
 import { findFiles, statOf } from '../task/files.ts';
 import { hashOf } from '../task/hash.ts';
-import { replaceFile } from '../task/outputs.ts';
-import { isWithin, type PathGuard } from '../task/paths.ts';
 import type { Entry, FileEntry } from './board.ts';
 import type { Log } from './log.ts';
 
@@ -51,6 +51,7 @@ export function attachFile(
   return { type: 'file', name, hash, mode: stats.mode & 0o777 };
 }
 
+/** Into a worker's own copy. */
 export async function receiveFile(log: Log<Entry>, folder: string, { name, hash, mode }: FileEntry): Promise<void> {
   const path = resolve(folder, name);
   if (!isWithin(folder, path)) throw new TillerError(`The shared store names ${name}, which is outside the project.`);

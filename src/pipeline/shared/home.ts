@@ -1,59 +1,47 @@
 // The side of whoever starts a run: sends what the workers need, and brings what they made into the project's own state.
-import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { trackedByGit } from '../../gate/tracked.ts';
 import type { Gate } from '../../gate/types.ts';
+import { memoized } from '../../system/memoized.ts';
 import { utf8Text } from '../../system/text.ts';
 import type { Plan } from '../format/plan.ts';
-import { type JournalEntry, openJournal } from '../local/journal.ts';
+import { openJournal } from '../local/journal.ts';
 import { endSeries } from '../local/series.ts';
 import type { LocalStore } from '../local/store.ts';
-import { memoized } from '../memoized.ts';
 import { statOf } from '../task/files.ts';
-import { hashOf } from '../task/hash.ts';
 import { spendingNote } from '../task/ledger.ts';
-import { replaceFile } from '../task/outputs.ts';
-import { guardPaths, isWithin, STATE_FOLDER } from '../task/paths.ts';
-import { applyEntry, type Board, type Entry, emptyBoard, type FileEntry, isAtRest } from './board.ts';
-import { attachFile, bytesOf, isFileKey, receiveFile } from './files.ts';
-import { type Log, openLog } from './log.ts';
+import { fileNote, type Owner } from '../task/owner.ts';
+import { applyEntry, type Entry, emptyBoard, type FileEntry, isAtRest } from './board.ts';
+import { attachFile, isFileKey } from './files.ts';
+import { openLog } from './log.ts';
 import type { Order } from './order.ts';
+import { collectFiles, makeUndoable } from './returned.ts';
 import type { Shelf } from './shelf.ts';
+import type { Travels, Watch } from './watch.ts';
 
 const PACK_BYTES = 1_000_000;
 /** The author of what was sent from the project, and so need not be brought back. */
 const PROJECT = 'project';
-
-/** The workers' latest word on a file, and every content that it has had in the run. */
-interface Travels {
-  latest?: FileEntry;
-  known: Set<string | undefined>;
-}
-
-export interface Watch {
-  shelf: Shelf;
-  order: Order;
-  log: Log<Entry>;
-  board: Board;
-  /** The journal of each pass. */
-  passes: JournalEntry[][];
-  files: Map<string, Travels>;
-  overwritten: FileEntry[];
-  /** This user started it. Otherwise the order may have come with a stranger's project. */
-  own?: boolean;
-}
 
 export const budgetOwners = ({ steps }: Plan): Set<string> =>
   new Set(
     Object.values(steps).flatMap(({ seats }) => seats.flatMap(({ budgets }) => budgets.map(({ owner }) => owner))),
   );
 
+/** A worker's copy has no `.git`, so the notes must say which outputs are not Tiller's to remove. */
+async function markTracked(gate: Gate, store: LocalStore, names: string[]): Promise<void> {
+  const isTracked = trackedByGit(gate);
+  for (const name of names) {
+    const owner = await store.recall<Owner>(fileNote(name));
+    if (owner?.created && isTracked(join(gate.cwd, name)))
+      await store.remember(fileNote(name), { ...owner, created: false });
+  }
+}
+
 /** Sends the cache and the named files to workers that can't see them. Nor can they see the secrets to mask. */
-export async function sendProject(
-  shelf: Shelf,
-  { cwd, secrets }: Gate,
-  store: LocalStore,
-  names: string[],
-): Promise<void> {
+export async function sendProject(shelf: Shelf, gate: Gate, store: LocalStore, names: string[]): Promise<void> {
+  const { cwd, secrets } = gate;
+  await markTracked(gate, store, names);
   const log = openLog<Entry>(shelf, { apply() {}, async caughtUp() {} }, PROJECT);
   let bytes = 0;
   async function added(more: number): Promise<void> {
@@ -105,61 +93,6 @@ export async function watchRun(shelf: Shelf, order: Order): Promise<Watch> {
   });
   await log.sync();
   return { shelf, order, log, board, passes, files, overwritten };
-}
-
-/** Writes the workers' files, but over none that has been changed here since the run began. */
-async function collectFiles({ log, files, order }: Watch, gate: Gate, notice: (text: string) => void): Promise<void> {
-  const folder = gate.cwd;
-  const paths = guardPaths(gate, folder, [], new AbortController().signal);
-  const context = join(paths.landing(folder), STATE_FOLDER, 'context');
-  const wanted: FileEntry[] = [];
-  const replaced: string[] = [];
-  for (const [name, { latest, known }] of files) {
-    if (!latest) continue;
-    const path = resolve(folder, name);
-    const here = statOf(path)?.isFile() ? hashOf(readFileSync(path)) : undefined;
-    const concern = paths.concern(path);
-    if (here === latest.hash) continue;
-    if (isWithin(context, paths.landing(path))) wanted.push(latest);
-    else if (concern) notice(`Left out ${name}, which is ${concern}.`);
-    else if (!known.has(here)) notice(`Kept ${name}, which was changed here during the run.`);
-    else {
-      wanted.push(latest);
-      if (here) replaced.push(path);
-    }
-  }
-  const write = async (): Promise<void> => {
-    for (const file of wanted) await receiveFile(log, folder, file);
-  };
-  await (replaced.length ? recordChange(gate, order, replaced, write) : write());
-}
-
-async function recordChange(gate: Gate, { run }: Order, paths: string[], write: () => Promise<void>): Promise<void> {
-  const { undoably } = await import('../../gate/record.ts');
-  await undoably(gate, `tiller run${run.force ? ' --force' : ''}`, paths, write);
-}
-
-/** Undo knows only what it saw happen here. So what workers overwrote is put back, and overwritten once more. */
-async function makeUndoable({ log, order, overwritten, own }: Watch, store: LocalStore, gate: Gate): Promise<void> {
-  const note = `undoable ${order.run.id}`;
-  const { landing, concern } = guardPaths(
-    gate,
-    gate.cwd,
-    own ? [order.plan.outputDir.actual] : [],
-    new AbortController().signal,
-  );
-  const changes = new Map<string, { before: Buffer; after: Buffer; mode?: number }>();
-  for (const { name, hash, mode } of overwritten.slice((await store.recall<{ count: number }>(note))?.count)) {
-    const path = landing(resolve(gate.cwd, name));
-    if (!hash || changes.has(path) || concern(path) || !statOf(path)?.isFile()) continue;
-    changes.set(path, { before: await bytesOf(log, name, hash), after: readFileSync(path), mode });
-  }
-  if (!changes.size) return;
-  for (const [path, { before, mode }] of changes) replaceFile(path, before, mode);
-  await recordChange(gate, order, [...changes.keys()], async () => {
-    for (const [path, { after, mode }] of changes) replaceFile(path, after, mode);
-  });
-  await store.remember(note, { count: overwritten.length });
 }
 
 /** Leaves the project as if the run, so far, had been made here. It may be repeated. */

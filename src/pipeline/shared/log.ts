@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { TillerError } from '../../system/errors.ts';
-import { memoized } from '../memoized.ts';
+import { memoized } from '../../system/memoized.ts';
 import type { Shelf } from './shelf.ts';
 
 const MAX_READ_AHEAD = 32;

@@ -142,8 +142,10 @@ export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: 
         hold: (key) => hold(key, stopping.signal),
         first: (key, value) => log.post({ type: 'first', key: `${pass} ${key}`, value }),
         async preserve(path) {
-          if (shelf.sharesFiles)
-            await log.post({ ...attachFile(log, folder, relative(folder, path)), type: 'overwritten' });
+          if (!shelf.sharesFiles) return;
+          const entry: FileEntry = { ...attachFile(log, folder, relative(folder, path)), type: 'overwritten' };
+          if (entry.hash) await log.post(entry);
+          else log.tell(entry);
         },
         changed: (path) => copy?.send(path),
         acted: async () => copy?.sweep(),

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { schemaInstruction } from '../../model/structured.ts';
+import { memoized } from '../../system/memoized.ts';
 import type { Seat } from '../format/plan.ts';
 import { asText, render } from '../format/template.ts';
-import { memoized } from '../memoized.ts';
 import type { Hash } from '../schedule/types.ts';
 import type { Target } from './deliver.ts';
 import { digest } from './digest.ts';
-import { type Attachment, readInputs } from './inputs.ts';
+import { type Attachment, beforeOwnWrites } from './inputs.ts';
 import { declaredName } from './paths.ts';
 import { loadShared, loadStart } from './results.ts';
 import { type Job, perSite, type Site } from './site.ts';
@@ -18,6 +18,8 @@ const FILES_INSTRUCTION =
 export interface Brief {
   context: string;
   input: string;
+  /** The input as it would be had this step and those after it written nothing. The cache goes by it. */
+  basis: string;
   prompt: string;
   attachments: Attachment[];
 }
@@ -58,18 +60,22 @@ async function contextFor({ site, scope }: Job, { steps, full }: Seat['context']
   return paragraphs(parts);
 }
 
-/** Reads a job's input and fills in its prompt once, and gives the brief for each of its roles. */
-export async function briefing(job: Job, target: Target | undefined): Promise<(seat: Seat) => Promise<Brief>> {
+/** Fills in a job's prompt once, and gives the brief for each of its roles. */
+export async function briefing(
+  job: Job,
+  target: Target | undefined,
+  attachments: Attachment[],
+): Promise<(seat: Seat) => Promise<Brief>> {
   const { step, items, bindings } = job;
-  const attachments = await readInputs(job);
   const item = items.at(-1);
-  const input = paragraphs([
-    showAttachments(attachments),
-    item && !step.namesItem && `<item>\n${asText(item.value)}\n</item>`,
-  ]);
+  const inputOf = (files: Attachment[]): string =>
+    paragraphs([showAttachments(files), item && !step.namesItem && `<item>\n${asText(item.value)}\n</item>`]);
+  const input = inputOf(attachments);
+  const earlier = await beforeOwnWrites(job, attachments);
+  const basis = earlier ? inputOf(earlier) : input;
   const prompt = paragraphs([
     (await render(step.prompt, bindings)).trim(),
     step.schema ? schemaInstruction(step.schema) : target?.isFolder && FILES_INSTRUCTION,
   ]);
-  return async (seat) => ({ context: await contextFor(job, seat.context), input, prompt, attachments });
+  return async (seat) => ({ context: await contextFor(job, seat.context), input, basis, prompt, attachments });
 }

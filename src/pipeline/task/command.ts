@@ -9,7 +9,9 @@ import { resultOfFile, type Target, targetOf } from './deliver.ts';
 import { MAX_INPUT_BYTES, statOf } from './files.ts';
 import { hashOf } from './hash.ts';
 import { listFiles, readInputs } from './inputs.ts';
-import { inspect, own, publish } from './outputs.ts';
+import { outboxOf } from './outbox.ts';
+import { publish } from './outputs.ts';
+import { inspect, own } from './owner.ts';
 import { nameOf, pathsOf } from './paths.ts';
 import { putJson, type Single } from './results.ts';
 import { type Job, report } from './site.ts';
@@ -87,7 +89,7 @@ async function resultOf(job: Job, target: Target | undefined, entry: Entry): Pro
   };
   if (!target) return result;
   if (target.isFolder || entry.wrote) {
-    for (const path of await listFiles(site, undefined, target.path)) {
+    for (const path of await listFiles(job, target.path)) {
       result.files[nameOf(site.plan, path)] = (await inspect(site, path))?.hash ?? hashOf('');
     }
     return result;
@@ -117,6 +119,7 @@ export async function runShell(job: Job): Promise<Receipt> {
   const message = entry ? undefined : await lookup.why();
   if (!entry) {
     if (site.run.dry) throw new Halt('planned', message ?? '');
+    await outboxOf(site).flushFor(job);
     const stamp = (): number | undefined => target && statOf(target.path)?.ctimeMs;
     const before = stamp();
     const { text, exit } = await execute(job, { command, env, stdin });
@@ -129,7 +132,7 @@ export async function runShell(job: Job): Promise<Receipt> {
       return { status: 'failed', ok: false };
     }
     const written = made.wrote && target && !target.isFolder && (await inspect(site, target.path));
-    if (written) await own(job, target.path, written.hash);
+    if (written) await own(site, target.path, { pipeline: site.plan.name, step: step.name, hash: written.hash });
     entry = await lookup.save(made);
   }
   const note = entry.exit ? `exit status ${entry.exit}, which is allowed` : message;

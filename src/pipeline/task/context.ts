@@ -1,12 +1,14 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { replaceFile } from '../../gate/files.ts';
+import { isWithin } from '../../gate/paths.ts';
 import { TillerError } from '../../system/errors.ts';
 import type { Hash } from '../schedule/types.ts';
 import { slug } from './deliver.ts';
 import { digest } from './digest.ts';
 import { statOf } from './files.ts';
-import { publish, replaceFile } from './outputs.ts';
-import { isWithin, pathsOf, STATE_FOLDER } from './paths.ts';
+import { publish } from './outputs.ts';
+import { pathsOf, STATE_FOLDER } from './paths.ts';
 import { loadStart, sections } from './results.ts';
 import type { Job } from './site.ts';
 

@@ -1,14 +1,15 @@
 import { extname, isAbsolute, join, resolve } from 'node:path';
+import { isWithin } from '../../gate/paths.ts';
 import { checkStructured } from '../../model/structured.ts';
 import { TillerError } from '../../system/errors.ts';
+import { memoized } from '../../system/memoized.ts';
 import { count } from '../../system/text.ts';
 import { fixedPart, render } from '../format/template.ts';
-import { memoized } from '../memoized.ts';
 import { filesIn, splitAnswer } from './blocks.ts';
 import { statOf } from './files.ts';
 import { hashOf } from './hash.ts';
 import { publish, retire } from './outputs.ts';
-import { isWithin, locate, nameOf, pathsOf } from './paths.ts';
+import { locate, nameOf, pathsOf } from './paths.ts';
 import type { Single } from './results.ts';
 import { itemLabel, type Job, jobName, perSite } from './site.ts';
 

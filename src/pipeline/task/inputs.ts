@@ -1,13 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isWithin } from '../../gate/paths.ts';
 import { TillerError } from '../../system/errors.ts';
 import { formatBytes, utf8Text } from '../../system/text.ts';
-import { type Step, upstreamOf } from '../format/plan.ts';
 import { fixedPart, render } from '../format/template.ts';
 import { findFiles, isBinary, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
-import { ownerOf } from './outputs.ts';
-import { declaredName, isWithin, locate, pathsOf } from './paths.ts';
-import type { Job, Site } from './site.ts';
+import { hashOf } from './hash.ts';
+import { outboxOf } from './outbox.ts';
+import { firstWriteFrom, inspect, type Owner, ownerOf } from './owner.ts';
+import { declaredName, locate, pathsOf } from './paths.ts';
+import { itemLabel, type Job } from './site.ts';
 
 const REWRITES_ITEM = /^\{\{\s*item\s*\}\}$/;
 
@@ -15,23 +17,61 @@ export interface Attachment {
   /** Absent for text that the pipeline's file holds. */
   name?: string;
   text: string;
+  path?: string;
+  /** It was found in a folder or by a glob. */
+  listed?: boolean;
 }
 
-/** Whether this step, or one after it, made the file. To read such a file would make each run outdate the next. */
-async function madeLater(site: Site, step: Step, path: string): Promise<boolean> {
-  const owner = await ownerOf(site, path);
-  const maker = owner?.pipeline === site.plan.name ? site.plan.steps[owner.step] : undefined;
-  if (!maker || maker.number < step.number || REWRITES_ITEM.test(maker.output ?? '')) return false;
-  return maker === step || !upstreamOf(site.plan.steps, step.name).has(maker.name);
+/** Whether the file is there only because this step, or one after it, made it. */
+function madeLater(job: Job, owner: Owner | undefined): owner is Owner {
+  const write = owner && firstWriteFrom(job, owner);
+  return !!write && !write.replaced && !REWRITES_ITEM.test(job.site.plan.steps[write.step]?.output ?? '');
+}
+
+/** Whether a `for_each` passes over a file. To take its own output as an item would make each run outdate the next. */
+export async function isOutputOf(job: Job, path: string): Promise<boolean> {
+  const owner = await ownerOf(job.site, path);
+  // An output stays one when it has been edited and then overwritten.
+  const first = owner?.generated && owner.writes?.[0];
+  return madeLater(job, first ? { ...owner, writes: [{ ...first, replaced: undefined }] } : owner);
+}
+
+/** A role is sent all but what other items make beside it. A command is not fed what it, or a later step, made. */
+async function isLeftOut(job: Job, path: string): Promise<boolean> {
+  const isRole = job.step.kind === 'roles';
+  if (isRole && !job.items.length) return false;
+  const owner = await ownerOf(job.site, path);
+  if (!madeLater(job, owner)) return false;
+  if (!isRole) return true;
+  return owner.item !== undefined && owner.item !== itemLabel(job) && !(await inspect(job.site, path))?.foreign;
+}
+
+/** The attachments as they were before the untouched writes of this step and later ones, if there are any. */
+export async function beforeOwnWrites(job: Job, attachments: Attachment[]): Promise<Attachment[] | undefined> {
+  const earlier: Attachment[] = [];
+  let differs = false;
+  for (const attachment of attachments) {
+    const { path, text, listed } = attachment;
+    const owner = path ? await ownerOf(job.site, path) : undefined;
+    const write = owner && firstWriteFrom(job, owner);
+    const untouched =
+      write && [owner.hash, owner.previous].some((hash) => hash === hashOf(text) || hash === hashOf(`\uFEFF${text}`));
+    if (untouched && write.replaced) earlier.push({ ...attachment, text: await job.site.store.get(write.replaced) });
+    else if (!(untouched && listed && madeLater(job, owner))) earlier.push(attachment);
+    differs ||= earlier.at(-1) !== attachment;
+  }
+  return differs ? earlier : undefined;
 }
 
 /** The files in a folder or a glob, sorted, without secrets and without what no one means by it. */
-export async function listFiles(site: Site, reader: Step | undefined, written: string): Promise<string[]> {
+export async function listFiles(job: Job, written: string, skips?: typeof isOutputOf): Promise<string[]> {
+  const { site } = job;
   const { plan } = site;
   const glob = statOf(locate(plan, written)) ? undefined : splitGlob(written);
   const folder = locate(plan, glob?.[0] ?? written);
   const paths = pathsOf(site);
   const real = await paths.clear(folder, 'reads');
+  await outboxOf(site).flushFor(job, real);
   if (statOf(folder)?.isFile()) return [folder];
   const summaries = join(plan.outputDir.actual, 'summary');
   const ofFolder = paths.concern(folder);
@@ -41,7 +81,7 @@ export async function listFiles(site: Site, reader: Step | undefined, written: s
     const leaves = ofFolder !== undefined && !isWithin(real, paths.landing(path));
     if (leaves || paths.concern(path) !== ofFolder || (isWithin(summaries, path) && !isWithin(summaries, folder)))
       continue;
-    if (!reader || !(await madeLater(site, reader, path))) files.push(path);
+    if (!(await skips?.(job, path))) files.push(path);
   }
   return files;
 }
@@ -66,16 +106,29 @@ export function tooLarge(problem: string, attachments: Attachment[]): TillerErro
 }
 
 async function readSource(job: Job, written: string): Promise<Attachment[]> {
-  const { site, step } = job;
+  const { site } = job;
   const path = locate(site.plan, written);
   const label = (file: string): string => declaredName(site.plan, file);
+  const place = pathsOf(site).landing(path);
+  const waiting = outboxOf(site).waiting(place)?.after;
+  if (waiting && waiting.length <= MAX_INPUT_BYTES && !pathsOf(site).concern(path))
+    return [{ name: label(path), path, text: new TextDecoder().decode(waiting) }];
+  await outboxOf(site).flushFor(job, place);
   const stats = statOf(path);
   if (!stats && comesFromSkipped(job, path)) return [];
   if (stats ? !stats.isDirectory() : !splitGlob(written)) {
     const real = await pathsOf(site).clear(path, 'reads');
-    return [{ name: label(path), text: readNamed(real, written) }];
+    return [{ name: label(path), path, text: readNamed(real, written) }];
   }
-  const files = await listFiles(site, step, written);
+  const found = await readListed(job, written);
+  if (!found.length && !stats) throw new TillerError(`No text file matches ${written}.`);
+  return found;
+}
+
+async function readListed(job: Job, written: string): Promise<Attachment[]> {
+  const { site } = job;
+  const label = (file: string): string => declaredName(site.plan, file);
+  const files = await listFiles(job, written, isLeftOut);
   const found: Attachment[] = [];
   let total = 0;
   for (const file of files) {
@@ -89,9 +142,8 @@ async function readSource(job: Job, written: string): Promise<Attachment[]> {
     }
     const text = utf8Text(readFileSync(file));
     if (text === undefined) site.emit({ type: 'notice', message: `Left out ${label(file)}, which is not UTF-8 text.` });
-    else found.push({ name: label(file), text });
+    else found.push({ name: label(file), path: file, listed: true, text });
   }
-  if (!found.length && !stats) throw new TillerError(`No text file matches ${written}.`);
   return found;
 }
 

@@ -2,7 +2,8 @@ import { TillerError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { asText, isTemplate, render, valueTemplate } from '../format/template.ts';
 import { isBinary, readNamed } from './files.ts';
-import { listFiles } from './inputs.ts';
+import { isOutputOf, listFiles } from './inputs.ts';
+import { outboxOf } from './outbox.ts';
 import { locate, nameOf, pathsOf } from './paths.ts';
 import type { Item, Job } from './site.ts';
 
@@ -10,9 +11,9 @@ const MAX_ITEMS = 200_000;
 const MAX_TABLE_BYTES = 100_000_000;
 const LABEL_LENGTH = 120;
 
-async function filesOf({ site, step }: Job, glob: string): Promise<string[]> {
-  const files = (await listFiles(site, step, glob)).filter((path) => !isBinary(path));
-  return files.map((path) => nameOf(site.plan, path));
+async function filesOf(job: Job, glob: string): Promise<string[]> {
+  const files = (await listFiles(job, glob, isOutputOf)).filter((path) => !isBinary(path));
+  return files.map((path) => nameOf(job.site.plan, path));
 }
 
 async function valuesOf(job: Job): Promise<unknown[]> {
@@ -25,7 +26,9 @@ async function valuesOf(job: Job): Promise<unknown[]> {
   }
   if (typeof source === 'object') {
     const name = await render(source.rows, bindings);
-    const text = readNamed(await pathsOf(site).clear(locate(site.plan, name), 'reads'), name, MAX_TABLE_BYTES);
+    const path = await pathsOf(site).clear(locate(site.plan, name), 'reads');
+    await outboxOf(site).flushFor(job, path);
+    const text = readNamed(path, name, MAX_TABLE_BYTES);
     const notice = (message: string): void => site.emit({ type: 'notice', message });
     return (await import('./rows.ts')).parseRows(name, text, { asIs: source.as_is, most: MAX_ITEMS, notice });
   }

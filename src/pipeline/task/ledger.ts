@@ -1,4 +1,4 @@
-import { memoized } from '../memoized.ts';
+import { memoized } from '../../system/memoized.ts';
 import type { Claim, Grant, Spending } from './site.ts';
 
 const MINUTE_MS = 60_000;

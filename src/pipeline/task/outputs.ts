@@ -1,79 +1,78 @@
-import { constants, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { errorCode, TillerError } from '../../system/errors.ts';
-import { memoized } from '../memoized.ts';
+import { addsMask, type FileWrite, type WriteOutcome } from '../../gate/files.ts';
+import { MASK } from '../../gate/secrets.ts';
+import { TillerError } from '../../system/errors.ts';
+import { memoized } from '../../system/memoized.ts';
+import { utf8Text } from '../../system/text.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from './files.ts';
 import { hashOf } from './hash.ts';
+import { outboxOf } from './outbox.ts';
+import { inspect, type OnDisk, own, ownerAfter } from './owner.ts';
 import { nameOf, pathsOf } from './paths.ts';
-import { type Job, perSite, type Site } from './site.ts';
-import { Halt } from './stop.ts';
+import { type Job, perSite, report, type Site } from './site.ts';
+import { explained, Halt } from './stop.ts';
 
-/** The record that Tiller wrote a file. */
-interface Owner {
-  pipeline: string;
-  step: string;
-  hash: Hash;
-  /** Set while it is being replaced, so that after a crash either content is known as Tiller's. */
-  previous?: Hash;
-}
-
-interface OnDisk {
-  bytes: Buffer;
-  hash: Hash;
-  owner?: Owner;
-  /** Someone else wrote it, or has edited it. */
-  foreign: boolean;
-}
-
-const noteFor = (site: Site, path: string): string => `file ${nameOf(site.plan, path)}`;
-export const ownerOf = (site: Site, path: string): Promise<Owner | undefined> => site.store.recall(noteFor(site, path));
-
-export async function inspect(site: Site, path: string): Promise<OnDisk | undefined> {
-  const stats = statOf(path);
-  if (!stats) return undefined;
-  if (!stats.isFile()) {
-    throw new TillerError(`The output ${nameOf(site.plan, path)} is not a file.`, "A folder's name must end in /.");
-  }
-  const bytes = readFileSync(path);
-  const hash = hashOf(bytes);
-  const owner = await ownerOf(site, path);
-  return { bytes, hash, owner, foreign: hash !== owner?.hash && hash !== owner?.previous };
-}
-
-/** Replaces a file whole. The draft has a fixed name, so one that a crash left behind goes when the run resumes. */
-export function replaceFile(path: string, text: string | Uint8Array, mode?: number): void {
-  const draft = join(dirname(path), `.${hashOf(path).slice(0, 10)}.tiller-draft`);
-  const flag = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW;
-  const write = (): void => writeFileSync(draft, text, { mode, flag: flag as never });
-  try {
-    write();
-  } catch (error) {
-    if (errorCode(error) !== 'ENOENT') throw error;
-    mkdirSync(dirname(path), { recursive: true });
-    write();
-  }
-  renameSync(draft, path);
-}
-
-export function own({ site, step }: Job, path: string, hash: Hash, previous?: Hash): Promise<void> {
-  return site.store.remember(noteFor(site, path), { pipeline: site.plan.name, step: step.name, hash, previous });
-}
+const UNDO_HINT = '`tiller undo` takes that back.';
 
 const answers = perSite(() => new Map<string, Promise<boolean>>());
+const listings = perSite(() => new Map<string, (path: string) => boolean>());
+/** The steps of which an output could not be written. */
+const unwritten = perSite(() => new Set<string>());
 
 const whose = ({ owner }: OnDisk): string => (owner ? 'was edited by hand' : 'was not written by Tiller');
 
-/** Asks once in a run whether a foreign file may be replaced. With no one to ask it may not. */
-export function mayOverwrite({ site }: Job, path: string, found: OnDisk): Promise<boolean> {
-  return memoized(answers(site), `${path} ${found.hash}`, async () => {
-    if (site.run.force) return true;
-    return !site.run.dry && Boolean(await site.confirm?.(`${nameOf(site.plan, path)} ${whose(found)}. Overwrite it?`));
-  });
+const givenText = ({ site, given }: Job, path: string): string | undefined => given?.get(pathsOf(site).landing(path));
+
+/** Whether the role was given the file just as it is now. */
+function wasGiven(job: Job, path: string, found: OnDisk): boolean {
+  const text = givenText(job, path);
+  return text !== undefined && text === utf8Text(found.bytes);
 }
 
-export function keptMessage({ site }: Job, path: string, found: OnDisk): string {
-  return `Kept ${nameOf(site.plan, path)}, which ${whose(found)}. --force overwrites it.`;
+const isApproved = (job: Job, path: string, found: OnDisk): boolean =>
+  job.site.run.force || Boolean(job.site.run.yes && wasGiven(job, path, found));
+
+/** Asks once in a run whether a foreign file may be replaced. With no one to ask it may not. */
+export async function mayOverwrite(job: Job, path: string, found: OnDisk): Promise<boolean> {
+  const { site } = job;
+  const ask = async (): Promise<boolean> =>
+    !site.run.dry && Boolean(await site.confirm?.(`${nameOf(site.plan, path)} ${whose(found)}. Overwrite it?`));
+  return isApproved(job, path, found) || memoized(answers(site), `${path} ${found.hash}`, ask);
+}
+
+export function keptMessage(job: Job, path: string, found: OnDisk): string {
+  const flag = wasGiven(job, path, found) ? '--yes' : '--force';
+  return `Kept ${nameOf(job.site.plan, path)}, which ${whose(found)}. ${flag} overwrites it.`;
+}
+
+/** Hands a write to the outbox. `written` is called once the file is as it says. */
+function queueWrite(job: Job, path: string, write: FileWrite, written: () => Promise<void>): Promise<void> {
+  const { site, step } = job;
+  const name = nameOf(site.plan, path);
+  async function done(outcome: WriteOutcome): Promise<void> {
+    try {
+      if (outcome.status === 'failed') throw outcome.error;
+      if (outcome.status === 'written') await written();
+      else site.emit({ type: 'notice', message: `Kept ${name}, which was changed during the run.` });
+    } catch (error) {
+      unwritten(site).add(step.name);
+      report(job, Date.now(), { status: 'failed', message: `Could not write ${name}. ${explained(error)}` });
+    }
+  }
+  return outboxOf(site).add({ ...write, step: step.name, done });
+}
+
+/** Waits until the step's outputs are on disk. False if one could not be written, which has been reported. */
+export async function outputsWritten({ site, step }: Job): Promise<boolean> {
+  await outboxOf(site).flush();
+  return !unwritten(site).has(step.name);
+}
+
+/** The file, once any write that was waiting for it is done. */
+async function inspectSettled(site: Site, path: string): Promise<OnDisk | undefined> {
+  const outbox = outboxOf(site);
+  if (outbox.waiting(pathsOf(site).landing(path))) await outbox.flush();
+  return inspect(site, path);
 }
 
 export interface Published {
@@ -82,43 +81,65 @@ export interface Published {
   kept?: string;
 }
 
+async function mustKeep(job: Job, path: string, found: OnDisk, hash: Hash, quiet: boolean): Promise<boolean> {
+  if (!found.foreign || isApproved(job, path, found)) return false;
+  if (quiet) return true;
+  const hasNews = found.owner?.hash !== hash;
+  if (hasNews && (await mayOverwrite(job, path, found))) return false;
+  job.site.emit({ type: 'notice', message: keptMessage(job, path, found) });
+  return true;
+}
+
+/** A role sees no secret, so its version of a file that holds one would lose it. */
+function checkSecretsSurvive(job: Job, path: string, before: Buffer | undefined, after: Buffer): void {
+  const { gate, plan } = job.site;
+  const text = givenText(job, path);
+  if (text === undefined || !after.includes(MASK)) return;
+  if (gate.secrets.mask(text) === text && !addsMask(gate, before, after)) return;
+  throw new TillerError(
+    `${nameOf(plan, path)} was kept: the new text holds "${MASK}", which only stands for a secret.`,
+  );
+}
+
 /** Writes an output, unless that would lose someone's work. A `quiet` one is never asked or told about. */
 export async function publish(job: Job, path: string, text: string, quiet = false): Promise<Published> {
   const { site } = job;
   const real = await pathsOf(site).clear(path, 'writes');
   const hash = hashOf(text);
-  const found = await inspect(site, path);
+  const found = await inspectSettled(site, path);
   if (found?.hash === hash) {
-    if (found.foreign || found.owner?.previous) await own(job, path, hash);
+    if (found.foreign || found.owner?.previous) await own(site, path, await ownerAfter(job, hash, found));
     return { hash };
   }
-  if (found?.foreign && !site.run.force) {
-    const hasNews = found.owner?.hash !== hash;
-    if (quiet || !hasNews || !(await mayOverwrite(job, path, found))) {
-      if (!quiet) site.emit({ type: 'notice', message: keptMessage(job, path, found) });
-      return { hash: found.hash, kept: new TextDecoder().decode(found.bytes) };
-    }
-  }
+  if (found && (await mustKeep(job, path, found, hash, quiet)))
+    return { hash: found.hash, kept: new TextDecoder().decode(found.bytes) };
   if (site.run.dry) throw new Halt('planned', `${nameOf(site.plan, path)} would be written from the cache`);
-  await own(job, path, hash, found?.foreign ? undefined : found?.hash);
-  const write = async (): Promise<void> => replaceFile(real, text, found && statSync(real).mode);
-  // What a fan-out overwrites of its own is in the store, and a snapshot for each item would be slow.
-  const undoable = found && (found.foreign || (site.run.force && !job.items.length));
-  if (undoable) await site.peers?.preserve(path);
-  if (undoable && !site.peers) {
-    const { undoably } = await import('../../gate/record.ts');
-    await undoably(site.gate, `tiller run: ${nameOf(site.plan, path)}`, [real], write, site.signal);
-  } else await write();
-  site.peers?.changed(path);
-  if (found) await own(job, path, hash);
+  const write = { path: real, before: found?.bytes, after: Buffer.from(text) };
+  checkSecretsSurvive(job, path, write.before, write.after);
+  const owner = await ownerAfter(job, hash, found);
+  await own(site, path, { ...owner, previous: found?.foreign ? undefined : found?.hash });
+  await queueWrite(job, path, write, async () => {
+    if (found) await own(site, path, owner);
+    if (found?.foreign && !quiet)
+      site.emit({ type: 'notice', message: `Overwrote ${nameOf(site.plan, path)}. ${UNDO_HINT}` });
+  });
   return { hash };
 }
 
-/** Removes a file that an earlier answer held and this one does not, if no one has touched it. */
-export async function retire({ site, step }: Job, path: string): Promise<void> {
-  if (site.run.dry || !statOf(path)?.isFile()) return;
-  const found = await inspect(site, path);
-  if (!found || found.foreign || found.owner?.step !== step.name) return;
-  rmSync(await pathsOf(site).clear(path, 'writes'));
-  site.peers?.changed(path);
+/**
+ * Removes a file that an earlier answer held and this one does not, if it is the step's alone. A role that was given
+ * the file and says nothing of it means it to stay.
+ */
+export async function retire(job: Job, path: string): Promise<void> {
+  const { site, step } = job;
+  if (site.run.dry || !statOf(path)?.isFile() || givenText(job, path) !== undefined) return;
+  const found = await inspectSettled(site, path);
+  if (!found?.owner?.created || found.foreign) return;
+  if (found.owner.step !== step.name || found.owner.pipeline !== site.plan.name) return;
+  const real = await pathsOf(site).clear(path, 'writes');
+  const { trackedByGit } = await import('../../gate/tracked.ts');
+  if (memoized(listings(site), step.name, () => trackedByGit(site.gate))(real)) return;
+  const message = `Removed ${nameOf(site.plan, path)}, which ${step.name} no longer gives. ${UNDO_HINT}`;
+  const write = { path: real, before: found.bytes, after: undefined };
+  await queueWrite(job, path, write, async () => site.emit({ type: 'notice', message }));
 }

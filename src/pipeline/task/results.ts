@@ -1,4 +1,4 @@
-import { memoized } from '../memoized.ts';
+import { memoized } from '../../system/memoized.ts';
 import type { Hash, Receipt, Receipts } from '../schedule/types.ts';
 import { type Item, perSite, type Site, type Store } from './site.ts';
 

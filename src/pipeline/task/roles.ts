@@ -9,8 +9,11 @@ import { type Entry, type Lookup, lookUp, surroundings } from './cache.ts';
 import { converse } from './converse.ts';
 import { contentFor, publishFolder, resultOfFile, slug, type Target, targetOf, unpack } from './deliver.ts';
 import { likelyUsage } from './estimate.ts';
+import { readInputs } from './inputs.ts';
 import type { Tally } from './meter.ts';
-import { inspect, keptMessage, mayOverwrite, publish } from './outputs.ts';
+import { outboxOf } from './outbox.ts';
+import { keptMessage, mayOverwrite, publish } from './outputs.ts';
+import { inspect } from './owner.ts';
 import { nameOf, pathsOf } from './paths.ts';
 import { putJson, type Single, sections } from './results.ts';
 import { type Job, perSite, type RoleModel, report } from './site.ts';
@@ -30,7 +33,7 @@ const spoke = (turn: Turn): turn is Spoken => typeof turn === 'object' && 'entry
 /** Calls that are under way, so that items which send the very same thing pay once. */
 const underWay = perSite(() => new Map<string, Promise<unknown>>());
 
-function lookUpRole(job: Job, index: number, { context, input, prompt }: Brief): Promise<Lookup> {
+function lookUpRole(job: Job, index: number, { context, basis, prompt }: Brief): Promise<Lookup> {
   const seat = job.step.seats[index] as Seat;
   const { system, tools, max_turns } = job.site.plan.roles[seat.role] as Role;
   const parts = {
@@ -38,7 +41,7 @@ function lookUpRole(job: Job, index: number, { context, input, prompt }: Brief):
     'system prompt': system,
     settings: JSON.stringify([seat.maxTokens, tools, max_turns]),
     context: tools.length ? context + surroundings(job) : context,
-    input,
+    input: basis,
     prompt,
   };
   return lookUp(job, seat.role, parts, tools.length > 0);
@@ -131,10 +134,14 @@ async function relay(job: Job, briefFor: (seat: Seat) => Promise<Brief>, target:
   for (const [index, seat] of job.step.seats.entries()) {
     const brief = await briefFor(seat);
     const previous = turns.findLast(spoke);
-    const input = previous
-      ? paragraphs([brief.input, tagged('previous_role', previous.role, previous.text)])
-      : brief.input;
-    const turn = await takeTurn(job, index, { ...brief, input }, target);
+    const handed = (text: string): string =>
+      previous ? paragraphs([text, tagged('previous_role', previous.role, previous.text)]) : text;
+    const turn = await takeTurn(
+      job,
+      index,
+      { ...brief, input: handed(brief.input), basis: handed(brief.basis) },
+      target,
+    );
     turns.push(turn);
     if (turn === 'kept' || (!spoke(turn) && turn.status !== 'failed')) break;
   }
@@ -176,7 +183,10 @@ async function deliver(job: Job, spoken: Spoken[], target: Target | undefined): 
 export async function askRoles(job: Job): Promise<Receipt> {
   const { site, step } = job;
   const target = await targetOf(job);
-  const briefFor = await briefing(job, target);
+  if (step.seats.some(({ role }) => site.plan.roles[role]?.tools.length)) await outboxOf(site).flushFor(job);
+  const attachments = await readInputs(job);
+  job.given = new Map(attachments.flatMap(({ path, text }) => (path ? [[pathsOf(site).landing(path), text]] : [])));
+  const briefFor = await briefing(job, target, attachments);
   const turns = step.parallel
     ? await Promise.all(step.seats.map(async (seat, index) => takeTurn(job, index, await briefFor(seat), target)))
     : await relay(job, briefFor, target);

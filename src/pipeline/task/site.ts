@@ -93,7 +93,7 @@ export interface Peers {
   hold(key: string): Promise<() => void>;
   /** The first label that anyone gave for the key. */
   first(key: string, label: string): Promise<string>;
-  /** Keeps a file that is about to be overwritten, so that whoever started the run can undo that. */
+  /** Keeps a file that is about to be written or removed, so that whoever started the run can undo that. */
   preserve(path: string): Promise<void>;
   /** A file of the project has been written or removed. */
   changed(path: string): void;
@@ -108,8 +108,8 @@ export interface Site {
   limits: Limits;
   gate: Gate;
   models: Record<string, RoleModel>;
-  /** This run, and the first of the unfinished runs that it resumes. */
-  run: { id: string; series: string; force: boolean; dry: boolean };
+  /** This run, and the first of the unfinished runs that it resumes. `yes` is the `--yes` of whoever started it. */
+  run: { id: string; series: string; force: boolean; dry: boolean; yes?: boolean };
   /** Absent when one process does the whole run. */
   peers?: Peers;
   signal: AbortSignal;
@@ -133,6 +133,8 @@ export interface Job {
   /** One for each enclosing `for_each`, outermost first. */
   items: Item[];
   bindings: Bindings;
+  /** The text of each file that its roles were sent, by its path with links resolved. */
+  given?: Map<string, string>;
 }
 
 /** Names a job the same way from run to run. */

@@ -1,3 +1,4 @@
+import { PathRefused } from '../../gate/paths.ts';
 import { errorMessage, NotRunError, TillerError } from '../../system/errors.ts';
 import type { Status } from '../schedule/types.ts';
 import type { Site } from './site.ts';
@@ -19,5 +20,6 @@ export const explained = (error: unknown): string =>
 export function stopOf(site: Site, error: unknown): { status: Status; message?: string } {
   if (site.signal.aborted) return { status: 'cancelled' };
   const message = site.gate.secrets.maskTyped(explained(error));
+  if (error instanceof PathRefused) return { status: error.why === 'unapproved' ? 'paused' : 'refused', message };
   return { status: error instanceof Halt ? error.outcome : 'failed', message };
 }

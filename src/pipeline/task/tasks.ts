@@ -11,7 +11,7 @@ import { contentFor, isSharedFile, resultOfFile } from './deliver.ts';
 import { likelyUsage, TYPICAL_TOKENS } from './estimate.ts';
 import { readNamed, statOf } from './files.ts';
 import { listItems } from './items.ts';
-import { publish } from './outputs.ts';
+import { outputsWritten, publish } from './outputs.ts';
 import { locate, nameOf, pathsOf } from './paths.ts';
 import { bindSteps, type Gathered, itemsOf, load, putJson, type Single } from './results.ts';
 import { askRoles } from './roles.ts';
@@ -20,8 +20,11 @@ import { stopOf } from './stop.ts';
 
 const TOP: Scope = { steps: {}, rounds: [], items: [] };
 
-function perform(job: Job): Promise<Receipt> {
-  return (job.step.kind === 'roles' ? askRoles : job.step.kind === 'run' ? runShell : askPerson)(job);
+async function perform(job: Job): Promise<Receipt> {
+  const { step, items } = job;
+  const receipt = await (step.kind === 'roles' ? askRoles : step.kind === 'run' ? runShell : askPerson)(job);
+  // The outputs of a fan-out are awaited together, when it is gathered.
+  return items.length || step.output === undefined || (await outputsWritten(job)) ? receipt : without('failed');
 }
 
 /** A step before `--from`: its output as it is on disk, with what is remembered of its result. */
@@ -58,7 +61,7 @@ async function adopt(job: Job): Promise<Receipt> {
   return { status: 'done', ok: last?.ok ?? true, result: result ?? (await putJson(store, empty)) };
 }
 
-async function gather(job: Job, list: Hash, items: (Hash | null)[]): Promise<Hash> {
+async function gather(job: Job, list: Hash, items: (Hash | null)[]): Promise<Hash | Receipt> {
   const { site, step, bindings } = job;
   const gathered: Gathered = { list, items, files: {} };
   if (!job.items.length && isSharedFile(step.output)) {
@@ -71,6 +74,7 @@ async function gather(job: Job, list: Hash, items: (Hash | null)[]): Promise<Has
         : all.text;
     gathered.files[nameOf(site.plan, path)] = (await publish(job, path, content)).hash;
   }
+  if (step.output !== undefined && !(await outputsWritten(job))) return without('failed');
   return putJson(site.store, gathered);
 }
 

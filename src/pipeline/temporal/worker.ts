@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { LocatedAddon } from '../../system/addons.ts';
 import { errorMessage, NotRunError, UsageError } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
-import { memoized } from '../memoized.ts';
+import { memoized } from '../../system/memoized.ts';
 import { isOver } from '../shared/board.ts';
 import { hashOf } from '../task/hash.ts';
 import { ACTIVITIES, attend, type Post } from './activities.ts';

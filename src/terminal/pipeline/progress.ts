@@ -1,6 +1,5 @@
 import type { Plan } from '../../pipeline/format/plan.ts';
 import { fixedPart } from '../../pipeline/format/template.ts';
-import { memoized } from '../../pipeline/memoized.ts';
 import {
   addTask,
   emptyTotal,
@@ -14,6 +13,7 @@ import {
 } from '../../pipeline/report/totals.ts';
 import { locate, nameOf } from '../../pipeline/task/paths.ts';
 import type { RunEvent, TaskRecord } from '../../pipeline/task/site.ts';
+import { memoized } from '../../system/memoized.ts';
 import { formatNumber } from '../../system/text.ts';
 import { exactLine, safeText } from '../safe.ts';
 import { clearStatus, notice, say, showStatus } from '../status.ts';

@@ -1,0 +1,76 @@
+// A snapshot for each file of a fan-out would be slow, so writes wait here briefly and pass the gate together.
+import { applyWrite, type FileWrite, type WriteOutcome, writeFiles } from '../../gate/files.ts';
+import { isWithin } from '../../gate/paths.ts';
+import { type Job, perSite, type Site } from './site.ts';
+
+const LEAST_WAIT_MS = 1000;
+/** The next batch waits this many times as long as the last one took. */
+const REST_AFTER_BATCH = 10;
+const MOST_BYTES = 16_000_000;
+
+export interface Queued extends FileWrite {
+  step: string;
+  /** Called with the outcome. It must not throw. */
+  done(outcome: WriteOutcome): Promise<void>;
+}
+
+export interface Outbox {
+  add(write: Queued): Promise<void>;
+  /** The write that is waiting for a path, whose links must be resolved. */
+  waiting(path: string): Queued | undefined;
+  flush(): Promise<void>;
+  /** Writes what a job might look at: anywhere, or in one folder. It can't count on the other items of its step. */
+  flushFor(job: Job, folder?: string): Promise<void>;
+}
+
+function openOutbox(site: Site): Outbox {
+  const queue = new Map<string, Queued>();
+  let bytes = 0;
+  let waitMs = LEAST_WAIT_MS;
+  let timer: NodeJS.Timeout | undefined;
+  let latest = Promise.resolve();
+
+  async function writeQueue(): Promise<void> {
+    const batch = [...queue.values()];
+    const start = Date.now();
+    clearTimeout(timer);
+    [timer, bytes] = [undefined, 0];
+    if (!batch.length) return;
+    const outcomes = await writeFiles(site.gate, 'tiller run', batch).catch((error) =>
+      batch.map((): WriteOutcome => ({ status: 'failed', error })),
+    );
+    for (const [index, write] of batch.entries()) {
+      await write.done(outcomes[index] as WriteOutcome);
+      if (queue.get(write.path) === write) queue.delete(write.path);
+    }
+    waitMs = Math.max(LEAST_WAIT_MS, REST_AFTER_BATCH * (Date.now() - start));
+  }
+  const flush = (): Promise<void> => (latest = latest.then(writeQueue));
+
+  return {
+    flush,
+    waiting: (path) => queue.get(path),
+    async add(write) {
+      // The next task may run on another worker, so nothing waits there. Whoever started the run records it for undo.
+      if (site.peers) {
+        await site.peers.preserve(write.path);
+        const outcome = applyWrite(write);
+        if (outcome.status === 'written') site.peers.changed(write.path);
+        return write.done(outcome);
+      }
+      while (queue.has(write.path)) await flush();
+      queue.set(write.path, write);
+      bytes += (write.before?.length ?? 0) + (write.after?.length ?? 0);
+      if (bytes > MOST_BYTES) await flush();
+      else timer ??= setTimeout(flush, waitMs).unref();
+    },
+    async flushFor({ step, scope }, folder) {
+      for (const write of queue.values()) {
+        const isEarlier = write.step !== step.name || scope.rounds.length > 0;
+        if (isEarlier && (!folder || isWithin(folder, write.path))) return flush();
+      }
+    },
+  };
+}
+
+export const outboxOf = perSite(openOutbox);
