@@ -71,16 +71,19 @@ export function summarize(changes: PathChange[], reader: (entry: Entry) => (() =
     if (!entry) return () => Buffer.alloc(0);
     return hasContent(entry) && entry.size <= MAX_DIFF_BYTES ? reader(entry) : undefined;
   };
-  return changes.flatMap((change): FileChange[] => {
-    if (renamed.has(change)) return [];
+  function describe(change: PathChange): FileChange {
     const { path, before, after } = change;
     const entry = (after ?? before) as Entry;
-    const common = { path, folder: isFolder(entry), bytes: Math.max(0, entry.size) };
+    // Whole literals, since spreading common fields is slow for tens of thousands of files.
+    const folder = isFolder(entry);
+    const bytes = Math.max(0, entry.size);
     const from = renames.get(change)?.path;
-    if (from) return [{ ...common, kind: 'renamed', from }];
-    const [old, now] = [readerOf(before), readerOf(after)];
+    if (from) return { path, folder, bytes, kind: 'renamed', from };
+    const old = readerOf(before);
+    const now = readerOf(after);
     const contents = old && now && ((): [Buffer, Buffer] => [old(), now()]);
-    if (before && after) return [{ ...common, kind: 'changed', note: noteOn(before, after), contents }];
-    return [{ ...common, kind: after ? 'created' : 'deleted', contents }];
-  });
+    if (before && after) return { path, folder, bytes, kind: 'changed', note: noteOn(before, after), contents };
+    return { path, folder, bytes, kind: after ? 'created' : 'deleted', contents };
+  }
+  return changes.filter((change) => !renamed.has(change)).map(describe);
 }
