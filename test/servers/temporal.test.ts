@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { createSecureServer } from 'node:http2';
@@ -74,6 +75,23 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
     const paid = there.model.requests.length;
     await succeeds(cluster.run());
     expect(there.model.requests).toHaveLength(paid);
+  });
+
+  test("the client's --yes applies edits, a tracked output stays, and the run can be undone", async () => {
+    const steps = (prompt) => [{ step: 's', roles: ['a'], prompt, input: 'src/a.js', output: 'src/' }];
+    const blocks = (code, ...names) => names.map((name) => fence(`js path=${name}`, code)).join('\n');
+    const replies = [blocks('1', 'tracked.js', 'stale.js'), blocks('2', 'a.js', 'new.js')];
+    const { home, run, rewrite } = await project(steps('1'), replies, { files: { 'src/a.js': 'mine' } });
+    await succeeds(run());
+    execFileSync('sh', ['-c', 'git init -q && git add src/tracked.js'], { cwd: home.cwd });
+    const before = tree(home.path('src'));
+    rewrite(steps('2'));
+    const cluster = servers.clusterFor(home, store);
+    await cluster.worker();
+    expect((await succeeds(cluster.run(['--yes']))).stderr).toContain('Removed src/stale.js');
+    expect(tree(home.path('src'))).toEqual({ 'a.js': '2\n', 'new.js': '2\n', 'tracked.js': '1\n' });
+    await succeeds(home.run(['undo', '--yes']));
+    expect(tree(home.path('src'))).toEqual(before);
   });
 
   test('a run outlives a worker, its client and the server, and repeats only calls in flight', async () => {

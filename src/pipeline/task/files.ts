@@ -6,6 +6,8 @@ import { formatBytes, utf8Text } from '../../system/text.ts';
 export const MAX_INPUT_BYTES = 32_000_000;
 const NEVER_LISTED = /^(\.git|\.tiller|node_modules|\..*\.tiller-draft)$/;
 
+export const isListed = (name: string): boolean => !name.split('/').some((part) => NEVER_LISTED.test(part));
+
 export const statOf = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });
 
 const head = Buffer.alloc(4096);

@@ -4,7 +4,7 @@ import { isWithin } from '../../gate/paths.ts';
 import { TillerError } from '../../system/errors.ts';
 import { formatBytes, utf8Text } from '../../system/text.ts';
 import { fixedPart, render } from '../format/template.ts';
-import { findFiles, isBinary, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
+import { findFiles, isBinary, isListed, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
 import { hashOf } from './hash.ts';
 import { outboxOf } from './outbox.ts';
 import { firstWriteFrom, inspect, type Owner, ownerOf } from './owner.ts';
@@ -63,6 +63,22 @@ export async function beforeOwnWrites(job: Job, attachments: Attachment[]): Prom
   return differs ? earlier : undefined;
 }
 
+/** The files below a folder, as they will be once the waiting writes are done. */
+async function namesIn({ site }: Job, folder: string): Promise<string[]> {
+  const waiting = outboxOf(site).below(folder);
+  const names = new Set(await findFiles(folder));
+  for (const { path, after } of waiting) {
+    const name = path.slice(folder.length + 1);
+    if (after && isListed(name)) names.add(name);
+    else names.delete(name);
+  }
+  return [...names].sort();
+}
+
+/** What a file will hold, if a write to it is waiting. */
+const waitingContent = ({ site }: Job, path: string): Buffer | undefined =>
+  outboxOf(site).waiting(pathsOf(site).landing(path))?.after;
+
 /** The files in a folder or a glob, sorted, without secrets and without what no one means by it. */
 export async function listFiles(job: Job, written: string, skips?: typeof isOutputOf): Promise<string[]> {
   const { site } = job;
@@ -71,12 +87,12 @@ export async function listFiles(job: Job, written: string, skips?: typeof isOutp
   const folder = locate(plan, glob?.[0] ?? written);
   const paths = pathsOf(site);
   const real = await paths.clear(folder, 'reads');
-  await outboxOf(site).flushFor(job, real);
+  if (glob) await outboxOf(site).flushFor(job, real);
   if (statOf(folder)?.isFile()) return [folder];
   const summaries = join(plan.outputDir.actual, 'summary');
   const ofFolder = paths.concern(folder);
   const files: string[] = [];
-  for (const name of await findFiles(folder, glob?.[1])) {
+  for (const name of glob ? await findFiles(folder, glob[1]) : await namesIn(job, real)) {
     const path = join(folder, name);
     const leaves = ofFolder !== undefined && !isWithin(real, paths.landing(path));
     if (leaves || paths.concern(path) !== ofFolder || (isWithin(summaries, path) && !isWithin(summaries, folder)))
@@ -109,11 +125,12 @@ async function readSource(job: Job, written: string): Promise<Attachment[]> {
   const { site } = job;
   const path = locate(site.plan, written);
   const label = (file: string): string => declaredName(site.plan, file);
-  const place = pathsOf(site).landing(path);
-  const waiting = outboxOf(site).waiting(place)?.after;
+  const waiting = waitingContent(job, path);
   if (waiting && waiting.length <= MAX_INPUT_BYTES && !pathsOf(site).concern(path))
     return [{ name: label(path), path, text: new TextDecoder().decode(waiting) }];
-  await outboxOf(site).flushFor(job, place);
+  const place = pathsOf(site).landing(path);
+  if (outboxOf(site).waiting(place)) await outboxOf(site).flush();
+  if (!statOf(path)?.isFile() && outboxOf(site).below(place).length) return readListed(job, written);
   const stats = statOf(path);
   if (!stats && comesFromSkipped(job, path)) return [];
   if (stats ? !stats.isDirectory() : !splitGlob(written)) {
@@ -132,15 +149,16 @@ async function readListed(job: Job, written: string): Promise<Attachment[]> {
   const found: Attachment[] = [];
   let total = 0;
   for (const file of files) {
-    if (isBinary(file)) continue;
-    total += statOf(file)?.size ?? 0;
+    const waiting = waitingContent(job, file);
+    if (waiting ? waiting.includes(0) : isBinary(file)) continue;
+    total += waiting?.length ?? statOf(file)?.size ?? 0;
     if (total > MAX_INPUT_BYTES) {
       const sizes = largest(files.map((each) => ({ name: label(each), size: statOf(each)?.size ?? 0 })));
       throw new TillerError(
         `${written} holds more than ${formatBytes(MAX_INPUT_BYTES)} of text. The largest files: ${sizes}.`,
       );
     }
-    const text = utf8Text(readFileSync(file));
+    const text = utf8Text(waiting ?? readFileSync(file));
     if (text === undefined) site.emit({ type: 'notice', message: `Left out ${label(file)}, which is not UTF-8 text.` });
     else found.push({ name: label(file), path: file, listed: true, text });
   }

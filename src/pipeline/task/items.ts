@@ -12,6 +12,7 @@ const MAX_TABLE_BYTES = 100_000_000;
 const LABEL_LENGTH = 120;
 
 async function filesOf(job: Job, glob: string): Promise<string[]> {
+  await outboxOf(job.site).flush();
   const files = (await listFiles(job, glob, isOutputOf)).filter((path) => !isBinary(path));
   return files.map((path) => nameOf(job.site.plan, path));
 }

@@ -18,6 +18,8 @@ export interface Outbox {
   add(write: Queued): Promise<void>;
   /** The write that is waiting for a path, whose links must be resolved. */
   waiting(path: string): Queued | undefined;
+  /** The writes that are waiting for paths in a folder. */
+  below(folder: string): Queued[];
   flush(): Promise<void>;
   /** Writes what a job might look at: anywhere, or in one folder. It can't count on the other items of its step. */
   flushFor(job: Job, folder?: string): Promise<void>;
@@ -50,6 +52,7 @@ function openOutbox(site: Site): Outbox {
   return {
     flush,
     waiting: (path) => queue.get(path),
+    below: (folder) => [...queue.values()].filter(({ path }) => isWithin(folder, path)),
     async add(write) {
       // The next task may run on another worker, so nothing waits there. Whoever started the run records it for undo.
       if (site.peers) {
