@@ -4,9 +4,10 @@ import type { Review } from '../review/types.ts';
 import { protections } from '../shell/probe.ts';
 import { containedSandbox } from '../shell/sandbox.ts';
 import { displayPath } from '../system/paths.ts';
+import type { PathChange } from '../undo/difference.ts';
 import { hasContent, isSaved } from '../undo/entry.ts';
 import { isVast } from '../undo/store.ts';
-import { summarize } from '../undo/summary.ts';
+import { type FileChange, summarize } from '../undo/summary.ts';
 import { type Survey, survey } from '../undo/survey.ts';
 import { assess } from './assess.ts';
 import { backUp } from './back-up.ts';
@@ -66,7 +67,12 @@ function tellUncovered(
   contained: boolean,
 ): string[] {
   const beyond = contained ? beyondUndo(review, preview) : [];
-  const uncovered = coverageOf(gate, review, preview, found).uncovered.filter((phrase) => !beyond.includes(phrase));
+  const uncovered = coverageOf(
+    gate,
+    review,
+    contained ? { ...preview, removesUnlisted: false } : preview,
+    found,
+  ).uncovered.filter((phrase) => !beyond.includes(phrase));
   const told = coverage?.uncovered ?? beyondUndo(review, preview);
   const news = uncovered.filter((phrase) => !told.includes(phrase));
   if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
@@ -91,6 +97,13 @@ async function predictedAgain(
     open: shown.open || open,
     removesUnlisted: shown.removesUnlisted || removesUnlisted,
   };
+}
+
+function countUnrestorable(paths: PathChange[], changes: FileChange[]): number {
+  const doubtful = paths.filter(({ before, keep }) => keep || (before && hasContent(before) && !isSaved(before)));
+  const replaced = doubtful.length ? changes.filter(({ kind, note }) => kind !== 'renamed' && !note) : [];
+  const lost = new Set(replaced.map(({ path }) => path));
+  return doubtful.filter(({ path }) => lost.has(path)).length;
 }
 
 async function runRecorded(
@@ -124,11 +137,7 @@ async function runRecorded(
   if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");
   const departure = value.stopped || value.job || gate.noUndo ? undefined : surprise(gate, preview, paths, changes);
   if (departure) gate.approver.warn?.(departure);
-  const lost = new Set(changes.flatMap(({ kind, path, note }) => (kind === 'renamed' || note ? [] : path)));
-  const unsaved = paths.filter(
-    ({ path, before }) => before && hasContent(before) && !isSaved(before) && lost.has(path),
-  );
-  return { ran: true, command, ...value, changes, unsaved: unsaved.length, contained };
+  return { ran: true, command, ...value, changes, unsaved: countUnrestorable(paths, changes), contained };
 }
 
 /** Returns the user's own version of the command, if they chose to edit it. With `needsPerson`, no mode approves it. */

@@ -20,7 +20,7 @@ export interface Ran extends RunResult {
   /** What really ran, which the user may have edited. */
   command: string;
   changes: FileChange[];
-  /** How many of the changed files had a content that was too large to save. */
+  /** How many of the changed files undo can't restore. */
   unsaved?: number;
   contained?: boolean;
 }

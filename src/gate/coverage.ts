@@ -4,6 +4,7 @@ import { count, formatBytes } from '../system/text.ts';
 import { CLOSED, isFile, isFolder } from '../undo/entry.ts';
 import type { OutsideSource } from '../undo/origin.ts';
 import { scan } from '../undo/scan.ts';
+import { freeBytes } from '../undo/store.ts';
 import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
 import { isGitClean } from './predict.ts';
 import { isSpecial, peek, placeOf, targetsOf } from './targets.ts';
@@ -118,9 +119,10 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
     !found.whole && preview.open && 'any unlisted change in this folder, which is too large to save whole',
     found.unwatched.length && `${names(found.unwatched)} (too many files)`,
     tooLarge.length &&
-      `the content of ${count(tooLarge.length, 'file')} past the size budget (${formatBytes(bytes)}: ${names(tooLarge.map(({ path }) => path))})`,
+      `the content of ${count(tooLarge.length, 'file')} past ${bytes > freeBytes() / 2 ? 'the room for snapshots' : 'the size budget'} (${formatBytes(bytes)}: ${names(tooLarge.map(({ path }) => path))})`,
     closed.length && `${names(closed)} (can't be read)`,
     unsavable.length && `${names(unsavable)} (can't be saved)`,
+    preview.removesUnlisted && 'what it writes, which may be the only copy of files that could not be listed',
     ...beyondUndo(review, preview),
   ];
   const rewritten = preview.files.filter(

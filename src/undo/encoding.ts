@@ -16,8 +16,13 @@ type EntryRow = [
   twin?: string,
 ];
 
-/** The last item has any further fields. */
-export type PathRow = [path: string, before: EntryRow | 0, after: EntryRow | 0, rest?: object];
+/** The fields that few paths have. The last two are a restore's. */
+interface Extras extends Pick<PathChange, 'keep' | 'undoneAt'> {
+  draft?: string;
+  movedFrom?: string;
+}
+
+export type PathRow = [path: string, before: EntryRow | 0, after: EntryRow | 0, rest?: Extras];
 
 function encodeEntry(entry: Entry | undefined): EntryRow | 0 {
   if (!entry) return 0;
@@ -33,17 +38,18 @@ function decodeEntry(path: string, row: EntryRow | 0): Entry | undefined {
   return { path, mode, size, mtime, ctime: 0, ino, links, uid, gid, hash, pack, offset, twin };
 }
 
-export function encodePaths(changes: PathChange[]): PathRow[] {
-  return changes.map(({ path, before, after, ...rest }) => {
-    const row: PathRow = [path, encodeEntry(before), encodeEntry(after)];
-    if (Object.values(rest).some((value) => value !== undefined)) row.push(rest);
-    return row;
-  });
+function encodePath(change: PathChange & Extras): PathRow {
+  const row: PathRow = [change.path, encodeEntry(change.before), encodeEntry(change.after)];
+  const { keep, undoneAt, draft, movedFrom } = change;
+  if (keep || undoneAt || draft || movedFrom) row.push({ keep, undoneAt, draft, movedFrom });
+  return row;
 }
 
-export function decodePaths<Decoded extends PathChange>(rows: PathRow[]): Decoded[] {
-  return rows.map(
-    ([path, before, after, rest]) =>
-      ({ path, before: decodeEntry(path, before), after: decodeEntry(path, after), ...rest }) as Decoded,
-  );
+export const encodePaths = (changes: PathChange[]): PathRow[] => changes.map(encodePath);
+
+export function decodePaths(rows: PathRow[]): (PathChange & Extras)[] {
+  return rows.map(([path, before, after, rest]) => {
+    const change = { path, before: decodeEntry(path, before), after: decodeEntry(path, after) };
+    return rest ? Object.assign(change, rest) : change;
+  });
 }

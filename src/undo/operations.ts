@@ -1,6 +1,6 @@
 // Turns the steps of a change into one operation for each path. It leaves out what must never be removed.
 import type { ChangeStep } from './changes.ts';
-import { ancestors, byPath, differs, lostContent, type PathChange } from './difference.ts';
+import { ancestors, byPath, differs, hasNewContent, lostContent, type PathChange } from './difference.ts';
 import { CLOSED, type Entry, identityOf, isFolder, isSaved, sameContent, sameState } from './entry.ts';
 import { unexplained } from './origin.ts';
 
@@ -43,6 +43,21 @@ function ownContents({ paths }: ChangeStep): PathChange[] {
   return unexplained(paths, earlier);
 }
 
+/** A kept path does not get its earlier content back, so wherever that content was moved or copied to must stay too. */
+function withOtherCopies(kept: Map<PathChange, KeepReason>, steps: ChangeStep[]): Map<PathChange, KeepReason> {
+  const keyOf = (entry: Entry): string => entry.hash || identityOf(entry);
+  const holders = new Map<string, PathChange[]>();
+  for (const record of steps.flatMap(({ paths }) => paths.filter(hasNewContent))) {
+    const key = keyOf(record.after as Entry);
+    holders.get(key)?.push(record) ?? holders.set(key, [record]);
+  }
+  for (const { before } of kept.keys()) {
+    for (const record of (before && holders.get(keyOf(before))) || [])
+      if (!kept.has(record)) kept.set(record, 'only-copy');
+  }
+  return kept;
+}
+
 /**
  * The records whose new content undo must leave. After a loss that is all that was made up to then, since any of it
  * may have been made from what is lost. `isOrphaned` says that what a step made its new files from won't be there.
@@ -58,7 +73,7 @@ export function recordsToKeep(
     if (index > lastLoss && !isOrphaned(step)) continue;
     for (const record of ownContents(step)) if (!record.before || index === lastLoss) kept.set(record, 'only-copy');
   }
-  return kept;
+  return kept.size ? withOtherCopies(kept, steps) : kept;
 }
 
 /** Leaves out each kept record, the earlier records of its path, and the making of the folders that it is in. */
@@ -92,3 +107,10 @@ export function candidatesOf(steps: PathChange[][], direction: Direction): Candi
 }
 
 export const changesAnything = ({ operation }: Candidate): boolean => differs(operation.before, operation.after);
+
+/** The files that the operations would remove and that the store does not have. They are saved first, for a redo. */
+export function discardedUnsaved(operations: Operation[]): Entry[] {
+  const moved = new Set(operations.map(({ movedFrom }) => movedFrom));
+  const discarding = operations.filter((each) => lostContent(each) && !moved.has(each.path));
+  return discarding.map(({ before }) => before as Entry).filter((entry) => !isSaved(entry));
+}

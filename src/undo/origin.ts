@@ -1,7 +1,7 @@
 // A file that a command brought in from a place that Tiller did not watch may be the only copy of it. Such files are
 // marked when the change is recorded, and undo leaves them.
 import { hasNewContent, type PathChange } from './difference.ts';
-import { type Entry, identityOf, isSaved, statIfPresent, tickOf } from './entry.ts';
+import { type Entry, identityOf, isSaved, statIfPresent } from './entry.ts';
 import { compressedPairs } from './partners.ts';
 import { gitFolderOf } from './repository.ts';
 import type { Tree } from './tree.ts';
@@ -11,6 +11,9 @@ import type { Tree } from './tree.ts';
  * know. `likely` is one that is known to remove files, where Tiller could not tell which.
  */
 export type OutsideSource = 'none' | 'possible' | 'likely';
+
+/** File times come from a coarser clock than `Date.now()`. */
+const CLOCK_LAG_MS = 20;
 
 /** The new contents that are neither a copy of, nor compressed from, something that was there before. */
 export function unexplained(paths: PathChange[], earlier: Entry[]): PathChange[] {
@@ -34,11 +37,21 @@ function isOlderThan(start: number, { path, before, after }: PathChange, knownIn
   const { mtime, ino, links } = after as Entry;
   if (links > 1 && !before) return false;
   const born = knownInodes.has(ino) ? undefined : statIfPresent(path)?.birthtimeMs;
-  return [mtime, born || start].some((time) => time < start - tickOf(time));
+  // Where the disk counts whole seconds, this takes a new file for an old one rather than the reverse.
+  return Math.min(mtime, born || start) < start - CLOCK_LAG_MS;
+}
+
+/** The files of repositories that the action made, and committed to. What went into those commits is not known. */
+function newHistories(paths: PathChange[]): PathChange[] {
+  const committed = new Set(paths.flatMap(({ path }) => (path.endsWith('/logs/HEAD') && gitFolderOf(path)) || []));
+  const made = new Set(paths.filter(({ path, before }) => !before && committed.has(path)).map(({ path }) => path));
+  return made.size ? paths.filter(({ path }) => made.has(gitFolderOf(path) ?? '')) : [];
 }
 
 export function markUnknownOrigins(paths: PathChange[], before: Tree, source: OutsideSource): void {
-  const suspects = source === 'none' ? [] : unexplained(paths, before.entries);
+  if (source === 'none') return;
+  for (const change of newHistories(paths)) change.keep = 'unknown-origin';
+  const suspects = unexplained(paths, before.entries);
   const knownInodes = new Set(suspects.length ? before.entries.map(({ ino }) => ino) : []);
   for (const change of suspects)
     if (source === 'likely' || isOlderThan(before.at, change, knownInodes)) change.keep = 'unknown-origin';

@@ -7,7 +7,7 @@ export const packPath = (store: string, pack: number): string => join(packsFolde
 export const layoutPath = (store: string, pack: number): string => `${packPath(store, pack)}.json`;
 
 /** A held file's pack is a folder, and its `offset` is its name there. */
-export const heldPath = (store: string, { pack, offset }: Entry): string => join(packPath(store, pack), String(offset));
+export const heldPath = (store: string, { pack, offset }: Entry): string => `${store}/packs/${pack}/${offset}`;
 
 /** A number that no pack in the store has. */
 export function newPack(store: string): number {

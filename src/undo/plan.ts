@@ -12,6 +12,7 @@ import {
   candidatesOf,
   changesAnything,
   type Direction,
+  discardedUnsaved,
   type KeepReason,
   keepsContent,
   type Operation,
@@ -22,7 +23,7 @@ import { withPartners } from './partners.ts';
 import { lookAtPresent, type Present } from './present.ts';
 import { counted, type Progress } from './progress.ts';
 import { gitFolderOf, historyToKeep } from './repository.ts';
-import type { UndoStore } from './store.ts';
+import { freeBytes, type UndoStore } from './store.ts';
 import { coveredBy } from './survey.ts';
 import { type Writer, writersOf } from './writers.ts';
 
@@ -91,7 +92,7 @@ function stepsAskedFor({ steps }: Change, { direction, step }: RestoreRequest): 
   return (step ? steps.slice(step - 1, step) : steps).map((each) => ({ ...each, paths: each.paths.filter(isOpen) }));
 }
 
-/** Finds where each unsaved content is now. Returns the paths that need, or would destroy, one that is nowhere else. */
+/** Finds where each unsaved content is now. Returns the paths that need one that is nowhere, or have no room to save one. */
 function findUnsaved(store: string, operations: Operation[]): string[] {
   const isInStore = presenceTest(store);
   const open = operations.filter((operation) => !keepsContent(operation));
@@ -103,11 +104,9 @@ function findUnsaved(store: string, operations: Operation[]): string[] {
     if (before && hasContent(before))
       places.get(identityOf(before))?.push(path) ?? places.set(identityOf(before), [path]);
   for (const operation of needing) operation.movedFrom = places.get(identityOf(operation.after as Entry))?.pop();
-  const moved = new Set(needing.map(({ movedFrom }) => movedFrom));
-  const destroying = open.filter(
-    ({ path, before }) => before && hasContent(before) && !isSaved(before) && !moved.has(path),
-  );
-  return [...needing.filter(({ movedFrom }) => !movedFrom), ...destroying].map(({ path }) => path);
+  const destroying = discardedUnsaved(operations);
+  const fits = !destroying.length || destroying.reduce((sum, { size }) => sum + size, 0) < freeBytes() / 2;
+  return [...needing.filter(({ movedFrom }) => !movedFrom), ...(fits ? [] : destroying)].map(({ path }) => path);
 }
 
 /** Leaves out the candidates of `paths`, and those that could not then be done. */

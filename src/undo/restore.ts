@@ -11,7 +11,9 @@ import {
 import { type Change, changePath, readChange, writeChange } from './changes.ts';
 import type { PathChange } from './difference.ts';
 import { decodePaths, encodePaths, type PathRow } from './encoding.ts';
+import { discardedUnsaved } from './operations.ts';
 import { tellOthers } from './overlap.ts';
+import { saveContents } from './packs.ts';
 import { planRestore, type RestorePlan, type RestoreRequest } from './plan.ts';
 import type { Progress } from './progress.ts';
 import { noteInReflogs } from './repository.ts';
@@ -67,6 +69,7 @@ function restoreNow(store: UndoStore, change: Change, request: RestoreRequest, o
   const plan = planRestore(store, change, request, options.progress);
   if (isStopped(plan)) return plan;
   options.onPlan?.(plan);
+  saveContents(folder, discardedUnsaved(plan.operations), []);
   const now = Date.now();
   const restoring = { store: folder, operations: withDrafts(plan.operations), now, progress: options.progress };
   const writeJournal = (committed: boolean): void => {

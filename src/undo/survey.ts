@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { writeAtomic } from '../system/files.ts';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
 import { ancestors, type PathChange } from './difference.ts';
@@ -58,7 +58,14 @@ export function ownFolders(): string[] {
 export function coveredBy(roots: Root[]): (path: string) => boolean {
   const all = new Set(roots.map(({ path }) => path));
   const deep = new Set(roots.filter((root) => root.deep).map(({ path }) => path));
-  return (path) => all.has(path) || (deep.size > 0 && ancestors(path).some((folder) => deep.has(folder)));
+  const folders = new Map<string, boolean>();
+  function isBelowDeep(path: string): boolean {
+    const parent = dirname(path);
+    if (parent === path) return false;
+    if (!folders.has(parent)) folders.set(parent, deep.has(parent) || isBelowDeep(parent));
+    return folders.get(parent) as boolean;
+  }
+  return (path) => all.has(path) || (deep.size > 0 && isBelowDeep(path));
 }
 
 /** Tells whether a change is to one of the roots, or makes a folder on the way to one. */

@@ -62,6 +62,14 @@ describe('what may be the only copy stays', () => {
     expect(listing(space)).toBe('./a ./b.tar');
   });
 
+  test("what a script absorbed from outside can't be told from new text, and redo has it", () => {
+    const space = workspace({ setup: 'echo 1 > a; echo 2 > ../b; echo "cat ../b >> a; rm ../b" > ../absorb.sh' });
+    space.exec('sh ../absorb.sh');
+    expect(space.undo().stderr).toMatch(/Not covered.*outside the workspace/);
+    space.redo();
+    expect(space.read('a')).toBe('1\n2\n');
+  });
+
   test('a copy whose original has since been deleted', () => {
     const space = workspace({ setup: 'echo 1 > a' });
     space.exec('cp a b');

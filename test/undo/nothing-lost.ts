@@ -48,7 +48,6 @@ const COMMANDS = [
   'mv F "$(echo ../in)"/moved',
   'cp "$(echo O)" copy && rm "$(echo O)"',
   'sh ../fetch.sh',
-  'sh ../absorb.sh',
   // Letter case
   'mv A.JPG A.jpg',
   'mv Docs docs',
@@ -98,7 +97,6 @@ function plant(space, world, { missing, git }) {
   writeFiles(world, {
     ...contents,
     'fetch.sh': 'mv ../in/*.jpg .\n',
-    'absorb.sh': 'cat ../in/p.jpg >> a.txt && rm ../in/p.jpg\n',
   });
   // One tracked file is left with an edit that is not committed. A disk with no links goes without them.
   const commit = `git init -q; echo old > old; git add old Docs/b.txt; git mv old tracked; git commit -qm first`;
