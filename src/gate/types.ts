@@ -71,6 +71,7 @@ export interface WriteProposal {
   kind: 'write';
   change: FileChange;
   reason: string;
+  undoable: boolean;
 }
 
 /** Any other use of a path that needs approval. */

@@ -57,6 +57,7 @@ export async function passWrite(
     kind: 'write',
     change,
     reason: peculiar ?? (before ? 'changes a file' : 'creates a file'),
+    undoable: !gate.noUndo && (before?.length ?? 0) <= gate.undo.limits.bytes,
   } as const;
   if (!peculiar && (gate.editsAllowed || (gate.mode === 'contained' && !isVast(gate.undo.workspace)))) {
     gate.approver.show(proposal, false);

@@ -73,12 +73,16 @@ async function askCommand(proposal: CommandProposal, cwd: string, signal: AbortS
   }
 }
 
-async function askWrite({ change }: WriteProposal, signal: AbortSignal): Promise<Answer> {
+async function askWrite({ change, undoable }: WriteProposal, signal: AbortSignal): Promise<Answer> {
   const lines = diffLines(change);
   showShortDiff(lines, SHORT_DIFF.write);
   const choices = ['yes', 'no', ...(lines.length > SHORT_DIFF.write ? ['details'] : []), 'revise', 'all edits here'];
   for (;;) {
-    const key = await choose('Write it? It can be undone.', choices, signal);
+    const key = await choose(
+      undoable ? 'Write it? It can be undone.' : "Write it? Undo won't cover it.",
+      choices,
+      signal,
+    );
     if (key === 'y' || key === 'n') return { choice: key === 'y' ? 'yes' : 'no' };
     if (key === 'a') return { choice: 'always', scope: 'conversation' };
     const answer = key === 'r' ? await askRevision(signal) : showShortDiff(lines, lines.length);

@@ -75,13 +75,13 @@ export function removeChange(store: string, id: number): void {
 export const netPaths = ({ steps }: Change): PathChange[] => combine(steps.map(({ paths }) => paths));
 
 /** When some or all of the change was last undone. */
-export function lastUndoneAt({ steps, undoneAt = 0 }: Change): number | undefined {
+function lastUndoneAt({ steps, undoneAt = 0 }: Change): number | undefined {
   let latest = undoneAt;
   for (const { paths } of steps) for (const path of paths) latest = Math.max(latest, path.undoneAt ?? 0);
   return latest || undefined;
 }
 
-export function packsOf(paths: PathChange[]): number[] {
+function packsOf(paths: PathChange[]): number[] {
   const packs = new Set<number>();
   for (const { before, after } of paths) packs.add(before?.pack ?? 0).add(after?.pack ?? 0);
   packs.delete(0);
