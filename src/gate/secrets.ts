@@ -2,10 +2,11 @@ import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isSecretPath } from '../review/secrets.ts';
 import { projectFolders } from '../system/paths.ts';
+import { MASK, merged, occurrences, replaceSpans, type Span } from '../system/spans.ts';
 import { entriesOf } from './probe.ts';
 import { type SecretValues, secretValues } from './secret-values.ts';
 
-export const MASK = '[masked]';
+export { MASK };
 
 const MAX_ENTRIES = 20_000;
 const MAX_FILE_BYTES = 256 * 1024;
@@ -22,6 +23,8 @@ const SEARCH_HIT = /^([^\s:]{1,512}):(\d+:)?.+$/gm;
 
 /** Keeps keys, and the values in the workspace's secret files, out of what goes to a model or into a session. */
 export interface Secrets {
+  /** What `mask` replaces, each span by `MASK`. The spans are sorted and disjoint. */
+  find(text: string): Span[];
   /** For output and file contents, which may come from anywhere in the workspace. */
   mask(text: string): string;
   /** For what the user typed. It looks at no subfolder, so that a large workspace does not delay the first request. */
@@ -114,25 +117,31 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
     return scan.files;
   }
 
-  function mask(text: string): string {
-    if (!text) return text;
+  function find(text: string): Span[] {
+    if (!text) return [];
     const files = scanned();
-    let masked = maskFrom(files, text);
+    const spans = known(files).flatMap((value) => occurrences(text, value));
     for (const [whole, name] of files.flatMap(valuesOf).flatMap((file) => file.assignments)) {
-      masked = masked.replaceAll(whole, (_, at: number, all: string) =>
-        /\w/.test((all[at - 1] ?? '') + (all[at + whole.length] ?? '')) ? whole : name + MASK,
-      );
+      for (const { start, end } of occurrences(text, whole)) {
+        if (!/\w/.test((text[start - 1] ?? '') + (text[end] ?? ''))) spans.push({ start: start + name.length, end });
+      }
     }
-    masked = masked.replace(SEARCH_HIT, (line, file: string, number = '') => {
-      if (line.endsWith(MASK) || !/[./]/.test(file)) return line;
+    for (const { 0: line, 1: file = '', 2: number = '', index } of text.matchAll(SEARCH_HIT)) {
+      if (line.endsWith(MASK) || !/[./]/.test(file)) continue;
       const path = resolve(cwd, file);
-      const isSecret = isSecretPath(path) || own(path);
-      return isSecret && !revealed.has(path) && !files.includes(path) ? `${file}:${number}${MASK}` : line;
-    });
-    return masked.replace(PRIVATE_KEY, (key, header) => (isApproved(key) ? key : `${header}\n${MASK}\n`));
+      if ((isSecretPath(path) || own(path)) && !revealed.has(path) && !files.includes(path))
+        spans.push({ start: index + file.length + 1 + number.length, end: index + line.length });
+    }
+    for (const { 0: key, 1: header = '', index } of text.matchAll(PRIVATE_KEY)) {
+      if (!isApproved(key)) spans.push({ start: index + header.length + 1, end: index + key.trimEnd().length });
+    }
+    return merged(spans);
   }
 
+  const mask = (text: string): string => replaceSpans(text, find(text));
+
   return {
+    find,
     mask,
     values: () => known(scanned()),
     maskedFiles: () =>
