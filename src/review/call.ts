@@ -16,8 +16,9 @@ export interface Finding {
  * - `heavy`: may take long. `weak`, `system`, `otherUser`: see `Part`.
  * - `wide`: allowing the program would allow anything. `verbs`: its first argument says what it does.
  * - `project`: even its `--help` loads the project's code.
+ * - `unlisted`: the program has no row. `alias`: its verb has none, and may stand for any other.
  */
-export type Trait = 'heavy' | 'weak' | 'system' | 'otherUser' | 'wide' | 'verbs' | 'project';
+export type Trait = 'heavy' | 'weak' | 'system' | 'otherUser' | 'wide' | 'verbs' | 'project' | 'unlisted' | 'alias';
 
 /** One simple command while it is being reviewed. */
 export interface Call {
@@ -149,7 +150,7 @@ export function writes(call: Call, value: string, reason: string = 'writes files
 export function overwrites(call: Call, value: string, reason?: string): void {
   writes(call, value, reason);
   const path = absolute(call.scope, value);
-  if (isVitalFile(path)) raise(call, 4, `destroys ${path}, which the system needs`);
+  if (isVitalFile(call.scope, path)) raise(call, 4, `destroys ${path}, which the system needs`);
   const vital = vitalFolder(call.scope, value, false);
   if (vital) raise(call, 4, `destroys the files of ${vital.name}`);
 }
@@ -161,5 +162,5 @@ export function deletes(call: Call, value: string, recursive: boolean): void {
   raise(call, 3, 'deletes files');
   const vital = vitalFolder(call.scope, value, recursive);
   if (vital) raise(call, 4, `deletes ${vital.name}`);
-  if (isVitalFile(path)) raise(call, 4, `deletes ${path}, which the system needs`);
+  if (isVitalFile(call.scope, path)) raise(call, 4, `deletes ${path}, which the system needs`);
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { absolute, expandGlob, isHome, joinToCwd } from './paths.ts';
+import { comparable } from './platform.ts';
 import type { Scope } from './scope.ts';
 import { EVERYTHING, isGlob, isKnown, matchesName, STAR, specimen, UNSET } from './values.ts';
 
@@ -14,7 +15,7 @@ const DISK =
 const VITAL_FILE = /^\/(?:etc\/(?:passwd|shadow|group|sudoers|fstab)|boot\/vmlinuz[^/]*|(?:usr\/)?bin\/(?:ba)?sh)$/;
 
 export const isDisk = (path: string): boolean => DISK.test(specimen(path));
-export const isVitalFile = (path: string): boolean => VITAL_FILE.test(path);
+export const isVitalFile = ({ context }: Scope, path: string): boolean => VITAL_FILE.test(comparable(context, path));
 
 export interface Vital {
   kind: 'system' | 'software' | 'home';
@@ -23,12 +24,14 @@ export interface Vital {
 
 function classify(scope: Scope, path: string): Vital | undefined {
   const { context } = scope;
-  if (path === '/') return { kind: 'system', name: 'the whole system' };
+  const isAmong = (folders: string[]): boolean =>
+    folders.some((folder) => comparable(context, folder) === comparable(context, path));
+  if (isAmong(['/'])) return { kind: 'system', name: 'the whole system' };
   if (isHome(context, path) || path === context.files?.realpath(context.home)) {
     return { kind: 'home', name: 'a home folder' };
   }
-  if (SYSTEM_FOLDERS.includes(path)) return { kind: 'system', name: `the system folder ${path}` };
-  if (SOFTWARE_FOLDERS.includes(path)) return { kind: 'software', name: `the system folder ${path}` };
+  if (isAmong(SYSTEM_FOLDERS)) return { kind: 'system', name: `the system folder ${path}` };
+  if (isAmong(SOFTWARE_FOLDERS)) return { kind: 'software', name: `the system folder ${path}` };
   return undefined;
 }
 

@@ -4,6 +4,7 @@ import { expandBraces, PIECE, PIECE_END } from './braces.ts';
 import { type Call, unproved } from './call.ts';
 import { observedWords } from './observe/query.ts';
 import { expandGlob, furtherWords, joinToCwd } from './paths.ts';
+import { endsElsewhereInMacBash, isMac, newerThanMacBash } from './platform.ts';
 import { either, lookUp } from './scope.ts';
 import {
   ANY,
@@ -143,7 +144,14 @@ function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
   }
 }
 
+function checkAge(call: Call, { type, text }: WordPart): void {
+  if (type === 'AnsiCQuoted' && /\\[uU]/.test(text)) unproved(call, newerThanMacBash('a Unicode escape'));
+  if ((type === 'CommandExpansion' || type === 'ProcessSubstitution') && endsElsewhereInMacBash(text))
+    unproved(call, newerThanMacBash('an unmatched quote or parenthesis in a substitution'));
+}
+
 function expandPart(expansion: Expansion, part: WordPart): string {
+  if (isMac(expansion.call.scope.context)) checkAge(expansion.call, part);
   switch (part.type) {
     case 'Literal':
     case 'SingleQuoted':

@@ -3,9 +3,11 @@ import { addPath, type Call, followsLinks, mentions, note, reads, unproved, writ
 import { observeDryRun } from './observe/dry-runs.ts';
 import { has, type Options, parseOptions, type Role, valuesOf } from './options.ts';
 import { absolute, mayBeOption, namesSecret } from './paths.ts';
+import { hasBsdTools, isMac } from './platform.ts';
+import { BSD } from './programs/bsd.ts';
 import { PROGRAMS } from './programs/index.ts';
-import type { Row, Table } from './programs/row.ts';
-import { copyScope } from './scope.ts';
+import type { Row } from './programs/row.ts';
+import { copyScope, either } from './scope.ts';
 import {
   ANY,
   asGlob,
@@ -20,11 +22,11 @@ import {
   WORD,
 } from './values.ts';
 
-const indexes = new WeakMap<object, Map<string, Row>>();
+const indexes = new WeakMap<object, Map<string, unknown>>();
 
 /** Rows are indexed on first use, to keep loading quick. */
-function rowsByName(tables: Table | Table[]): Map<string, Row> {
-  let index = indexes.get(tables);
+function rowsByName<Item>(tables: Record<string, Item> | Record<string, Item>[]): Map<string, Item> {
+  let index = indexes.get(tables) as Map<string, Item> | undefined;
   if (index) return index;
   index = new Map();
   for (const table of [tables].flat()) {
@@ -101,6 +103,32 @@ function applyChange(call: Call, [kind, reason]: NonNullable<Row['does']>, args:
   for (const arg of args) mentions(call, arg.replace(/^(?:-[\w-]+=|(?:\w+=)?@)/, ''));
 }
 
+function optionsOf(call: Call, row: Row, args: string[]): Options {
+  return parseOptions(args, {
+    flags: row.flags ?? '',
+    wholeWords: row.wholeWords,
+    ordered: row.ordered || !!row.verbs,
+    endless: row.endless,
+    mayBeOption: (word) => mayBeOption(call.scope, word),
+  });
+}
+
+/** Adds what the BSD version of the program would do, where it reads the arguments differently. */
+function applyBsdRow(call: Call, row: Row, program: string, args: string[]): void {
+  const differences = hasBsdTools(call.scope.context) ? rowsByName(BSD).get(program) : undefined;
+  if (!differences) return;
+  const { unsafe, flags = '', ...rest } = differences;
+  const bsdRow: Row = { ...row, ordered: true, ...rest, flags: `${row.flags ?? ''} ${flags}` };
+  const [usual, bsd] = [optionsOf(call, row, args), optionsOf(call, bsdRow, args)];
+  const option = unsafe?.split(' ').find((name) => bsd.given.has(name));
+  if (option) unproved(call, `can't be proved harmless: ${program} takes ${option} differently on this system`);
+  const summary = ({ given, operands }: Options): string => JSON.stringify([[...given], operands]);
+  if (!bsdRow.parse && summary(usual) === summary(bsd)) return;
+  const { output } = call;
+  applyRow(call, bsdRow, [program], args);
+  call.output = either(output, call.output);
+}
+
 function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
   const name = path.join(' ');
   for (const trait of row.traits ?? []) call.traits.add(trait);
@@ -108,13 +136,7 @@ function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
     row.parse(call, args);
     return;
   }
-  const options = parseOptions(args, {
-    flags: row.flags ?? '',
-    wholeWords: row.wholeWords,
-    ordered: row.ordered || !!row.verbs,
-    endless: row.endless,
-    mayBeOption: (word) => mayBeOption(call.scope, word),
-  });
+  const options = optionsOf(call, row, args);
   if (row.optionFiles) options.unknown ??= args.find((arg) => arg.startsWith('@') || mayBeOption(call.scope, arg, '@'));
   const [verb, ...rest] = options.operands;
   const verbRow = row.verbs && verb !== undefined ? rowsByName(row.verbs).get(verb) : undefined;
@@ -123,6 +145,7 @@ function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
   const changes = row.verbs ? lacksVerb : !!row.does && !excused;
 
   if (row.verbs) call.traits.add('verbs');
+  if (row.aliases && lacksVerb) call.traits.add('alias');
   if (changes)
     applyChange(
       call,
@@ -178,7 +201,15 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
   const programs = rowsByName(PROGRAMS);
   const row =
     programs.get(program) ?? programs.get(program.replace(/^(python|pip)[\d.]+$|^(mkfs|newfs)[._]\w+$/, '$1$2'));
+  if (!row && isMac(call.scope.context) && programs.has(program.toLowerCase())) {
+    // macOS finds `rm` under the name `RM`, but bash doesn't find its own commands so.
+    unproved(call, `runs ${program}, whose effects are not known`);
+    call.scope = copyScope(call.scope);
+    judge(call, [program.toLowerCase(), ...args]);
+    return;
+  }
   if (!row) {
+    call.traits.add('unlisted');
     const what = isLiteral(program)
       ? `${program}, whose effects are not known`
       : 'a program that is not known beforehand';
@@ -189,6 +220,9 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
   if (call.scope.context.observer && observeDryRun(call, program, args)) return;
   const [only = ''] = args;
   const asksAbout = args.length === 1 && `--version --help ${row.about ?? ''}`.trim().split(' ').includes(only);
-  if (!asksAbout || row.traits?.includes('project')) applyRow(call, row, [program], args);
+  if (!asksAbout || row.traits?.includes('project')) {
+    applyRow(call, row, [program], args);
+    applyBsdRow(call, row, program, args);
+  }
   noteInfluence(call, standInFor(call, program) ?? steeringOf(call, row), program);
 }

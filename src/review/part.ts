@@ -1,4 +1,5 @@
 import type { Call, Finding } from './call.ts';
+import { destructiveArgument } from './destructive.ts';
 import { matchingRule, type Rules, ruleToOffer, wordsOf } from './rules.ts';
 import type { Part } from './types.ts';
 import { display, isKnown, isLiteral } from './values.ts';
@@ -11,6 +12,33 @@ export function worstOf<Item extends { level: number }>(items: Item[]): Item | u
     (worst, item) => (worst && worst.level >= item.level ? worst : item),
     undefined,
   );
+}
+
+/** The rule for "always". It would cover other targets too, so a destructive command gets only one that is all of it. */
+function offerFor(call: Call, words: string[]): string | undefined {
+  const rule = call.traits.has('wide') ? undefined : ruleToOffer(words, call.traits.has('verbs'));
+  return rule && (rule === words.join(' ') || destructiveArgument(call, 1) === undefined) ? rule : undefined;
+}
+
+/** The verdict on a part that is L3 unless an allow rule covers it. */
+function allowedOrAsked(call: Call, worst: Finding, rules: Rules | undefined): Verdict {
+  const words = call.layers.at(-1) ?? [];
+  const firm = call.findings.find((finding) => finding.firm);
+  // The longest rule spells out the most.
+  const longestFirst = rules?.allow.toSorted((one, other) => wordsOf(other).length - wordsOf(one).length) ?? [];
+  const allowing = matchingRule(longestFirst, [words]);
+  if (firm) return { level: 3, reason: (allowing ? firm : worst).reason };
+  const uncovered = allowing === undefined ? undefined : destructiveArgument(call, wordsOf(allowing).length);
+  // An argument that the text doesn't fix could be just what an ask or refuse rule is there to stop.
+  const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => wordsOf(rule)[0] === words[0]);
+  if (allowing && uncovered === undefined && (!guarded || words.every(isLiteral))) {
+    return { level: 2, reason: `${worst.reason}; allowed by your rule "${allowing}"`, allowed: true };
+  }
+  const what = isKnown(uncovered ?? '') ? display(uncovered ?? '') : 'a word that is not known beforehand';
+  const reason =
+    uncovered === undefined ? worst.reason : `${worst.reason}; your rule "${allowing}" doesn't cover ${what}`;
+  const rule = offerFor(call, words);
+  return { level: 3, reason, ...(rule && { rule }) };
 }
 
 function verdictOf(call: Call, rules: Rules | undefined): Verdict {
@@ -30,17 +58,7 @@ function verdictOf(call: Call, rules: Rules | undefined): Verdict {
       ? { level: 2, reason: 'only reads, but may take a while' }
       : { level: 1, reason: 'only reads' };
 
-  const words = call.layers.at(-1) ?? [];
-  const firm = call.findings.find((finding) => finding.firm);
-  const allowing = rules && matchingRule(rules.allow, [words]);
-  if (firm) return { level: 3, reason: (allowing ? firm : worst).reason };
-  // An argument that the text doesn't fix could be just what an ask or refuse rule is there to stop.
-  const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => wordsOf(rule)[0] === words[0]);
-  if (allowing && (!guarded || words.every(isLiteral))) {
-    return { level: 2, reason: `${worst.reason}; allowed by your rule "${allowing}"`, allowed: true };
-  }
-  const rule = call.traits.has('wide') ? undefined : ruleToOffer(words, call.traits.has('verbs'));
-  return { level: 3, reason: worst.reason, ...(rule && { rule }) };
+  return allowedOrAsked(call, worst, rules);
 }
 
 export function toPart(call: Call, rules: Rules | undefined): Part {

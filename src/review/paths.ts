@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
+import { comparable, isMac } from './platform.ts';
 import type { Scope } from './scope.ts';
-import { isSecretPath } from './secrets.ts';
+import { isSecretPath, leadsToKeyStore } from './secrets.ts';
 import type { FileProbe, ReviewContext } from './types.ts';
 import {
   ANY,
@@ -21,6 +22,7 @@ const MAX_GLOB_ENTRIES = 20_000;
 const MAX_GLOB_SEGMENTS = 64;
 const MAX_TREE_ENTRIES = 100_000;
 const MAX_TREE_LINKS = 2000;
+const MAX_STORE_DEPTH = 6;
 
 /** As the kernel will see it: `..` is kept, since it follows a link before it. */
 export const joinToCwd = (scope: Scope, value: string): string =>
@@ -112,7 +114,7 @@ function movedState({ env, files }: ReviewContext): string[] {
 }
 
 const inState = ({ context }: Scope, path: string): boolean =>
-  movedState(context).some((folder) => `${path}/`.startsWith(`${folder}/`));
+  movedState(context).some((folder) => `${comparable(context, path)}/`.startsWith(`${comparable(context, folder)}/`));
 
 /** Whether reading this would read a secret, by its name, through a link, or among a glob's matches. */
 export function reachesSecret(scope: Scope, value: string): boolean {
@@ -126,21 +128,37 @@ export function reachesSecret(scope: Scope, value: string): boolean {
   return !matches || matches.some((match) => isSecret(posix.normalize(match)) || isSecret(files.realpath(match)));
 }
 
-export const isHome = (context: ReviewContext, path: string): boolean =>
-  path === context.home || /^\/(?:root|(?:home|Users)\/[^/.]+)$/.test(path);
+export function isHome(context: ReviewContext, path: string): boolean {
+  const folder = comparable(context, path);
+  const usual = isMac(context)
+    ? /^\/(?:(?:var\/)?root|(?:home|users)\/[^/.]+)$/
+    : /^\/(?:root|(?:home|Users)\/[^/.]+)$/;
+  return folder === comparable(context, context.home) || usual.test(folder);
+}
+
+/** Whether this is a home, or a folder in one with a key store below it, such as `~/.config`. */
+function isAboveKeyStore(context: ReviewContext, folder: string): boolean {
+  const cuts = [...folder.matchAll(/\//g)].slice(-MAX_STORE_DEPTH).map(({ index }) => index);
+  return (
+    isHome(context, folder) ||
+    cuts.some((cut) => leadsToKeyStore(folder.slice(cut + 1)) && isHome(context, folder.slice(0, cut)))
+  );
+}
 
 /** Whether a search through everything below this folder would pass through someone's keys. */
 export function holdsKeys(scope: Scope, value: string): boolean {
   const { context } = scope;
   const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e]+)+$/, '') || '/';
-  return [path, (isLiteral(path) && context.files?.realpath(path)) || path].some(
-    (folder) =>
-      isHome(context, folder.replace(/\/\.(?:config|docker|m2|codex|composer|local(?:\/state|\/share)?)$/, '')) ||
-      /^\/(?:home|Users|proc(?:\/(?:[\d\x04\x0e-\x11][^/]*|(?:thread-)?self)(?:\/task(?:\/[^/]+)?)?)?)?$/.test(
-        folder,
-      ) ||
-      [context.home, ...movedState(context)].some((kept) => kept.startsWith(`${folder}/`)),
-  );
+  return [path, (isLiteral(path) && context.files?.realpath(path)) || path]
+    .map((folder) => comparable(context, folder))
+    .some(
+      (folder) =>
+        isAboveKeyStore(context, folder) ||
+        /^\/(?:home|[Uu]sers|proc(?:\/(?:[\d\x04\x0e-\x11][^/]*|(?:thread-)?self)(?:\/task(?:\/[^/]+)?)?)?)?$/.test(
+          folder,
+        ) ||
+        [context.home, ...movedState(context)].some((kept) => comparable(context, kept).startsWith(`${folder}/`)),
+    );
 }
 
 /** The paths below a folder, nearest first; those that may be links; and whether they are all of them. */

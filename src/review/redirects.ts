@@ -1,13 +1,23 @@
 import type { Redirection } from 'unbash';
-import { note, overwrites, reads, unproved, writes } from './call.ts';
+import { type Call, note, overwrites, reads, unproved, writes } from './call.ts';
 import { type Expansion, expandParts, expandText, resolveWord } from './expand.ts';
+import { isMac, newerThanMacBash } from './platform.ts';
 import { ANY, display, fixedStart, isLiteral, NUMBER } from './values.ts';
 import { setVariable } from './variables.ts';
+
+/** To bash 3.2, the `{name}` of `{name}>file` is an argument, and `&>>` is two operators. */
+function checkAge(call: Call, { descriptor, operator }: Redirection): void {
+  if (!isMac(call.scope.context)) return;
+  if (descriptor?.type === 'FileDescriptorVariable')
+    unproved(call, newerThanMacBash(`{${descriptor.name}}${operator}`));
+  if (operator === '&>>') unproved(call, newerThanMacBash(operator));
+}
 
 /** Notes what a redirect opens, and what it feeds to the command. Says if it takes the command's output away. */
 export function applyRedirect(expansion: Expansion, redirect: Redirection): boolean {
   const { call } = expansion;
   const { descriptor, operator } = redirect;
+  checkAge(call, redirect);
   if (descriptor?.type === 'FileDescriptorVariable') setVariable(call, descriptor.name, NUMBER);
   const number = descriptor?.type === 'FileDescriptor' ? descriptor.value : undefined;
   const feed = (value: string): void => {

@@ -99,6 +99,8 @@ export interface Observer {
 export interface ReviewContext {
   cwd: string;
   home: string;
+  /** The system that the command will run on. By default, this one. */
+  platform?: NodeJS.Platform;
   /** All the variables that the command will start with. */
   env?: Record<string, string | undefined>;
   rules?: Rules;

@@ -5,6 +5,7 @@ import { calculate, type Expansion, expandText, expandWord, requireNumber } from
 import { readRounds } from './observe/input.ts';
 import { type Feed, feedAfter, observedWords, outputOf } from './observe/query.ts';
 import { inSubshell, type Node, type Place, shared, step } from './place.ts';
+import { isMac, newerThanMacBash } from './platform.ts';
 import { applyRedirect } from './redirects.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
 import { ANY, isLiteral } from './values.ts';
@@ -103,7 +104,15 @@ function walkFor(place: Place, node: Extract<Node, { type: 'For' | 'Select' }>):
   }
 }
 
-function walkPipeline(place: Place, { commands, operators, prefixes }: Pipeline): string {
+/** Notes the first of these operators that came with bash 4. */
+function checkAge(place: Place, node: Span, operators: readonly (string | undefined)[]): void {
+  const newer = isMac(place.scope.context) && operators.find((operator) => /^(?:\||;;?)&$/.test(operator ?? ''));
+  if (newer) inspect(place, node, ({ call }) => unproved(call, newerThanMacBash(newer)));
+}
+
+function walkPipeline(place: Place, node: Pipeline): string {
+  const { commands, operators, prefixes } = node;
+  checkAge(place, node, operators);
   const output = commands.reduce((input, command, index) => {
     const earlier: Feed = () => outputOf(place.scope, place.source.slice(commands[0]?.pos, commands[index - 1]?.end));
     const feed = index > 0 && operators[index - 1] !== '|&' ? earlier : undefined;
@@ -176,6 +185,11 @@ export function walkNode(outer: Place, node: Node): string {
       perhaps(place, (branch) => node.else && walkNode(branch, node.else));
       break;
     case 'Case':
+      checkAge(
+        place,
+        node,
+        node.items.map((item) => item.terminator),
+      );
       inspect(place, node, (expansion) => {
         for (const word of [node.word, ...node.items.flatMap((item) => item.pattern)]) expandText(expansion, word);
       });

@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { cacheFolder, configFolder, stateFolder } from '../system/folders.ts';
+import { HOME_KEY_STORES, SYSTEM_KEY_STORES } from '../system/key-stores.ts';
 import { isInside } from '../system/paths.ts';
 import { findProgram } from './environment.ts';
 import { socketFilter } from './seccomp.ts';
@@ -14,18 +15,6 @@ export interface Sandbox {
 
 /** What root needs in order to treat files as it does outside, and no more. */
 const FILE_CAPABILITIES = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_CHOWN', 'CAP_FSETID'];
-const KEY_FOLDERS = [
-  '.ssh',
-  '.gnupg',
-  '.aws',
-  '.azure',
-  '.kube',
-  '.docker',
-  '.config/gcloud',
-  '.config/gh',
-  '.password-store',
-];
-const KEY_FILES = ['.netrc', '.git-credentials', '.pgpass', '.npmrc', '.pypirc'];
 
 export const isRoot = (): boolean => process.getuid?.() === 0;
 
@@ -47,17 +36,27 @@ export function sandbox(cwd: string, mounts: string[] = []): Sandbox {
 export const hide = (folders: string[]): string[] =>
   folders.filter(existsSync).flatMap((folder) => ['--tmpfs', folder]);
 
+/** Makes each key store empty. A link is followed, since bubblewrap can't mount on one. */
+function hideKeys(workspace: string): string[] {
+  const home = homedir();
+  const stores = [
+    stateFolder(),
+    ...HOME_KEY_STORES.map((name) => join(home, name)),
+    ...SYSTEM_KEY_STORES.map((name) => `/${name}`),
+  ];
+  const present = new Set(stores.filter(existsSync).map((store) => realpathSync(store)));
+  return [...present]
+    .filter((store) => !isInside(store, workspace))
+    .flatMap((store) => (statSync(store).isDirectory() ? ['--tmpfs', store] : ['--dev-bind', '/dev/null', store]));
+}
+
 /** For code that no one has approved: it can write to the workspace, and can't read the user's keys. */
 export function containedSandbox(cwd: string, workspace: string): Sandbox {
-  const inHome = (name: string): string => join(homedir(), name);
   // A change to any of these would run, or be trusted, outside the sandbox later.
   const guarded = [join(workspace, '.git/hooks'), join(workspace, '.git/config'), configFolder(), cacheFolder()];
   return sandbox(cwd, [
     ...['--bind', workspace, workspace],
     ...guarded.filter((path) => isInside(workspace, path)).flatMap((path) => ['--ro-bind-try', path, path]),
-    ...hide([stateFolder(), ...KEY_FOLDERS.map(inHome)].filter((folder) => !isInside(folder, workspace))),
-    ...KEY_FILES.map(inHome)
-      .filter(existsSync)
-      .flatMap((file) => ['--dev-bind', '/dev/null', file]),
+    ...hideKeys(workspace),
   ]);
 }

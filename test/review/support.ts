@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { review } from '../../src/review/review.ts';
 import { scratch as scratchFolder, writeFiles } from '../support/home.ts';
 
-export const CONTEXT = { cwd: '/home/user/project', home: '/home/user' };
+export const CONTEXT = { cwd: '/home/user/project', home: '/home/user', platform: 'linux' };
 export const SEED = Number(process.env.REVIEW_SEED ?? 1);
 /** Multiplies the number of generated cases. */
 export const SCALE = Number(process.env.REVIEW_SCALE ?? 1);

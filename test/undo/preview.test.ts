@@ -121,6 +121,16 @@ describe.runIf(HAS_SANDBOX).each([false, true])('in the sandbox (ordinary user: 
     }
   });
 
+  test('--contained hides the key stores that the reviewer knows, also behind a link', () => {
+    const space = workspace({
+      ordinary,
+      setup: `mkdir -p ../.gradle ../.config/stripe; echo key > ../.config/stripe/config.toml; echo key > ../linked
+        ln -s "$PWD/../linked" ../.gradle/gradle.properties; echo plain > ../.gradle/other
+        echo 'cat ../.config/stripe/* ../.gradle/*; true' > show.sh`,
+    });
+    expect(space.tiller(['exec', '--contained', '--', 'sh show.sh']).stdout).toMatch(/^(?:cat: .*\n)?plain\n$/);
+  });
+
   test('a command whose proof is weak runs read-only', () => {
     const space = workspace({
       ordinary,

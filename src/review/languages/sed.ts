@@ -21,8 +21,10 @@ function afterDelimiter(script: string, start: number, delimiter: string, isRege
   return -1;
 }
 
-export function readSed(script: string): SedScript {
+/** To BSD's sed a label runs to the end of its line, and to GNU's only to a semicolon. */
+export function readSed(script: string, dialect: 'gnu' | 'bsd' = 'gnu'): SedScript {
   const result: SedScript = { reads: [], writes: [], unproved: false };
+  const label = dialect === 'bsd' ? /[^\n]*/y : /[ \t]*[\w.-]*/y;
   let at = 0;
   const take = (pattern: RegExp): string => {
     pattern.lastIndex = at;
@@ -56,7 +58,7 @@ export function readSed(script: string): SedScript {
     if (letter === '{') return true;
     if (letter === '#') take(/[^\n]*/y);
     else if (/[aic]/.test(letter)) take(/(?:[^\\\n]|\\[\s\S])*/y);
-    else if (/[:btT]/.test(letter)) take(/[ \t]*[\w.-]*/y);
+    else if (/[:btT]/.test(letter)) take(label);
     else if (/[rR]/.test(letter)) result.reads.push(fileName());
     else if (/[wW]/.test(letter)) result.writes.push(fileName());
     else if (/[qQl]/.test(letter)) take(/[ \t]*\d*/y);

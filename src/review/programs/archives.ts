@@ -29,9 +29,10 @@ export function withDashes([first = '', ...rest]: string[]): string[] {
   return [...[...first].flatMap((letter) => [`-${letter}`, ...rest.splice(0, /[fCTX]/.test(letter) ? 1 : 0)]), ...rest];
 }
 
-function tar(call: Call, args: string[]): void {
+export function tar(call: Call, args: string[], ordered: boolean = false): void {
   const options = parseOptions(withDashes(args), {
     flags: TAR_FLAGS,
+    ordered,
     mayBeOption: (word) => mayBeOption(call.scope, word),
   });
   const archives = valuesOf(options, '-f --file').filter((archive) => archive !== '-');

@@ -110,7 +110,13 @@ export const FILES: Table = {
       if (has(options, '-R')) call.traits.add('heavy');
     },
   },
-  'stat getfacl lsattr namei mdls': { ...NAMES, traits: ['system'] },
+  'stat getfacl lsattr namei': { ...NAMES, traits: ['system'] },
+  mdls: {
+    flags: '-r -raw -n= -name= -nullMarker= -plist=write',
+    wholeWords: true,
+    operands: 'name...',
+    traits: ['system'],
+  },
   'du dust': { ...NAMES, flags: '* --files0-from=read', traits: ['heavy'] },
   'realpath readlink': {
     ...NAMES,

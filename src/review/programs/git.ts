@@ -229,6 +229,7 @@ export const GIT: Table = {
     steeredBy: '$GIT_EXTERNAL_DIFF $GIT_DIR $GIT_WORK_TREE',
     bare: true,
     verbs: VERBS,
+    aliases: true,
     check: enterRepository,
   },
   'gh glab hub': does('network', 'uses the network', { about: 'version', verbs: {} }),

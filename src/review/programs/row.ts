@@ -34,6 +34,8 @@ export interface Row {
   unless?: string;
   /** Rows for its first operand. Any other verb gets `does`. */
   verbs?: Table;
+  /** Its settings can define further verbs. */
+  aliases?: boolean;
   /** With no verb, it only reads. */
   bare?: boolean;
   /** Single arguments, besides `--version` and `--help`, with which it only describes itself. */

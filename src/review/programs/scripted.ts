@@ -3,6 +3,7 @@ import { type AwkEffect, readAwk } from '../languages/awk.ts';
 import { reviewFind } from '../languages/find.ts';
 import { readSed } from '../languages/sed.ts';
 import { has, type Options } from '../options.ts';
+import { hasBsdTools } from '../platform.ts';
 import type { EffectKind } from '../types.ts';
 import { CONTAINER_TABLE, EVERY_CONTAINER, isLiteral, NUMBER } from '../values.ts';
 import type { Table } from './row.ts';
@@ -26,14 +27,14 @@ function checkSed(call: Call, options: Options): void {
   if (inPlace && /^(?:\.\w+)?$/.test(operands[0] ?? '-') && operands.length > 1)
     suffixes.push(...operands.splice(0, 1));
   const { script, files } = splitScript(call, options, operands);
-  const effects = readSed(script);
+  const readings = [readSed(script), ...(hasBsdTools(call.scope.context) ? [readSed(script, 'bsd')] : [])];
   if (inPlace && files.length === 0) note(call, 'writes', 'edits files in place');
   for (const file of inPlace ? files : []) {
     for (const suffix of new Set(['', ...suffixes])) writes(call, file + suffix, 'edits files in place');
   }
-  for (const file of [...files, ...effects.reads]) reads(call, file);
-  for (const file of effects.writes) writes(call, file);
-  if (effects.unproved) unproved(call, 'has a sed script that may run commands');
+  for (const file of [...files, ...readings.flatMap((reading) => reading.reads)]) reads(call, file);
+  for (const file of readings.flatMap((reading) => reading.writes)) writes(call, file);
+  if (readings.some((reading) => reading.unproved)) unproved(call, 'has a sed script that may run commands');
 }
 
 const AWK_EFFECTS: Record<AwkEffect, [EffectKind, string]> = {

@@ -90,6 +90,25 @@ function shell(dialect: 'bash' | 'sh' | 'other'): Row {
   };
 }
 
+/** The program's name is never replaced. BSD's `-I` stops after five words, and its `-J` after one whole word. */
+function replacesEvery(command: string[], placeholder: string, options: Options): boolean {
+  const holders = command.filter((word) => word.includes(placeholder));
+  if (command[0]?.includes(placeholder)) return false;
+  return has(options, '-J') ? holders.length === 1 && holders[0] === placeholder : holders.length <= 5;
+}
+
+/** The arguments that xargs makes of its input. */
+function itemsOf(call: Call, input: string, options: Options): string[] {
+  const items = input.split(/\s+/).filter(Boolean);
+  // In batches, or cut elsewhere than at spaces, any item could land in any place.
+  const regrouped = items.length > 1 && has(options, '-n -L -l -s -0 -d --null --delimiter --max-args --max-chars');
+  if (regrouped && !items.every((word) => word.includes(NUMBER))) return [ANY, ANY];
+  if (isLiteral(input)) return items;
+  // Without a delimiter, a name with a space in it becomes two words, and the second may look like an option.
+  const splits = !has(options, '-0 --null -d --delimiter') && (maySplit(input) || isGlob(input));
+  return [...items, ...(splits ? [furtherWords(call.scope, input)] : items)];
+}
+
 function xargs(call: Call, options: Options): string[] {
   const command = options.operands.length > 0 ? options.operands : ['echo'];
   const input = call.input === '' || /["'\\]/.test(call.input) ? ANY : call.input;
@@ -107,19 +126,14 @@ function xargs(call: Call, options: Options): string[] {
     return [];
   }
   if (placeholder !== undefined) {
-    if (!isLiteral(placeholder) || has(options, '-L -l -n'))
+    if (!isLiteral(placeholder) || has(options, '-L -l -n') || !replacesEvery(command, placeholder, options))
       unproved(call, 'builds commands that are not known beforehand');
+    if (has(options, '-J'))
+      return command.flatMap((word) => (word === placeholder ? itemsOf(call, item, options) : word));
     const line = /\s/.test(item.trim()) && isKnown(item) ? ANY : item.trim();
     return command.map((word) => word.replaceAll(placeholder, () => line));
   }
-  const items = item.split(/\s+/).filter(Boolean);
-  // In batches, or cut elsewhere than at spaces, any item could land in any place.
-  const regrouped = items.length > 1 && has(options, '-n -L -l -s -0 -d --null --delimiter --max-args --max-chars');
-  if (regrouped && !items.every((word) => word.includes(NUMBER))) return [...command, ANY, ANY];
-  if (isLiteral(item)) return [...command, ...items];
-  // Without a delimiter, a name with a space in it becomes two words, and the second may look like an option.
-  const splits = !has(options, '-0 --null') && delimiters.length === 0 && (maySplit(item) || isGlob(item));
-  return [...command, ...items, ...(splits ? [furtherWords(call.scope, item)] : items)];
+  return [...command, ...itemsOf(call, item, options)];
 }
 
 function watched(reason: string, flags: string, skipFirst: boolean = false): Row {
