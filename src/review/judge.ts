@@ -123,7 +123,7 @@ function applyBsdRow(call: Call, row: Row, program: string, args: string[]): voi
   const option = unsafe?.split(' ').find((name) => bsd.given.has(name));
   if (option) unproved(call, `can't be proved harmless: ${program} takes ${option} differently on this system`);
   const summary = ({ given, operands }: Options): string => JSON.stringify([[...given], operands]);
-  if (!bsdRow.parse && summary(usual) === summary(bsd)) return;
+  if (!rest.parse && !rest.only && summary(usual) === summary(bsd)) return;
   const { output } = call;
   applyRow(call, bsdRow, [program], args);
   call.output = either(output, call.output);

@@ -17,6 +17,7 @@ test.each([
   'mktemp -t -u',
   'pmset sleepnow -g',
   'uuidgen -o x',
+  "whereis 'a;touch x'",
   'grep -C a .env',
   `awk --source=1 'BEGIN { system("a") }'`,
   'uniq a {fd}>/dev/null',
@@ -37,6 +38,7 @@ test.each([
 
 test.each([
   'mdls -plist x a',
+  'column -d .env',
   'echo -oout | xargs -J % sort a',
   'ls | xargs -J % uniq %',
   'echo ls | xargs -I rm rm a',
@@ -57,6 +59,7 @@ test.each([
   'ls src -l',
   'grep a -r src -C 3',
   'uniq -c a',
+  'whereis -b ls',
   'mdls -plist - a',
   "sed ':a;N;$!ba;s/\\n/ /g' a",
   'date -j -f %s 1 +%F',

@@ -2,7 +2,7 @@ import { tar } from './archives.ts';
 import type { Row } from './row.ts';
 
 /** How the BSD version of a program reads its arguments. Unless `ordered` is false, options end at the first operand. */
-export interface BsdRow extends Pick<Row, 'ordered' | 'parse'> {
+export interface BsdRow extends Pick<Row, 'ordered' | 'only' | 'parse'> {
   /** Options that it takes differently, written as in `Row.flags`. */
   flags?: string;
   /** Options that the program's own row lists, but that are not harmless here. */
@@ -22,6 +22,8 @@ export const BSD: Record<string, BsdRow> = {
   // In older versions, `-d` sets the kernel's daylight saving time.
   date: { unsafe: '-d' },
   mktemp: { flags: '-t=' },
+  // It puts each name into a shell command.
+  whereis: { only: /^[\w.+/-]+$/ },
   uuidgen: { flags: '-o=write' },
   'tar bsdtar': { parse: (call, args) => tar(call, args, true) },
   // Bash 3.2 refuses `-A`, and the variable keeps its old value.

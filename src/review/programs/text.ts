@@ -32,8 +32,8 @@ export const TEXT: Table = {
   cat: { ...SHOWS_FILES, passes: 'all' },
   'head tail': { flags: '* -nc= --lines= --bytes=', operands: 'read...', passes: 'some' },
   cut: { flags: '* -bcdf= --delimiter= --fields= --characters= --output-delimiter=', operands: 'read...' },
-  'paste column': { flags: '* -d=', operands: 'read...' },
-  'tac nl rev fold fmt pr expand unexpand join comm cmp tsort look colrm col': SHOWS_FILES,
+  paste: { flags: '* -d=', operands: 'read...' },
+  'column tac nl rev fold fmt pr expand unexpand join comm cmp tsort look colrm col': SHOWS_FILES,
   // With `-G`, a second operand is written.
   ptx: { flags: '*', operands: 'read write...' },
   'od hexdump hd base32 basenc': SHOWS_FILES,
