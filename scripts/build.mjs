@@ -61,10 +61,21 @@ const leanMysql = {
   },
 };
 
+/** Masking is synchronous, so it loads its rule set by `require()`. That too becomes a part, read when it is first needed. */
+const TOKEN_RULES = '@secretlint/secretlint-rule-preset-recommend';
+const lateTokenRules = {
+  name: 'late token rules',
+  setup({ onResolve }) {
+    onResolve({ filter: new RegExp(`^${TOKEN_RULES}$`) }, ({ kind }) =>
+      kind === 'require-call' ? { path: './token-rules.js', external: true } : undefined,
+    );
+  },
+};
+
 // esbuild splits only ES modules, and only scripts take a code cache: so split first, then convert each part.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: { main: 'src/cli/main.ts', 'token-rules': TOKEN_RULES },
   outdir: dist,
   bundle: true,
   splitting: true,
@@ -72,7 +83,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [withoutSubprocesses, leanVendors, sqliteInDist, leanMysql, ownZod],
+  plugins: [withoutSubprocesses, leanVendors, sqliteInDist, leanMysql, ownZod, lateTokenRules],
   metafile: true,
   write: false,
 });

@@ -1,7 +1,7 @@
 // The readers that Tiller has of its own, on input that no one meant them to see. The reviewer's are in review/.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { secretValues } from '../src/gate/secret-values.ts';
+import { secretValues } from '../src/masking/known.ts';
 import { wellFormed, withoutTools } from '../src/model/history.ts';
 import { parseRecords } from '../src/session/records.ts';
 import { Output } from '../src/shell/output.ts';

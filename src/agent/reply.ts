@@ -5,7 +5,7 @@ import type { Agent, AgentEvent } from './types.ts';
 
 /** A model can repeat a secret that it was given with approval, or has guessed; a signed part must stay as it is. */
 function masked(agent: Agent, part: Part): Part {
-  return part.type === 'text' ? { ...part, text: agent.gate.secrets.maskTyped(part.text) } : part;
+  return part.type === 'text' ? { ...part, text: agent.gate.secrets.maskKnown(part.text) } : part;
 }
 
 /** Streams one reply and records it. If it breaks off, the text so far is recorded, without calls or reasoning. */
@@ -31,7 +31,7 @@ export async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGene
       yield event;
     }
   } finally {
-    if (!finish && partial.trim()) conversation.add(assistantText(agent.gate.secrets.maskTyped(partial), model.id));
+    if (!finish && partial.trim()) conversation.add(assistantText(agent.gate.secrets.maskKnown(partial), model.id));
   }
   if (!finish) throw new ModelError('transient', 'The reply was cut off before its end.');
   // A call that the output limit cut may be valid JSON and still not be the whole command.

@@ -44,12 +44,13 @@ export function findTools(names: string[], settings: Settings): Agent['tools'] {
 
 export function buildAgent(settings: Settings, { model, gate, conversation, hasTools, canDiscard }: AgentParts): Agent {
   const { global } = settings;
+  const custom = global.system_prompt && gate.secrets.maskTyped(global.system_prompt);
   const instructions = gate.secrets.maskTyped(projectInstructions(gate, model.small));
   return {
     model,
     gate,
     conversation,
-    system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom: global.system_prompt, instructions }),
+    system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom, instructions }),
     tools: hasTools
       ? [
           ...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate)]),

@@ -17,7 +17,8 @@ export default async function exec(invocation: Invocation<{ dryRun?: boolean }>)
   const gate = openGate(invocation, await openSettings(invocation), terminalApprover(cwd, true));
   // No model wrote this command, so it has the user's keys like any other of theirs.
   gate.env = commandEnvironment({ variables: [], values: [] });
-  if (flags.json) writeJson({ type: 'tool_call', id: 'exec', name: 'bash', args: { command } });
+  if (flags.json)
+    writeJson({ type: 'tool_call', id: 'exec', name: 'bash', args: { command: gate.secrets.maskTyped(command) } });
   const outcome = await runReviewed(invocation, gate, { command, revisable: false, watched: true });
   if (flags.json) {
     writeJson({ type: 'tool_result', id: 'exec', content: describeOutcome(gate, command, outcome, JSON_CHARACTERS) });

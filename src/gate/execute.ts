@@ -2,11 +2,9 @@ import { basename, dirname } from 'node:path';
 import type { Review } from '../review/types.ts';
 import { batchScript } from '../shell/batch.ts';
 import { type Environment, UNATTENDED } from '../shell/environment.ts';
-import type { Masking } from '../shell/job-log.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
 import type { Sandbox } from '../shell/sandbox.ts';
 import { askGit, withQuietGit } from './git.ts';
-import { MASK } from './secrets.ts';
 import type { Gate } from './types.ts';
 
 export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput' | 'input'> {
@@ -83,7 +81,6 @@ export function execute(
   const attach = wantsScreen && process.stdout.isTTY ? 'screen' : watched ? 'input' : 'none';
   // Being ready to become a job costs a process, which is spared where no one can press Ctrl+Z.
   const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask);
-  const masking = (): Masking => ({ secrets: gate.secrets.values(), standIn: MASK });
   return runCommand(each ? batchScript(command, watched && !!process.stderr.isTTY) : command, {
     cwd: gate.cwd,
     env,
@@ -91,7 +88,9 @@ export function execute(
     signal,
     attach,
     timeoutSeconds: background === undefined ? execution.timeoutSeconds : undefined,
-    job: mayLinger ? { label: gate.secrets.maskTyped(command), afterMs: background, masking } : undefined,
+    job: mayLinger
+      ? { label: gate.secrets.maskTyped(command), afterMs: background, secrets: gate.secrets.values }
+      : undefined,
     onOutput,
     input,
   });

@@ -1,15 +1,18 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { maskText, recognised } from '../masking/find.ts';
+import { environmentSecrets, type SecretValues, secretValues } from '../masking/known.ts';
+import { privateKeyLines } from '../masking/private-keys.ts';
+import { MASK, merged, occurrences, replaceSpans, type Span } from '../masking/spans.ts';
 import { isSecretPath } from '../review/secrets.ts';
 import { projectFolders } from '../system/paths.ts';
-import { MASK, merged, occurrences, replaceSpans, type Span } from '../system/spans.ts';
 import { entriesOf } from './probe.ts';
-import { type SecretValues, secretValues } from './secret-values.ts';
 
 export { MASK };
 
 const MAX_ENTRIES = 20_000;
 const MAX_FILE_BYTES = 256 * 1024;
+const MAX_APPROVED_BYTES = 16 * 1024 * 1024;
 const MAX_STAND_INS = 200;
 const RESCAN_MS = 30_000;
 /** A shorter "key" is a placeholder for a server that wants none, and masking it would garble words. */
@@ -17,11 +20,10 @@ const MIN_KEY_LENGTH = 8;
 const NOT_SEARCHED = /^(\.git|node_modules|\.venv|venv|__pycache__|target|\.cache)$/;
 /** Secret by its place or its name, but made of words that also stand everywhere else. */
 const HOLDS_ORDINARY_TEXT = /(\.([cm]?[jt]sx?|py|go|rs|java|rb|md)|_history)$/;
-const PRIVATE_KEY = /(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?:\s|\\n)+[\w+/=\s\\]{40,}/g;
 /** A line as `grep -r` and `rg` print it. */
 const SEARCH_HIT = /^([^\s:]{1,512}):(\d+:)?.+$/gm;
 
-/** Keeps keys, and the values in the workspace's secret files, out of what goes to a model or into a session. */
+/** Keeps secrets out of what goes to a model or into a session: those that are recognised, and those of this workspace and process. */
 export interface Secrets {
   /** What `mask` replaces, each span by `MASK`. The spans are sorted and disjoint. */
   find(text: string): Span[];
@@ -29,6 +31,8 @@ export interface Secrets {
   mask(text: string): string;
   /** For what the user typed. It looks at no subfolder, so that a large workspace does not delay the first request. */
   maskTyped(text: string): string;
+  /** For the model's own words. A password that it makes up is no secret, so only known values are masked. */
+  maskKnown(text: string): string;
   /** The texts that are masked wherever they stand, longest first. */
   values(): string[];
   /** The secret files that have not been approved, each with its text masked. */
@@ -57,58 +61,90 @@ function findSecretFiles(roots: string[], deep: boolean): string[] {
   return files;
 }
 
-function smallText(path: string): string | undefined {
-  try {
-    const stats = statSync(path);
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, 'utf8') : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-const isKey = (key: string): boolean => key.length >= MIN_KEY_LENGTH;
-
-export function maskKeys(text: string, keys: string[]): string {
-  return keys.filter(isKey).reduce((rest, key) => rest.replaceAll(key, MASK), text);
-}
-
-/** `own` is Tiller's state folder, which is secret as a whole but holds no values to mask. */
-export function createSecrets(cwd: string, keys: string[], own: (path: string) => boolean): Secrets {
-  const revealed = new Set<string>();
-  const parsed = new Map<string, { stamp: string; text: string } & SecretValues>();
-  let scan: { at: number; files: string[] } | undefined;
-
-  function valuesOf(path: string): (SecretValues & { text: string })[] {
+/** Reads a file through `parse`, and again only once it has changed. `parsed` keeps those that have gone since. */
+function fileCache<T>(
+  maxBytes: number,
+  parse: (text: string, path: string) => T,
+): { parsed: Map<string, T>; read(path: string): T[] } {
+  const parsed = new Map<string, T>();
+  const stamps = new Map<string, string>();
+  function read(path: string): T[] {
     try {
       const stats = statSync(path);
-      if (revealed.has(path) || own(path) || !stats.isFile() || stats.size > MAX_FILE_BYTES) return [];
+      if (!stats.isFile() || stats.size > maxBytes) return [];
       const stamp = `${stats.ctimeMs} ${stats.size}`;
-      const earlier = parsed.get(path);
-      if (earlier?.stamp === stamp) return [earlier];
-      const text = readFileSync(path, 'utf8');
-      const current = { stamp, text, ...secretValues(text) };
-      parsed.set(path, current);
-      return [current];
+      if (stamps.get(path) !== stamp) parsed.set(path, parse(readFileSync(path, 'utf8'), path));
+      stamps.set(path, stamp);
+      return [parsed.get(path) as T];
     } catch {
       // What Tiller can't read, its commands can't print.
       return [];
     }
   }
+  return { parsed, read };
+}
+
+/** What a user lets through by approving a file: all of a secret file, and of any other only its private keys. */
+function approvedIn(text: string, isSecretFile: boolean): string[] {
+  const spans = isSecretFile ? recognised(text) : privateKeyLines(text);
+  const found = spans.map(({ start, end }) => text.slice(start, end));
+  return isSecretFile && text.length <= MAX_FILE_BYTES ? found.concat(secretValues(text).values) : found;
+}
+
+function assignedValues(text: string, [whole, name]: SecretValues['assignments'][number]): Span[] {
+  return occurrences(text, whole)
+    .filter(({ start, end }) => !/\w/.test((text[start - 1] ?? '') + (text[end] ?? '')))
+    .map(({ start, end }) => ({ start: start + name.length, end }));
+}
+
+const isKey = (key: string): boolean => key.length >= MIN_KEY_LENGTH;
+
+/** For where no workspace is open. */
+export function maskKeys(text: string, keys: string[]): string {
+  return maskText(text, [...keys.filter(isKey), ...environmentSecrets(process.env)]);
+}
+
+/** `own` is Tiller's state folder, which is secret as a whole but holds no values to mask. */
+export function createSecrets(cwd: string, keys: string[], own: (path: string) => boolean): Secrets {
+  const revealed = new Set<string>();
+  const secretFiles = fileCache(MAX_FILE_BYTES, (text) => ({ text, ...secretValues(text) }));
+  const approvedFiles = fileCache(MAX_APPROVED_BYTES, (text, path) => approvedIn(text, isSecretPath(path)));
+  const inEnvironment = environmentSecrets(process.env);
+  let scan: { at: number; files: string[] } | undefined;
+
+  const valuesOf = (path: string): (SecretValues & { text: string })[] =>
+    revealed.has(path) || own(path) ? [] : secretFiles.read(path);
+  const approved = (): Set<string> => new Set([...revealed].flatMap(approvedFiles.read).flat());
 
   function known(files: string[]): string[] {
     files.forEach(valuesOf);
     // A file that has been moved or deleted since it was seen is not forgotten.
-    const found = [...parsed].flatMap(([path, file]) => (revealed.has(path) ? [] : file.values));
-    return [...new Set([...found, ...keys.filter(isKey)])].sort((a, b) => b.length - a.length);
+    const found = [...secretFiles.parsed].flatMap(([path, file]) => (revealed.has(path) ? [] : file.values));
+    const shown = inEnvironment.length ? approved() : undefined;
+    const variables = inEnvironment.filter((value) => !shown?.has(value));
+    return [...new Set([...found, ...variables, ...keys.filter(isKey)])].sort((a, b) => b.length - a.length);
   }
 
-  const maskFrom = (files: string[], text: string): string =>
-    known(files).reduce((rest, value) => rest.replaceAll(value, MASK), text);
+  const knownSpans = (files: string[], text: string): Span[] =>
+    known(files).flatMap((value) => occurrences(text, value));
+  const nearFiles = (): string[] => scan?.files ?? findSecretFiles(projectFolders(cwd), false);
 
-  function isApproved(privateKey: string): boolean {
-    // The first line is the same for all keys of a kind.
-    const line = privateKey.match(/[\w+/]{40,}/g)?.at(-1);
-    return line !== undefined && [...revealed].some((path) => smallText(path)?.includes(line));
+  function unapproved(text: string): Span[] {
+    const spans = recognised(text);
+    const shown = spans.length ? approved() : undefined;
+    return spans.filter(({ start, end }) => !shown?.has(text.slice(start, end)));
+  }
+
+  /** The lines that a search found in a secret file whose values are not known. */
+  function searchHits(files: string[], text: string): Span[] {
+    const spans: Span[] = [];
+    for (const { 0: line, 1: file = '', 2: number = '', index } of text.matchAll(SEARCH_HIT)) {
+      if (line.endsWith(MASK) || !/[./]/.test(file)) continue;
+      const path = resolve(cwd, file);
+      if ((isSecretPath(path) || own(path)) && !revealed.has(path) && !files.includes(path))
+        spans.push({ start: index + file.length + 1 + number.length, end: index + line.length });
+    }
+    return spans;
   }
 
   function scanned(): string[] {
@@ -120,22 +156,9 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
   function find(text: string): Span[] {
     if (!text) return [];
     const files = scanned();
-    const spans = known(files).flatMap((value) => occurrences(text, value));
-    for (const [whole, name] of files.flatMap(valuesOf).flatMap((file) => file.assignments)) {
-      for (const { start, end } of occurrences(text, whole)) {
-        if (!/\w/.test((text[start - 1] ?? '') + (text[end] ?? ''))) spans.push({ start: start + name.length, end });
-      }
-    }
-    for (const { 0: line, 1: file = '', 2: number = '', index } of text.matchAll(SEARCH_HIT)) {
-      if (line.endsWith(MASK) || !/[./]/.test(file)) continue;
-      const path = resolve(cwd, file);
-      if ((isSecretPath(path) || own(path)) && !revealed.has(path) && !files.includes(path))
-        spans.push({ start: index + file.length + 1 + number.length, end: index + line.length });
-    }
-    for (const { 0: key, 1: header = '', index } of text.matchAll(PRIVATE_KEY)) {
-      if (!isApproved(key)) spans.push({ start: index + header.length + 1, end: index + key.trimEnd().length });
-    }
-    return merged(spans);
+    const assignments = files.flatMap(valuesOf).flatMap((file) => file.assignments);
+    const assigned = assignments.flatMap((assignment) => assignedValues(text, assignment));
+    return merged([...knownSpans(files, text), ...assigned, ...searchHits(files, text), ...unapproved(text)]);
   }
 
   const mask = (text: string): string => replaceSpans(text, find(text));
@@ -148,9 +171,11 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
       scanned()
         .slice(0, MAX_STAND_INS)
         .flatMap((path) => valuesOf(path).map(({ text }): [string, string] => [path, mask(text)])),
-    maskTyped: (text) => maskFrom(scan?.files ?? findSecretFiles(projectFolders(cwd), false), text),
+    maskTyped: (text) => text && replaceSpans(text, merged([...knownSpans(nearFiles(), text), ...unapproved(text)])),
+    maskKnown: (text) => replaceSpans(text, merged(knownSpans(nearFiles(), text))),
     reveal(paths) {
-      for (const path of paths) revealed.add(path);
+      // A secret folder is approved with all that it holds.
+      for (const path of [...paths, ...findSecretFiles(paths.filter(isSecretPath), true)]) revealed.add(path);
     },
     rescan() {
       scan = undefined;

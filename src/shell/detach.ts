@@ -3,10 +3,11 @@ import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { maskChunk, STREAM_START } from '../masking/stream.ts';
 import { makePrivateFolder } from '../system/files.ts';
 import { processStamp } from '../system/lock.ts';
 import { bashPath } from './environment.ts';
-import { type LogOrder, type Masking, streamMasker } from './job-log.ts';
+import type { LogOrder } from './job-log.ts';
 import { addJob, type JobRecord } from './jobs.ts';
 
 /** Waits for the command, keeping its own remarks on signals to itself, and leaves the status for a Tiller that may be gone. */
@@ -26,7 +27,7 @@ export async function detach(
   streams: Readable[],
   about: Omit<JobRecord, 'version' | 'stamp' | 'logger'>,
   outputSoFar: string,
-  masking: Masking,
+  known: string[],
 ): Promise<number> {
   const open = streams.filter(({ destroyed }) => !destroyed);
   const logger = spawn(process.execPath, [process.argv[1] ?? '', 'job-log'], {
@@ -38,11 +39,14 @@ export async function detach(
   logger.unref();
   // It may have ended just before its status was expected.
   child.on('exit', (status) => status === null || writeFileSync(about.statusPath, `${status}\n`)).unref();
-  const [safe, held] = streamMasker(masking)(Buffer.from(outputSoFar).toString('latin1'));
+  const { safe, state } = maskChunk(STREAM_START, Buffer.from(outputSoFar), known);
   const record = { version: 1, stamp: processStamp(child.pid), logger: processStamp(logger.pid), ...about } as const;
-  const { id, log } = addJob(record, Buffer.from(open.length ? safe : safe + held, 'latin1'));
+  const { id, log } = addJob(
+    record,
+    open.length ? safe : Buffer.concat([safe, maskChunk(state, undefined, known).safe]),
+  );
   // The secrets go through a pipe, so that they are in no file and no process's arguments.
-  const order: LogOrder = { log, masking, held, streams: open.length };
+  const order: LogOrder = { log, known, state, streams: open.length };
   await finished((logger.stdin as Writable).end(JSON.stringify(order)), { readable: false });
   return id;
 }

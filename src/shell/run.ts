@@ -5,7 +5,6 @@ import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { errorCode, TillerError } from '../system/errors.ts';
 import { bashPath, type Environment } from './environment.ts';
-import type { Masking } from './job-log.ts';
 import { Output } from './output.ts';
 import { fileHolding, realPipe } from './pipes.ts';
 import { signaller } from './processes.ts';
@@ -28,7 +27,7 @@ export interface RunOptions {
   input?: Uint8Array;
   sandbox?: Sandbox;
   /** Lets it become a job, under this name: when the user presses Ctrl+Z, or by itself after `afterMs`. */
-  job?: { label: string; afterMs?: number; masking(): Masking };
+  job?: { label: string; afterMs?: number; secrets(): string[] };
   /** Tell stderr from stdout even with nothing attached, at the cost of their order. */
   apart?: boolean;
   onOutput?: OutputListener;
@@ -172,7 +171,7 @@ export async function runCommand(command: string, options: RunOptions): Promise<
       kill('SIGCONT');
       const about = { command: jobs.label, cwd, started, ownGroup: !sharesTerminal, statusPath: jobs.statusPath };
       const soFar = output.text(Number.POSITIVE_INFINITY, String);
-      return { status: 0, output, job: await jobs.detach(child, streams, about, soFar, jobs.masking()) };
+      return { status: 0, output, job: await jobs.detach(child, streams, about, soFar, jobs.secrets()) };
     }
     if (stopped || attach === 'none') kill('SIGKILL');
     if (stopped !== 'interrupt') await Promise.all(streams.map(drain));

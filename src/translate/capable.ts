@@ -38,7 +38,9 @@ function systemPrompt({ gate, custom, descriptions, readsShellHistory }: Transla
     section('Commands that the user accepted before:', habits),
     section("From the user's shell history:", readsShellHistory ? fittingHistory(gate, request) : []),
   ];
-  return [PROMPT, custom, secrets.maskTyped(facts.filter(Boolean).join('\n\n'))].filter(Boolean).join('\n\n');
+  return [PROMPT, custom && secrets.maskTyped(custom), secrets.maskTyped(facts.filter(Boolean).join('\n\n'))]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export async function planFreely(

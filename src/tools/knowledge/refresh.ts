@@ -3,7 +3,8 @@ import { closeSync, constants, existsSync, openSync, readFileSync } from 'node:f
 import { basename, relative } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Database } from 'node-sqlite3-wasm';
-import { MASK } from '../../gate/secrets.ts';
+import { privateKeyLines } from '../../masking/private-keys.ts';
+import { merged, replaceSpans } from '../../masking/spans.ts';
 import { utf8Text } from '../../system/text.ts';
 import { split } from './split.ts';
 import { idsOf, readNote, withIndex } from './store.ts';
@@ -12,8 +13,6 @@ import { type Listing, listFiles } from './walk.ts';
 
 /** Work is saved this often, and Ctrl+C and other Tillers get their turn. */
 const BATCH_MS = 500;
-/** A key in a file of any name. Cut into passages, it would no longer be recognised. */
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^-]{40,}(?:-(?!----)[^-]+)*/g;
 /** Makes the full-text index one piece, which is also the quickest to search. */
 const MERGE = "INSERT INTO terms (terms) VALUES ('optimize')";
 
@@ -36,7 +35,9 @@ function readText(path: string): string | undefined {
   try {
     // It may have become a link since it was listed.
     descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    return utf8Text(readFileSync(descriptor))?.replace(PRIVATE_KEY, (key) => key.replace(/.+/g, MASK));
+    const text = utf8Text(readFileSync(descriptor));
+    // Cut into passages, a private key would no longer be recognised.
+    return text && replaceSpans(text, merged(privateKeyLines(text)));
   } catch {
     return undefined;
   } finally {

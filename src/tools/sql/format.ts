@@ -1,3 +1,5 @@
+import { nameKind } from '../../masking/names.ts';
+import { MASK } from '../../masking/spans.ts';
 import { count } from '../../system/text.ts';
 import type { Cell, Rows } from './database.ts';
 
@@ -20,6 +22,12 @@ function cellText(cell: Cell, width: number, mask: Mask): string {
   return /^(NULL)?$|^["\s]|[|\n\r]|\s$/.test(text) ? JSON.stringify(text) : text;
 }
 
+/** In a table a value stands far from its name, so the masker is shown the two together. */
+function underName(column: string, cell: Cell, mask: Mask): Cell {
+  if (typeof cell !== 'string' || !nameKind(column)) return cell;
+  return mask(`${column}: "${cell}"`) === `${column}: "${MASK}"` ? MASK : cell;
+}
+
 /** As many of the lines as fit, from the first on. */
 function fitting(lines: string[], limit: number): string[] {
   let used = 0;
@@ -34,7 +42,10 @@ export function formatRows({ columns, rows }: Rows, most: number, limit: number,
   const share = Math.floor((0.8 * limit) / columns.length);
   const width = Math.min(share, Math.max(MIN_CELL_CHARACTERS, Math.floor(share / rows.length)));
   const line = (cells: Cell[]): string => cells.map((cell) => cellText(cell, width, mask)).join(' | ');
-  const lines = fitting([columns, ...rows.slice(0, most)].map(line), limit);
+  const shownRows = rows
+    .slice(0, most)
+    .map((row) => row.map((cell, index) => underName(columns[index] ?? '', cell, mask)));
+  const lines = fitting([columns, ...shownRows].map(line), limit);
   const shown = Math.max(0, lines.length - 1);
   const more = shown < rows.length ? ' shown, and there are more. Aggregate, filter, or page with OFFSET' : '';
   return `${lines.join('\n')}\n(${count(shown, 'row')}${more})`;
