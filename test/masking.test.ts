@@ -22,7 +22,7 @@ test('every kind is masked behind any prefix, once and for all, and no line is l
     expect(masked.split('\n').length).toBe(text.split('\n').length);
     expect(mask(masked)).toBe(masked);
   });
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 150), endOnFailure: true });
+  fc.assert(property, { seed: 1, numRuns: 150, endOnFailure: true });
 });
 
 test('a stream is masked as its whole text is, wherever it is split', () => {
@@ -48,6 +48,7 @@ test('ordinary text is left alone', () => {
     password = request.form.get("password")
     self.password = password
     user = User(name=name, password=password1)
+    password=db_password
     password: string;
     password: z.string().min(8),
     token: Uint8Array

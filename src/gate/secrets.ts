@@ -110,6 +110,7 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
   const secretFiles = fileCache(MAX_FILE_BYTES, (text) => ({ text, ...secretValues(text) }));
   const approvedFiles = fileCache(MAX_APPROVED_BYTES, (text, path) => approvedIn(text, isSecretPath(path)));
   const inEnvironment = environmentSecrets(process.env);
+  let latest = { text: '', spans: [] as Span[] };
   let scan: { at: number; files: string[] } | undefined;
 
   const valuesOf = (path: string): (SecretValues & { text: string })[] =>
@@ -130,7 +131,10 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
   const nearFiles = (): string[] => scan?.files ?? findSecretFiles(projectFolders(cwd), false);
 
   function unapproved(text: string): Span[] {
-    const spans = recognised(text);
+    // A command's output comes twice: before it is cut, and as a tool's result.
+    const trimmed = text.trimEnd();
+    if (trimmed !== latest.text) latest = { text: trimmed, spans: recognised(trimmed) };
+    const { spans } = latest;
     const shown = spans.length ? approved() : undefined;
     return spans.filter(({ start, end }) => !shown?.has(text.slice(start, end)));
   }

@@ -21,6 +21,8 @@ const RULES: Rule[] = [
     pattern: /:\/\/[^\s:/?#"'<>[]{0,128}:(?!\d+[/?#])([^\s/"'<>`]{1,2000})@(?=[\w[$-]|\/)/dg,
     accepts: isLiteral,
   },
+  // Or a bare `/`, as base64 does.
+  { hint: /@/, pattern: /:\/\/[\w.%-]{1,128}:(?!\d+\/)([\w+=-]{1,200}\/[\w+/=-]{1,200})@\w/dg, accepts: isMadeUp },
   // A token in the place of the user.
   {
     hint: /@/,

@@ -1,6 +1,6 @@
 import { NAME_HINT, type NameKind, nameKind } from './names.ts';
 import type { Span } from './spans.ts';
-import { isHashOrId, isStandIn, looksRandom } from './values.ts';
+import { isHashOrId, isStandIn, looksRandom, wordsOf } from './values.ts';
 
 /** A value is judged by its start, so that a long line that is full of names takes linear time. */
 const JUDGED_CHARACTERS = 160;
@@ -18,7 +18,7 @@ const SEPARATORS = [
   String.raw`(?<assign>:${GAP}[\w&]{1,12} =(?= ${QUOTE})|: [|>]-?\r?\n|${QUOTE}?(?:\]|\*\*)?${GAP}(?:=>|[:?]?=(?![=~])|:(?!:)(?:\*\* )?|${CHINESE_IS}))`,
   String.raw`(?<tag>>(?:<!\[CDATA\[)?)`,
   // `define('NAME', '…')`, `--NAME …`, netrc, a table, and prose.
-  String.raw`(?<loose>${QUOTE},(?= ?${QUOTE})|\((?=${QUOTE})| is:? |${GAP}\| |[ \t])`,
+  String.raw`(?<loose>${QUOTE},(?= ?${QUOTE})|\((?=${QUOTE})| is:? |${GAP}\| |[ \t]|(?<=[\u4e00-\u9fff]))`,
 ];
 const NAMED = new RegExp(
   String.raw`(?<name>(?:${NAME_HINT})[\w.-]{0,32})(?:${SEPARATORS.join('|')})${GAP}(?:[brf](?=["']))?(?<quote>"""|${QUOTE})?`,
@@ -65,10 +65,16 @@ function formOf({ name, before, separator, groups }: Candidate, value: string, a
   const endsLine = /^[ \t]*(?:$|[\r\n]|#|\\n)/.test(after);
   if (groups.loose) {
     const isFlag = name.startsWith('--') && /^[ \t]/.test(separator);
-    return isFlag && endsLine ? 'line' : /\b(?:login \S+|ENV|set -[a-zA-Z]+) +$/.test(before) ? 'shell' : 'loose';
+    return isFlag && (endsLine || after.startsWith(' -'))
+      ? 'line'
+      : /\b(?:login \S+|ENV|set -[a-zA-Z]+) +$/.test(before)
+        ? 'shell'
+        : 'loose';
   }
   if (groups.quote || (groups.tag && /^(?:<\/|\]\]>)/.test(after))) return 'quoted';
   if (groups.tag) return 'loose';
+  // The last argument of a call, on a line of its own.
+  if (/^[ \t]+$/.test(before) && /^[a-z_]+$/.test(name + value)) return 'line';
   if (separator === '=' && !/^[,)]/.test(after) && !value.endsWith('):') && !/[(,] ?$/.test(before)) return 'shell';
   return endsLine ? 'line' : 'bare';
 }
@@ -76,13 +82,14 @@ function formOf({ name, before, separator, groups }: Candidate, value: string, a
 /** A name with its members, and what follows it. */
 const EXPRESSION = /^[!&*@:([{+-]{0,3}([A-Za-z_$][\w$]*)((?:(?:\??\.|::|->)[A-Za-z_$#][\w$]*)*)(.*)/;
 /** Words of a variable that holds a secret, or of a type. */
-const VARIABLE = /pass|pwd|secret|token|key|hash|array|^u?int\d|^(?:sha|base|utf)\d/i;
+const VARIABLE = /^(?:pass\w*|pwd|secrets?|tokens?|keys?|hash|array|u?int|sha|base|utf)$/i;
+
+const namesVariable = (text: string): boolean => wordsOf(text).some((word) => VARIABLE.test(word));
 
 /** A word is a variable, unless it is numbered as variables are not, or is all that a line of settings holds. */
 function isVariable(word: string, form: Form): boolean {
-  if (VARIABLE.test(word)) return !/\d{3}$/.test(word) && !/\d[a-z]+\d/.test(word);
-  if (looksRandom(word)) return false;
-  return !/\d/.test(word) && !(form === 'line' && /^[a-z]{8,}$/.test(word));
+  if (namesVariable(word) && (/[a-z]{5}/.test(word) || !looksRandom(word))) return !/\d{3}$|\d[a-z]+\d/.test(word);
+  return !/\d/.test(word) && !looksRandom(word) && !(form === 'line' && /^[a-z]{8,}$/.test(word));
 }
 
 /** Whether a value with no quotes is a variable, a member, a call, an index or a type. */
@@ -91,17 +98,17 @@ function isCode(value: string, form: Form): boolean {
   if (!name) return /^(?:[([{/\\]|0x|\d+[.,)*/])/.test(value) && !looksRandom(value.slice(0, 40));
   if (!members && /^[)\]}?:]*$|^(?:\|\||&&|==)/.test(rest)) return form !== 'shell' && isVariable(name, form);
   const path = name + members;
-  if (/\d/.test(path) && (!/[a-z]{4}/.test(path) || (looksRandom(name) && !VARIABLE.test(name)))) return false;
+  if (/\d/.test(path) && (!/[a-z]{4}/.test(path) || (looksRandom(name) && !namesVariable(name)))) return false;
   if (/^[([<]/.test(rest)) return form !== 'shell' || /^.[\w.]*$|[)\]([=]$/.test(rest);
-  return !!members && /^(?:[!?)\]}:|&+]|$)/.test(rest) && (!looksRandom(members) || VARIABLE.test(members));
+  return !!members && /^(?:[!?)\]}:|&+]|$)/.test(rest) && (!looksRandom(members) || namesVariable(members));
 }
 
 function isPassword(value: string, form: Form, name: string): boolean {
   if (value.length < (form === 'shell' ? 4 : 6) || /^[^!-~]|^\d+\.\d+\.\d+$/.test(value)) return false;
   const namesItself = /pass|secret/i.test(value);
-  if (/\s/.test(value)) return /phrase|^[A-Z\d_]+$/.test(name) && /^\w[\w !.-]+$/.test(value) && !namesItself;
+  if (/\s/.test(value)) return !namesItself && (/phrase|^[A-Z\d_]+$/.test(name) || /[a-z]\d/i.test(value));
   // Words alone may be a label, or the name of a field or of a variable.
-  const isLabel = /^[A-Za-z_.:/-]+$/.test(value) && (namesItself || /^[A-Z]+(?:_[A-Z]+)+$/.test(value));
+  const isLabel = !/[\d!-,;-@]/.test(value) && (namesItself || /^[A-Z]+(?:_[A-Z]+)+$|[^ -~]/.test(value));
   return form === 'shell' || !isLabel;
 }
 
@@ -118,7 +125,9 @@ function isSecret(value: string, kind: NameKind, form: Form, { name, before, gro
     return kind !== 'key' || /[?&]$/.test(before) || (form !== 'loose' && !isHashOrId(value));
   if (form === 'loose')
     return kind === 'password' && name !== 'secret' && isToken(value, 6) && !/password/i.test(value);
-  return kind === 'password' ? isPassword(value, form, name) : kind === 'token' && isToken(value, 8);
+  if (kind === 'password') return isPassword(value, form, name);
+  const isSetting = (form === 'shell' || form === 'line') && /^[a-z-]{12,}$/.test(value);
+  return kind === 'token' && (isSetting || isToken(value, 8));
 }
 
 function candidateAt(text: string, { 0: whole, index, groups = {} }: RegExpExecArray): Candidate {

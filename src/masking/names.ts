@@ -34,7 +34,7 @@ const KINDS: [NameKind, RegExp][] = [
 const ABOUT =
   / (?:file|path|dir|url|uri|endpoint|host|name|id|arn|ref|type|field|label|header|prefix|length|size|count|ttl|timeout|at|version|hash|digest|fingerprint|algorithm|method|pattern|regex|re|chars|env|var|user|username|error|message)$/;
 const NOT_SECRET =
-  /\b(?:public|pub|publishable|next|page|pagination|continuation|idempotency|request|cache|primary|foreign|sort|partition|host) ?(?:key|token)/;
+  /\b(?:public|pub|publishable|next|page|pagination|continuation|idempotency|request|cache|primary|foreign|sort|partition|host) ?(?:key|token)|^existing secret$/;
 
 export function nameKind(name: string): NameKind | undefined {
   const words = /^[ -~]*$/.test(name)

@@ -34,7 +34,10 @@ const ESCAPE = /(?<=\\)[nrt]|(?<=%)[\dA-F]{2}|(?<=\x1b\[(?:[\d;]{0,12};)?)\d{0,3
 /** Most long words are paths, names and hashes, for which the rule set need not be loaded. */
 function mayBeToken(word: string): boolean {
   if (/^[\da-f-]+$/.test(word)) return false;
-  return /[A-Za-z\d]{24}|(?:[A-Z][^A-Z]*){6}/.test(word) || (/\d/.test(word) && /[A-Za-z\d]{14}/.test(word));
+  return (
+    /[A-Za-z\d]{24}|(?:[A-Z][^A-Z]*){6}|^[a-z]{2,6}[_-][^/.A-Z]*[A-Z]/.test(word) ||
+    (/\d/.test(word) && /[A-Za-z\d]{14}/.test(word))
+  );
 }
 
 /** Runs secretlint's rules without its engine, which is asynchronous. Of their context they use only these two functions. */
