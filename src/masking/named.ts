@@ -61,22 +61,24 @@ function endOf(pattern: RegExp, text: string, from: number): number {
   return pattern.exec(text)?.index ?? text.length;
 }
 
-function formOf({ name, before, separator, groups }: Candidate, value: string, after: string): Form {
-  const endsLine = /^[ \t]*(?:$|[\r\n]|#|\\n)/.test(after);
-  if (groups.loose) {
-    const isFlag = name.startsWith('--') && /^[ \t]/.test(separator);
-    return isFlag && (endsLine || after.startsWith(' -'))
-      ? 'line'
-      : /\b(?:login \S+|ENV|set -[a-zA-Z]+) +$/.test(before)
-        ? 'shell'
-        : 'loose';
-  }
+const ENDS_LINE = /^[ \t]*(?:$|[\r\n]|#|\\n)/;
+
+/** A space alone assigns a value after a flag, in netrc, in a Dockerfile and in fish. */
+function looseForm({ name, before, separator }: Candidate, after: string): Form {
+  const isFlag = name.startsWith('--') && /^[ \t]/.test(separator);
+  if (isFlag && (ENDS_LINE.test(after) || after.startsWith(' -'))) return 'line';
+  return /\b(?:login \S+|ENV|set -[a-zA-Z]+) +$/.test(before) ? 'shell' : 'loose';
+}
+
+function formOf(candidate: Candidate, value: string, after: string): Form {
+  const { name, before, separator, groups } = candidate;
+  if (groups.loose !== undefined) return looseForm(candidate, after);
   if (groups.quote || (groups.tag && /^(?:<\/|\]\]>)/.test(after))) return 'quoted';
   if (groups.tag) return 'loose';
   // The last argument of a call, on a line of its own.
   if (/^[ \t]+$/.test(before) && /^[a-z_]+$/.test(name + value)) return 'line';
   if (separator === '=' && !/^[,)]/.test(after) && !value.endsWith('):') && !/[(,] ?$/.test(before)) return 'shell';
-  return endsLine ? 'line' : 'bare';
+  return ENDS_LINE.test(after) ? 'line' : 'bare';
 }
 
 /** A name with its members, and what follows it. */
@@ -119,8 +121,6 @@ function isToken(value: string, shortest: number): boolean {
 
 function isSecret(value: string, kind: NameKind, form: Form, { name, before, groups }: Candidate): boolean {
   if (isStandIn(value) || (form !== 'quoted' && !groups.quote && isCode(value, form))) return false;
-  // A part of an Amazon resource name.
-  if (name === 'secret' && /:\d{12}:$/.test(before)) return false;
   if (isToken(value, 16) && looksRandom(value))
     return kind !== 'key' || /[?&]$/.test(before) || (form !== 'loose' && !isHashOrId(value));
   if (form === 'loose')
@@ -129,6 +129,9 @@ function isSecret(value: string, kind: NameKind, form: Form, { name, before, gro
   const isSetting = (form === 'shell' || form === 'line') && /^[a-z-]{12,}$/.test(value);
   return kind === 'token' && (isSetting || isToken(value, 8));
 }
+
+/** Amazon's names for stored secrets hold `:secret:`, after an account's number. */
+const isResourceName = ({ name, before }: Candidate): boolean => name === 'secret' && /:\d{12}:$/.test(before);
 
 function candidateAt(text: string, { 0: whole, index, groups = {} }: RegExpExecArray): Candidate {
   const near = text.slice(Math.max(0, index - NAME_CHARACTERS), index);
@@ -151,7 +154,12 @@ export function namedValues(text: string): Span[] {
     const value = sample.slice(0, endOf(ending, sample, 0));
     // After an empty value may come the next assignment.
     const kind = value.length >= 4 && !ASSIGNMENT.test(value) && nameKind(candidate.name);
-    if (!kind || !isSecret(value, kind, formOf(candidate, value, sample.slice(value.length)), candidate)) continue;
+    if (
+      !kind ||
+      isResourceName(candidate) ||
+      !isSecret(value, kind, formOf(candidate, value, sample.slice(value.length)), candidate)
+    )
+      continue;
     NAMED.lastIndex = endOf(ending, text, start);
     spans.push({ start, end: NAMED.lastIndex });
   }

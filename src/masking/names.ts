@@ -44,15 +44,14 @@ export function nameKind(name: string): NameKind | undefined {
         .replace(/(?: \d+)+$/, '')
     : name;
   if (NOT_SECRET.test(words)) return undefined;
-  for (const [kind, pattern] of KINDS) {
-    const match = pattern.exec(words);
-    if (!match) continue;
-    const rest = words.slice(match.index + match[0].length);
-    if (ABOUT.test(rest)) return undefined;
-    // `STRIPE_KEY` is an environment variable, and not the key of a map.
-    if (kind === 'key') return /^[A-Z\d_]+_KEY/.test(name) ? 'hint' : 'key';
-    // `PASSWORD_PROD` holds a password, and `password_reset` does not: the value must tell.
-    return rest && kind === 'password' ? 'token' : rest ? 'hint' : kind;
-  }
-  return undefined;
+  const [kind, pattern] = KINDS.find(([, each]) => each.test(words)) ?? [];
+  const match = pattern?.exec(words);
+  if (!match) return undefined;
+  const rest = words.slice(match.index + match[0].length);
+  if (ABOUT.test(rest)) return undefined;
+  // `STRIPE_KEY` is an environment variable, and not the key of a map.
+  if (kind === 'key') return /^[A-Z\d_]+_KEY/.test(name) ? 'hint' : 'key';
+  if (!rest) return kind;
+  // `PASSWORD_PROD` holds a password, and `password_reset` does not: the value must tell.
+  return kind === 'password' ? 'token' : 'hint';
 }

@@ -19,7 +19,7 @@ export function looksRandom(value: string): boolean {
   const changes = words.length - (value.match(/[a-z\d]+/gi)?.length ?? 0);
   const vowels = value.match(/[aeiouy]/gi)?.length ?? 0;
   const capitals = (value.match(/[A-Z]/g)?.length ?? 0) / length;
-  const isCamelCase = !/\d/.test(value) && /[a-z]{4}.*[A-Z][a-z]{4}/.test(value);
+  const isCamelCase = vowels > length / 4 && /[a-z]{4}.*[A-Z][a-z]{4}/.test(value);
   if (changes >= length / 3.6 || (changes >= 4 && /\d[a-z]+\d/i.test(value))) return true;
   if (length >= 16 && changes >= 3 && capitals > 0.33 && !isCamelCase) return true;
   return length >= 20 && vowels < length / 5 && words.some((word) => word.length > 12);
