@@ -1,5 +1,14 @@
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+
+/** Imports a .txt file as its text, as the bundler does. */
+const textFiles = {
+  name: 'text-files',
+  enforce: 'pre' as const,
+  load: (path: string) =>
+    path.endsWith('.txt') ? `export default ${JSON.stringify(readFileSync(path, 'utf8'))}` : null,
+};
 
 export default defineConfig({
   test: {
@@ -7,6 +16,7 @@ export default defineConfig({
     maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: [
       {
+        plugins: [textFiles],
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],

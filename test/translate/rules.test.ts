@@ -3,20 +3,20 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readRequest } from '../../src/translate/reading/read.ts';
-import { findCandidates, leftOut } from '../../src/translate/recipes/match.ts';
+import { library } from '../../src/translate/library/index.ts';
+import { LISTED_SENSES } from '../../src/translate/reading/token.ts';
+import { parseLibrary } from '../../src/translate/recipes/format.ts';
+import { answersFor, asksOnly, nearestExamples, read } from '../../src/translate/recipes/index.ts';
 import { adapt } from '../../src/translate/small/examples.ts';
 import { refersBack, withAntecedent } from '../../src/translate/small/follow.ts';
 import { scratch, writeFiles } from '../support/home.ts';
-import { candidatesFor, library } from './support.ts';
+import { offered } from './support.ts';
 
 function folderWith(files) {
   const cwd = scratch();
   writeFiles(cwd, files);
   return cwd;
 }
-
-const offered = (request, cwd) => candidatesFor(request, cwd).filter((candidate) => !leftOut(candidate).length);
 
 test.each([
   'delete the files',
@@ -47,20 +47,20 @@ test.each([
   'make it writable by the group',
 ])('%j changes nothing', (request) => {
   const cwd = folderWith({ 'a.txt': '# x\n', 'a.json': '{"a":{"b":"d"}}' });
-  expect(candidatesFor(request, cwd)[0]?.changes ?? false).toBe(false);
+  expect(offered(request, cwd)[0]?.changes ?? false).toBe(false);
 });
 
 test.each([
-  ['list the .txt files in docs', 'now delete them', "find docs -type f -name '*.txt' -delete"],
-  ['list the files in docs', 'only the .txt ones', "find docs -type f -name '*.txt'"],
+  ['find the .txt files in docs', 'now delete them', "find docs -type f -name '*.txt' -delete"],
+  ['find the files in docs', 'only the .txt ones', "find docs -type f -name '*.txt'"],
   ['what is listening on port 8080', 'no, I meant 8081', expect.stringMatching(/:8081'?$/)],
   ['docs 里最大的 3 个文件', '不对，我是说 5 个', expect.stringMatching(/-n 5$/)],
   ['the 2 largest .txt files', 'delete them', undefined],
 ])('after %j, %j is %j', (first, next, command) => {
   const cwd = folderWith({ 'docs/a.txt': '' });
   const rules = {
-    read: (text) => readRequest(library.lexicon, text, cwd, {}),
-    fit: (reading) => findCandidates(library, reading, false),
+    read: (text) => read(text, cwd, {}),
+    fit: (reading) => answersFor(reading, false),
   };
   const args = JSON.stringify({ command: rules.fit(rules.read(first))[0].command });
   const earlier = [
@@ -69,7 +69,93 @@ test.each([
   ];
   expect(refersBack(rules.read(next))).toBe(true);
   const reading = withAntecedent(rules, rules.read(next), earlier);
-  expect(reading && rules.fit(reading).find((candidate) => !leftOut(candidate).length).command).toEqual(command);
+  expect(reading && rules.fit(reading)[0].command).toEqual(command);
+});
+
+const PROJECT = {
+  'a.txt': 'x\n',
+  'keep.txt': 'y\n',
+  'run.log': 'z\n',
+  'out/app.js': '',
+  'out/app.css': '',
+  'lib/b.py': '',
+};
+
+test.each([
+  ['display the present working directory', 'pwd'],
+  ['show every group on this machine', expect.stringMatching(/^(getent group|dscl \. list \/Groups)$/)],
+  ["remove all files in out but '*.css' files", "find out -type f ! -name '*.css' -delete"],
+  ['remove the .txt files, but keep.txt is okay', undefined],
+  ['remove the .log files already uploaded', undefined],
+  [
+    'look for files in lib that have the setuid bit set and have permissions 755',
+    'find lib -type f -perm -4000 -perm 755',
+  ],
+  ['how many lines are in a.txt', 'wc -l a.txt'],
+  ['show the lines of a.txt that contain "1.5"', String.raw`grep '1\.5' a.txt`],
+  ['find the files with the .py extension and delete them', "find . -type f -name '*.py' -delete"],
+  ['删除 .txt 文件，keep.txt 除外', "find . -type f -name '*.txt' ! -name 'keep.txt' -delete"],
+])('%j is %j', (request, command) => {
+  expect(offered(request, folderWith(PROJECT))[0]?.command).toEqual(command);
+});
+
+test.each([
+  'delete the .txt files and the lib folder',
+  'delete the empty files and the .log files',
+  'delete the files older than 3 days or larger than 1 MB',
+  'delete a.txt or keep.txt',
+  'delete all files except the .css files in out',
+  'delete the old .log files',
+  'delete everything in a.txt',
+  'delete every second line of a.txt',
+  'remove the empty lib folder',
+  'find a.txt and delete keep.txt',
+  'move everything except a.txt to lib',
+  'copy a.txt securely',
+  'copy a.txt to the clipboard',
+  'create a hidden folder',
+  'a.txt was deleted',
+  'should I delete a.txt',
+  'a.txt 删除了吗',
+  '删除已经上传的 .log 文件',
+])('%j is left to the model', (request) => {
+  expect(offered(request, folderWith(PROJECT))).toEqual([]);
+});
+
+test.each([
+  ['which logs can be deleted?', true],
+  ['list the files that were moved last week', true],
+  ['search for files that are empty and have mode 600', true],
+  ["show the largest files, but don't delete them", true],
+  ['哪些文件被删除了', true],
+  ['列出最近修改的文件', true],
+  ['find the logs and delete them', false],
+  ['find the logs and encrypt them', false],
+  ['list the files into names.txt', false],
+  ['how do I delete a branch', false],
+  ['can you rename a.txt to b.txt?', false],
+  ['找出空文件并删除', false],
+  ['把日志打包', false],
+])('%j only asks: %j', (request, expected) => {
+  expect(asksOnly(request)).toBe(expected);
+});
+
+test.each([
+  ['work out the average wage per office in payroll.csv', /^awk .*total\[.* \/ n\[/],
+  ['把一周前的旧日志删掉', /^find .* -delete$/],
+])('the nearest example of %j has a command like %s', (request, command) => {
+  expect(nearestExamples(request, 3).map((example) => example.command)).toContainEqual(expect.stringMatching(command));
+});
+
+test('the lexicon has every sense that code or an `also` line names', () => {
+  const senses = new Set([...library.lexicon.words.values()].flatMap((word) => word.senses));
+  const also = [...library.recipes, ...library.groups.values()].flatMap((group) => group.also);
+  expect([...LISTED_SENSES, ...also].filter((sense) => !senses.has(sense) && !sense.startsWith('<'))).toEqual([]);
+  expect(library.recipes.flatMap(({ uses }) => uses).filter((name) => !library.groups.has(name))).toEqual([]);
+});
+
+test('a phrasing with a misspelt sense is refused', () => {
+  expect(() => parseLibrary('[firm]\nline: line', ['= Shows\nsay lnie\nread true'])).toThrow('lnie');
 });
 
 test('any quoted text is replaced as text', () => {
@@ -95,9 +181,7 @@ test('names and values from the data stay data', () => {
 });
 
 test('a secret file is not sampled', () => {
-  expect(
-    readRequest(library.lexicon, 'count the rows of .env', folderWith({ '.env': 'a,b\n1,2\n' }), {}).data,
-  ).toBeUndefined();
+  expect(read('count the rows of .env', folderWith({ '.env': 'a,b\n1,2\n' }), {}).data).toBeUndefined();
 });
 
 test('no request makes the rules throw', () => {
@@ -108,7 +192,7 @@ test('no request makes the rules throw', () => {
     fc.string(),
   );
   fc.assert(
-    fc.property(fc.array(word, { maxLength: 12 }), (words) => Array.isArray(candidatesFor(words.join(' '), cwd))),
+    fc.property(fc.array(word, { maxLength: 12 }), (words) => Array.isArray(offered(words.join(' '), cwd))),
     { seed: 1, numRuns: 150 },
   );
 });
@@ -120,7 +204,7 @@ test.each([
   ['delete build 7 to asia', undefined],
 ])('an example fits %j as %j', (request, command) => {
   const cwd = scratch();
-  const tokens = (text) => readRequest(library.lexicon, text, cwd, {}).tokens;
+  const tokens = (text) => read(text, cwd, {}).tokens;
   expect(adapt({ command: 'ship --build 12 europe' }, tokens('ship build 12 to europe'), tokens(request))).toBe(
     command,
   );

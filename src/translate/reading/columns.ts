@@ -1,10 +1,8 @@
-// Finds the words of a request that name a table's columns, or values in them.
-import type { Lexicon } from './lexicon.ts';
+// The words that name a table's columns, or values in them.
 import { type Column, isNumeric, type Table } from './table.ts';
-import { type Glossary, type Meaning, stems, type Token, WEIGHT } from './token.ts';
+import { type Glossary, type Meaning, stems, type Values, WEIGHT } from './token.ts';
 
 const MAX_VALUE_LENGTH = 50;
-const UNIT = /(?<=\d)(%|ms|s|[KMG]B?|kg|km|\p{sc=Han}{1,2})$/u;
 
 const spaced = (name: string): string =>
   name
@@ -12,137 +10,75 @@ const spaced = (name: string): string =>
     .replace(/[_-]+/g, ' ')
     .toLowerCase();
 
+export const synonymsOf = (names: string[], nouns: string[][]): string[] =>
+  nouns.filter((group) => group.some((noun) => names.includes(noun))).flat();
+
+/** Whether a column holds quantities, which an id or a status code is not. */
 export function isMeasure({ cells, names: [name = ''] }: Column): boolean {
-  const filled = cells.filter((cell) => !/^(|-|null|n\/?a)$/i.test(String(cell)));
-  return (
-    filled.length > 0 &&
-    filled.every((cell) => isNumeric(String(cell).replace(UNIT, ''))) &&
-    !/(^| )(id|status|zip)$/.test(spaced(name))
-  );
+  const filled = cells.filter((cell) => (cell ?? '') !== '');
+  return filled.length > 0 && filled.every(isNumeric) && !/(^| )(id|status|zip|hour)$/.test(spaced(name));
 }
 
-/** awk compares `9%` with 80 as text, unless it is made a number. */
-export const measureOf = ({ code, cells }: Column): string =>
-  UNIT.test(String(cells[0])) && code.startsWith('$') ? `(${code} + 0)` : code;
-
-export function columnMeaning(column: Column, language: Table['language'], weight: number): Meaning {
+export function columnMeaning(column: Column): Meaning {
   const { code, cells } = column;
-  const values: Token['values'] = { column: code };
-  if (isMeasure(column)) values.measure = measureOf(column);
-  else if (new Set(cells).size < cells.length || !cells.length) values.group = code;
+  const values: Values = { column: code, measure: isMeasure(column) ? code : undefined };
+  if (!values.measure && (new Set(cells).size < cells.length || !cells.length)) values.group = code;
   const truth = cells.find((cell) => /^(true|yes|y|是)$/i.test(String(cell)));
-  if (truth) values.flag = language === 'jq' && truth === true ? code : `${code} == ${JSON.stringify(truth)}`;
-  return { values, weight };
+  if (truth) values.flag = truth === true ? code : `${code} == ${JSON.stringify(truth)}`;
+  return { values, weight: WEIGHT.firm };
 }
 
-/** Adds each column under its own names, then under their single words, then under words of like meaning. */
-function addNames(
-  glossary: Glossary,
-  columns: Column[],
-  nouns: string[][],
-  mean: (column: Column, weight: number) => Meaning,
-): void {
-  const own = (column: Column): string[] =>
-    column.names.flatMap((name) => [name.toLowerCase(), spaced(name), `[${name}]`]);
-  const words = (column: Column): string[] =>
-    stems(spaced(column.derived ? '' : (column.names[0] ?? ''))).flatMap((name) => [name, ...name.split(' ')]);
-  const alike = (names: string[]): string[] =>
-    nouns.filter((group) => group.some((noun) => names.includes(noun))).flat();
-  const rounds: [(column: Column) => string[], number][] = [
-    [own, WEIGHT.firm],
-    [(column) => alike(own(column)), WEIGHT.firm],
-    [(column) => words(column).filter((word) => word.length > 2 || word === 'id'), WEIGHT.unknown],
-    [(column) => alike(words(column)), WEIGHT.unknown],
-  ];
-  for (const [namesOf, weight] of rounds) {
-    for (const column of columns) {
-      for (const name of namesOf(column)) if (name && !glossary.has(name)) glossary.set(name, mean(column, weight));
+/** Columns by their own names, then by synonyms, then by one word of a name. A name that two columns share names neither. */
+function namesGlossary(columns: Column[], nouns: string[][], mean: (column: Column) => Meaning): Glossary {
+  const own = ({ names }: Column): string[] => names.flatMap((name) => [name.toLowerCase(), spaced(name)]);
+  const words = ({ names: [name = ''] }: Column): string[] =>
+    stems(spaced(name)).flatMap((stem) => [stem, ...stem.split(' ').filter((word) => word.length > 2)]);
+  const alike = (namesOf: typeof own) => (column: Column) => synonymsOf(namesOf(column), nouns);
+  const glossary: Glossary = new Map();
+  for (const namesOf of [alike(words), words, alike(own), own]) {
+    const names = columns.map((column) => new Set(namesOf(column)));
+    for (const [at, column] of columns.entries()) {
+      const isShared = (name: string): boolean => names.some((others, place) => place !== at && others.has(name));
+      for (const name of names[at] ?? [])
+        glossary.set(name, isShared(name) ? { weight: WEIGHT.unknown } : mean(column));
     }
   }
+  return glossary;
 }
 
-function addValues(glossary: Glossary, { columns, language }: Table, request: string, nouns: string[][]): void {
-  const lower = request.toLowerCase();
-  const mentioned = (column: Column): number => Number(column.names.some((name) => lower.includes(name.toLowerCase())));
-  for (const column of columns.filter(({ derived }) => !derived).toSorted((a, b) => mentioned(b) - mentioned(a))) {
-    const { code, cells, names } = column;
-    const add = (phrase: string, test: string): void => {
-      if (!glossary.has(phrase))
-        glossary.set(phrase, { values: { value: test }, senses: [`of ${code}`], weight: WEIGHT.firm });
-    };
-    if (names[0] === 'status' && cells.some(isNumeric)) {
-      for (const status of lower.match(/\b[1-5]\d\d(?=s?\b)/g) ?? []) add(status, `${code} == ${status}`);
-      for (const [phrase, digit] of lower.matchAll(/\b([1-5])xx\b/g)) {
-        add(phrase, language === 'jq' ? `(${code} / 100 | floor) == ${digit}` : `${code} ~ /^${digit}/`);
-      }
-    }
-    for (const [pair, name, said = ''] of request.matchAll(/([\p{L}\w]+)=([\w./-]*\w)/gu)) {
-      const cell = cells.find((one) => String(one) === said);
-      if (names.includes(name ?? '') && cell !== undefined)
-        add(pair.toLowerCase(), `${code} == ${JSON.stringify(cell)}`);
-    }
-    for (const cell of new Set(cells.flat())) {
-      if (typeof cell !== 'string' || cell.length > MAX_VALUE_LENGTH || /^[\d:-]*(\.\d+)?$/.test(cell)) continue;
-      const literal = JSON.stringify(cell);
-      const test = Array.isArray(cells[0]) ? `any(${code}[]?; . == ${literal})` : `${code} == ${literal}`;
-      const phrase = cell.toLowerCase().replace(/^["[]|["\]:]+$/g, '');
-      const alike = nouns.filter((group) => group.includes(phrase)).flat();
-      for (const name of [phrase, spaced(phrase), ...alike]) add(name, test);
-    }
+/** The phrases for a column's values, each with its test. */
+function valueTests({ code, cells, names }: Column, request: string, nouns: string[][]): string[][] {
+  if (names[0] === 'status' && cells.some(isNumeric)) {
+    const classOf = (digit = ''): string =>
+      code.startsWith('.') ? `(${code} / 100 | floor) == ${digit}` : `${code} ~ /^${digit}/`;
+    const statuses = [...request.matchAll(/\b([1-5])(\d\d|xx)/g)];
+    return statuses.map(([said, digit, rest]) => [said, rest === 'xx' ? classOf(digit) : `${code} == ${said}`]);
   }
+  return [...new Set(names.length ? cells.flat() : [])].flatMap((cell) => {
+    if (typeof cell !== 'string' || cell.length > MAX_VALUE_LENGTH || !/\p{L}/u.test(cell)) return [];
+    const literal = JSON.stringify(cell);
+    const test = Array.isArray(cells[0]) ? `any(${code}[]?; . == ${literal})` : `${code} == ${literal}`;
+    const phrase = cell.toLowerCase().replace(/^["[]|["\]:]+$/g, '');
+    return [phrase, spaced(phrase), ...synonymsOf([phrase], nouns)].map((name) => [name, test]);
+  });
 }
 
-/** Adds the request's own ways of naming a column, where they are no value of the table. */
-function addLooseNames(columns: Glossary, values: Glossary, request: string, words: Glossary): void {
-  // A heading may be cut short: `batt` for the battery.
-  for (const word of request.match(/[a-z]{5,}/g) ?? []) {
-    if (columns.has(word) || values.has(word) || stems(word).some((stem) => words.get(stem)?.weight === WEIGHT.firm))
-      continue;
-    const [, meaning] =
-      [...columns].find(([name]) => name.length > 2 && word.length > name.length + 2 && word.startsWith(name)) ?? [];
-    if (meaning) columns.set(word, { ...meaning, weight: WEIGHT.unknown });
+export function tableGlossaries(table: Table, request: string, nouns: string[][]): Glossary[] {
+  const { columns, keys = [], opening, header } = table;
+  const values: Glossary = new Map();
+  // Where two columns hold one value, the column that the request names has the last word.
+  const isNamed = ({ names }: Column): number => Number(names.some((name) => request.includes(name)));
+  for (const column of columns.toSorted((a, b) => isNamed(a) - isNamed(b))) {
+    for (const [phrase = '', value] of valueTests(column, request, nouns))
+      values.set(phrase, { values: { value, field: column.code }, weight: WEIGHT.firm });
   }
-  // `ms=` and `ms=N`.
-  for (const [pair, name = ''] of request.matchAll(/([a-z_]\w*)=[\w<>.]*/g)) {
-    const [said, meaning] = [pair.replace(/\.+$/, ''), columns.get(name)];
-    if (meaning && !values.has(said) && !/=\d+$/.test(said)) columns.set(said, { ...meaning, senses: ['placed'] });
-  }
-}
-
-export function tableGlossaries(table: Table, request: string, { nouns, words }: Lexicon): Glossary[] {
-  const [columns, values, keys]: [Glossary, Glossary, Glossary] = [new Map(), new Map(), new Map()];
-  const mean = (column: Column, weight: number): Meaning => columnMeaning(column, table.language, weight);
-  addNames(columns, table.columns, nouns, mean);
-  const [quantity, stock, price] = ['quantity', 'stock', 'price'].map((name) => columns.get(name)?.values?.measure);
-  const amount = quantity ?? stock;
-  if (amount && price) {
-    addNames(
-      columns,
-      [
-        {
-          names: ['revenue', 'worth', 'stock value', 'inventory value', 'order value', '总价值', '货值'],
-          code: `${amount} * ${price}`,
-          cells: [1],
-        },
-      ],
-      nouns,
-      mean,
-    );
-  }
-  for (const [name, { values: { flag } = {} }] of [...columns]) {
-    const value = flag && (table.language === 'jq' ? `(${flag} | not)` : `!(${flag})`);
-    if (value)
-      for (const prefix of ['in', 'un', 'non ']) values.set(prefix + name, { values: { value }, weight: WEIGHT.firm });
-  }
-  addValues(values, table, request, nouns);
-  addLooseNames(columns, values, request.toLowerCase(), words);
-  // Of two keys with one name, the one whose parents are named too is meant.
-  const unnamed = ({ code }: Column): number => code.split('.').filter((key) => !request.includes(key)).length;
-  const ranked = (table.keys ?? []).toSorted((a, b) => unnamed(a) - unnamed(b));
-  addNames(keys, ranked, nouns, ({ code, cells: [cell] }, weight) => ({
+  const headings = columns.filter(({ code }) => header && /^\$\d+$/.test(code)).map(({ names }) => names[0]);
+  for (const mark of headings.length > 1 ? [',', ', ', '、', '，'] : [])
+    values.set(headings.join(mark).toLowerCase(), { senses: ['header'], weight: WEIGHT.firm });
+  const keyMeaning = ({ code, cells: [cell] }: Column): Meaning => ({
     values: { key: code, ...(typeof cell === 'object' && { section: code }) },
-    senses: code === table.opening ? ['row'] : [],
-    weight: code === table.opening ? WEIGHT.vague : weight,
-  }));
-  return [columns, values, keys];
+    senses: code === opening ? ['row'] : [],
+    weight: WEIGHT.firm,
+  });
+  return [namesGlossary(columns, nouns, columnMeaning), values, namesGlossary(keys, nouns, keyMeaning)];
 }

@@ -1,65 +1,45 @@
-import { type Glossary, type Meaning, stems, WEIGHT } from './token.ts';
+// Reads library/words.txt.
+import { type Glossary, type Meaning, merge, WEIGHT } from './token.ts';
 
 export interface Lexicon {
   words: Glossary;
   /** Phrases that stand for several senses in a row, as 行数 does for `count line`. */
-  compounds: Map<string, Meaning[]>;
+  compounds: Map<string, string[]>;
   /** Groups of words, any of which may name a data column that is headed by another. */
   nouns: string[][];
 }
 
-const SIGNS: Record<string, string> = {
-  ...{ comma: ',', tab: '\t', space: ' ', underscore: '_', hyphen: '-' },
-  ...{ semicolon: ';', colon: ':', pipe: '|', widecomma: '，', dot: '.' },
-};
+type Section = 'glue' | 'vague' | 'firm' | 'signs' | 'kinds' | 'actions' | 'nouns';
 
-/** Reads lines of `sense: phrase, phrase`, under the headings [glue], [vague], [firm], [kinds] and [nouns]. */
+function meaningOf(section: Section, name: string): Meaning {
+  const weight = section === 'glue' || section === 'vague' ? WEIGHT[section] : WEIGHT.firm;
+  if (section === 'signs') return { values: { sign: JSON.parse(name), word: JSON.parse(name) }, weight };
+  if (section !== 'kinds') return { senses: [name], weight };
+  const extensions = name.split(' ');
+  const values = { glob: name.replace(/\S+/g, '*.$&'), ext: extensions.length > 1 ? undefined : name };
+  return { senses: extensions.map((ext) => `.${ext}`), values, weight };
+}
+
+function addLine({ words, compounds, nouns }: Lexicon, section: Section, name: string, phrases: string[]): void {
+  const add = (phrase: string, meaning: Meaning): void => {
+    const known = words.get(phrase) ?? { weight: meaning.weight };
+    words.set(phrase, { ...merge(phrase, [known, meaning]), weight: known.weight });
+  };
+  if (section === 'nouns') nouns.push([name, ...phrases]);
+  else if (section === 'actions') {
+    const verbs = [...words].filter(([, { senses }]) => senses?.some((sense) => phrases.includes(sense)));
+    for (const [verb] of verbs) add(verb, { senses: [name] });
+  } else if (section === 'firm' && name.includes(' ')) for (const one of phrases) compounds.set(one, name.split(' '));
+  else for (const phrase of phrases) add(phrase, meaningOf(section, name));
+}
+
 export function parseLexicon(source: string): Lexicon {
   const lexicon: Lexicon = { words: new Map(), compounds: new Map(), nouns: [] };
-  const weights = new Map<string, number>();
-  const add = (phrase: string, { senses = [], values, weight = 0 }: Meaning): void => {
-    const known = lexicon.words.get(phrase);
-    lexicon.words.set(phrase, {
-      senses: [...(known?.senses ?? []), ...senses],
-      values: { ...known?.values, ...values },
-      // A word with a light sense may be meant in it, so it is no heavier than that.
-      weight: known?.weight ?? weight,
-    });
-  };
-  let section = '';
+  let section: Section = 'glue';
   for (const line of source.replace(/\n +/g, ' ').split('\n')) {
-    section = /^\[(\w+)\]/.exec(line)?.[1] ?? section;
-    const [, name, list] = /^([^#:]+): (.*)/.exec(line) ?? [];
-    if (!name || !list) continue;
-    const phrases = list.split(/, |、 ?/);
-    const weight = WEIGHT[section as keyof typeof WEIGHT];
-    weights.set(name, weights.get(name) ?? weight);
-    if (section === 'nouns') lexicon.nouns.push([name, ...phrases]);
-    for (const phrase of section === 'nouns' ? [name, ...phrases] : phrases) {
-      if (section === 'nouns')
-        add(stems(phrase).find((stem) => lexicon.words.has(stem)) ?? phrase, {
-          senses: ['thing'],
-          weight: WEIGHT.unknown,
-        });
-      else if (section === 'kinds') {
-        const glob = name.replace(/\S+/g, '*.$&');
-        add(phrase, {
-          senses: name.split(' ').map((ext) => `.${ext}`),
-          values: name.includes(' ') ? { glob } : { glob, ext: name },
-          weight: WEIGHT.firm,
-        });
-      } else if (name.includes(' ')) {
-        const senses = name.split(' ').map((sense) => ({ senses: [sense], weight: weights.get(sense) }));
-        lexicon.compounds.set(phrase, senses);
-      } else if (name === 'scale') {
-        add(phrase, {
-          senses: [name],
-          weight,
-          values: { scale: String(1024 ** ('kmg'.indexOf(phrase.charAt(0)) + 1)) },
-        });
-      } else
-        add(phrase, { senses: [name], weight, values: SIGNS[name] ? { sign: SIGNS[name], word: SIGNS[name] } : {} });
-    }
+    section = (/^\[(\w+)\]/.exec(line)?.[1] as Section | undefined) ?? section;
+    const [, name, list] = /^([^#].*?): (.*)/.exec(line) ?? [];
+    if (name && list) addLine(lexicon, section, name, list.split(/, |、 ?/));
   }
   return lexicon;
 }

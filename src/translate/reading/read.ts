@@ -1,15 +1,15 @@
 // Reads a request against the real tree, data and repository.
+import { delimiter } from 'node:path';
 import type { Environment } from '../../shell/environment.ts';
-import { repositoryRoot } from '../../system/paths.ts';
+import { repositoryRoot, resolvePath } from '../../system/paths.ts';
 import { type Data, readData } from './data.ts';
 import type { Lexicon } from './lexicon.ts';
-import { extensionsIn, unusualNames, withLikenesses } from './names.ts';
-import { joinQuotations, markSettings } from './quotations.ts';
-import { withDenialsSpread } from './rephrase.ts';
+import { treeGlossary, type Vocabulary } from './names.ts';
 import { repositoryGlossary } from './repository.ts';
 import { joinRights } from './rights.ts';
 import { split } from './split.ts';
-import { hasSense, type Token } from './token.ts';
+import { sampleOf } from './table.ts';
+import { hasSense, isMeaningful, type Token } from './token.ts';
 import { readTree, type Tree } from './tree.ts';
 
 export interface Reading {
@@ -20,29 +20,44 @@ export interface Reading {
   data?: Data;
 }
 
-const GIT_SENSES = /^(git|commit|branch|tag|merge|checkout|repository|blame|restore|stash|pick)$/;
-/** No ordinary word is spelt so. */
-const PLAINLY_A_REF = /\d|\/|^HEAD/;
+/** Marks the words that stand in the file, and those that are a setting or a `[heading]` there. */
+function withSample(tokens: Token[], sample: string): Token[] {
+  const namesBy = (pattern: RegExp): string[] => [...sample.matchAll(pattern)].map(([, name = '']) => name);
+  const [settings, headings] = [namesBy(/^[ \t]*(?:export )?([\w.-]+)[ \t]*=/gm), namesBy(/^\[(.+)\]\r?$/gm)];
+  return tokens.map((token) => {
+    if (!isMeaningful(token)) return token;
+    const isSaid = (name: string): boolean => [name, `[${name}]`].includes(token.text);
+    const isFound = sample.includes(token.text);
+    const values = { ...token.values, setting: settings.find(isSaid), heading: headings.find(isSaid) };
+    if (isFound && !token.senses.length) values.found = values.word;
+    // A capital is no sign that a word is to be looked for, unless the file has it: "as ASCII".
+    if (!isFound && /^[a-z]+$/i.test(token.text) && !hasSense(token, 'quoted')) values.text = undefined;
+    return { ...token, values };
+  });
+}
+
+function isAboutGit(token: Token): boolean {
+  const mayBeRef = !token.values.entry && /\d|\/|^HEAD/.test(token.values.text ?? '');
+  return mayBeRef || hasSense(token, 'git', 'commit', 'branch', 'tag', 'merge', 'checkout', 'repository', 'restore');
+}
 
 export function readRequest(lexicon: Lexicon, request: string, cwd: string, env: Environment): Reading {
   const tree = readTree(cwd);
-  const glossaries = [unusualNames(tree), extensionsIn(tree, (text) => lexicon.words.has(text))];
-  let vocabulary = { lexicon, tree, glossaries };
-  let tokens = split(vocabulary, request);
-  const aboutGit = tokens.some((token) => hasSense(token, GIT_SENSES));
-  const mayNameRef = tokens.some(({ values }) => !values.entry && PLAINLY_A_REF.test(values.text ?? ''));
-  if ((aboutGit || mayNameRef || !tokens.some(({ values }) => values.entry ?? values.glob)) && repositoryRoot(cwd)) {
-    const wider = { ...vocabulary, glossaries: [...glossaries, repositoryGlossary(request, cwd, env)] };
-    const withRefs = split(wider, request);
-    const refs = withRefs.filter(({ values }) => values.ref);
-    // One word may be a branch's name by chance, but hardly two.
-    if (aboutGit || refs.length > 1 || refs.some(({ text }) => PLAINLY_A_REF.test(text)))
-      [tokens, vocabulary] = [withRefs, wider];
-  }
-  tokens = withLikenesses(tokens);
-  const data = readData(vocabulary, request, tokens);
-  tokens = withDenialsSpread(joinRights(tokens, request));
-  if (data && tokens.some(({ values }) => values.file))
-    tokens = markSettings(joinQuotations(tokens, data.sample, lexicon.nouns), data.sample);
-  return { request, tree, tokens, data };
+  const programFolders = env.PATH?.split(delimiter) ?? [];
+  const vocabulary: Vocabulary = { lexicon, tree, programFolders, glossaries: [treeGlossary(tree, lexicon)] };
+  const plain = split(vocabulary, request);
+  const refs = plain.some(isAboutGit) && repositoryRoot(cwd) && repositoryGlossary(request, cwd, env);
+  const tokens = joinRights(
+    refs ? split({ ...vocabulary, glossaries: [...vocabulary.glossaries, refs] }, request) : plain,
+  );
+  const path = tokens.find(({ values }) => values.file)?.values.file;
+  const sample = path && sampleOf(resolvePath(cwd, path));
+  if (!path || !sample) return { request, tree, tokens };
+  const data = readData(vocabulary, request, path, sample);
+  return {
+    request,
+    tree,
+    tokens: withSample(tokens, sample),
+    data: data && { ...data, tokens: withSample(data.tokens, sample) },
+  };
 }

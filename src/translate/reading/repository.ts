@@ -10,14 +10,9 @@ export function repositoryGlossary(request: string, cwd: string, env: Environmen
   const glossary: Glossary = new Map();
   const ask = (...args: string[]): string[] =>
     (askGit(cwd, env, args, GIT_TIMEOUT_MS) ?? []).map((text) => text.trim()).filter(Boolean);
-  for (const commit of ask('rev-list', '--all', '-n', '500', '--no-commit-header', '--format=%h%n%an%n%s%x00')) {
-    const [ref, author = '', subject = ''] = commit.split('\n');
-    for (const name of [author, ...author.split(' ')]) {
+  for (const author of ask('rev-list', '--all', '-n', '500', '--no-commit-header', '--format=%an%x00')) {
+    for (const name of [author, ...author.split(' ')])
       glossary.set(name.toLowerCase(), { values: { author: name }, weight: WEIGHT.firm });
-    }
-    // A subject such as "add tests" is only words unless it is quoted.
-    const isQuoted = new RegExp(`["'“‘「]${subject.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}["'”’」]`, 'i').test(request);
-    if (isQuoted) glossary.set(subject.toLowerCase(), { values: { ref }, senses: ['subject'], weight: WEIGHT.firm });
   }
   const refs = ask('for-each-ref', '--count=500', '--format=%(refname:short)%00').filter((ref) => ref !== 'stash');
   for (const ref of ['HEAD', ...refs, ...(request.match(REVISION) ?? [])]) {

@@ -1,6 +1,5 @@
 // A data file as rows and columns, whatever its format.
 import { statSync } from 'node:fs';
-import { constants, gunzipSync } from 'node:zlib';
 import { leadsToSecret } from '../../gate/read.ts';
 import { readEdge } from '../../system/files.ts';
 
@@ -9,16 +8,8 @@ export interface Column {
   names: string[];
   /** How awk, or jq, refers to it. */
   code: string;
-  /** An awk rule that must run first. */
-  setup?: string;
-  /** Another file, which that rule must read first. */
-  from?: string;
   /** Some of its values, with their JSON types. */
   cells: unknown[];
-  /** It is no column in the file's own right. It goes by its place or its whole names, and its cells name no values. */
-  derived?: boolean;
-  /** Which field of a line it is, where its code does not say. */
-  place?: number;
 }
 
 export interface Table {
@@ -36,18 +27,14 @@ export interface Table {
 }
 
 const SAMPLE_BYTES = 512 * 1024;
-export const SAMPLE_ROWS = 2000;
-const PACKED_BYTES = 16 * 1024;
+const SAMPLE_ROWS = 2000;
 const MAX_COLUMNS = 200;
 
-/** The start of a text file, which may be gzipped. A secret, a binary file or a device gives nothing. */
+/** The start of a text file. A secret, a binary file or a device gives nothing. */
 export function sampleOf(path: string): string | undefined {
   try {
-    if (leadsToSecret(path) || leadsToSecret(path.replace(/\.gz$/, '')) || !statSync(path).isFile()) return undefined;
-    const stored = readEdge(path, 'start', SAMPLE_BYTES);
-    const bytes = path.endsWith('.gz')
-      ? gunzipSync(stored.subarray(0, PACKED_BYTES), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(0, SAMPLE_BYTES)
-      : stored;
+    if (leadsToSecret(path) || !statSync(path).isFile()) return undefined;
+    const bytes = readEdge(path, 'start', SAMPLE_BYTES);
     if (bytes.includes(0)) return undefined;
     return new TextDecoder().decode(bytes.length < SAMPLE_BYTES ? bytes : bytes.subarray(0, bytes.lastIndexOf(10)));
   } catch {
@@ -59,10 +46,21 @@ export const linesOf = (sample: string): string[] => sample.split(/\r?\n/, SAMPL
 
 export const isNumeric = (cell: unknown): boolean => /^-?\d+(\.\d+)?$/.test(String(cell));
 
+/** The first column of dates. */
+export const datedColumn = (columns: Column[]): Column | undefined =>
+  columns.find(({ cells }) => /^\d{4}-\d\d-\d\d/.test(String(cells[0])));
+
 function fieldsOf(line: string, separator: string): string[] {
   if (separator === ' ') return line.trim().split(/\s+/);
   if (separator !== ',') return line.split(separator);
   return [...line.matchAll(/(?:^|,)("(?:[^"]|"")*"|[^,]*)/g)].map(([, field = '']) => field);
+}
+
+function awkFor(separator: string, lines: string[]): string {
+  if (separator === ' ') return 'awk';
+  if (separator !== ',') return `awk -F'${separator.replace('\t', '\\t')}'`;
+  const isQuoted = lines.some((line) => fieldsOf(line, ',').length !== line.split(',').length);
+  return isQuoted ? `gawk -v FPAT='[^,]*|("[^"]*")+'` : 'awk -F,';
 }
 
 /** A file of fields. One with no steady separator is split at spaces, and has no heading. */
@@ -76,20 +74,16 @@ export function delimitedTable(path: string, lines: string[], crlf: boolean): Ta
   const rows = lines.map((line) => fieldsOf(line, separator).slice(0, MAX_COLUMNS));
   const [first = [], second = []] = rows;
   const header = !first.some(isNumeric) && (/\.[ct]sv$/i.test(path) || Boolean(steady && second.some(isNumeric)));
-  const prose = !steady && separator === ' ' && rows.some((row) => row.length > 1);
-  const quoted = separator === ',' && lines.some((line) => width(line, ',') !== line.split(',').length);
-  const mark = separator === '\t' ? String.raw`'\t'` : /[;|]/.test(separator) ? `'${separator}'` : separator;
-  const splitting = quoted ? `gawk -v FPAT='[^,]*|("[^"]*")+'` : separator === ' ' ? 'awk' : `awk -F${mark}`;
+  const prose = !steady && separator === ' ' && !lines.every(isNumeric);
   return {
     language: 'awk',
-    opening: splitting + (crlf ? String.raw` -v RS='\r\n'` : ''),
+    opening: awkFor(separator, lines) + (crlf ? String.raw` -v RS='\r\n'` : ''),
     separator,
     header,
     prose,
     columns: first.map((heading, index) => ({
       names: header ? [heading.replace(/^"|"$/g, '').trim()] : [],
       code: `$${index + 1}`,
-      derived: prose,
       cells: rows.slice(Number(header)).map((row) => row[index] ?? ''),
     })),
   };

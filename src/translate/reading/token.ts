@@ -1,65 +1,60 @@
-/** What a token can fill in a recipe. library/README.md describes each. */
-export type SlotType =
-  | 'file'
-  | 'dir'
-  | 'entry'
-  | 'path'
-  | 'new'
-  | 'tar'
-  | 'zip'
-  | 'compressed'
-  | 'member'
-  | 'leaf'
-  | 'nested'
-  | 'namesake'
-  | 'sign'
-  | 'setting'
-  | 'group'
-  | 'section'
-  | 'glob'
-  | 'ext'
-  | 'text'
-  | 'word'
-  | 'n'
-  | 'nth'
-  | 'mode'
-  | 'size'
-  | 'age'
-  | 'date'
-  | 'month'
-  | 'clock'
-  | 'url'
-  | 'column'
-  | 'measure'
-  | 'flag'
-  | 'value'
-  | 'key'
-  | 'ref'
-  | 'author'
-  | 'place'
-  | 'charset'
-  | 'scale'
-  | 'attribute'
-  | 'element'
-  | 'redate'
-  | 'heading'
-  | 'listed'
-  | 'shape'
-  | 'numbered'
-  | 'grant'
-  | 'revoke'
-  | 'excess'
-  | 'held'
-  | 'lacked';
+const PATH_TYPES = ['file', 'dir', 'entry', 'nested', 'path', 'new', 'leaf', 'place', 'member', 'namesake'] as const;
+const SHAPE_TYPES = ['glob', 'ext', 'tar', 'zip', 'compressed', 'url', 'charset', 'program'] as const;
+const TEXT_TYPES = ['text', 'word', 'found', 'sign', 'setting', 'heading', 'ref', 'author'] as const;
+const QUANTITY_TYPES = ['n', 'nth', 'mode', 'size', 'age', 'date', 'clock'] as const;
+const DATA_TYPES = ['column', 'measure', 'group', 'flag', 'value', 'field', 'key', 'section'] as const;
+const RIGHTS_TYPES = ['grant', 'revoke', 'held', 'lacked'] as const;
 
-/** Glue is skipped, a vague word may go unused, an unknown one casts doubt, and a firm one must be accounted for. */
+/** What a token can fill in a recipe. library/README.md describes each. */
+export const SLOT_TYPES = [PATH_TYPES, SHAPE_TYPES, TEXT_TYPES, QUANTITY_TYPES, DATA_TYPES, RIGHTS_TYPES].flat();
+export type SlotType = (typeof SLOT_TYPES)[number];
+
+const GRAMMAR = ['filler', 'article', 'and', 'or', 'not', 'aside', 'in', 'of', 'from', 'to', 'as'] as const;
+const QUALIFIERS = ['with', 'is', 'object', 'them', 'all', 'each', 'only', 'recursive', 'here'] as const;
+const VERBS = [
+  'action',
+  'show',
+  'find',
+  'count',
+  'tally',
+  'which',
+  'what',
+  'whether',
+  'where',
+  'save',
+  'sort',
+] as const;
+const NOUNS = ['file', 'folder', 'content', 'line', 'column', 'row', 'size', 'link', 'sum'] as const;
+const GIT_NOUNS = ['git', 'commit', 'branch', 'tag', 'merge', 'checkout', 'repository', 'restore'] as const;
+const RIGHTS = [
+  'permission',
+  'readable',
+  'writable',
+  'executable',
+  'readonly',
+  'owner',
+  'group',
+  'other',
+  'world',
+] as const;
+const CORRECTIONS = ['instead', 'same', 'make'] as const;
+
+/** The senses of library/words.txt that code refers to. The recipes use many more, which are checked as they load. */
+export const LISTED_SENSES = [GRAMMAR, QUALIFIERS, VERBS, NOUNS, GIT_NOUNS, RIGHTS, CORRECTIONS].flat();
+/** Senses that no word has by itself: punctuation, a quotation, a verb in the past tense, and the name of the data file. */
+export const ASSIGNED_SENSES = ['pause', 'quoted', 'past', 'source'] as const;
+export type Sense = (typeof LISTED_SENSES)[number] | (typeof ASSIGNED_SENSES)[number];
+
+/** Glue holds a sentence together. Every other word must be accounted for, though a vague one says little of the recipe. */
 export const WEIGHT = { glue: 0, vague: 0.15, unknown: 1, firm: 4 } as const;
+
+export type Values = Partial<Record<SlotType, string>>;
 
 /** A word or phrase of a request, with all that it might mean. */
 export interface Token {
   text: string;
   senses: string[];
-  values: Partial<Record<SlotType, string>>;
+  values: Values;
   weight: number;
 }
 
@@ -67,7 +62,7 @@ export const PAUSE: Token = { text: ',', senses: ['pause'], values: {}, weight: 
 
 export type Meaning = Partial<Omit<Token, 'text'>>;
 
-/** Phrases in lower case, which the tree, the data or the repository gives a meaning. */
+/** Phrases in lower case, and what each means. */
 export type Glossary = Map<string, Meaning>;
 
 export function merge(text: string, meanings: Meaning[]): Token {
@@ -79,10 +74,26 @@ export function merge(text: string, meanings: Meaning[]): Token {
   };
 }
 
-export const hasSense = (token: Token | undefined, sense: RegExp): boolean =>
-  token?.senses.some((one) => sense.test(one)) ?? false;
+export const hasSense = (token: Token | undefined, ...senses: Sense[]): boolean =>
+  senses.some((sense) => token?.senses.includes(sense));
+
+export const isMeaningful = ({ weight }: Token): boolean => weight > WEIGHT.glue;
+
+/** A name, a number or a quotation, which only a slot can account for. */
+export const isLiteral = (token: Token): boolean =>
+  hasSense(token, 'quoted') || (['entry', 'n', 'value', 'ref', 'author'] as const).some((type) => token.values[type]);
 
 export const hasChinese = (text: string): boolean => /\p{Script=Han}/u.test(text);
+
+/** Cuts after each token that has one of the senses. */
+export function clausesOf(tokens: Token[], ...breaks: Sense[]): Token[][] {
+  const clauses: Token[][] = [[]];
+  for (const token of tokens) {
+    clauses.at(-1)?.push(token);
+    if (hasSense(token, ...breaks)) clauses.push([]);
+  }
+  return clauses;
+}
 
 /** An English phrase, then what it would be without the ending of its last word. */
 export function stems(phrase: string): string[] {

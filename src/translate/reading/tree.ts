@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { resolvePath } from '../../system/paths.ts';
 
 export interface Entry {
@@ -12,8 +12,6 @@ export interface Entry {
 export interface Tree {
   cwd: string;
   entries: Entry[];
-  /** It was small enough to be read whole. */
-  complete: boolean;
 }
 
 const MAX_ENTRIES = 5000;
@@ -38,7 +36,7 @@ export function readTree(cwd: string, most = MAX_ENTRIES): Tree {
     }
     if (entries.length >= most) break;
   }
-  return { cwd, entries, complete: entries.length < most };
+  return { cwd, entries };
 }
 
 /** What a name refers to: the path as written, or else the only thing in the tree that ends so. */
@@ -50,17 +48,4 @@ export function locate({ cwd, entries }: Tree, name: string): Entry | undefined 
     const [only, ...others] = entries.filter((entry) => `/${entry.path}`.endsWith(`/${path}`));
     return others.length ? undefined : only;
   }
-}
-
-/** The words of a file's name without its extension: `sales-2024.csv` gives `sales 2024`. */
-export function stemOf(path: string): string {
-  return basename(path)
-    .replace(/(?<=.)\..*/, '')
-    .replace(/[_-]+/g, ' ')
-    .toLowerCase();
-}
-
-/** Whether a name that is no one thing's path is that of folders in several places. */
-export function hasNamesakes({ entries }: Tree, name: string): boolean {
-  return entries.some(({ path, folder }) => folder && basename(path) === name.replace(/\/$/, ''));
 }

@@ -1,64 +1,79 @@
-import { clausesOf } from '../reading/remarks.ts';
-import { hasSense, type Token, WEIGHT } from '../reading/token.ts';
+// Whether a recipe accounts for a whole request. One word that it does nothing about rules it out.
+import { hasSense, isLiteral, isMeaningful, type Sense, type Token } from '../reading/token.ts';
+import { FILE_SLOTS } from './files.ts';
+import type { Fit } from './parts.ts';
+import type { Match } from './phrasing.ts';
 
-/** A lone Chinese character is often part of a word that the lexicon lacks. These few are too telling to be taken so. */
-const FRAGMENT = /^(?![不没未非删除行改])\p{Script=Han}$/u;
-const CONSTRAINING =
-  /^(not|only|sort|ascending|descending|unique|delete|move|copy|rename|save|count|sum|lower|upper|extract|pack|replace|create)$/;
+/** Saying one of these twice asks for nothing new. */
+const REPEATABLE: Sense[] = [
+  'line',
+  'folder',
+  'count',
+  'sum',
+  'sort',
+  'size',
+  'commit',
+  'branch',
+  'permission',
+  'link',
+];
 
-export const isLiteral = ({ values, weight, senses }: Token): boolean =>
-  weight >= WEIGHT.firm &&
-  Boolean(
-    values.n ??
-      values.entry ??
-      values.date ??
-      values.value ??
-      values.glob ??
-      values.column ??
-      (senses.length ? undefined : values.text),
-  );
-
-/** A clause with no name or number, of which the recipe used nothing, may only give a reason: "the disk is full". */
-function isChatter(clause: Token[], spent: Token[]): boolean {
-  const [first] = clause.filter(({ weight }) => weight > 0);
-  if (hasSense(first, CONSTRAINING)) return false;
-  return !clause.some(
-    (token) =>
-      isLiteral(token) || token.senses.includes('quoted') || (token.weight >= WEIGHT.firm && spent.includes(token)),
-  );
+function isSatisfied(token: Token, used: Token[], also: string[]): boolean {
+  const { column, entry, section } = token.values;
+  if (used.some(({ values }) => (column && values.column === column) || (entry && values.entry === entry))) return true;
+  if (isLiteral(token)) return false;
+  if (column) return also.includes('<column>') || hasSense(token, 'row');
+  if (section && also.includes('<section>')) return true;
+  const isRepeated = REPEATABLE.some((sense) => hasSense(token, sense) && used.some((one) => hasSense(one, sense)));
+  return isRepeated || token.senses.some((sense) => also.includes(sense));
 }
 
-/** The words that a recipe does nothing about, each with the weight that it has there. */
-export function unusedTokens(tokens: Token[], used: Set<number>, also: string[]): Token[] {
-  const spent = tokens.filter((_, at) => used.has(at));
-  const satisfied = new Set([...also, ...spent.flatMap(({ senses }) => senses.slice(0, 1))]);
-  satisfied.delete('not');
-  satisfied.delete('quoted');
-  // Saying a thing twice asks for nothing new, unless it is a number or a denial.
-  const isRepeat = ({ text, values, senses }: Token): boolean =>
-    !values.n &&
-    !senses.includes('not') &&
-    spent.some((token) => token.text === text || (values.column && token.values.column === values.column));
-  const isSatisfied = ({ senses, values }: Token): boolean =>
-    !values.value &&
-    (senses.some((sense, at) => satisfied.has(sense) && !(at && sense === 'thing')) ||
-      Object.keys(values).some((type) => also.includes(`<${type}>`)));
-  const unused = tokens.filter(
-    (token, at) => token.weight > 0 && !used.has(at) && !isRepeat(token) && !isSatisfied(token),
-  );
-  const chatter = new Set(
-    clausesOf(tokens)
-      .filter((clause) => isChatter(clause, spent))
-      .flat(),
-  );
-  const lighten = (token: Token): Token => ({ ...token, weight: Math.min(token.weight, WEIGHT.unknown) });
-  return unused.map((token) =>
-    chatter.has(token) || (FRAGMENT.test(token.text) && !hasSense(token, CONSTRAINING)) ? lighten(token) : token,
-  );
+/**
+ * Whether the "and" or comma at `at` leaves one set of files. "In src and docs" does, as does "empty and hidden". "The
+ * logs and the docs folder" and "old files, empty files" are two sets, which one `find` would take for their overlap.
+ */
+function joinsOneSet(tokens: Token[], at: number, core: Match, fits: Fit[]): boolean {
+  const choosing = fits.filter(({ slot }) => FILE_SLOTS.includes(slot));
+  const left = choosing.findLast(({ match }) => match.used.some((one) => one < at));
+  const right = choosing.find(({ match }) => match.used.some((one) => one > at));
+  if (!left || !right || left === right) return true;
+  const isNoun = (token: Token): boolean => hasSense(token, 'file') || Boolean(token.values.glob);
+  const hasTwoNouns = tokens.slice(0, at).some(isNoun) && tokens.slice(at).some(isNoun);
+  if (left.slot !== right.slot && hasSense(tokens[at], 'pause'))
+    return !hasTwoNouns || ['skip', 'unlike', 'depth'].includes(right.slot) || hasSense(tokens[at + 1], 'only');
+  const [start, end] = [Math.max(...left.match.used), Math.min(...right.match.used)];
+  const isInterrupted = core.used.some((one) => one > start && one < end);
+  return left.slot === right.slot && !isInterrupted && !(left.slot === 'test' && hasTwoNouns);
 }
 
-/** What an unused word takes from a candidate's score. A name, a number or the very verb counts for most. */
-export function costOf(token: Token): number {
-  if (token.weight < WEIGHT.firm) return token.weight * 2;
-  return isLiteral(token) || hasSense(token, CONSTRAINING) ? 12 : 6;
+/** Tests are joined by "and", so an "or" must lie within one phrase, or between two patterns or folders. */
+function joinsAlternatives(tokens: Token[], at: number, core: Match, fits: Fit[]): boolean {
+  const phrases = [{ match: core, slot: 'core' }, ...fits];
+  const used = phrases.flatMap(({ match }) => match.used);
+  const [left, right] = [Math.max(...used.filter((one) => one < at)), Math.min(...used.filter((one) => one > at))].map(
+    (place) => phrases.find(({ match }) => match.used.includes(place)),
+  );
+  // "Delete a or b" leaves the choice open, where "without a or b" does not.
+  if (left?.slot === 'core' && !tokens.some((token) => hasSense(token, 'not'))) return false;
+  return left !== undefined && (left === right || (left.slot === right?.slot && ['glob', 'root'].includes(left.slot)));
+}
+
+/** In "all but the logs in src", it is unclear whether "in src" narrows the exception or the whole. */
+function narrowsException(tokens: Token[], fits: Fit[]): boolean {
+  return fits.some(({ slot, match }, at) => {
+    const next = /^(skip|unlike)$/.test(slot) && fits.slice(at + 1).find((fit) => /^(root|test)$/.test(fit.slot));
+    return next && !tokens.slice(match.used[0], next.match.used[0]).some((token) => hasSense(token, 'pause', 'aside'));
+  });
+}
+
+export function accountsFor(tokens: Token[], core: Match, fits: Fit[], also: string[]): boolean {
+  if (narrowsException(tokens, fits)) return false;
+  const places = new Set([core, ...fits.map(({ match }) => match)].flatMap(({ used }) => used));
+  const used = tokens.filter((_, at) => places.has(at));
+  return tokens.every((token, at) => {
+    if (places.has(at)) return true;
+    if (hasSense(token, 'or')) return joinsAlternatives(tokens, at, core, fits);
+    if (hasSense(token, 'and', 'pause')) return joinsOneSet(tokens, at, core, fits);
+    return !isMeaningful(token) || isSatisfied(token, used, also);
+  });
 }

@@ -1,153 +1,110 @@
 // Which files a recipe acts on: turns its parts' fragments into whole pieces of a command.
-import type { Reading } from '../reading/read.ts';
-import { hasSense, type Token } from '../reading/token.ts';
+import { dirname } from 'node:path';
+import { hasSense, type Sense, type Token } from '../reading/token.ts';
+import type { Tree } from '../reading/tree.ts';
 import type { Additions } from './parts.ts';
-import type { Filling } from './template.ts';
+import { type Fragments, quotePath } from './template.ts';
 
-type Fragments = Filling['fragments'];
+const FILTER_SLOTS = ['glob', 'unlike', 'skip', 'test', 'depth', 'type'];
+/** The slots whose parts choose files. */
+export const FILE_SLOTS = ['named', 'root', 'here', ...FILTER_SLOTS];
 
 function nameTest(globs: string[], anyCase: boolean): string {
-  const tests = globs.map((glob) => {
-    const byPath = glob.includes('/');
-    return `-${anyCase ? 'i' : ''}${byPath ? 'path' : 'name'} '${byPath ? '*' : ''}${glob}'`;
-  });
+  const tests = globs.map((glob) => `-${anyCase ? 'i' : ''}${glob.includes('/') ? `path '*` : `name '`}${glob}'`);
   return tests.length > 1 ? `\\( ${tests.join(' -o ')} \\)` : tests.join('');
 }
 
-/** How tar and zip are told what to pack: by name, or by what `find` prints. */
-function archiveFragments(names: string | undefined, find?: string): Fragments {
-  if (names) return { packed: '', members: names, zipped: '', entries: names };
-  return { packed: `${find} -print0 |`, members: '--null -T -', zipped: `${find} -print |`, entries: '-@' };
-}
+/** A kind of file may have several patterns. */
+const patternsOf = (globs: string[] = []): string[] => [...new Set(globs.flatMap((list) => list.split(/ (?=\*\.)/)))];
 
-/** `rank` is `newest 3` or the like. Only a recipe that takes a list of names can act on such a choice. */
-function rankedFragments(find: string, rank: string, bsd: boolean): Fragments {
-  const [by = '', n] = rank.split(' ');
-  const [bySize, order] = [/largest|smallest/.test(by), /largest|newest/.test(by) ? 'rn' : 'n'];
-  const chosen = bsd
-    ? `${find} -exec stat -f '${bySize ? '%z' : '%m'} %N' {} + | sort -${order} | head -n ${n} | cut -d' ' -f2- | tr '\\n' '\\0'`
-    : `${find} -printf '${bySize ? '%s' : '%T@'} %p\\0' | sort -z${order} | head -zn ${n} | cut -zd' ' -f2-`;
-  const given = `${chosen} | xargs -0r`;
+function namedFragments(added: Additions, named: string[]): Fragments | undefined {
+  const isInside = (name: string): boolean => added.root?.some((root) => name.startsWith(`${root}/`)) ?? true;
+  if (FILTER_SLOTS.some((slot) => added[slot]) || !named.every(isInside)) return undefined;
+  const names = named.join(' ');
   return {
-    ...{ with: given, files: '', each: `${given} -I {}`, it: '{}', end: '', heads: '-H', narrowed: '', aimed: '' },
-    ...{ on: given, reach: '', targets: '', erase: `${given} rm`, joined: `${given} cat` },
-    ...{ packed: `${chosen} |`, members: '--null -T -', zipped: `${chosen} | tr '\\0' '\\n' |`, entries: '-@' },
-    loop: `${chosen} | while IFS= read -r -d '' f; do`,
+    ...{ with: '', files: names, heads: '', narrowed: '', aimed: '', one: named.length > 1 ? undefined : names },
+    ...{ on: '', reach: '', shallow: '', targets: names, joined: `cat ${names}`, loop: `for f in ${names}; do` },
+    ...{ each: '', it: names, end: '', gathered: '', packed: '', members: names, zipped: '', entries: names },
   };
 }
 
-/** Whether a folder that is named with no test is meant itself, or with all that it holds, rather than its files. */
-function reachOf(tokens: Token[]): '' | '-R' | undefined {
-  const says = (sense: RegExp): boolean => tokens.some((token) => hasSense(token, sense) && !token.values.dir);
-  if (says(/^(file|each)$/)) return undefined;
-  if (says(/^(recursive|content|all)$/) && (!says(/^itself$/) || says(/^(content|all)$/))) return '-R';
-  const at = tokens.findIndex(({ values }) => values.dir);
-  return /^(in|under|inside|[下里中].?)$/.test(tokens[at - 1]?.text ?? '') ||
-    /^[下里中]/.test(tokens[at + 1]?.text ?? '')
-    ? undefined
-    : '';
+/** How a command that can take a folder is aimed: at the folder itself, at all that it holds, or at what `find` finds. */
+function targetFragments(added: Additions, find: string, tokens: Token[]): Fragments {
+  const says = (...senses: Sense[]): boolean => tokens.some((token) => hasSense(token, ...senses) && !token.values.dir);
+  const isBare = (added.root ?? added.here) && FILTER_SLOTS.every((slot) => !added[slot] || added[slot][0] === 'all');
+  const at = tokens.findIndex((token) => token.values.dir ?? hasSense(token, 'here'));
+  const isInside =
+    hasSense(tokens[at - 1], 'in') || tokens.slice(at + 1, at + 3).some((token) => hasSense(token, 'in'));
+  const targets = added.root?.join(' ') ?? '.';
+  if (isBare && (added.type || (says('recursive') && !says('file')))) return { on: '', reach: '-R', targets };
+  if (isBare && !isInside && !says('file', 'each', 'all')) return { on: '', reach: '', shallow: '', targets };
+  return { on: `${find} -exec`, reach: '', shallow: '', targets: '{} +' };
 }
 
-/** "The .tmp files and the empty files" are two kinds, where "the .tmp files that are empty" are one. */
-function asksForBoth(tokens: Token[]): boolean {
-  const mark = ({ values, senses }: Token): string[] =>
-    values.glob && !values.dir ? ['glob'] : senses.filter((sense) => /^(file|and|pause)$/.test(sense));
-  return /glob( file)? and file|file and glob/.test(tokens.flatMap(mark).join(' '));
+/** Leaves out the file that is being written, and the repository's own files. */
+function exclusions({ save, glob, root, type }: Additions, { entries }: Tree): string[] {
+  const written = /^>+ (?:\S*\/)?([\w.-]+)$/.exec(save?.[0] ?? '')?.[1];
+  const reachesGit = !glob && (root?.includes('.') ?? true) && entries.some(({ path }) => path === '.git');
+  return [written ? `! -name ${written}` : '', reachesGit ? `! -path './.git${type ? '' : '/'}*'` : ''];
 }
 
-export function fileFragments(added: Additions, { tree, tokens }: Reading, bsd: boolean): Fragments | undefined {
-  const { named = [], root = [], depth = [], test = [], skip = [], type = ['f'] } = added;
-  const split = (list: string[] = []): string[] => [...new Set(list.flatMap((globs) => globs.split(/,? (?=\*\.)/)))];
-  // "jpg photos" are no other photos.
-  const kinds = (added.glob ?? []).filter(
-    (glob) =>
-      !added.glob?.some((other) => other !== glob && glob.split(' ').length > 2 && glob.split(' ').includes(other)),
-  );
+const hasSubfolders = ({ entries }: Tree, roots?: string[]): boolean =>
+  entries.some(({ path, folder }) => folder && (roots?.some((root) => quotePath(dirname(path)) === root) ?? true));
+
+function findCommand(added: Additions, tree: Tree, tokens: Token[]): string {
+  const { root, depth, test = [], skip = [], type: [kind = 'f'] = [], anycase } = added;
+  const globs = patternsOf(added.glob);
   // `docs/*.md` is what the shell would make of it: the files right in docs.
-  const [, home, pattern] =
-    (kinds.length === 1 && !root.length && /^([\p{L}\w][\p{L}\w./-]*)\/([^/]+)$/u.exec(kinds[0] ?? '')) || [];
-  const globs = pattern ? [pattern] : split(kinds);
-  if (named.length) {
-    // "The log app.log" names one file, but "a.txt and the logs" is more than a list of names can say.
-    const described = (name: string): boolean => globs.some((glob) => name.includes(glob.replace('*', '')));
-    if (
-      added.rank ||
-      (globs.length && !named.every(described)) ||
-      skip.length ||
-      test.some((one) => /^(! )?-name/.test(one))
-    )
-      return undefined;
-    const names = [...new Set(named)].join(' ');
-    const find = ['find', names, ...test].join(' ');
-    const listed = {
-      find,
-      erase: `${find} -delete`,
-      loop: `for f in ${names}; do`,
-      narrowed: '',
-      aimed: '',
-      root: '.',
-      names,
-      list: test.length ? find : undefined,
-    };
-    if (!test.length) {
-      const direct = { with: '', files: names, each: '', it: names, end: '', heads: '', joined: `cat ${names}` };
-      return {
-        ...listed,
-        ...direct,
-        on: '',
-        reach: '',
-        targets: names,
-        ...archiveFragments(names),
-        one: named.length > 1 ? undefined : names,
-      };
-    }
-  }
-  const roots = [...new Set(named.length ? named : root.length ? root : [home ?? '.'])];
-  if (skip.some((one) => roots.some((home) => one.endsWith(`/${home}/*'`)))) return undefined;
-  const inRepository = roots.includes('.') && tree.entries.some(({ path }) => path === '.git');
-  const kind = type.at(-1) ?? 'f';
-  // A request that speaks of files does not mean folders alone.
-  if (kind === 'd' && tokens.some(({ senses }) => senses.includes('file')) && !test.includes('-empty'))
-    return undefined;
-  const names = nameTest(globs, Boolean(added.anycase) || globs.length > 3);
-  const tests = test.map((one) =>
-    added.anycase ? one.replace(/^-name/, '-iname').replace('grep -q', 'grep -qi') : one,
-  );
-  const isUnion = names && tests.length === 1 && asksForBoth(tokens);
-  const find = [
-    'find',
-    ...roots,
-    /^([fl]|all)/.test(kind) ? '' : '-mindepth 1',
-    depth[0] ?? (home && !tokens.some((token) => hasSense(token, /^recursive$/)) ? '-maxdepth 1' : ''),
-    kind === 'any' || kind === 'all' ? '' : `-type ${kind}`,
-    isUnion ? `\\( ${names} -o ${tests[0]} \\)` : names,
-    ...split(added.unlike).map((glob) => `! ${nameTest([glob], false)}`),
+  const [, home, pattern] = (!root && /^([\p{L}\w./][\p{L}\w./-]*)\/([^/ ]+)$/u.exec(globs.join(' '))) || [];
+  const words = [
+    ...(root ?? [home ?? '.']),
+    /^(d|any)/.test(kind) ? '-mindepth 1' : '',
+    depth?.[0] ?? (home && !tokens.some((token) => hasSense(token, 'recursive')) ? '-maxdepth 1' : ''),
+    /^(any|all)/.test(kind) ? '' : `-type ${kind}`,
+    nameTest(pattern ? [pattern] : globs, Boolean(anycase) || globs.length > 3),
+    ...patternsOf(added.unlike).map((glob) => `! ${nameTest([glob], false)}`),
     ...skip,
-    // The file that is being written must not be read.
-    /^>+ (?:\S*\/)?([\w.-]+)$/.exec(added.save?.[0] ?? '')?.[1]?.replace(/^/, '! -name '),
-    inRepository && !globs.length && !skip.some((one) => one.includes('/.git/'))
-      ? `! -path './.git/*'${kind === 'f' ? '' : ' ! -name .git'}`
-      : '',
-    ...(isUnion ? [] : tests),
-  ]
-    .filter(Boolean)
-    .join(' ');
-  const filtered = globs.length + test.length + skip.length + depth.length > 0 || Boolean(added.unlike);
-  if (added.rank) return rankedFragments(find, added.rank[0] as string, bsd);
+    ...exclusions(added, tree),
+    ...test.map((one) => (anycase ? one.replace(/^(! )?-name/, '$1-iname').replace('grep -q', 'grep -qi') : one)),
+  ];
+  return `find ${words.filter(Boolean).join(' ')}`;
+}
+
+/** The slots that a change asks for, each of which is empty only if the request says enough about which files. */
+function safeguards(added: Additions, tree: Tree, saysFiles: boolean): Fragments {
+  const { root, glob, test, whole, depth, type } = added;
+  const allowed = {
+    // A request that names nothing does not reach every file.
+    aimed: root ?? whole ?? FILTER_SLOTS.some((slot) => added[slot]),
+    // To destroy takes more than a folder's name.
+    narrowed: (saysFiles || type) && (glob ?? test ?? whole ?? type?.[0]?.startsWith('l')),
+    // To gather all files in one folder would flatten its subfolders.
+    gathered: saysFiles && (glob ?? test ?? depth ?? !hasSubfolders(tree, root)),
+  };
+  return Object.fromEntries(Object.entries(allowed).map(([slot, isAllowed]) => [slot, isAllowed ? '' : undefined]));
+}
+
+export function fileFragments(added: Additions, tree: Tree, tokens: Token[]): Fragments | undefined {
+  const { named, root, glob, test, anycase, type: [kind = 'f'] = [] } = added;
+  // Letter case must bear on some name or text.
+  if (anycase && !glob && !test?.some((one) => /-name|grep/.test(one))) return undefined;
+  if (named) return namedFragments(added, named);
+  const saysFiles = tokens.some((token) => hasSense(token, 'file') || token.values.glob);
+  if (kind === 'd' && saysFiles) return undefined;
+  const find = findCommand(added, tree, tokens);
   const exec = `${find} -exec`;
-  const isBare = !filtered || (depth.length && tokens.some((token) => hasSense(token, /^itself$/)));
-  const reach = added.root && isBare && (!added.type || kind === 'all') ? reachOf(tokens) : undefined;
+  const folders = FILTER_SLOTS.some((slot) => added[slot]) ? undefined : root?.join(' ');
   return {
-    ...(reach === undefined ? { on: exec, reach: '', targets: '{} +' } : { on: '', reach, targets: roots.join(' ') }),
-    erase: `${find} -delete`,
-    ...{ find, with: exec, files: '{} +', each: exec, it: '{}', end: '\\;', root: roots[0], heads: '-H' },
-    ...archiveFragments(added.root && !filtered ? roots.join(' ') : undefined, find),
+    ...safeguards(added, tree, saysFiles),
+    ...targetFragments(added, find, tokens),
+    ...{ find, with: exec, files: '{} +', each: exec, it: '{}', end: '\\;', root: root?.[0] ?? '.', heads: '-HI' },
+    ...(folders
+      ? { packed: '', members: folders, zipped: '', entries: folders }
+      : { packed: `${find} -print0 |`, members: '--null -T -', zipped: `${find} -print |`, entries: '-@' }),
     list: find.includes('-exec') ? `${find} -print` : find,
     joined: `${find} -print0 | sort -z | xargs -0 cat`,
     loop: `${find} -print0 | while IFS= read -r -d '' f; do`,
-    // A change of rights asks for this, so that a request that names nothing does not reach every file.
-    aimed: filtered || added.root || added.whole ? '' : undefined,
-    // A recipe that destroys asks for this, so that it never falls on everything by default.
-    narrowed: globs.length || test.length || added.whole || kind.startsWith('l') ? '' : undefined,
+    // find deletes a folder only if it is empty.
+    erase: /^[fl]/.test(kind) || test?.includes('-empty') ? `${find} -delete` : undefined,
   };
 }

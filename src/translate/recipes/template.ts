@@ -3,12 +3,8 @@ import { basename, dirname } from 'node:path';
 import { shellQuote } from '../../system/text.ts';
 import type { Slots } from './phrasing.ts';
 
-export interface Filling {
-  /** Values, which are quoted. */
-  slots: Slots;
-  /** Shell text that is already quoted. */
-  fragments: Record<string, string | undefined>;
-}
+/** Pieces of shell text, already quoted, by the name of their slot. */
+export type Fragments = Record<string, string | undefined>;
 
 const DAY = 1440;
 
@@ -26,6 +22,7 @@ function findSize(bytes: string): string {
 
 const FILTERS: Record<string, (value: string) => string> = {
   regex: (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replaceAll('\t', '\\t'),
+  basic: (text) => text.replace(/[\\^$.*[]/g, '\\$&').replace(/^-/, '[-]'),
   replacement: (text) => text.replace(/[\\&/]/g, '\\$&').replaceAll('\t', '\\t'),
   literal: (text) => text.replace(/[\\*?[\]]/g, '\\$&'),
   string: (text) => JSON.stringify(text),
@@ -36,19 +33,13 @@ const FILTERS: Record<string, (value: string) => string> = {
   suffix: (glob) => glob.replace('*.', '\\.'),
   unpacker: (path) =>
     path.endsWith('.xz') ? 'xz' : path.endsWith('.bz2') ? 'bzip2' : path.endsWith('.zst') ? 'zstd' : 'gzip',
-  stem: (name) => name.replace(/\d+(\.\w+)?$/, ''),
-  lead: (path) => basename(path).replace(/\d+(\.\w+)?$/, ''),
-  digits: (name) => /(\d+)(\.\w+)?$/.exec(name)?.[1] ?? '',
-  dotted: (name) => /\d(\.\w+)$/.exec(name)?.[1] ?? '',
   whole: (clock) => `${clock}:00`.slice(0, 8),
   tip: (ext) => ext.replace(/.*\./, ''),
-  last: (name) => /\.\w+$/.exec(name)?.[0] ?? '',
   bits: (bits) => bits.slice(1),
   plus: (bits) => bits.replace('/', '+'),
   heading: (code) => JSON.stringify(code.replace(/.*\./, '')),
   field: (code) => code.replace(/^\$/, ''),
   next: (number) => String(Number(number) + 1),
-  previous: (number) => String(Number(number) - 1),
   find: findSize,
   unit: (minutes) => (Number(minutes) % DAY ? 'min' : 'time'),
   units: (minutes) => String(Number(minutes) % DAY ? minutes : Number(minutes) / DAY),
@@ -68,26 +59,26 @@ export const inSingleQuotes = (text: string): string => text.replaceAll("'", Str
 const PATH_SLOT = /^(file|dir|entry|path|new|archive|from|to)$/;
 const PIECE = /\\.|'|(?<!\$)\{([a-z]+)(?:\.([a-z]+))?(?:=((?:[^{}]|\{[^{}]*\})*))?\}/g;
 
+type Quoting = 'shell' | 'quoted' | 'prose';
+
+function spell(name: string, filter: string, given: string[], quoting: Quoting): string {
+  const values = given.map(FILTERS[filter] ?? String);
+  if (quoting === 'prose') return values.join(', ');
+  if (quoting === 'quoted') return inSingleQuotes(values.join(filter === 'regex' ? '|' : ', '));
+  return values.map(PATH_SLOT.test(name) && filter !== 'plain' ? quotePath : shellQuote).join(' ');
+}
+
 /** `{name}`, `{name.filter}` or `{name=default}`. Undefined if a slot with no default is empty. */
-export function fill(
-  template: string,
-  { slots, fragments }: Filling,
-  context: 'shell' | 'quoted' | 'prose' = 'shell',
-): string | undefined {
-  let quoted = context === 'quoted';
+export function fill(template: string, slots: Slots, fragments: Fragments, start: Quoting): string | undefined {
+  let quoting = start;
   let complete = true;
   const text = template.replace(PIECE, (piece, name?: string, filter = '', fallback?: string) => {
-    if (piece === "'") quoted = !quoted;
+    if (piece === "'" && start !== 'prose') quoting = quoting === 'shell' ? 'quoted' : 'shell';
     if (!name) return piece;
-    const values = slots[name]?.map(FILTERS[filter] ?? String);
-    if (!values) {
-      const fragment = fragments[name] ?? (fallback && fill(fallback, { slots, fragments }));
-      if (fragment === undefined) complete = false;
-      return fragment || '\0';
-    }
-    if (context === 'prose') return values.join(', ');
-    if (quoted) return inSingleQuotes(values.join(filter === 'regex' ? '|' : ', '));
-    return values.map(PATH_SLOT.test(name) && filter !== 'plain' ? quotePath : shellQuote).join(' ');
+    if (slots[name]) return spell(name, filter, slots[name], quoting);
+    const fragment = fragments[name] ?? (fallback && fill(fallback, slots, fragments, 'shell'));
+    complete &&= fragment !== undefined;
+    return fragment || '\0';
   });
   // An empty fragment takes the space beside it along.
   return complete ? text.replace(/(?<=^|[ '])(\0 )+|( \0)+(?=$|[ '.])|\0/g, '') : undefined;

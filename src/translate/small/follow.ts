@@ -2,42 +2,39 @@
 import { parseArguments } from '../../model/history.ts';
 import { callsOf, type Message } from '../../model/types.ts';
 import type { Reading } from '../reading/read.ts';
-import { hasSense, PAUSE, type SlotType, type Token, WEIGHT } from '../reading/token.ts';
-import { isLiteral } from '../recipes/account.ts';
-import type { Candidate } from '../recipes/match.ts';
+import { hasSense, isMeaningful, PAUSE, type SlotType, type Token, WEIGHT } from '../reading/token.ts';
+import type { Answer } from '../recipes/match.ts';
 
 export interface Rules {
   read(request: string): Reading;
-  fit(reading: Reading): Candidate[];
+  fit(reading: Reading): Answer[];
 }
 
 const CORRECTION =
   /\b(i meant?|make (it|that)|(what|how) about|instead|same (for|in|with))\b|^no,|我是说|我说的是|应该是|不对|呢\W*$/i;
-const CORRECTING = /^(not|instead|same|make|them|what)$/;
 const KINDS: SlotType[] = ['size', 'age', 'date', 'n', 'dir', 'file', 'glob', 'text'];
 
 const kindOf = ({ values }: Token): SlotType | undefined => KINDS.find((kind) => values[kind]);
-const refines = ({ tokens }: Reading): boolean =>
-  hasSense(
-    tokens.find(({ weight }) => weight > 0),
-    /^(only|not|instead)$/,
-  );
+const refines = ({ tokens }: Reading): boolean => hasSense(tokens.find(isMeaningful), 'only', 'not', 'instead');
 
 /** The one name or number of a request that says nothing else. */
 function correction({ request, tokens }: Reading): Token | undefined {
   const rest = tokens.filter(
-    (token) => token.weight >= WEIGHT.firm && !hasSense(token, CORRECTING) && !/^meant?$/.test(token.text),
+    (token) =>
+      token.weight >= WEIGHT.firm &&
+      !hasSense(token, 'not', 'instead', 'same', 'make', 'them', 'what') &&
+      !/^meant?$/.test(token.text),
   );
-  return CORRECTION.test(request) && rest.length === 1 ? rest.find(isLiteral) : undefined;
+  return CORRECTION.test(request) && rest.length === 1 ? rest.find(kindOf) : undefined;
 }
 
 export function refersBack(reading: Reading): boolean {
   const namesSubject = (token: Token): boolean =>
     Boolean(token.values.entry ?? token.values.glob ?? token.values.new) ||
-    hasSense(token, /^(file|folder|branch|commit)$/);
-  const first = reading.tokens.find((token) => hasSense(token, /^them$/) || namesSubject(token));
+    hasSense(token, 'file', 'folder', 'branch', 'commit');
+  const first = reading.tokens.find((token) => hasSense(token, 'them') || namesSubject(token));
   const isAgain = /\b(again|instead|the same)\W*$|刚才|上面|上一条/i.test(reading.request);
-  return hasSense(first, /^them$/) || refines(reading) || isAgain || correction(reading) !== undefined;
+  return hasSense(first, 'them') || refines(reading) || isAgain || correction(reading) !== undefined;
 }
 
 /** The request together with what it takes over from the last one, where the rules can be sure of that. */
@@ -50,11 +47,11 @@ export function withAntecedent({ read, fit }: Rules, reading: Reading, earlier: 
   if (!before) return undefined;
   const meant = correction(reading);
   if (meant) {
-    const [said, ...others] = last.tokens.filter((token) => isLiteral(token) && kindOf(token) === kindOf(meant));
+    const [said, ...others] = last.tokens.filter((token) => kindOf(token) === kindOf(meant));
     return said && !others.length ? read(request.replace(said.text, () => meant.text)) : undefined;
   }
   if (refines(reading)) return read(`${request}, ${reading.request}`);
   // Only a plain list or count stands for all the files that were chosen: "the five largest" does not.
-  if (!/^\{list\}( \| wc -l)?$/.test(before.recipe.forms.usual)) return undefined;
+  if (!/^\{list\} (\{then=\}|\| wc -l)$/.test(before.recipe.forms.usual)) return undefined;
   return { ...reading, tokens: [...before.subject, PAUSE, ...reading.tokens] };
 }

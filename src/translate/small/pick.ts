@@ -1,7 +1,6 @@
 import { checkCommand, type Verdict } from '../check/check.ts';
 import type { CheckedPlan } from '../plan.ts';
-import { type Token, WEIGHT } from '../reading/token.ts';
-import { type Candidate, leftOut } from '../recipes/match.ts';
+import type { Answer as Candidate } from '../recipes/index.ts';
 import type { Translator } from '../translator.ts';
 import { chooseCommand } from './choose.ts';
 import type { Briefing } from './prompt.ts';
@@ -12,8 +11,6 @@ const TIE = 0.05;
 const REACH = 2;
 const MOST_CANDIDATES = 3;
 
-export const listed = (tokens: Token[]): string => [...new Set(tokens.map(({ text }) => `"${text}"`))].join(', ');
-
 /** The best of the candidates that account for the whole request and pass their checks. */
 export async function pickCandidate(
   translator: Translator,
@@ -21,7 +18,7 @@ export async function pickCandidate(
   briefing: Briefing,
   signal: AbortSignal,
 ): Promise<CheckedPlan | undefined> {
-  const whole = candidates.filter((one) => !leftOut(one).length && one.score >= (candidates[0]?.score ?? 0) - REACH);
+  const whole = candidates.filter((one) => one.score >= (candidates[0]?.score ?? 0) - REACH);
   // A question whose answer fails is no reason to change something.
   const alike = whole.filter(({ changes }) => changes === whole[0]?.changes);
   const distinct = alike.filter(({ command }, at) => alike.findIndex((other) => other.command === command) === at);
@@ -40,17 +37,12 @@ export async function pickCandidate(
   const commands = passed.map(({ command }) => command);
   const chosen = passed[isOpen ? await chooseCommand(translator, briefing, commands, signal) : 0] ?? failed;
   if (!chosen) return undefined;
-  const unknown = chosen.unused.filter(({ weight }) => weight >= WEIGHT.unknown);
-  const doubts = [
-    unknown.length && `it did not understand ${listed(unknown)}`,
-    isOpen && 'the request can be read in more than one way',
-  ];
   const { command, effect, review, fault } = chosen;
   return {
     command,
     expectedEffect: effect,
     level: review.level,
     fault,
-    doubt: doubts.filter(Boolean).join(', and ') || undefined,
+    doubt: isOpen ? 'the request can be read in more than one way' : undefined,
   };
 }

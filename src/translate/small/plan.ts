@@ -4,28 +4,20 @@ import { systemName } from '../../system/machine.ts';
 import { checkCommand } from '../check/check.ts';
 import { fittingDescriptions, isNamedIn } from '../descriptions/choose.ts';
 import { fittingHabits } from '../habits.ts';
-import { library } from '../library/index.ts';
 import type { CheckedPlan } from '../plan.ts';
-import { readRequest } from '../reading/read.ts';
-import { WEIGHT } from '../reading/token.ts';
-import { isLiteral } from '../recipes/account.ts';
-import { type Candidate, findCandidates, leftOut } from '../recipes/match.ts';
+import { answersFor, read } from '../recipes/index.ts';
 import type { Task, Translator } from '../translator.ts';
 import { type Background, fullBriefing, shortBriefing } from './brief.ts';
 import { adapt } from './examples.ts';
 import { type Rules, refersBack, withAntecedent } from './follow.ts';
-import { listed, pickCandidate } from './pick.ts';
+import { pickCandidate } from './pick.ts';
 import { gloss } from './prompt.ts';
-import { withSteps } from './steps.ts';
 import { DELETION, writeFreely } from './write.ts';
 
 /** Past this, a request is more than any recipe covers. */
 const MAX_REQUEST_CHARACTERS = 400;
 const MOST_TOOLS = 2;
 const MOST_EXAMPLES = 30;
-/** A recipe that less of the request bears out would only mislead the model. */
-const MIN_STRENGTH = 1.5;
-const MOST_LACKING = 3;
 
 async function followExample(
   translator: Translator,
@@ -43,28 +35,6 @@ async function followExample(
   return undefined;
 }
 
-/** A deletion that lacks a known constraint would delete too much, so the model is not even shown it. */
-function isWorthShowing(near: Candidate): boolean {
-  return (
-    near.strength >= MIN_STRENGTH &&
-    !(DELETION.test(near.command) && leftOut(near).some(({ weight }) => weight >= WEIGHT.firm))
-  );
-}
-
-/** Whether a recipe lacks so little, and no name or number, that the model would only spoil it. */
-function isAlmostWhole(near: Candidate): boolean {
-  const firm = leftOut(near).filter(({ weight }) => weight >= WEIGHT.firm);
-  return firm.length <= MOST_LACKING && !firm.some(isLiteral);
-}
-
-/** A recipe that leaves out some words, offered as just that. */
-async function offerNear(translator: Translator, near: Candidate, signal: AbortSignal): Promise<CheckedPlan> {
-  const { command, effect, changes } = near;
-  const { review, fault } = await checkCommand(translator, command, signal);
-  const doubt = `the command takes no account of ${listed(leftOut(near))}`;
-  return { command, expectedEffect: effect, level: review.level, fault, doubt, partial: changes };
-}
-
 export async function planWithRecipes(
   translator: Translator,
   { request, history, amends }: Task,
@@ -73,23 +43,21 @@ export async function planWithRecipes(
 ): Promise<CheckedPlan> {
   const { gate, descriptions, input } = translator;
   const rules: Rules = {
-    read: (text) => readRequest(library.lexicon, text.slice(0, MAX_REQUEST_CHARACTERS), gate.cwd, gate.env),
-    fit: (reading) => findCandidates(library, reading, systemName().includes('BSD')),
+    read: (text) => read(text.slice(0, MAX_REQUEST_CHARACTERS), gate.cwd, gate.env),
+    fit: (reading) => answersFor(reading, systemName().includes('BSD')),
   };
   const own = rules.read(request);
   const earlier = history.slice(0, -1);
   const isFollowUp = amends || (earlier.length > 0 && refersBack(own));
   const isForRules = !input && request.length <= MAX_REQUEST_CHARACTERS;
   const reading = isForRules && (isFollowUp ? withAntecedent(rules, own, earlier) : own);
-  const candidates = reading ? withSteps(rules, reading) : [];
-  for (const { score, command, unused } of candidates.slice(0, 3))
-    debug('do', () => `${score.toFixed(2)} ${command} ${listed(unused)}`);
+  const candidates = reading ? rules.fit(reading) : [];
+  for (const { score, command } of candidates.slice(0, 3)) debug('do', () => `${score.toFixed(2)} ${command}`);
   const tools = fittingDescriptions(descriptions, request, MOST_TOOLS);
-  const near = tools.length ? undefined : candidates.slice(0, 1).find(isWorthShowing);
   const background: Background = {
     reading: own,
     asked: isForRules ? gloss(own) : (history.findLast((message) => message.role === 'user')?.content ?? request),
-    earlier: isFollowUp || !near ? earlier : [],
+    earlier: earlier,
     tools,
     examples: [...fittingHabits(gate.cwd, request), ...tools.flatMap((tool) => tool.examples)],
   };
@@ -103,9 +71,7 @@ export async function planWithRecipes(
   );
   // What stops a whole recipe is a missing file or program, which the model would not mend but work around.
   if (picked && !isForTool) return picked;
-  if (near && isAlmostWhole(near)) return offerNear(translator, near, signal);
-  const briefing = fullBriefing(translator, background, near && { request: near.effect, command: near.command });
+  const briefing = fullBriefing(translator, background);
   const written = await writeFreely(translator, briefing, own, repairs, signal);
-  if (written.command === near?.command) return offerNear(translator, near, signal);
   return { ...written, partial: DELETION.test(written.command) };
 }

@@ -3,7 +3,6 @@ import { textOf } from '../../model/types.ts';
 import { checkCommand } from '../check/check.ts';
 import type { CheckedPlan } from '../plan.ts';
 import type { Reading } from '../reading/read.ts';
-import { hasSense } from '../reading/token.ts';
 import { complete, noCommand, type Translator } from '../translator.ts';
 import { type Briefing, OPENING, smallRequest } from './prompt.ts';
 
@@ -25,7 +24,9 @@ function missingNames({ tokens }: Reading, command: string): string[] {
 
 /** This model reaches for `rm` when told to leave files out, and for `rm -r dir/*` when told to choose some. */
 function deletesTooMuch(reading: Reading, command: string): boolean {
-  const isAsked = reading.tokens.some((token) => hasSense(token, /^(delete|clear|keep|move)$/));
+  const isAsked = reading.tokens.some((token) =>
+    token.senses.some((sense) => /^(delete|tidy|clear|keep|move)$/.test(sense)),
+  );
   const isSweeping = /\brm -\w*r.*[ /]\*( |$)/i.test(command);
   return DELETION.test(command) && (!isAsked || isSweeping || missingNames(reading, command).length > 0);
 }
