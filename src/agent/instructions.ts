@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { displayPath, projectFolders } from '../system/paths.ts';
-import { type Reader, readConfined } from '../tools/markdown-files.ts';
+import { type MarkdownContext, readConfined } from '../tools/markdown-files.ts';
 
 const MAX_CHARACTERS = { small: 1_000, capable: 32_000 };
 
 /** The text of each AGENTS.md from the repository's root down to the folder. */
-export function projectInstructions(reader: Reader, small: boolean): string {
+export function projectInstructions(reader: MarkdownContext, small: boolean): string {
   const { cwd } = reader;
   const folders = projectFolders(cwd).reverse();
   const limit = MAX_CHARACTERS[small ? 'small' : 'capable'];

@@ -1,5 +1,5 @@
 import { addUsage, callsOf, type Usage } from '../model/types.ts';
-import { offeredTools } from '../tools/offered.ts';
+import { offeredTools } from '../tools/configured/source.ts';
 import { runCalls } from './calls.ts';
 import { replyWithinWindow } from './context.ts';
 import { tellOfJobs } from './news.ts';

@@ -7,7 +7,7 @@ import type { Model } from '../model/types.ts';
 import { NotRunError, TillerError, UsageError } from '../system/errors.ts';
 import { bash } from '../tools/bash.ts';
 import { edit } from '../tools/edit.ts';
-import { read } from '../tools/read.ts';
+import { readTool } from '../tools/read.ts';
 import { skills } from '../tools/skill.ts';
 import type { Tool } from '../tools/tool.ts';
 import { write } from '../tools/write.ts';
@@ -22,9 +22,9 @@ interface AgentParts {
   canDiscard: boolean;
 }
 
-const CORE_TOOLS: Tool[] = [bash, read, write, edit];
+const CORE_TOOLS: Tool[] = [bash, readTool, write, edit];
 /** A small model can't quote text exactly enough to edit it, and pays for each tool in time. */
-const SMALL_TOOLS: Tool[] = [bash, read, write];
+const SMALL_TOOLS: Tool[] = [bash, readTool, write];
 
 export function findTools(names: string[], settings: Settings): Agent['tools'] {
   const known = [...CORE_TOOLS, ...configuredTools(settings)];

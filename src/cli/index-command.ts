@@ -10,9 +10,9 @@ import { safeText } from '../terminal/safe.ts';
 import { say } from '../terminal/status.ts';
 import type { Embedder } from '../tools/configured/source.ts';
 import { configuredPaths } from '../tools/knowledge/config.ts';
-import { type Mask, type Progress, refresh } from '../tools/knowledge/refresh.ts';
+import { type IndexProgress, type Mask, refresh } from '../tools/knowledge/refresh.ts';
 import { cite, search } from '../tools/knowledge/search.ts';
-import { findRoot, orAfresh } from '../tools/knowledge/store.ts';
+import { findRoot, retryIfDiscarded } from '../tools/knowledge/store.ts';
 import { embedMissing } from '../tools/knowledge/vectors.ts';
 import { type Invocation, openSecrets, openSettings } from './context.ts';
 
@@ -36,7 +36,7 @@ async function build(
   signal: AbortSignal,
 ): Promise<string> {
   const progress =
-    (verb: string): Progress =>
+    (verb: string): IndexProgress =>
     (done, total) =>
       host.progress(`${verb} ${name}: ${10 * Math.floor((10 * done) / total)}%`);
   try {
@@ -83,7 +83,7 @@ export default async function index(invocation: Invocation<{ search?: string }>)
     : undefined;
   const { mask } = openSecrets(cwd, settings);
   const host = terminalHost(false, signal);
-  await orAfresh(async () => {
+  await retryIfDiscarded(async () => {
     for (const root of roots) {
       const summary = await build(root, displayPath(cwd, root), mask, embedder, host, signal);
       if (flags.search === undefined) say(safeText(summary));

@@ -8,11 +8,11 @@ import { cacheFolder, folderKey } from '../system/folders.ts';
 import { debug } from '../system/log.ts';
 
 /** What the catalogue has on one model: nothing, if it does not know it. */
-export type Entry = Partial<Pick<ModelInfo, 'prices' | 'context_window'>>;
+export type CatalogueEntry = Partial<Pick<ModelInfo, 'prices' | 'context_window'>>;
 
 const VERSION = `1 ${devDependencies['@pydantic/genai-prices']}`;
 
-export async function searchCatalogue({ dialect, baseUrl, name }: Endpoint): Promise<Entry> {
+export async function searchCatalogue({ dialect, baseUrl, name }: Endpoint): Promise<CatalogueEntry> {
   const { calcPrice } = await import('@pydantic/genai-prices');
   const where = dialect.catalogue ? { providerId: dialect.catalogue } : { providerApiUrl: baseUrl };
   const model = calcPrice({}, name, where)?.model;
@@ -20,11 +20,11 @@ export async function searchCatalogue({ dialect, baseUrl, name }: Endpoint): Pro
 }
 
 /** The whole catalogue takes more time and memory than the rest of a short run, so each answer is kept on disk. */
-export async function lookUp(endpoint: Endpoint): Promise<Entry> {
+export async function cachedEntry(endpoint: Endpoint): Promise<CatalogueEntry> {
   const key = folderKey(`${endpoint.dialect.catalogue ?? endpoint.baseUrl}/${endpoint.name}`);
   const path = join(cacheFolder(), 'catalogue', `${key}.json`);
   try {
-    const kept: Entry & { version?: string } = JSON.parse(readIfPresent(path) ?? '{}');
+    const kept: CatalogueEntry & { version?: string } = JSON.parse(readIfPresent(path) ?? '{}');
     if (kept.version === VERSION) return kept;
   } catch (error) {
     debug('model', () => `can't read ${path}: ${errorMessage(error)}`);
@@ -47,7 +47,7 @@ function inForce({ constraint }: ConditionalPrice, now: Date): boolean {
 }
 
 /** Prices change with the date, the hour and the length of the prompt. */
-export function priceIn({ prices = {} }: Entry, inputTokens: number, now = new Date()): Price | undefined {
+export function priceIn({ prices = {} }: CatalogueEntry, inputTokens: number, now = new Date()): Price | undefined {
   const current: ModelPrice | undefined = Array.isArray(prices)
     ? (prices.findLast((period) => inForce(period, now)) ?? prices[0])?.prices
     : prices;

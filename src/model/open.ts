@@ -1,7 +1,7 @@
 import type { Endpoint } from '../system/endpoint.ts';
 import type { Host } from '../system/host.ts';
 import { refuseImages } from './images.ts';
-import { costOf, type Facts, factsOf } from './price.ts';
+import { costOf, factsOf, type ModelFacts } from './price.ts';
 import { remoteModel } from './remote.ts';
 import { type Model, ModelError, type Usage } from './types.ts';
 
@@ -13,10 +13,10 @@ async function localModel({ name, proxy, contextTokens }: Endpoint, host: Host, 
 /** Every reply of this model has `usage.cost`. Its price and window are looked up once, after its first request. */
 export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSignal): Promise<Model> {
   const model = await (endpoint.protocol === 'local' ? localModel(endpoint, host, signal) : remoteModel(endpoint));
-  let facts: Promise<Facts> | undefined;
+  let facts: Promise<ModelFacts> | undefined;
   let window: number | undefined;
 
-  async function learn(turn: AbortSignal): Promise<Facts> {
+  async function learn(turn: AbortSignal): Promise<ModelFacts> {
     const known = await factsOf(endpoint);
     window ??= known.contextTokens;
     if (endpoint.dialect.selfHosted && !model.contextTokens) {

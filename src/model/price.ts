@@ -3,7 +3,7 @@ import { isLoopback } from './transport.ts';
 import type { Usage } from './types.ts';
 
 /** What is known of a model apart from its replies. */
-export interface Facts {
+export interface ModelFacts {
   contextTokens?: number;
   price(inputTokens: number): Price | undefined;
 }
@@ -11,7 +11,7 @@ export interface Facts {
 const FREE: Price = { input: 0, output: 0 };
 
 /** The settings' price comes first, then the catalogue's, which is loaded only if it may know the model. */
-export async function factsOf(endpoint: Endpoint): Promise<Facts> {
+export async function factsOf(endpoint: Endpoint): Promise<ModelFacts> {
   const { protocol, dialect, name, price } = endpoint;
   if (protocol === 'local') return { price: () => FREE };
   const here = isLoopback(new URL(endpoint.baseUrl));
@@ -20,8 +20,8 @@ export async function factsOf(endpoint: Endpoint): Promise<Facts> {
     const free = here && dialect.selfHosted && !/[:-]cloud$/.test(name);
     return { price: () => price ?? (free ? FREE : undefined) };
   }
-  const { lookUp, priceIn } = await import('./catalogue.ts');
-  const entry = await lookUp(endpoint);
+  const { cachedEntry, priceIn } = await import('./catalogue.ts');
+  const entry = await cachedEntry(endpoint);
   return { contextTokens: entry.context_window, price: (inputTokens) => price ?? priceIn(entry, inputTokens) };
 }
 

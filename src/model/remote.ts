@@ -24,7 +24,7 @@ const isSigned = (message: Message): boolean =>
   message.role === 'assistant' && message.parts.some((part) => part.opaque);
 
 /** The request without what the server refused, if an answer can do without that. Else one old image or stale signature would fail every later turn. */
-function plainer(request: ModelRequest, { httpStatus: status, message }: ModelError): ModelRequest | undefined {
+function withoutRefused(request: ModelRequest, { httpStatus: status, message }: ModelError): ModelRequest | undefined {
   const { messages, schema } = request;
   if (
     /image|vision|multimodal/i.test(message) &&
@@ -61,7 +61,7 @@ export async function remoteModel(configured: Endpoint): Promise<Model> {
         return yield* attempt(request, signal);
       }
       if (isUnknownModel(error)) throw await (await import('./list.ts')).withNearestName(endpoint, error, signal);
-      const next = plainer(request, error);
+      const next = withoutRefused(request, error);
       if (!next) throw error;
       yield* attempt(next, signal);
     }

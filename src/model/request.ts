@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Endpoint, Protocol } from '../system/endpoint.ts';
 import { parseReply, serverFailure } from './failure.ts';
-import { isLoopback, readText, send } from './transport.ts';
+import { isLoopback, readText, sendRequest } from './transport.ts';
 import { MAX_REPLY_CHARACTERS } from './types.ts';
 
 /** A server on this machine may spend many minutes reading a long prompt before its first word. */
@@ -27,7 +27,7 @@ export async function callProvider(
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
   const idleSeconds = endpoint.idleSeconds ?? IDLE_SECONDS[isLoopback(new URL(call.url)) ? 'loopback' : 'remote'];
-  const response = await send({
+  const response = await sendRequest({
     ...call,
     method: call.body === undefined ? 'GET' : 'POST',
     headers: { 'content-type': 'application/json', ...call.headers },

@@ -76,7 +76,7 @@ function unreachable(error: Error, url: URL, proxy: string): ModelError {
 }
 
 /** Sends a request and returns once the response's headers are in, whatever its status. */
-export async function send(request: HttpRequest): Promise<IncomingMessage> {
+export async function sendRequest(request: HttpRequest): Promise<IncomingMessage> {
   let current = request;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await sendOnce(current);

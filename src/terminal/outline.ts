@@ -7,14 +7,14 @@ import { exactLine } from './safe.ts';
 import { colors } from './style.ts';
 
 /** How much of each part of an outline is listed, and the command that lists the rest. */
-export interface Listing {
+export interface ListOptions {
   cwd: string;
   most: number;
   how?: string;
 }
 
 /** A change that was made is told differently from an undo or a redo of it. */
-export type Telling = 'change' | 'restore';
+export type OutlineKind = 'change' | 'restore';
 
 export const GIT_RECORDS = "git's own records, such as what is staged";
 const MAX_SUBJECT = 200;
@@ -25,7 +25,7 @@ const moreLine = (rest: string, how?: string): string =>
 export const commitLine = ({ hash, subject }: Commit): string =>
   `${colors.yellow(shortHash(hash))} ${exactLine(subject.slice(0, MAX_SUBJECT))}`.trimEnd();
 
-function commitLines(heading: string, commits: Commit[], { most, how }: Listing): string[] {
+function commitLines(heading: string, commits: Commit[], { most, how }: ListOptions): string[] {
   if (!commits.length) return [];
   const rest = commits.length - most;
   const more =
@@ -33,7 +33,11 @@ function commitLines(heading: string, commits: Commit[], { most, how }: Listing)
   return [heading, ...[...commits.slice(0, most).map(commitLine), ...more].map((line) => `  ${line}`)];
 }
 
-export function repositoryLines(repositories: RepositoryChange[], listing: Listing, telling: Telling): string[] {
+export function repositoryLines(
+  repositories: RepositoryChange[],
+  listing: ListOptions,
+  telling: OutlineKind,
+): string[] {
   return repositories.flatMap(({ folder, branches, checkout, deleted }) => {
     const root = folder.replace(/\/\.git$/, '');
     const where = `${listing.cwd}/`.startsWith(`${root}/`) ? '' : ` in ${exactLine(displayPath(listing.cwd, root))}`;
@@ -55,7 +59,7 @@ export function ignoredFolderLine({ path, files }: IgnoredFolder, cwd: string): 
 }
 
 /** All that comes after the source files. */
-export function linesAfterSources(outline: Outline, listing: Listing, telling: Telling): string[] {
+export function linesAfterSources(outline: Outline, listing: ListOptions, telling: OutlineKind): string[] {
   const { cwd, most, how } = listing;
   const { repositories, ignoredFiles, ignoredFolders, gitInternals } = outline;
   const marked = ignoredFiles.map((file) => ({ ...file, note: file.note ? `ignored, ${file.note}` : 'ignored' }));
@@ -70,7 +74,7 @@ export function linesAfterSources(outline: Outline, listing: Listing, telling: T
 }
 
 /** What an undo or a redo does, without diffs. */
-export function restoreLines(outline: Outline, listing: Listing): string[] {
+export function restoreLines(outline: Outline, listing: ListOptions): string[] {
   return [
     ...fileLines(outline.sources, listing.cwd, listing.most, listing.how).map((line) => line.trimStart()),
     ...linesAfterSources(outline, listing, 'restore'),

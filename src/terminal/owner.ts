@@ -1,13 +1,13 @@
 /** Whatever is drawing on the terminal, and can step aside for a question or another program. */
-export interface Owner {
+export interface TerminalOwner {
   pause(): void | Promise<void>;
   resume(): void;
 }
 
-let owner: Owner | undefined;
+let owner: TerminalOwner | undefined;
 let borrowers = 0;
 
-export function setOwner(next: Owner | undefined): void {
+export function setOwner(next: TerminalOwner | undefined): void {
   owner = next;
 }
 

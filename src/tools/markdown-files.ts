@@ -19,7 +19,7 @@ export interface MarkdownFile {
 }
 
 /** Where to look from, and whom to tell of a file that is left out. */
-export interface Reader {
+export interface MarkdownContext {
   cwd: string;
   approver: Pick<Approver, 'warn'>;
 }
@@ -31,7 +31,7 @@ const MAX_DESCRIPTION = 300;
 const reported = new Set<string>();
 
 /** The text of a file, unless it is too large, is a link to a secret or, given `within`, leads out of that folder. */
-export function readConfined({ approver }: Reader, path: string, within?: string): string | undefined {
+export function readConfined({ approver }: MarkdownContext, path: string, within?: string): string | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) return undefined;
@@ -64,7 +64,7 @@ async function parse(name: string, path: string, text: string): Promise<Markdown
 
 /** Of two with one name, the nearer wins: the folder's, the repository's, then the user's. */
 async function collect(
-  reader: Reader,
+  reader: MarkdownContext,
   kind: 'skills' | 'commands',
   fileOf: (entry: string) => [name: string, file: string] | undefined,
 ): Promise<MarkdownFile[]> {
@@ -87,12 +87,12 @@ async function collect(
   return Promise.all(found.values());
 }
 
-export function findSkills(reader: Reader): Promise<MarkdownFile[]> {
+export function findSkills(reader: MarkdownContext): Promise<MarkdownFile[]> {
   return collect(reader, 'skills', (entry) => [entry, join(entry, 'SKILL.md')]);
 }
 
 /** Prompt files, and skills too, since a user may call for one by name. */
-export async function findPrompts(reader: Reader): Promise<MarkdownFile[]> {
+export async function findPrompts(reader: MarkdownContext): Promise<MarkdownFile[]> {
   const prompts = await collect(reader, 'commands', (entry) =>
     /\.md$/i.test(entry) ? [entry.slice(0, -3), entry] : undefined,
   );

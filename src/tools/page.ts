@@ -54,7 +54,7 @@ export function readImage(path: string): Image | undefined {
 }
 
 /** One page of a text file, with a note of how to get the next. Memory does not grow with the file. */
-export async function readPage(path: string, range: Range, signal: AbortSignal): Promise<string> {
+export async function readFilePage(path: string, range: Range, signal: AbortSignal): Promise<string> {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new Error(`There is no file at ${path}.`);
   if (stats.isDirectory()) return `${path} is a folder, which holds:\n${readdirSync(path).join('\n')}`;

@@ -1,5 +1,5 @@
 import type { ToolSource } from './configured/source.ts';
-import { findSkills, type MarkdownFile, type Reader, skillText } from './markdown-files.ts';
+import { findSkills, type MarkdownContext, type MarkdownFile, skillText } from './markdown-files.ts';
 import type { Tool } from './tool.ts';
 
 /** Past this many, the rest are listed by name alone. */
@@ -21,7 +21,7 @@ function skillTool(skills: MarkdownFile[]): Tool<{ name: string }> {
 }
 
 /** With no skills there is no tool. */
-export function skills(reader: Reader): ToolSource {
+export function skills(reader: MarkdownContext): ToolSource {
   let tools: Promise<Tool[]> | undefined;
   return {
     name: 'skill',

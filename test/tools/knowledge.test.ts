@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import sqlite from 'node-sqlite3-wasm';
 import { expect, test } from 'vitest';
-import { split } from '../../src/tools/knowledge/split.ts';
+import { splitPassages } from '../../src/tools/knowledge/split.ts';
 import { indexTerms, phrasesOf } from '../../src/tools/knowledge/terms.ts';
 import { jsonLines, makeHome, until, writeFiles } from '../support/home.ts';
 import { call, withModel } from '../support/model.ts';
@@ -181,9 +181,9 @@ test('the tool falls back on words when embedding fails', async () => {
 
 test('cuts code before a declaration and its comment, and prose at headings outside fences', () => {
   const declaration = (name) => `/** Does ${name}. */\nfunction ${name}() {\n${'  step();\n\n'.repeat(60)}}\n`;
-  const code = split('a.ts', ['a', 'b', 'c'].map(declaration).join('\n'));
+  const code = splitPassages('a.ts', ['a', 'b', 'c'].map(declaration).join('\n'));
   expect(code.map(({ text }) => text.slice(0, 11))).toEqual(['/** Does a.', '/** Does b.', '/** Does c.']);
-  const prose = split('a.md', '# A\n\n```sh\n# comment\n```\n\nB\n---\ntext');
+  const prose = splitPassages('a.md', '# A\n\n```sh\n# comment\n```\n\nB\n---\ntext');
   expect(prose.map(({ heading, first }) => [heading, first])).toEqual([
     ['A', 1],
     ['A > B', 7],
@@ -196,7 +196,7 @@ test('passages are small, lose nothing, and lie on the lines that they cite', ()
     fc.constantFrom('', '# h', '```', '}', '长句。'.repeat(500), 'x'.repeat(3000)),
   );
   const property = fc.property(fc.array(line, { maxLength: 40 }), fc.constantFrom('a.md', 'a.c'), (lines, name) => {
-    const passages = split(name, lines.join('\n'));
+    const passages = splitPassages(name, lines.join('\n'));
     const bare = (texts) => texts.join('').replace(/\s/g, '');
     expect(bare(passages.map(({ text }) => text))).toBe(bare(lines));
     for (const { first, last, text } of passages) {

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { TillerError, UsageError } from '../../system/errors.ts';
-import { type HttpRequest, readText, send } from '../transport.ts';
+import { type HttpRequest, readText, sendRequest } from '../transport.ts';
 import { ModelError } from '../types.ts';
 import { isCheckpointFile, isWeightsFile } from './import/layout.ts';
 
@@ -49,7 +49,7 @@ async function ask(
 ): Promise<IncomingMessage> {
   const seconds = Number(process.env[timeoutVariable]);
   const token = process.env.HF_TOKEN?.trim();
-  const response = await send({
+  const response = await sendRequest({
     ...request,
     url: `${endpoint()}/${route}`,
     // The transport drops the token when the hub redirects to a storage host.

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
-import { type HttpRequest, readText, send } from '../../model/transport.ts';
+import { type HttpRequest, readText, sendRequest } from '../../model/transport.ts';
 import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
 import type { Shelf } from './shelf.ts';
 
@@ -37,7 +37,7 @@ export function openBucket(address: string, proxy: string | undefined): (run: st
       headers: Object.fromEntries(signed.headers),
       redirect: 'manual',
     } as const;
-    const response = await send({ ...request, idleMs: IDLE_MS });
+    const response = await sendRequest({ ...request, idleMs: IDLE_MS });
     return { status: response.statusCode ?? 0, text: await readText(response, Infinity) };
   }
 

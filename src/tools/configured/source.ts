@@ -30,3 +30,12 @@ export interface ToolSource {
 
 /** Each kind's module exports one of these. It throws a `UsageError` if the settings are wrong. */
 export type OpenKind = (setup: ToolSetup) => ToolSource['tools'];
+
+/** The tools to offer the model in its next request. */
+export async function offeredTools(all: (Tool | ToolSource)[], signal: AbortSignal): Promise<Tool[]> {
+  const core = all.filter((item): item is Tool => !('tools' in item));
+  const sources = all.filter((item) => 'tools' in item);
+  const groups = await Promise.all(sources.map((source) => source.tools(signal)));
+  if (!groups.flat().length) return core;
+  return (await import('./catalogue.ts')).arrange(core, groups);
+}

@@ -4,8 +4,8 @@ import { errorMessage } from '../../system/errors.ts';
 import type { Embedder, ToolSetup } from '../configured/source.ts';
 import { stampOf } from '../seen.ts';
 import { type Mask, refresh } from './refresh.ts';
-import { type Hit, type Query, search } from './search.ts';
-import { findRoot, orAfresh } from './store.ts';
+import { type Hit, type SearchQuery, search } from './search.ts';
+import { findRoot, retryIfDiscarded } from './store.ts';
 import { embedMissing } from './vectors.ts';
 
 /** A tree with no more files is checked for changes before every search; a larger one, at intervals. */
@@ -25,7 +25,7 @@ export function openBase(paths: string[], setup: ToolSetup, mask: Mask): Find {
   let opened: Promise<Embedder | undefined> | undefined;
   let byWordsAlone = false;
 
-  async function meaningOf(roots: string[], text: string, signal: AbortSignal): Promise<Query['meaning']> {
+  async function meaningOf(roots: string[], text: string, signal: AbortSignal): Promise<SearchQuery['meaning']> {
     let deadline: AbortSignal | undefined;
     try {
       opened ??= setup.embedder(signal);
@@ -66,7 +66,7 @@ export function openBase(paths: string[], setup: ToolSetup, mask: Mask): Find {
   // Calls take turns, so that those of one turn don't each embed the same files.
   let queue: Promise<unknown> = Promise.resolve();
   return (text, most, signal) => {
-    const hits = queue.then(() => orAfresh(() => find(text, most, signal)));
+    const hits = queue.then(() => retryIfDiscarded(() => find(text, most, signal)));
     queue = hits.catch(() => {});
     return hits;
   };

@@ -1,24 +1,24 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, existsSync, openSync, readFileSync } from 'node:fs';
 import { basename, relative } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Database } from 'node-sqlite3-wasm';
 import { privateKeyLines } from '../../masking/private-keys.ts';
 import { merged, replaceSpans } from '../../masking/spans.ts';
 import { utf8Text } from '../../system/text.ts';
-import { split } from './split.ts';
+import { splitPassages } from './split.ts';
 import { idsOf, readNote, withIndex } from './store.ts';
 import { indexTerms } from './terms.ts';
-import { type Listing, listFiles } from './walk.ts';
+import { type IndexableFiles, listIndexable } from './walk.ts';
 
 /** Work is saved this often, and Ctrl+C and other Tillers get their turn. */
 const BATCH_MS = 500;
 /** Makes the full-text index one piece, which is also the quickest to search. */
 const MERGE = "INSERT INTO terms (terms) VALUES ('optimize')";
 
-type Stamps = Listing['stamps'];
+type Stamps = IndexableFiles['stamps'];
 export type Mask = (text: string) => string;
-export type Progress = (done: number, total: number) => void;
+export type IndexProgress = (done: number, total: number) => void;
 
 export interface Refreshed {
   files: number;
@@ -65,7 +65,7 @@ function update(database: Database, root: string, path: string, stamp: string, m
   let [id] = idsOf(Number(added.lastInsertRowid));
   // A passage at a time, since masking can change the number of lines.
   const clean = text && mask(text) !== text ? mask : String;
-  for (const passage of split(path, text ?? '')) {
+  for (const passage of splitPassages(path, text ?? '')) {
     const { first, last } = passage;
     const [heading, body] = [clean(passage.heading), clean(passage.text)];
     database.run('INSERT INTO passages VALUES (?, ?, ?, ?, ?)', [id, first, last, heading, body]);
@@ -94,7 +94,7 @@ async function catchUp(
   stamps: Stamps,
   mask: Mask,
   signal: AbortSignal,
-  onProgress?: Progress,
+  onProgress?: IndexProgress,
 ): Promise<Pick<Refreshed, 'changed' | 'removed'>> {
   const { gone, stale } = await withIndex(root, signal, (database) => {
     const found = compare(database, stamps);
@@ -116,7 +116,7 @@ async function catchUp(
       if (stale.size === 0 && changed > stamps.size / 2) database.run(MERGE);
     });
     if (stale.size > 0) onProgress?.(total - stale.size, total);
-    await breathe();
+    await yieldToEventLoop();
   }
   return { changed, removed: gone.length };
 }
@@ -126,9 +126,9 @@ export async function refresh(
   root: string,
   mask: Mask,
   signal: AbortSignal,
-  onProgress?: Progress,
+  onProgress?: IndexProgress,
 ): Promise<Refreshed> {
-  const { stamps, tooLarge } = listFiles(root);
+  const { stamps, tooLarge } = listIndexable(root);
   const counts = (files: number) => ({ files, skipped: Math.max(0, stamps.size - files) + tooLarge });
   const digest = createHash('sha256')
     .update([...stamps.keys(), ...stamps.values()].join('\0'))

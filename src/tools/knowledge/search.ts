@@ -1,7 +1,7 @@
 import type { Database } from 'node-sqlite3-wasm';
 import { displayPath } from '../../system/paths.ts';
 import type { Passage } from './split.ts';
-import { PASSAGES_A_FILE, withIndex } from './store.ts';
+import { IDS_PER_FILE, withIndex } from './store.ts';
 import { phrasesOf } from './terms.ts';
 import { nearest, type Ranked } from './vectors.ts';
 
@@ -18,7 +18,7 @@ export interface Hit extends Passage {
   stamp: string;
 }
 
-export interface Query {
+export interface SearchQuery {
   text: string;
   meaning?: { model: string; vector: Float32Array };
 }
@@ -54,7 +54,7 @@ function byWords(database: Database, text: string): Ranked[] {
 
 function withPassages(database: Database, ranking: Ranked[]): Scored[] {
   const passage = `SELECT path, stamp, first, last, heading, text FROM passages p
-    JOIN files f ON f.id = p.id / ${PASSAGES_A_FILE} WHERE p.id = ?`;
+    JOIN files f ON f.id = p.id / ${IDS_PER_FILE} WHERE p.id = ?`;
   return ranking.map(({ id, score }) => ({ ...(database.get(passage, id) as unknown as Hit), score }));
 }
 
@@ -74,7 +74,7 @@ function fuse(rankings: Scored[][]): Hit[] {
 }
 
 /** The passages that best match, best first. */
-export async function search(roots: string[], { text, meaning }: Query, signal: AbortSignal): Promise<Hit[]> {
+export async function search(roots: string[], { text, meaning }: SearchQuery, signal: AbortSignal): Promise<Hit[]> {
   const words: Scored[] = [];
   const vectors: Scored[] = [];
   for (const root of roots) {

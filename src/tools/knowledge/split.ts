@@ -88,7 +88,7 @@ function endOf(lines: Line[], start: number): number {
   return lines.length;
 }
 
-export function split(path: string, content: string): Passage[] {
+export function splitPassages(path: string, content: string): Passage[] {
   const texts = content.split(/\r?\n/);
   const lines = (PROSE.test(path) ? proseLines(texts) : codeLines(texts)).flatMap(pieces);
   const passages: Passage[] = [];

@@ -14,9 +14,9 @@ const VERSION = 1;
 const DAMAGED = /malformed|not a database|corrupt/i;
 
 /** A passage's id is its file's id times this, plus its place in the file. */
-export const PASSAGES_A_FILE = 2 ** 20;
+export const IDS_PER_FILE = 2 ** 20;
 
-export const idsOf = (file: number): [number, number] => [file * PASSAGES_A_FILE, (file + 1) * PASSAGES_A_FILE - 1];
+export const idsOf = (file: number): [number, number] => [file * IDS_PER_FILE, (file + 1) * IDS_PER_FILE - 1];
 
 /** The real path of a file or folder that may be indexed. */
 export function findRoot(path: string): string {
@@ -29,7 +29,7 @@ export function findRoot(path: string): string {
 const folderOf = (root: string): string => join(stateFolder(), 'knowledge', folderKey(root));
 
 /** Ties a note to the index as it is now: any write to that, or a log that a crash left, voids the note. */
-function sealOf(folder: string): string {
+function indexStamp(folder: string): string {
   const stats = ['index.db', 'index.db-wal'].map((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
   return `${VERSION} ${stats.map((found) => found && stampOf(found))}\n`;
 }
@@ -37,7 +37,7 @@ function sealOf(folder: string): string {
 /** The note that the last transaction left, if the index is still as it was then. It is read without loading SQLite. */
 export function readNote(root: string): string | undefined {
   const folder = folderOf(root);
-  const [note, seal] = [readIfPresent(join(folder, 'note')), sealOf(folder)];
+  const [note, seal] = [readIfPresent(join(folder, 'note')), indexStamp(folder)];
   return note?.startsWith(seal) && note.endsWith('\n') ? note.slice(seal.length, -1) : undefined;
 }
 
@@ -61,7 +61,7 @@ export async function withIndex<T>(
   try {
     const { result } = transact(join(makePrivateFolder(folder), 'index.db'), VERSION, use) ?? discard();
     const note = noteOf?.(result);
-    if (note) writeFileSync(join(folder, 'note'), `${sealOf(folder)}${note}\n`);
+    if (note) writeFileSync(join(folder, 'note'), `${indexStamp(folder)}${note}\n`);
     return result;
   } catch (error) {
     if (DAMAGED.test(errorMessage(error))) discard();
@@ -74,6 +74,6 @@ export async function withIndex<T>(
 class IndexDiscarded extends TillerError {}
 
 /** Runs `work`, which begins with a refresh, and once more if the index had to be discarded. */
-export function orAfresh<T>(work: () => Promise<T>): Promise<T> {
+export function retryIfDiscarded<T>(work: () => Promise<T>): Promise<T> {
   return work().catch((error) => (error instanceof IndexDiscarded ? work() : Promise.reject(error)));
 }

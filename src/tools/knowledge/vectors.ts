@@ -2,7 +2,7 @@
 import type { Database } from 'node-sqlite3-wasm';
 import { TillerError } from '../../system/errors.ts';
 import type { Embedder } from '../configured/source.ts';
-import { nameIn, type Progress } from './refresh.ts';
+import { type IndexProgress, nameIn } from './refresh.ts';
 import { idsOf, withIndex } from './store.ts';
 
 /** Files are sent, and their vectors saved, once they add up to this many passages. */
@@ -62,7 +62,7 @@ export async function embedMissing(
   root: string,
   embedder: Embedder,
   signal: AbortSignal,
-  onProgress?: Progress,
+  onProgress?: IndexProgress,
 ): Promise<number> {
   const model = embedder.id;
   const pending = await withIndex(root, signal, (database) => database.all(PENDING, model) as Pending[]);

@@ -15,7 +15,7 @@ const IGNORE_FILES = ['.gitignore', '.ignore'];
 const GENERATED_FOLDER = /^(\.git|\.hg|\.svn|\.tiller|node_modules|\.venv|venv|__pycache__|\.cache)$/;
 const GENERATED_FILE = /^(\.git|package-lock\.json|pnpm-lock\.yaml|go\.sum)$|\.(lock|map|min\.js|min\.css|svg)$/;
 
-export interface Listing {
+export interface IndexableFiles {
   /** Each file's path, and a stamp that changes when the file does. */
   stamps: Map<string, string>;
   tooLarge: number;
@@ -43,8 +43,8 @@ function inheritedRules(root: string): IgnoreRules[] {
 }
 
 /** The files that belong in the index. `root` is a real path, and no link below it is followed. */
-export function listFiles(root: string): Listing {
-  const listing: Listing = { stamps: new Map(), tooLarge: 0 };
+export function listIndexable(root: string): IndexableFiles {
+  const listing: IndexableFiles = { stamps: new Map(), tooLarge: 0 };
   const own = [stateFolder(), cacheFolder()];
 
   function addFile(path: string): void {

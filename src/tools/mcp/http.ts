@@ -9,7 +9,7 @@ import {
 import { expandAddress, expandMap } from '../configured/options.ts';
 import type { ToolSetup } from '../configured/source.ts';
 import { open } from '../web/connection.ts';
-import { floodMeter } from './flood.ts';
+import { outputMeter } from './meter.ts';
 import type { ServerOptions } from './options.ts';
 
 const NO_BODY = [204, 205, 304];
@@ -19,7 +19,7 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
   const home = expandAddress(setup, options.url ?? '');
   const isOldStyle = options.type === 'sse';
   /** Over the older transport, all answers come in one response. So that is measured afresh from each request. */
-  let sharedMeter = floodMeter();
+  let sharedMeter = outputMeter();
 
   function end(cause: string): void {
     onEnd(cause);
@@ -27,7 +27,7 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
   }
 
   async function* metered(response: IncomingMessage, isAwaited: boolean): AsyncGenerator<Buffer> {
-    const meter = floodMeter();
+    const meter = outputMeter();
     try {
       for await (const chunk of response) {
         const flood = isOldStyle ? sharedMeter(chunk) : meter(chunk);
@@ -60,7 +60,7 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
     : new StreamableHTTPClientTransport(home, given);
   const send = transport.send.bind(transport);
   transport.send = (message, ...rest) => {
-    if ('method' in message && 'id' in message) sharedMeter = floodMeter();
+    if ('method' in message && 'id' in message) sharedMeter = outputMeter();
     return send(message, ...rest);
   };
   return transport;

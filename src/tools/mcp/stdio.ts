@@ -8,7 +8,7 @@ import { errorCode } from '../../system/errors.ts';
 import { resolvePath } from '../../system/paths.ts';
 import { expand, expandMap, requireVariable } from '../configured/options.ts';
 import type { ToolSetup } from '../configured/source.ts';
-import { floodMeter } from './flood.ts';
+import { outputMeter } from './meter.ts';
 import type { ServerOptions } from './options.ts';
 
 /** What a program needs to find its files and the network. Any other variable may be a key, and must be named. */
@@ -53,7 +53,7 @@ function watch(child: ChildProcessWithoutNullStreams): () => void {
 }
 
 /** Rests after each chunk, so that a torrent can't keep timers and keys from being heard. */
-function readGently(stream: Readable, restMs: number, take: (chunk: Buffer) => void): void {
+function readThrottled(stream: Readable, restMs: number, take: (chunk: Buffer) => void): void {
   stream.on('data', (chunk: Buffer) => {
     take(chunk);
     stream.pause();
@@ -64,7 +64,7 @@ function readGently(stream: Readable, restMs: number, take: (chunk: Buffer) => v
 /** The SDK's own ends only the first process, which under `npx` is not the server. `onEnd` is told the cause. */
 export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: (cause: string) => void): Transport {
   const buffer = new ReadBuffer({ maxBufferSize: Number.POSITIVE_INFINITY });
-  let meter = floodMeter();
+  let meter = outputMeter();
   let running: { child: ChildProcessWithoutNullStreams; stop(): void } | undefined;
   let stderr = '';
 
@@ -98,10 +98,10 @@ export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: 
       });
       running = { child, stop: watch(child) };
       child.stdin.on('error', () => {});
-      readGently(child.stderr, 5, (chunk) => {
+      readThrottled(child.stderr, 5, (chunk) => {
         stderr = (stderr + chunk).slice(-STDERR_CHARACTERS);
       });
-      readGently(child.stdout, 0, (chunk) => {
+      readThrottled(child.stdout, 0, (chunk) => {
         const flood = meter(chunk);
         if (flood) return end(flood);
         buffer.append(chunk);
@@ -119,7 +119,7 @@ export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: 
       });
     },
     async send(message) {
-      if ('method' in message && 'id' in message) meter = floodMeter();
+      if ('method' in message && 'id' in message) meter = outputMeter();
       running?.child.stdin.write(serializeMessage(message));
     },
     close: async () => end(),

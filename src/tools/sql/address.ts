@@ -1,17 +1,17 @@
 import { UsageError } from '../../system/errors.ts';
 import { resolvePath } from '../../system/paths.ts';
-import type { Dialect } from './database.ts';
+import type { SqlDriver } from './database.ts';
 
-export interface Target {
+export interface DatabaseTarget {
   title: string;
   /** A URL, or a file's path. */
   address: string;
   /** What no error may repeat. */
   secrets: string[];
-  load(): Promise<{ default: Dialect }>;
+  load(): Promise<{ default: SqlDriver }>;
 }
 
-export function sqliteFile(folder: string, path: string): Target {
+export function sqliteFile(folder: string, path: string): DatabaseTarget {
   return { title: 'SQLite', address: resolvePath(folder, path), secrets: [], load: () => import('./sqlite.ts') };
 }
 
@@ -24,7 +24,7 @@ function decoded(text: string): string {
 }
 
 /** Errors name the variable, and never its value. */
-export function parseAddress(value: string, variable: string, folder: string): Target {
+export function parseAddress(value: string, variable: string, folder: string): DatabaseTarget {
   // Some frameworks add their driver's name, as in postgresql+psycopg.
   const [, scheme = '', rest = ''] = /^(\w{2,})(?:\+\w+)?:(.*)$/s.exec(value.trim()) ?? [];
   // SQLAlchemy writes a relative path as sqlite:///./shop.db.

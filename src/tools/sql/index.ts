@@ -6,7 +6,7 @@ import { count } from '../../system/text.ts';
 import { readOptions, seconds } from '../configured/options.ts';
 import type { OpenKind } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
-import { parseAddress, sqliteFile, type Target } from './address.ts';
+import { type DatabaseTarget, parseAddress, sqliteFile } from './address.ts';
 import { formatRows, formatSchema } from './format.ts';
 import { readingStatement } from './statement.ts';
 
@@ -30,7 +30,7 @@ const Config = z
   .check(z.refine(({ url_env, file }) => !url_env !== !file, NEEDS));
 type Config = z.infer<typeof Config>;
 
-function sqlTool(name: string, config: Config, target: Target): Tool<{ query?: string; table?: string }> {
+function sqlTool(name: string, config: Config, target: DatabaseTarget): Tool<{ query?: string; table?: string }> {
   const { max_rows, timeout, description = '' } = config;
   return {
     name,

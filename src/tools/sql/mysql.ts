@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
 import mysql from 'mysql2';
 import { unlessAborted } from '../abort.ts';
-import type { Bounds, Cell, Dialect, Rows } from './database.ts';
-import { CANCEL_MS, flooded } from './server.ts';
+import type { Cell, QueryLimits, Rows, SqlDriver } from './database.ts';
+import { CANCEL_MS, rejectWhenTooLarge } from './database.ts';
 import { refuseWords } from './statement.ts';
 
 /** A read-only transaction may still use the server's files. Comments that run, and hints, can change its settings. */
@@ -43,7 +43,7 @@ function send(connection: Connection, statement: string): Promise<Cell[][]> {
   });
 }
 
-async function begin(connection: Connection, { rows, seconds }: Bounds): Promise<void> {
+async function begin(connection: Connection, { rows, seconds }: QueryLimits): Promise<void> {
   const mariadb = /mariadb/i.test(String(await send(connection, 'SELECT VERSION()')));
   const timer = mariadb ? `max_statement_time = ${seconds}` : `max_execution_time = ${Math.ceil(seconds * 1000)}`;
   await send(connection, `SET SESSION ${timer}, sql_select_limit = ${rows + 1}`);
@@ -81,14 +81,14 @@ function close(connection: Connection): void {
   connection.stream.destroy();
 }
 
-async function read(address: string, statement: string, bounds: Bounds): Promise<Rows> {
+async function read(address: string, statement: string, bounds: QueryLimits): Promise<Rows> {
   refuseWords(statement, ESCAPES);
   const { rows, signal } = bounds;
   const connection = connect(address);
   try {
     await unlessAborted(begin(connection, bounds), signal);
     return await unlessAborted(
-      Promise.race([flooded(connection.stream), fetchRows(connection, statement, rows)]),
+      Promise.race([rejectWhenTooLarge(connection.stream), fetchRows(connection, statement, rows)]),
       signal,
     );
   } finally {
@@ -103,4 +103,4 @@ async function read(address: string, statement: string, bounds: Bounds): Promise
   }
 }
 
-export default { schema: SCHEMA, read } satisfies Dialect;
+export default { schema: SCHEMA, read } satisfies SqlDriver;

@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { unlessAborted } from '../abort.ts';
-import type { Bounds, Dialect, Rows } from './database.ts';
-import { CANCEL_MS, flooded } from './server.ts';
+import type { QueryLimits, Rows, SqlDriver } from './database.ts';
+import { CANCEL_MS, rejectWhenTooLarge } from './database.ts';
 import { refuseWords } from './statement.ts';
 
 /** Functions that act outside the transaction, change the role, or run SQL from a string; and escapes that hide a name. */
@@ -68,13 +68,13 @@ async function cancel(address: string, id: string): Promise<void> {
   }
 }
 
-async function read(address: string, statement: string, { rows, seconds, signal }: Bounds): Promise<Rows> {
+async function read(address: string, statement: string, { rows, seconds, signal }: QueryLimits): Promise<Rows> {
   refuseWords(statement, ESCAPES);
   const client = clientFor(address);
   let id: string | undefined;
   try {
     id = await unlessAborted(begin(client, seconds), signal);
-    const answer = Promise.race([flooded(client.connection.stream), fetchRows(client, statement, rows)]);
+    const answer = Promise.race([rejectWhenTooLarge(client.connection.stream), fetchRows(client, statement, rows)]);
     return await unlessAborted(answer, signal);
   } finally {
     // A server does not notice a closed connection while it computes. Should this fail, its own timer is left.
@@ -84,4 +84,4 @@ async function read(address: string, statement: string, { rows, seconds, signal 
   }
 }
 
-export default { schema: SCHEMA, read } satisfies Dialect;
+export default { schema: SCHEMA, read } satisfies SqlDriver;

@@ -4,13 +4,13 @@ import sqlite from 'node-sqlite3-wasm';
 import { errorMessage } from '../../system/errors.ts';
 import { type Cell, MAX_RESULT_BYTES, type Rows, TOO_LARGE } from './database.ts';
 
-export interface Job {
+export interface SqliteQuery {
   path: string;
   statement: string;
   rows: number;
 }
 
-export type Outcome = Rows | { error: string };
+export type SqliteResult = Rows | { error: string };
 
 const MAX_HEAP_BYTES = 512_000_000;
 
@@ -28,7 +28,7 @@ function limitMemory(): void {
 
 const sizeOf = (cell: Cell): number => (typeof cell === 'string' || cell instanceof Uint8Array ? cell.length : 8);
 
-function run({ path, statement, rows: most }: Job): Rows {
+function run({ path, statement, rows: most }: SqliteQuery): Rows {
   const database = new sqlite.Database(path, { readOnly: true });
   // With no shared memory, a write-ahead log can be read only in exclusive mode. The lock is on the private view.
   database.exec('PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON; BEGIN');

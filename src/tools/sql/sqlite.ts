@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from 'node:fs';
 import { inWorker } from '../worker.ts';
-import type { Bounds, Dialect, Rows } from './database.ts';
+import type { QueryLimits, Rows, SqlDriver } from './database.ts';
 import { withSnapshot } from './snapshot.ts';
-import type { Job, Outcome } from './sqlite-worker.ts';
+import type { SqliteQuery, SqliteResult } from './sqlite-worker.ts';
 
 // To ask for the columns of a broken view, or of a virtual table whose module is missing, would fail the whole query.
 const SCHEMA = `
@@ -15,15 +15,15 @@ const SCHEMA = `
   ORDER BY t.name, c.cid`;
 
 /** In a thread, because nothing else can stop a query that never returns. */
-async function query(job: Job, signal: AbortSignal): Promise<Rows> {
-  const outcome = await inWorker<Outcome>('sqlite', job, signal);
+async function query(job: SqliteQuery, signal: AbortSignal): Promise<Rows> {
+  const outcome = await inWorker<SqliteResult>('sqlite', job, signal);
   if ('error' in outcome) throw new Error(outcome.error);
   return outcome;
 }
 
-async function read(path: string, statement: string, { rows, signal }: Bounds): Promise<Rows> {
+async function read(path: string, statement: string, { rows, signal }: QueryLimits): Promise<Rows> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`There is no database at ${path}.`);
   return withSnapshot(realpathSync(path), signal, (view) => query({ path: view, statement, rows }, signal));
 }
 
-export default { schema: SCHEMA, read } satisfies Dialect;
+export default { schema: SCHEMA, read } satisfies SqlDriver;

@@ -2,9 +2,9 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { BlockList, isIP } from 'node:net';
 
-export type Lookup = (name: string) => Promise<LookupAddress[]>;
+export type DnsLookup = (name: string) => Promise<LookupAddress[]>;
 
-export const systemLookup: Lookup = (name) => lookup(name, { all: true });
+export const systemLookup: DnsLookup = (name) => lookup(name, { all: true });
 
 // 198.18.0.0/15 is not here: desktop proxies hand out its addresses in place of public ones.
 const PRIVATE_V4 = [

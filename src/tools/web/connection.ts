@@ -4,7 +4,7 @@ import type { LookupFunction } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
 import { errorCode, errorMessage } from '../../system/errors.ts';
 import { unlessAborted } from '../abort.ts';
-import { bareHost, isPrivateAddress, type Lookup, looksPrivate, systemLookup } from './address.ts';
+import { bareHost, type DnsLookup, isPrivateAddress, looksPrivate, systemLookup } from './address.ts';
 
 export interface WebRequest {
   url: URL;
@@ -13,11 +13,11 @@ export interface WebRequest {
   body?: string;
 }
 
-export interface Route {
+export interface ConnectionOptions {
   proxy?: string;
   /** The user has said that this host is on a private network. */
   private?: boolean;
-  lookup?: Lookup;
+  lookup?: DnsLookup;
 }
 
 const unreachable = (url: URL, error: unknown): Error =>
@@ -34,7 +34,7 @@ const pinnedTo =
 
 async function connect(
   { url, method, headers, body }: WebRequest,
-  route: Route,
+  route: ConnectionOptions,
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
   const proxy = route.proxy ?? getProxyForUrl(url.href);
@@ -62,6 +62,6 @@ async function connect(
 }
 
 /** Sends one request, and returns once the headers are in. It follows no redirect. */
-export function open(request: WebRequest, route: Route, signal: AbortSignal): Promise<IncomingMessage> {
+export function open(request: WebRequest, route: ConnectionOptions, signal: AbortSignal): Promise<IncomingMessage> {
   return unlessAborted(connect(request, route, signal), signal);
 }

@@ -4,7 +4,7 @@ import { SEARCH_KEYS } from '../../config/tools.ts';
 import { expandAddress, readOptions, requireVariable, seconds } from '../configured/options.ts';
 import type { OpenKind } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
-import { type Reply, replyText, visit } from './visit.ts';
+import { responseText, visit, type WebResponse } from './visit.ts';
 
 const MAX_RESULTS = 8;
 const SNIPPET_CHARACTERS = 500;
@@ -62,8 +62,8 @@ const ANSWER = z.union([
   z.object({ type: z.literal('search'), web: z.optional(z.undefined()) }),
 ]);
 
-function readHits(reply: Reply): z.infer<typeof hits> {
-  const body = replyText(reply);
+function readHits(reply: WebResponse): z.infer<typeof hits> {
+  const body = responseText(reply);
   if (reply.status >= 400) throw new Error(`${reply.url.host} answered ${reply.status}: ${body.slice(0, 300)}`);
   try {
     const answer = ANSWER.parse(JSON.parse(body));

@@ -9,7 +9,7 @@ import { matchingRule } from '../../review/rules.ts';
 import { errorCode } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import { looksPrivate } from './address.ts';
-import { open, type Route, type WebRequest } from './connection.ts';
+import { type ConnectionOptions, open, type WebRequest } from './connection.ts';
 
 const MAX_REDIRECTS = 5;
 const MAX_BYTES = 5_000_000;
@@ -17,7 +17,7 @@ const DEFAULT_SECONDS = 30;
 /** All that follows a redirect to another origin: never a key. */
 const PUBLIC_HEADERS = ['accept', 'accept-encoding'];
 
-export interface Visitor extends Route {
+export interface VisitOptions extends ConnectionOptions {
   /** The tool's name, with which its rules begin. */
   name: string;
   /** Seconds for the whole visit, less the time that the user takes to answer. */
@@ -28,7 +28,7 @@ export interface Visitor extends Route {
   byMethod?: boolean;
 }
 
-export interface Reply {
+export interface WebResponse {
   /** Where the redirects ended. */
   url: URL;
   status: number;
@@ -38,7 +38,7 @@ export interface Reply {
   cut?: string;
 }
 
-async function approve(request: WebRequest, visitor: Visitor, gate: Gate, signal: AbortSignal): Promise<void> {
+async function approve(request: WebRequest, visitor: VisitOptions, gate: Gate, signal: AbortSignal): Promise<void> {
   const { url, method, body } = request;
   const words = [visitor.name, url.host, ...(visitor.byMethod ? [method] : [])];
   const local = looksPrivate(url) && url.origin !== visitor.home;
@@ -76,7 +76,7 @@ function unpacked(response: IncomingMessage): Readable {
 }
 
 /** As much of the body as comes within the limits. The limit on size counts unpacked bytes. */
-async function readBody(response: IncomingMessage, late: AbortSignal): Promise<Pick<Reply, 'bytes' | 'cut'>> {
+async function readBody(response: IncomingMessage, late: AbortSignal): Promise<Pick<WebResponse, 'bytes' | 'cut'>> {
   const chunks: Buffer[] = [];
   let size = 0;
   let cut: string | undefined;
@@ -96,7 +96,12 @@ async function readBody(response: IncomingMessage, late: AbortSignal): Promise<P
 }
 
 /** Sends a request and follows its redirects. Each host is approved before anything goes to it, even a name lookup. */
-export async function visit(first: WebRequest, visitor: Visitor, gate: Gate, signal: AbortSignal): Promise<Reply> {
+export async function visit(
+  first: WebRequest,
+  visitor: VisitOptions,
+  gate: Gate,
+  signal: AbortSignal,
+): Promise<WebResponse> {
   const seconds = visitor.timeout ?? DEFAULT_SECONDS;
   const approved = new Set<string>();
   let leftMs = seconds * 1000;
@@ -128,7 +133,7 @@ export async function visit(first: WebRequest, visitor: Visitor, gate: Gate, sig
   throw new Error(`${first.url.host} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-export function replyText({ bytes, contentType }: Reply): string {
+export function responseText({ bytes, contentType }: WebResponse): string {
   const transportLayerEncodingLabel = /charset="?([\w-]+)/i.exec(contentType)?.[1];
   const decoder = new TextDecoder(sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding: 'UTF-8' }));
   // Unless it streams, Node reads windows-1252 as Latin-1, and so loses quotation marks, dashes and the euro sign.

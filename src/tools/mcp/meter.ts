@@ -4,7 +4,7 @@ const MAX_BYTES = 32_000_000;
 const MAX_LINES = 50_000;
 
 /** Counts what a server sends for one request. Once that is too much, it returns what to say. */
-export function floodMeter(): (chunk: Buffer) => string | undefined {
+export function outputMeter(): (chunk: Buffer) => string | undefined {
   let bytes = 0;
   let lines = 0;
   return (chunk) => {
