@@ -49,10 +49,9 @@ function namesGlossary(columns: Column[], nouns: string[][], mean: (column: Colu
 /** The phrases for a column's values, each with its test. */
 function valueTests({ code, cells, names }: Column, request: string, nouns: string[][]): string[][] {
   if (names[0] === 'status' && cells.some(isNumeric)) {
-    const classOf = (digit = ''): string =>
-      code.startsWith('.') ? `(${code} / 100 | floor) == ${digit}` : `${code} ~ /^${digit}/`;
-    const statuses = [...request.matchAll(/\b([1-5])(\d\d|xx)/g)];
-    return statuses.map(([said, digit, rest]) => [said, rest === 'xx' ? classOf(digit) : `${code} == ${said}`]);
+    const statuses = request.match(code.startsWith('$') ? /\b[1-5](\d\d|xx)/g : /\b[1-5]\d\d/g) ?? [];
+    const test = (said: string): string => (said.endsWith('x') ? `${code} ~ /^${said[0]}/` : `${code} == ${said}`);
+    return statuses.map((said) => [said, test(said)]);
   }
   return [...new Set(names.length ? cells.flat() : [])].flatMap((cell) => {
     if (typeof cell !== 'string' || cell.length > MAX_VALUE_LENGTH || !/\p{L}/u.test(cell)) return [];

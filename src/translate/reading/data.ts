@@ -13,23 +13,20 @@ export interface Data {
   tokens: Token[];
 }
 
-/** The year, month, day and hour of the rows, where the table has no column of that name. */
+/** How many characters of a date each period takes. */
+const PERIODS = { year: 4, month: 7, date: 10 };
+
+/** The year, month and day of the rows, where the table has no column of that name. */
 function periodsOf({ columns, language }: Table): Column[] {
-  const part = (column: Column | undefined, name: string, start: number, length: number): Column[] => {
-    if (!column || columns.some(({ names }) => names.includes(name))) return [];
-    const slice = `${column.code}[${start}:${start + length}]`;
-    return [
-      { names: [name], code: language === 'jq' ? slice : `substr(${column.code}, ${start + 1}, ${length})`, cells: [] },
-    ];
-  };
-  const dated = datedColumn(columns);
-  const timed = columns.find(({ cells }) => /^\d\d:\d\d/.test(String(cells[0])));
-  return [
-    part(dated, 'year', 0, 4),
-    part(dated, 'month', 0, 7),
-    part(dated, 'date', 0, 10),
-    part(timed, 'hour', 0, 2),
-  ].flat();
+  const { code } = datedColumn(columns) ?? {};
+  return Object.entries(PERIODS).flatMap(([name, length]) => {
+    if (!code || columns.some(({ names }) => names.includes(name))) return [];
+    return {
+      names: [name],
+      code: language === 'jq' ? `${code}[:${length}]` : `substr(${code}, 1, ${length})`,
+      cells: [],
+    };
+  });
 }
 
 /** "The third column" means all that its heading does. */

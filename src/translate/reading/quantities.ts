@@ -7,7 +7,8 @@ const NUMBER_WORDS: Record<string, number> = {
   ...{ fifteen: 15, twenty: 20, thirty: 30, forty: 40, fifty: 50, sixty: 60, ninety: 90, hundred: 100 },
 };
 const ORDINALS = 'first second third fourth fifth sixth seventh eighth ninth tenth'.split(' ');
-const ORDINAL = String.raw`(\d+(?:st|nd|rd|th)|${ORDINALS.join('|')})`;
+const SUFFIX = '(?:st|nd|rd|th)';
+const ORDINAL = String.raw`(\d+${SUFFIX}|${ORDINALS.join('|')})`;
 const MONTHS = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
 const MONTH = String.raw`(january|february|march|april|may|june|july|august|september|october|november|december|${MONTHS.join('|')})\b`;
 const HAN_DIGITS = '零一二三四五六七八九';
@@ -48,19 +49,13 @@ function plainNumber(text = ''): Values {
 type Form = [pattern: string, read: (...groups: (string | undefined)[]) => Values];
 
 const FORMS: Form[] = [
-  [
-    String.raw`(?:column|field) (\d+)|第 ?${NUMBER} ?[列栏]`,
-    (digits, han) => ({ column: `$${toNumber(digits ?? han)}` }),
-  ],
+  [`(?:column|field) ${NUMBER}|第 ?${NUMBER} ?[列栏]`, (place, han) => ({ column: `$${toNumber(place ?? han)}` })],
   [`${ORDINAL} (?:column|field)`, (ordinal) => ({ column: `$${toNumber(ordinal)}` })],
   ['last (?:column|field)|最后一列', () => ({ column: '$NF', measure: '$NF' })],
   [String.raw`(\d{4})[-/](\d\d?)(?:[-/](\d\d?))?`, isoDate],
   [String.raw`(\d{4}) ?年(?: ?(\d\d?|[一二三四五六七八九十]+) ?月份?(?: ?(\d\d?) ?[日号])?)?`, isoDate],
-  [String.raw`${MONTH},? (?:(\d\d?)(?:st|nd|rd|th)?,? |of )?(\d{4})`, (month, day, year) => isoDate(year, month, day)],
-  [
-    String.raw`(\d\d?)(?:st|nd|rd|th)?[ /](?:of )?${MONTH},?[ /](\d{4})`,
-    (day, month, year) => isoDate(year, month, day),
-  ],
+  [String.raw`${MONTH},? (?:(\d\d?)${SUFFIX}?,? |of )?(\d{4})`, (month, day, year) => isoDate(year, month, day)],
+  [String.raw`(\d\d?)${SUFFIX}?[ /](?:of )?${MONTH},?[ /](\d{4})`, (day, month, year) => isoDate(year, month, day)],
   [String.raw`(\d\d?)(:\d\d(?::\d\d)?)`, (hour, rest) => ({ clock: pad(hour) + rest })],
   [
     `${AMOUNT}(bytes?|字节|[kmgt]i?b?|(?:kilo|mega|giga)bytes?|兆|b)`,
@@ -73,7 +68,7 @@ const FORMS: Form[] = [
     `${AMOUNT}(min(?:ute)?s?|hours?|days?|weeks?|months?|years?|分钟|小时|天|周|星期|(?<=个)月|(?<!\\d{4} ?)年)`,
     (amount, half, unit) => ({ age: String((half ? 0.5 : toNumber(amount)) * minutesIn(unit)) }),
   ],
-  ['(?<=(?:last|past) )(hour|day|week|month|year)', (unit) => ({ age: String(minutesIn(unit)) })],
+  ['(?<=(?:the last|past) )(hour|day|week|month|year)', (unit) => ({ age: String(minutesIn(unit)) })],
   [`第 ?${NUMBER}|${ORDINAL}`, (han, ordinal) => ({ nth: String(toNumber(han ?? ordinal)) })],
   [`[$¥€£]?${NUMBER}(?: ?(?:ms|元|岁|毫秒))?`, plainNumber],
 ];

@@ -46,18 +46,13 @@ export function readRequest(lexicon: Lexicon, request: string, cwd: string, env:
   const programFolders = env.PATH?.split(delimiter) ?? [];
   const vocabulary: Vocabulary = { lexicon, tree, programFolders, glossaries: [treeGlossary(tree, lexicon)] };
   const plain = split(vocabulary, request);
-  const refs = plain.some(isAboutGit) && repositoryRoot(cwd) && repositoryGlossary(request, cwd, env);
-  const tokens = joinRights(
-    refs ? split({ ...vocabulary, glossaries: [...vocabulary.glossaries, refs] }, request) : plain,
-  );
+  const isGit = plain.some(isAboutGit) && repositoryRoot(cwd);
+  const glossaries = [...vocabulary.glossaries, ...(isGit ? [repositoryGlossary(request, cwd, env)] : [])];
+  const tokens = joinRights(isGit ? split({ ...vocabulary, glossaries }, request) : plain);
   const path = tokens.find(({ values }) => values.file)?.values.file;
   const sample = path && sampleOf(resolvePath(cwd, path));
   if (!path || !sample) return { request, tree, tokens };
   const data = readData(vocabulary, request, path, sample);
-  return {
-    request,
-    tree,
-    tokens: withSample(tokens, sample),
-    data: data && { ...data, tokens: withSample(data.tokens, sample) },
-  };
+  if (data) data.tokens = withSample(data.tokens, sample);
+  return { request, tree, tokens: withSample(tokens, sample), data };
 }

@@ -11,36 +11,16 @@ export type SlotType = (typeof SLOT_TYPES)[number];
 
 const GRAMMAR = ['filler', 'article', 'and', 'or', 'not', 'aside', 'in', 'of', 'from', 'to', 'as'] as const;
 const QUALIFIERS = ['with', 'is', 'object', 'them', 'all', 'each', 'only', 'recursive', 'here'] as const;
-const VERBS = [
-  'action',
-  'show',
-  'find',
-  'count',
-  'tally',
-  'which',
-  'what',
-  'whether',
-  'where',
-  'save',
-  'sort',
-] as const;
+const VERBS = ['action', 'show', 'find', 'count', 'tally', 'save', 'sort'] as const;
+const QUESTIONS = ['which', 'what', 'whether', 'where'] as const;
 const NOUNS = ['file', 'folder', 'content', 'line', 'column', 'row', 'size', 'link', 'sum'] as const;
-const GIT_NOUNS = ['git', 'commit', 'branch', 'tag', 'merge', 'checkout', 'repository', 'restore'] as const;
-const RIGHTS = [
-  'permission',
-  'readable',
-  'writable',
-  'executable',
-  'readonly',
-  'owner',
-  'group',
-  'other',
-  'world',
-] as const;
+const GIT = ['git', 'commit', 'branch', 'tag', 'merge', 'checkout', 'repository', 'restore'] as const;
+const RIGHTS = ['permission', 'readable', 'writable', 'executable', 'readonly'] as const;
+const USERS = ['owner', 'group', 'other', 'world'] as const;
 const CORRECTIONS = ['instead', 'same', 'make'] as const;
 
 /** The senses of library/words.txt that code refers to. The recipes use many more, which are checked as they load. */
-export const LISTED_SENSES = [GRAMMAR, QUALIFIERS, VERBS, NOUNS, GIT_NOUNS, RIGHTS, CORRECTIONS].flat();
+export const LISTED_SENSES = [GRAMMAR, QUALIFIERS, VERBS, QUESTIONS, NOUNS, GIT, RIGHTS, USERS, CORRECTIONS].flat();
 /** Senses that no word has by itself: punctuation, a quotation, a verb in the past tense, and the name of the data file. */
 export const ASSIGNED_SENSES = ['pause', 'quoted', 'past', 'source'] as const;
 export type Sense = (typeof LISTED_SENSES)[number] | (typeof ASSIGNED_SENSES)[number];

@@ -23,12 +23,9 @@ export const existingNames = ({ tokens }: Reading): string[] => [
   ...new Set(tokens.flatMap(({ values }) => values.entry ?? [])),
 ];
 
-/** A request's tokens by the lexicon alone. Nothing lies under /dev/null, so no word is taken for a file. */
-const wordsOf = (request: string): Token[] =>
-  split(
-    { lexicon: library.lexicon, tree: { cwd: '/dev/null', entries: [] }, programFolders: [], glossaries: [] },
-    request,
-  );
+/** Nothing lies under /dev/null, so with this no word is taken for a file. */
+const NO_PLACE = { tree: { cwd: '/dev/null', entries: [] }, programFolders: [], glossaries: [] };
+const wordsOf = (request: string): Token[] => split({ lexicon: library.lexicon, ...NO_PLACE }, request);
 
 /** Whether a request is a question, or only asks to see something. */
 export const asksOnly = (request: string): boolean => onlyAsks(request, wordsOf(request));

@@ -25,8 +25,8 @@ export interface Answer {
 
 /** One reading of a request: plain or as a table, and in one order of its words. */
 interface Attempt extends Context {
-  /** What a reading other than the plainest takes from the score. */
-  cost: number;
+  /** 0 for the request's own order of words, which wins a close call. */
+  order: number;
   /** Where each part fits, worked out once for all recipes. */
   fits: Map<Part, Fit[]>;
 }
@@ -39,18 +39,18 @@ const REORDERING_COST = 0.6;
 
 const byScore = (a: Answer, b: Answer): number => Math.round((b.score - a.score) * 100);
 
+const isUsed = (fits: Fit[], at: number): boolean => fits.some(({ match }) => match.used.includes(at));
+
 function answerOf(recipe: Recipe, core: Match, fits: Fit[], also: string[], attempt: Attempt): Answer[] {
-  const { tokens, cost } = attempt;
+  const { tokens, order } = attempt;
   const rendered = accountsFor(tokens, core, fits, also) && render(recipe, core.slots, additionsOf(fits), attempt);
   if (!rendered) return [];
   const { command, changes, inPlace } = rendered;
   const notes = [...new Set(fits.flatMap(({ note }) => note ?? []))].join(', ');
   const effect = `${rendered.effect}${notes && `: ${notes}`}${inPlace ? ', in place' : ''}.`;
-  const subject = tokens.filter(
-    (_, at) => !core.used.includes(at) && fits.some(({ match }) => match.used.includes(at)),
-  );
-  const score = fits.reduce((sum, { match, slot }) => sum + match.strength * (slot ? 0.9 : 0.5), core.strength - cost);
-  return [{ recipe, command, effect, changes, subject, score }];
+  const subject = tokens.filter((_, at) => !core.used.includes(at) && isUsed(fits, at));
+  const strength = fits.reduce((sum, { match, slot }) => sum + match.strength * (slot ? 0.9 : 0.5), core.strength);
+  return [{ recipe, command, effect, changes, subject, score: strength - order * REORDERING_COST }];
 }
 
 function fitRecipe(recipe: Recipe, groups: Group[], attempt: Attempt): Answer[] {
@@ -66,20 +66,16 @@ function fitRecipe(recipe: Recipe, groups: Group[], attempt: Attempt): Answer[] 
   const available = parts.flatMap((part) => fits.get(part) ?? []);
   const also = groups.flatMap((group) => group.also);
   return cores.flatMap((core) => {
-    const choose = (omitted?: Fit): Fit[] =>
-      chooseFits(
-        core,
-        available.filter((fit) => fit !== omitted),
-        recipe.parts,
-      );
-    const greedy = choose();
+    const greedy = chooseFits(core, available, recipe.parts);
     const answers = answerOf(recipe, core, greedy, also, attempt);
+    if (answers.length) return answers;
     // The strongest part may have taken a word that another needs. But no part may be dropped to leave its words idle.
-    const places = (some: Fit[]): number[] =>
-      some.flatMap(({ match }) => match.used).filter((at) => tokens[at]?.weight);
-    const others = answers.length ? [] : greedy.map(choose);
-    const covering = others.filter((other) => places(greedy).every((at) => places(other).includes(at)));
-    return [...answers, ...covering.flatMap((other) => answerOf(recipe, core, other, also, attempt))];
+    return greedy.flatMap((omitted) => {
+      const rest = available.filter((fit) => fit !== omitted);
+      const others = chooseFits(core, rest, recipe.parts);
+      const isCovered = omitted.match.used.every((at) => !tokens[at]?.weight || isUsed(others, at));
+      return isCovered ? answerOf(recipe, core, others, also, attempt) : [];
+    });
   });
 }
 
@@ -88,28 +84,20 @@ export function findAnswers({ recipes, groups }: Library, reading: Reading, bsd:
   const { request, tree, data } = reading;
   const defaults = {
     ...(data && impliedByData(data)),
+    // Whether the file's comments are sure to start with #.
+    commented: /\.(cfg|conf|ini|toml|ya?ml|env|properties)\b/.test(request) ? '' : undefined,
     repository: repositoryRoot(tree.cwd) && '',
     ...(PLURAL.test(request) && !SINGULAR.test(request) ? { top: '10' } : { top: '1', single: '' }),
   };
   const attemptsAt = (words: Token[], json: boolean): Attempt[] =>
-    wordOrders(words).map((tokens, at) => ({
-      reading,
-      tokens,
-      bsd,
-      json,
-      defaults,
-      cost: at && REORDERING_COST,
-      fits: new Map(),
-    }));
+    wordOrders(words).map((tokens, order) => ({ reading, tokens, order, bsd, json, defaults, fits: new Map() }));
   const plain = attemptsAt(reading.tokens, false);
   const tabular = data ? attemptsAt(data.tokens, data.table.language === 'jq') : [];
   const answers = recipes.flatMap((recipe) => {
     const taken = [recipe, ...recipe.uses.flatMap((name) => groups.get(name) ?? [])];
     const attempts = recipe.uses.includes('table') ? tabular : plain;
-    return attempts
-      .flatMap((attempt) => fitRecipe(recipe, taken, attempt))
-      .sort(byScore)
-      .slice(0, 1);
+    const fitted = attempts.flatMap((attempt) => fitRecipe(recipe, taken, attempt));
+    return fitted.sort(byScore).slice(0, 1);
   });
   const mayChange = !onlyAsks(request, reading.tokens);
   return answers.filter(({ changes }) => mayChange || !changes).sort(byScore);

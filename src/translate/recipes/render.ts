@@ -25,17 +25,15 @@ interface Rendered {
 }
 
 /** Slots that hold a list. Two fragments in any other contradict each other. */
-const LIST_SLOTS = /^(named|root|glob|unlike|skip|test|where|flags|grep|log|paths|then|steps)$/;
+const LIST_SLOTS = /^(named|root|glob|unlike|skip|test|where|flags|grep|log|paths|then)$/;
 /** Slots that code acts on. Any other must reach the template, or its words would go unheeded. */
 const CODED_SLOTS = ['whole', 'anycase', 'either', 'decimals', 'save', 'inplace', 'print'];
+const TAKES_FILES = /\{(find|list|with|each|on|loop|joined|erase|packed|zipped|one)\}/;
 
 function reaches(slot: string, template: string): boolean {
-  if (FILE_SLOTS.includes(slot))
-    return /\{(find|list|with|each|on|loop|joined|erase|packed|zipped|one)\}/.test(template);
-  return (
-    CODED_SLOTS.includes(slot) ||
-    (slot === 'where' ? /\{(where|test|rows)/.test(template) : template.includes(`{${slot}`))
-  );
+  if (FILE_SLOTS.includes(slot)) return TAKES_FILES.test(template);
+  if (slot === 'where') return /\{(where|test|rows)/.test(template);
+  return CODED_SLOTS.includes(slot) || template.includes(`{${slot}`);
 }
 
 export const formOf = (forms: Forms, { json, bsd }: Context): string =>
@@ -73,9 +71,8 @@ export function render(recipe: Recipe, slots: Slots, added: Additions, context: 
   const subject = subjectOf(recipe, added, context);
   if (!subject || isContradictory(added, slots)) return undefined;
   const isHeeded = (form: string): boolean => Object.keys(added).every((slot) => reaches(slot, form));
-  const template = [subject.one && recipe.forms.one, formOf(recipe.forms, context)].find(
-    (form) => form && isHeeded(form),
-  );
+  const forms = [subject.one && recipe.forms.one, formOf(recipe.forms, context)];
+  const template = forms.find((form) => form && isHeeded(form));
   const inPlace = isInPlace(recipe, added, context.tokens);
   const writesBack = inPlace && !template?.includes('{sed}');
   if (!template || (writesBack && !subject.one)) return undefined;

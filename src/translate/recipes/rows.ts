@@ -24,10 +24,8 @@ function testsOf(wanted: string[], { columns, language }: Table): string[] {
   const [and, or, nothing] = language === 'jq' ? [' and ', ' or ', 'null'] : [' && ', ' || ', '""'];
   const guarded = wanted.map((test) => {
     // An empty cell would pass for less than any number.
-    const bounded = columns.find(
-      ({ code, cells }) => test.startsWith(`${code} <`) && cells.some((cell) => (cell ?? '') === ''),
-    );
-    return bounded ? `${bounded.code} != ${nothing}${and}${test}` : test;
+    const bounded = columns.find(({ code }) => test.startsWith(`${code} <`));
+    return bounded?.cells.some((cell) => (cell ?? '') === '') ? `${bounded.code} != ${nothing}${and}${test}` : test;
   });
   const columnOf = (test: string): string => /^(.+) == /.exec(test)?.[1] ?? test;
   const lists = [...new Set(guarded.map(columnOf))].map((code) => guarded.filter((test) => columnOf(test) === code));
@@ -61,10 +59,8 @@ function awkFragments(tests: string[], { opening, header, separator }: Table, de
   };
 }
 
-export function rowFragments(
-  { where = [], either, decimals }: Additions,
-  { path, table }: Data,
-): Fragments | undefined {
+export function rowFragments(added: Additions, { path, table }: Data): Fragments | undefined {
+  const { where = [], either, decimals } = added;
   const tests = testsOf(where, table);
   // "A or B" holds only for two values of one column.
   if (either && tests.length > 1) return undefined;

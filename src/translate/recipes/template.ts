@@ -31,9 +31,7 @@ const FILTERS: Record<string, (value: string) => string> = {
   parent: (path) => dirname(path),
   bare: (path) => path.replace(/(\.tar)?\.\w+$/, ''),
   suffix: (glob) => glob.replace('*.', '\\.'),
-  unpacker: (path) =>
-    path.endsWith('.xz') ? 'xz' : path.endsWith('.bz2') ? 'bzip2' : path.endsWith('.zst') ? 'zstd' : 'gzip',
-  whole: (clock) => `${clock}:00`.slice(0, 8),
+  unpacker: (path) => /\.(xz|bz2|zst)$/.exec(path)?.[1]?.replace('bz2', 'bzip2').replace('zst', 'zstd') ?? 'gzip',
   tip: (ext) => ext.replace(/.*\./, ''),
   bits: (bits) => bits.slice(1),
   plus: (bits) => bits.replace('/', '+'),
