@@ -14,6 +14,9 @@ export async function passCall(
   const matches = (rules: string[]): string | undefined => matchingRule(rules, [call.words]);
   const refusing = matches(gate.rules.refuse);
   if (refusing) return { ran: false, why: 'refused', message: `Refused by the user's rule "${refusing}".` };
+  const placeholder =
+    call.detail.includes('masked') && (await import('./placeholders.ts')).refuseCall(gate, call.detail);
+  if (placeholder) return placeholder;
   if (matches(gate.rules.allow) && !matches(gate.rules.ask)) return undefined;
   const answer = await decide(gate, { kind: 'call', ...call }, false, signal);
   if (answer.choice === 'yes') return undefined;

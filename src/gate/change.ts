@@ -11,7 +11,7 @@ import { type FileChange, summarize } from '../undo/summary.ts';
 import { type Survey, survey } from '../undo/survey.ts';
 import { assess } from './assess.ts';
 import { backUp } from './back-up.ts';
-import type { CommandOutcome, CommandRequest } from './command.ts';
+import type { CommandOutcome, CommandRequest, Passage } from './command.ts';
 import { beyondUndo, coverageOf, outsideSourceOf, scopeOf, sourcesOf } from './coverage.ts';
 import { decide, notRun, willAsk } from './decide.ts';
 import { execute } from './execute.ts';
@@ -140,14 +140,14 @@ async function runRecorded(
   return { ran: true, command, ...value, changes, unsaved: countUnrestorable(paths, changes), contained };
 }
 
-/** Returns the user's own version of the command, if they chose to edit it. With `needsPerson`, no mode approves it. */
+/** With `needsPerson`, no mode approves it. */
 export async function passChange(
   gate: Gate,
   request: CommandRequest,
   reviewed: CommandProposal,
   needsPerson: boolean,
   signal: AbortSignal,
-): Promise<CommandOutcome | string> {
+): Promise<Passage> {
   const { review } = reviewed;
   let predicted = await predictCommand(gate, request, review, 'few', signal);
   const allowed = reviewed.level <= 2 && !needsPerson;
@@ -171,19 +171,26 @@ export async function passChange(
 
   if (request.dryRun) {
     gate.approver.show({ ...proposal, coverage: { uncovered: beyondUndo(review, preview), atRisk: [] } }, false);
-    return { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.', preview };
+    return {
+      kind: 'done',
+      outcome: { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.', preview },
+    };
   }
   if (allowed || contained) {
     gate.approver.show(proposal, false);
-    return runRecorded(gate, request, proposal, contained, signal);
+    return { kind: 'done', outcome: await runRecorded(gate, request, proposal, contained, signal) };
   }
   const answer = await decide(gate, proposal, needsPerson, signal, () => {
     if (gate.noUndo) proposal.coverage = NO_COVERAGE;
     else if (request.background !== undefined) proposal.coverage = JOB_COVERAGE;
     else proposal.coverage = coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
   });
-  if (answer.choice === 'edit') return answer.command;
-  if (answer.choice !== 'yes' && answer.choice !== 'always') return notRun(gate, answer, reviewed.reason, needsPerson);
+  if (answer.choice === 'edit') {
+    const edited = { command: answer.command, each: undefined, expectedEffect: undefined, claimedLevel: undefined };
+    return { kind: 'replaced', request: { ...request, ...edited } };
+  }
+  if (answer.choice !== 'yes' && answer.choice !== 'always')
+    return { kind: 'done', outcome: notRun(gate, answer, reviewed.reason, needsPerson) };
   if (answer.choice === 'always') {
     if (answer.scope === 'project') await gate.saveRules(proposal.rules);
     gate.rules.allow.push(...proposal.rules);
@@ -192,5 +199,5 @@ export async function passChange(
       gate.approver.warn?.(`Backed up to ${displayPath(gate.cwd, backUp(path))}.`);
   }
   gate.secrets.reveal(secretFiles(review));
-  return runRecorded(gate, request, proposal, false, signal);
+  return { kind: 'done', outcome: await runRecorded(gate, request, proposal, false, signal) };
 }

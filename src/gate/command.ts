@@ -3,7 +3,7 @@ import type { RunResult } from '../shell/run.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { assess } from './assess.ts';
 import { describeRefusal } from './decide.ts';
-import { type Execution, execute, isReadOnly, readOnlySetting } from './execute.ts';
+import { type Execution, execute, isReadOnly, type Reader, readOnlySetting, unmaskableSecret } from './execute.ts';
 import type { CommandProposal, Gate, NotRun } from './types.ts';
 
 export interface CommandRequest extends Execution {
@@ -42,39 +42,71 @@ export function propose(gate: Gate, request: CommandRequest): CommandProposal {
   return { kind: 'command', command, review, level, reason, expectedEffect, revisable, rules };
 }
 
+/** How one pass through the gate ends: with an outcome, or with another command to pass in its place. */
+export type Passage = { kind: 'done'; outcome: CommandOutcome } | { kind: 'replaced'; request: CommandRequest };
+
+const done = (outcome: CommandOutcome): Passage => ({ kind: 'done', outcome });
+
+function readerOf({ watched, revisable }: CommandRequest): Reader {
+  if (!watched) return 'model';
+  return revisable ? 'both' : 'user';
+}
+
+/** A person may still run the parts that don't depend on the refused one. */
+function refuse(gate: Gate, request: CommandRequest, proposal: CommandProposal): Passage {
+  gate.approver.show(proposal, false);
+  const command = proposal.review.remainder;
+  if (!command || !gate.approver.ask || gate.mode === 'auto' || request.dryRun)
+    return done({
+      ran: false,
+      why: 'refused',
+      message: `Refused, in every mode: ${proposal.reason}. Nothing was run.`,
+    });
+  const expectedEffect = 'Nothing was run. These are the other parts, as a new command.';
+  return { kind: 'replaced', request: { ...request, command, each: undefined, expectedEffect } };
+}
+
+/** A pipeline hands a model's text to its commands in variables. */
+async function refusePlaceholder(gate: Gate, request: CommandRequest, review: Review): Promise<NotRun | undefined> {
+  const writes = review.parts.some(({ effects }) => effects.some(({ kind }) => kind === 'writes'));
+  const text = [request.revisable ? request.command : '', ...Object.values((writes && request.env) || {})].join('\n');
+  if (!text.includes('masked') || isReadOnly(review)) return undefined;
+  return (await import('./placeholders.ts')).refuseCommand(gate, text, review);
+}
+
+async function passOnce(
+  gate: Gate,
+  request: CommandRequest,
+  confirming: boolean,
+  signal: AbortSignal,
+): Promise<Passage> {
+  let proposal = propose(gate, request);
+  const { review, command } = proposal;
+  if (proposal.level === 4) return refuse(gate, request, proposal);
+  const refusal = await refusePlaceholder(gate, request, review);
+  if (refusal) return done(refusal);
+
+  const reader = readerOf(request);
+  const readsOnly = proposal.level <= 2 && isReadOnly(review) && !confirming;
+  const setting = readsOnly
+    ? await readOnlySetting(gate, review, reader, signal)
+    : { env: gate.env, maskedPaths: new Set<string>() };
+  const mayLeak = proposal.level <= 2 && reader !== 'user';
+  const secret = mayLeak ? await unmaskableSecret(gate, command, review, setting, signal) : undefined;
+  if (secret) proposal = { ...proposal, level: 3, reason: `rewrites ${secret}, which masking could then miss` };
+  if (secret || !readsOnly)
+    return (await import('./change.ts')).passChange(gate, request, proposal, confirming || !review.parsed, signal);
+  gate.approver.show(proposal, false);
+  if (request.dryRun) return done({ ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' });
+  return done({ ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) });
+}
+
 /** Reviews a command, gets what approval it needs, and runs it. */
-export async function passCommand(gate: Gate, first: CommandRequest, signal: AbortSignal): Promise<CommandOutcome> {
-  let request = first;
+export async function passCommand(gate: Gate, request: CommandRequest, signal: AbortSignal): Promise<CommandOutcome> {
+  let passage = await passOnce(gate, request, false, signal);
   // What is left of a refused command, or comes of an edit, is always confirmed, however harmless it looks.
-  let confirming = false;
-  for (;;) {
-    const proposal = propose(gate, request);
-    const { level, reason, review, command } = proposal;
-    if (level === 4) {
-      gate.approver.show(proposal, false);
-      if (!review.remainder || !gate.approver.ask || gate.mode === 'auto' || request.dryRun) {
-        return { ran: false, why: 'refused', message: `Refused, in every mode: ${reason}. Nothing was run.` };
-      }
-      const expectedEffect = 'Nothing was run. These are the other parts, as a new command.';
-      request = { ...request, command: review.remainder, each: undefined, expectedEffect };
-    } else if (level <= 2 && isReadOnly(review) && !confirming) {
-      gate.approver.show(proposal, false);
-      if (request.dryRun) return { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' };
-      const setting = await readOnlySetting(
-        gate,
-        review,
-        !request.watched ? 'model' : request.revisable ? 'both' : 'user',
-        signal,
-      );
-      return { ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) };
-    } else {
-      const { passChange } = await import('./change.ts');
-      const result = await passChange(gate, request, proposal, confirming || !review.parsed, signal);
-      if (typeof result !== 'string') return result;
-      request = { ...request, command: result, each: undefined, expectedEffect: undefined, claimedLevel: undefined };
-    }
-    confirming = true;
-  }
+  while (passage.kind === 'replaced') passage = await passOnce(gate, passage.request, true, signal);
+  return passage.outcome;
 }
 
 /** An outcome as the model is told it: masked, and cut to `limit` characters. */

@@ -5,6 +5,8 @@ import { type Environment, UNATTENDED } from '../shell/environment.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
 import type { Sandbox } from '../shell/sandbox.ts';
 import { askGit, withQuietGit } from './git.ts';
+import { diskProbe } from './probe.ts';
+import { rewritesText } from './rewriting.ts';
 import type { Gate } from './types.ts';
 
 export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput' | 'input'> {
@@ -22,8 +24,15 @@ export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput
 /** Programs that draw on the whole terminal, and are of no use through a pipe. */
 const FULL_SCREEN = /^(n?vim?|nano|emacs|micro|less|more|[hb]?top|watch|ssh|tmux|screen|ncdu|tig|fzf|psql|mysql)$/;
 
-/** What these print of a file is whole lines or none, in which masking finds a secret. */
-const KEEPS_LINES = /^([ef]?grep|rg|find|xargs|cat|head|tail|sort|uniq|wc|ls|du|cd|echo|diff|md5sum|sha\d+sum)$/;
+/** Who gets a command's output. */
+export type Reader = 'model' | 'user' | 'both';
+
+export interface ReadOnlySetting {
+  env: Environment;
+  sandbox?: Sandbox;
+  /** The secret files that the command sees masked. */
+  maskedPaths: Set<string>;
+}
 
 export function isReadOnly({ level, parts }: Review): boolean {
   return level <= 2 && !parts.some((part) => part.allowed);
@@ -37,28 +46,42 @@ export function isReadOnly({ level, parts }: Review): boolean {
 export async function readOnlySetting(
   gate: Gate,
   { parts }: Review,
-  reader: 'model' | 'user' | 'both',
+  reader: Reader,
   signal: AbortSignal,
-): Promise<{ env: Environment; sandbox?: Sandbox }> {
+): Promise<ReadOnlySetting> {
   const env = withQuietGit(gate.env);
   const distorted = parts.some(
     (part) => part.reportsOnSystem || /\/(dev\/(?!null|std)|dev\b(?!\/)|proc\b|sys\b)/.test(`${part.cwd} ${part.text}`),
   );
   const sweeps = parts.some(({ effects }) => effects.some(({ recursive, complete }) => recursive || !complete));
-  const disguises = parts.some(({ program = '' }) => !KEEPS_LINES.test(program));
+  const disguises = parts.some(rewritesText);
   const all = sweeps && (reader === 'model' || (reader === 'both' && disguises)) ? gate.secrets.maskedFiles() : [];
   // Git would take a stand-in for an edit, and what it tracks is in its history anyway.
   const usesGit = all.length > 0 && parts.some(({ program }) => program === 'git');
   const isTracked = (path: string): boolean =>
     !!askGit(dirname(path), env, ['ls-files', '-z', '--', basename(path)])?.length;
   const masked = usesGit ? all.filter(([path]) => !isTracked(path)) : all;
-  if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env };
+  if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env, maskedPaths: new Set() };
   const [{ protections }, { sandbox }, { standIns }] = await Promise.all([
     import('../shell/probe.ts'),
     import('../shell/sandbox.ts'),
     import('./stand-ins.ts'),
   ]);
-  return { env, sandbox: (await protections(signal)).sandbox ? sandbox(gate.cwd, standIns(masked)) : undefined };
+  if (!(await protections(signal)).sandbox) return { env, maskedPaths: new Set() };
+  const maskedPaths = new Set(masked.map(([path]) => diskProbe.realpath(path) ?? path));
+  return { env, sandbox: sandbox(gate.cwd, standIns(masked)), maskedPaths };
+}
+
+/** Names a secret that the command would rewrite or cut, which masking could then not find. */
+export async function unmaskableSecret(
+  gate: Gate,
+  command: string,
+  review: Review,
+  setting: ReadOnlySetting,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  if (!review.parts.some((part) => !part.allowed && rewritesText(part))) return undefined;
+  return (await import('./exposure.ts')).exposedSecret(gate, command, review, setting, signal);
 }
 
 export function execute(

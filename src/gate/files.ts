@@ -16,7 +16,6 @@ import {
 import { dirname, join } from 'node:path';
 import { errorCode } from '../system/errors.ts';
 import { displayPath } from '../system/paths.ts';
-import { MASK } from './secrets.ts';
 import type { Gate } from './types.ts';
 
 export interface FileWrite {
@@ -33,10 +32,6 @@ export interface FileWrite {
 }
 
 export type WriteOutcome = { status: 'written' | 'outdated' } | { status: 'failed'; error: unknown };
-
-/** Whether the new content would put the stand-in for a secret where the secret was. */
-export const addsMask = (gate: Gate, before: Buffer | undefined, after: Buffer): boolean =>
-  after.includes(MASK) && !before?.includes(MASK) && gate.secrets.maskedFiles().length > 0;
 
 /** In place, so that its links, owner and attributes stay. It grows first, so that a full disk leaves it as it was. */
 function overwrite(path: string, oldSize: number, content: Buffer): void {

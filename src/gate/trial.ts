@@ -2,7 +2,7 @@ import { UNATTENDED } from '../shell/environment.ts';
 import { Output } from '../shell/output.ts';
 import { runCommand } from '../shell/run.ts';
 import { assess } from './assess.ts';
-import { isReadOnly, readOnlySetting } from './execute.ts';
+import { isReadOnly, readOnlySetting, unmaskableSecret } from './execute.ts';
 import { predict } from './predict.ts';
 import { MAX_REHEARSED_FILES, REHEARSAL_MS, rehearse } from './rehearse.ts';
 import type { Gate } from './types.ts';
@@ -34,7 +34,9 @@ export async function tryCommand(
     const { status, stdout, stderr, files } = rehearsal;
     return { status, stdout: text(stdout), stderr: text(stderr), timedOut: false, changes: files.length };
   }
-  const { env, sandbox } = await readOnlySetting(gate, review, 'model', signal);
+  const setting = await readOnlySetting(gate, review, 'model', signal);
+  if (await unmaskableSecret(gate, command, review, setting, signal)) return undefined;
+  const { env, sandbox } = setting;
   const outputs = { stdout: new Output(), stderr: new Output() };
   const { status, stopped } = await runCommand(command, {
     cwd: gate.cwd,

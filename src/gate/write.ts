@@ -4,9 +4,8 @@ import { formatBytes } from '../system/text.ts';
 import { isVast } from '../undo/store.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { decide, notRun } from './decide.ts';
-import { addsMask, writeFiles } from './files.ts';
+import { writeFiles } from './files.ts';
 import { type Concern, forbiddenWrite, guardPaths } from './paths.ts';
-import { MASK } from './secrets.ts';
 import { landingOf } from './targets.ts';
 import type { Gate, NotRun } from './types.ts';
 
@@ -39,9 +38,6 @@ export async function passWrite(
   const path = landingOf(named);
   const refusal = await forbiddenWrite(gate, path);
   if (refusal) return refusal;
-  if (addsMask(gate, before, after)) {
-    throw new Error(`The new text holds "${MASK}", which only stands for a secret. Edit around that value instead.`);
-  }
 
   const contents = (): [Buffer, Buffer] => [before ?? Buffer.alloc(0), after];
   const change: FileChange = {

@@ -23,20 +23,28 @@ function birthMark(pid: number): string {
   }
 }
 
-/** Names a process in a way that `isAlive` can check later, from any process. */
+/** The same from `ps`, which takes a few milliseconds. */
+function startTime(pid: number): string {
+  const { spawnSync } = process.getBuiltinModule('node:child_process');
+  const env = { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' };
+  const { stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8', env });
+  return stdout?.trim() ? `at${stdout.replace(/\W/g, '')}` : '';
+}
+
+/** Names a process in a way that `isAlive` can check later, from any process. A job's may be signalled, so it is exact. */
 export function processStamp(pid: number = process.pid): string {
-  return `${pid}_${birthMark(pid)}`;
+  return `${pid}_${birthMark(pid) || (pid === process.pid ? '' : startTime(pid))}`;
 }
 
 export function isAlive(stamp: string): boolean {
-  const [pid, mark] = stamp.split('_');
+  const [pid, mark = ''] = stamp.split('_');
   if (!(Number(pid) > 0)) return false;
   try {
     process.kill(Number(pid), 0);
   } catch (error) {
     if (errorCode(error) !== 'EPERM') return false;
   }
-  return mark !== 'dead' && birthMark(Number(pid)) === mark;
+  return mark !== 'dead' && (mark.startsWith('at') ? startTime : birthMark)(Number(pid)) === mark;
 }
 
 function attempt(action: () => void): void {

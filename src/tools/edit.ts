@@ -1,3 +1,4 @@
+import type { MaskedFile } from '../gate/masked-file.ts';
 import { resolvePath } from '../system/paths.ts';
 import type { Edit } from './replace.ts';
 import type { Tool } from './tool.ts';
@@ -31,7 +32,7 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
     // Whether an edit matches tells what the file holds.
     const refusal = await passRead(context.gate, path, context.signal);
     if (refusal) return { content: refusal.message, failed: true };
-    const make = (before: Buffer | undefined): Buffer => {
+    const make = (before: MaskedFile | undefined): MaskedFile => {
       if (!before) throw new Error(`There is no file at ${path}.`);
       return applyEdits(before, args.edits);
     };

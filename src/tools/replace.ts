@@ -1,6 +1,7 @@
 // Text here is Latin-1, one character a byte, so that bytes outside a match pass through whatever their encoding.
-
-import { MASK } from '../gate/secrets.ts';
+// Edits are made on the masked text, so that whether one matches tells nothing of a secret.
+import { bytewise, isSecret, type MaskedFile, type Placeholder } from '../gate/masked-file.ts';
+import { MASK } from '../masking/spans.ts';
 
 export interface Edit {
   old: string;
@@ -9,8 +10,6 @@ export interface Edit {
 }
 
 type Span = [start: number, end: number];
-
-const bytewise = (text: string): string => Buffer.from(text).toString('latin1');
 
 function occurrences(text: string, wanted: string, overlapping: boolean): Span[] {
   const spans: Span[] = [];
@@ -77,11 +76,16 @@ function nearest(text: string, old: string): string {
   return `The nearest text, from line ${start + 1}:\n${lines.slice(start, start + Math.min(sought.length + 2, 60)).join('\n')}`;
 }
 
-function applyEdit(text: string, edit: Edit, label: string): string {
+/** A match that begins or ends inside a placeholder is no match: the file does not really hold that text. */
+function withoutPartialPlaceholders(spans: Span[], placeholders: Placeholder[]): Span[] {
+  const starts = placeholders.filter(isSecret).map(({ at }) => at);
+  const inside = new Set(starts.flatMap((at) => Array.from(MASK.slice(1), (_, offset) => at + 1 + offset)));
+  return spans.filter(([start, end]) => !inside.has(start) && !inside.has(end));
+}
+
+function applyEdit({ text, placeholders }: MaskedFile, edit: Edit, label: string): MaskedFile {
   if (!edit.old) throw new Error(`${label}: \`old\` is empty. Use write to make a file.`);
-  const spans = find(text, bytewise(edit.old), edit.all ?? false);
-  if (!spans.length && edit.old.includes(MASK))
-    throw new Error(`${label}: "${MASK}" only stands for a secret. Match the text beside it.`);
+  const spans = withoutPartialPlaceholders(find(text, bytewise(edit.old), edit.all ?? false), placeholders);
   if (!spans.length)
     throw new Error(`${label}: \`old\` was not found, so nothing was changed. ${nearest(text, edit.old)}`);
   if (spans.length > 1 && !edit.all) {
@@ -92,22 +96,27 @@ function applyEdit(text: string, edit: Edit, label: string): string {
   }
   const newLines = bytewise(edit.new).split(/\r?\n/);
   const lastNewline = text.lastIndexOf('\n');
-  let result = '';
+  const result: MaskedFile = { text: '', placeholders: [] };
+  let next = 0;
+  function copy(from: number, to: number): void {
+    for (let each = placeholders[next]; each && each.at + MASK.length <= to; each = placeholders[++next])
+      if (each.at >= from) result.placeholders.push({ ...each, at: each.at - from + result.text.length });
+    result.text += text.slice(from, to);
+  }
   let done = 0;
   for (const [found, end] of spans) {
     // A match that begins with the second half of a CRLF takes the first half too.
     const start = text[found] === '\n' && text[found - 1] === '\r' && found > done ? found - 1 : found;
-    result += text.slice(done, start) + newLines.join(newLines.length > 1 ? lineEndAt(text, start, lastNewline) : '');
+    copy(done, start);
+    result.text += newLines.join(newLines.length > 1 ? lineEndAt(text, start, lastNewline) : '');
     done = end;
   }
-  return result + text.slice(done);
+  copy(done, text.length);
+  return result;
 }
 
-/** Applies the edits in order, all or none. */
-export function applyEdits(content: Buffer, edits: Edit[]): Buffer {
+/** Applies the edits in order, all or none. A placeholder that no edit touched keeps its value. */
+export function applyEdits(file: MaskedFile, edits: Edit[]): MaskedFile {
   const label = (index: number): string => (edits.length > 1 ? `Edit ${index + 1}` : 'The edit');
-  return Buffer.from(
-    edits.reduce((text, edit, index) => applyEdit(text, edit, label(index)), content.toString('latin1')),
-    'latin1',
-  );
+  return edits.reduce((edited, edit, index) => applyEdit(edited, edit, label(index)), file);
 }

@@ -11,6 +11,7 @@ export const write: Tool<{ path: string; content: string }> = {
   },
   async run({ path, content }, context) {
     const { rewrite } = await import('./rewrite.ts');
-    return rewrite(resolvePath(context.gate.cwd, path), () => Buffer.from(content), context);
+    const text = Buffer.from(content).toString('latin1');
+    return rewrite(resolvePath(context.gate.cwd, path), () => ({ text, placeholders: [] }), context);
   },
 };

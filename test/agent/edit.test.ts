@@ -7,7 +7,7 @@ import { bash, call, withModel } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
 
 const edit = (path, old, text) => call('edit', { path, edits: [{ old, new: text }] });
-const applied = (content, ...edits) => applyEdits(Buffer.from(content, 'latin1'), edits).toString('latin1');
+const applied = (text, ...edits) => applyEdits({ text, placeholders: [] }, edits).text;
 
 test.each([
   ['CRLF', 'a\r\nb\r\nc\r\n', 'a\nb', 'x\ny', 'x\r\ny\r\nc\r\n'],

@@ -42,6 +42,14 @@ test('--yes applies edits only to files that the role was given, and one undo ta
   expect(home.read('src/a.js')).toBe('a\n');
 });
 
+test("a secret keeps its place in a role's version of a file", async () => {
+  const files = { 'src/key.js': `const apiKey = '${KEY}';\n` };
+  const reply = answer({ 'key.js': "// Settings\nconst apiKey = '[masked]';" });
+  const { home, run } = await project(editing('1'), reply, { files });
+  expect((await run('--yes')).status).toBe(0);
+  expect(home.read('src/key.js')).toBe(`// Settings\nconst apiKey = '${KEY}';\n`);
+});
+
 test('a file that changes while the role works, or whose secret it would lose, is kept under --yes', async () => {
   const files = { 'src/a.js': 'a\n', 'src/key.js': `${KEY}\n` };
   const reply = () => {

@@ -3,7 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { applyWrite, type FileWrite, writeFiles } from '../../gate/files.ts';
 import { guardPaths, isWithin } from '../../gate/paths.ts';
+import { restoreContent } from '../../gate/placeholders.ts';
 import type { Gate } from '../../gate/types.ts';
+import { MASK } from '../../masking/spans.ts';
 import { displayPath } from '../../system/paths.ts';
 import type { LocalStore } from '../local/store.ts';
 import { statOf } from '../task/files.ts';
@@ -26,6 +28,16 @@ async function record(gate: Gate, { run }: Order, writes: FileWrite[]): Promise<
   return writes.filter((_, index) => outcomes[index]?.status === 'outdated').map(({ path }) => path);
 }
 
+/** A worker does not know all of this machine's secrets, so a file that holds one is checked again here. */
+function withSecrets(gate: Gate, write: FileWrite, notice: (text: string) => void): FileWrite[] {
+  const { path, before, after } = write;
+  if (!after?.includes(MASK) || !before || !gate.secrets.find(before.toString()).length) return [write];
+  const restored = restoreContent(gate, before, after);
+  if (restored.ok) return [{ ...write, after: restored.content }];
+  notice(`Kept ${displayPath(gate.cwd, path)}: ${restored.reason}.`);
+  return [];
+}
+
 /** Writes the files from a bucket, but over none that has been changed here since the run began. */
 export async function collectFiles(
   { log, files, order }: Watch,
@@ -46,13 +58,10 @@ export async function collectFiles(
     if (isWithin(context, path)) await receiveFile(log, folder, latest);
     else if (concern) notice(`Left out ${name}, which is ${concern}.`);
     else if (!known.has(here)) notice(changedHere(name));
-    else
-      writes.push({
-        path,
-        before,
-        after: latest.hash ? await bytesOf(log, name, latest.hash) : undefined,
-        mode: latest.mode,
-      });
+    else {
+      const after = latest.hash ? await bytesOf(log, name, latest.hash) : undefined;
+      writes.push(...withSecrets(gate, { path, before, after, mode: latest.mode }, notice));
+    }
   }
   for (const path of await record(gate, order, writes)) notice(changedHere(displayPath(folder, path)));
 }

@@ -1,4 +1,4 @@
-import { addsMask, type FileWrite, type WriteOutcome } from '../../gate/files.ts';
+import type { FileWrite, WriteOutcome } from '../../gate/files.ts';
 import { MASK } from '../../gate/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
@@ -90,14 +90,14 @@ async function mustKeep(job: Job, path: string, found: OnDisk, hash: Hash, quiet
   return true;
 }
 
-/** A role sees no secret, so its version of a file that holds one would lose it. */
-function checkSecretsSurvive(job: Job, path: string, before: Buffer | undefined, after: Buffer): void {
-  const { gate, plan } = job.site;
-  const text = givenText(job, path);
-  if (text === undefined || !after.includes(MASK)) return;
-  if (gate.secrets.mask(text) === text && !addsMask(gate, before, after)) return;
+/** A role sees secrets masked. In its version of a file, each returns to its place. */
+async function withSecrets({ site }: Job, path: string, before: Buffer | undefined, text: string): Promise<Buffer> {
+  if (!text.includes(MASK)) return Buffer.from(text);
+  const restored = (await import('../../gate/placeholders.ts')).restoreContent(site.gate, before, Buffer.from(text));
+  if (restored.ok) return restored.content;
   throw new TillerError(
-    `${nameOf(plan, path)} was kept: the new text holds "${MASK}", which only stands for a secret.`,
+    `${nameOf(site.plan, path)} was not written: ${restored.reason}.`,
+    'Tell the role to refer to secrets by name.',
   );
 }
 
@@ -105,8 +105,9 @@ function checkSecretsSurvive(job: Job, path: string, before: Buffer | undefined,
 export async function publish(job: Job, path: string, text: string, quiet = false): Promise<Published> {
   const { site } = job;
   const real = await pathsOf(site).clear(path, 'writes');
-  const hash = hashOf(text);
   const found = await inspectSettled(site, path);
+  const after = quiet ? Buffer.from(text) : await withSecrets(job, path, found?.bytes, text);
+  const hash = hashOf(after);
   if (found?.hash === hash) {
     if (found.foreign || found.owner?.previous) await own(site, path, await ownerAfter(job, hash, found));
     return { hash };
@@ -114,8 +115,7 @@ export async function publish(job: Job, path: string, text: string, quiet = fals
   if (found && (await mustKeep(job, path, found, hash, quiet)))
     return { hash: found.hash, kept: new TextDecoder().decode(found.bytes) };
   if (site.run.dry) throw new Halt('planned', `${nameOf(site.plan, path)} would be written from the cache`);
-  const write = { path: real, before: found?.bytes, after: Buffer.from(text) };
-  checkSecretsSurvive(job, path, write.before, write.after);
+  const write = { path: real, before: found?.bytes, after };
   const owner = await ownerAfter(job, hash, found);
   await own(site, path, { ...owner, previous: found?.foreign ? undefined : found?.hash });
   await queueWrite(job, path, write, async () => {

@@ -24,7 +24,7 @@ export interface PromptOptions extends Completions {
   onExit(): void;
 }
 
-/** A question waits for this long a pause in typing, so that a letter of the next message can't answer it. */
+/** A question waits for an empty draft and this long a pause, so that a letter of the next message can't answer it. */
 const TYPING_PAUSE_MS = 1000;
 
 /** The interactive terminal: a turn's output above, and below it the draft and the status line. */
@@ -38,6 +38,9 @@ export class Prompt {
   private leaving = false;
   private lastKeyAt = 0;
   private inTurn = false;
+  private questionWaits = false;
+  /** The user's own key has asked for the terminal. */
+  private givingWay = false;
   private status = '';
 
   constructor(options: PromptOptions) {
@@ -112,9 +115,11 @@ export class Prompt {
   }
 
   private async stepAside(): Promise<void> {
-    while (this.inTurn && this.isTyping()) {
-      await new Promise((resolve) => setTimeout(resolve, 50));
-    }
+    const isBusy = (): boolean => this.draft.text !== '' || Date.now() - this.lastKeyAt < TYPING_PAUSE_MS;
+    this.questionWaits = this.inTurn && !this.givingWay && (this.draft.text !== '' || this.options.queued().length > 0);
+    if (this.questionWaits) this.screen.refresh();
+    while (this.questionWaits && isBusy()) await new Promise((resolve) => setTimeout(resolve, 50));
+    this.questionWaits = this.givingWay = false;
     this.view.diffShown = true;
     this.screen.close();
     this.keys.stop();
@@ -125,7 +130,10 @@ export class Prompt {
     const queued = this.options.queued().map((text) => colors.dim(`  queued: ${exactLine(text.slice(0, 200))}`));
     const above = [...this.view.rows(this.inTurn ? ' · Esc interrupts' : ''), ...queued];
     const { rows, cursor } = (this.picker ?? this.draft).render(columns);
-    const status = this.leaving ? 'Press Ctrl+C again to exit' : this.status;
+    const waiting = this.questionWaits
+      ? 'A question is waiting: send your message, or clear it with Ctrl+U'
+      : undefined;
+    const status = waiting ?? (this.leaving ? 'Press Ctrl+C again to exit' : this.status);
     const footer = colors.dim(`  ${truncate(status, columns - 3, '…')}`);
     // While a reply is watched the editor's own caret will do, and the cursor rests where no resize can move it.
     const watching = this.inTurn && !this.picker && !this.isTyping();
@@ -155,20 +163,31 @@ export class Prompt {
     this.lastKeyAt = Date.now();
     if (this.picker) this.picker.press(key);
     else if (is('ctrl+c')) this.cancel(wasLeaving);
-    else if (is('escape') && !this.draft.completing) this.options.onInterrupt();
+    else if (is('escape') && !this.draft.completing) this.interrupt();
     else if (is('ctrl+d') && !this.draft.text && !this.inTurn) this.options.onExit();
     else if (is('ctrl+r')) void this.searchHistory();
-    else if (is('ctrl+g')) void withTerminal(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
+    else if (is('ctrl+g')) this.giveWay(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
     // A command that can go to the background is listening for the signal.
     else if (is('ctrl+z') && process.listenerCount('SIGTSTP')) process.emit('SIGTSTP');
     // The signal stops the process there and then, and it goes on from here when the shell resumes it.
-    else if (is('ctrl+z')) void withTerminal(() => process.kill(0, 'SIGTSTP'));
+    else if (is('ctrl+z')) this.giveWay(() => process.kill(0, 'SIGTSTP'));
     else this.draft.press(key);
     this.screen.refreshNow();
   }
 
+  private giveWay(use: () => unknown): void {
+    if (this.questionWaits) return;
+    this.givingWay = true;
+    void withTerminal(use);
+  }
+
+  private interrupt(): boolean {
+    this.questionWaits = false;
+    return this.options.onInterrupt();
+  }
+
   private cancel(again: boolean): void {
-    if (this.options.onInterrupt()) return;
+    if (this.interrupt()) return;
     if (this.draft.text) this.draft.text = '';
     else if (again) this.options.onExit();
     else this.leaving = true;
