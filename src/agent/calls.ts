@@ -6,7 +6,7 @@ import type { Agent, AgentEvent } from './types.ts';
 const RESULT_CHARACTERS = { small: 2_000, capable: 30_000 };
 /** Live output that the screen has not taken yet. Past this the oldest is dropped, so that a flood costs no memory. */
 const MAX_PENDING_CHUNKS = 64;
-const MAX_TOGETHER = 8;
+const MAX_PARALLEL_CALLS = 8;
 
 /** No one result may take more than about a quarter of the window. */
 export function resultLimit(model: Model): number {
@@ -17,12 +17,13 @@ export function resultLimit(model: Model): number {
 }
 
 /** Runs calls at once, with their live output as events, and records their results in order. */
-async function* runTogether(
+async function* runInParallel(
   agent: Agent,
   calls: ToolCall[],
   signal: AbortSignal,
 ): AsyncGenerator<AgentEvent, ToolResult[]> {
   for (const call of calls) yield { type: 'tool_call', call };
+  signal.throwIfAborted();
   const pending: AgentEvent[] = [];
   let wake = (): void => {};
   const { gate, seen, commandTimeoutSeconds: timeoutSeconds } = agent;
@@ -56,7 +57,8 @@ async function* runTogether(
       else await new Promise<void>((resolve) => (wake = resolve));
     }
     const result = await run.result;
-    agent.conversation.add({ ...toolResult(run.call, result.content, result.failed), images: result.images });
+    const { content, failed, images, job } = result;
+    agent.conversation.add({ ...toolResult(run.call, content, failed), images, job });
     results.push(result);
     yield { type: 'tool_result', call: run.call, result };
   }
@@ -68,7 +70,7 @@ async function onlyReads({ offered, gate }: Agent, call: ToolCall | undefined): 
   return !!args && !!(await offered.find(({ name }) => name === call.name)?.onlyReads?.(args, gate));
 }
 
-/** Runs one step's calls: neighbours that only read run together, and all else alone and in order. */
+/** Runs one step's calls: consecutive ones that only read run in parallel, and all others one at a time, in order. */
 export async function* runCalls(
   agent: Agent,
   calls: ToolCall[],
@@ -79,9 +81,9 @@ export async function* runCalls(
     const rest = calls.slice(results.length);
     let size = 1;
     if (rest.length > 1 && (await onlyReads(agent, rest[0]))) {
-      while (size < MAX_TOGETHER && (await onlyReads(agent, rest[size]))) size++;
+      while (size < MAX_PARALLEL_CALLS && (await onlyReads(agent, rest[size]))) size++;
     }
-    results.push(...(yield* runTogether(agent, rest.slice(0, size), signal)));
+    results.push(...(yield* runInParallel(agent, rest.slice(0, size), signal)));
     signal.throwIfAborted();
   }
   return results;

@@ -1,15 +1,19 @@
 import { assistantText, wellFormed, withoutTools } from '../model/history.ts';
 import { generate } from '../model/retry.ts';
-import { type Finish, ModelError, type Part } from '../model/types.ts';
+import { type Finish, ModelError, type Part, type Usage } from '../model/types.ts';
+import { usedTokens } from './size.ts';
 import type { Agent, AgentEvent } from './types.ts';
 
-/** A model can repeat a secret that it was given with approval, or has guessed; a signed part must stay as it is. */
+/** The share of the window at which the history is compacted. */
+const NEARLY_FULL = 0.8;
+
+/** Masks secrets that the model repeats in its text. Other parts may be signed, and must stay as they are. */
 function masked(agent: Agent, part: Part): Part {
   return part.type === 'text' ? { ...part, text: agent.gate.secrets.maskKnown(part.text) } : part;
 }
 
 /** Streams one reply and records it. If it breaks off, the text so far is recorded, without calls or reasoning. */
-export async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGenerator<AgentEvent, Finish> {
+async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGenerator<AgentEvent, Finish> {
   const { model, conversation, system, offered: tools, temperature, maxTokens, schema } = agent;
   const messages = (tools.length ? wellFormed : withoutTools)(conversation.messages);
   let partial = '';
@@ -45,4 +49,37 @@ export async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGene
   const { usage } = finish;
   if (usage?.input) agent.measured = { messages: conversation.messages.length, tokens: usage.input + usage.output };
   return finish;
+}
+
+async function* shorten(
+  agent: Agent,
+  window: number,
+  usage: Usage,
+  signal: AbortSignal,
+): AsyncGenerator<AgentEvent, boolean> {
+  yield { type: 'request' };
+  const { compact } = await import('./compact.ts');
+  const shorter = await compact(agent, window, usage, signal);
+  if (shorter) yield { type: 'notice', message: "The conversation was compacted to fit the model's window." };
+  return shorter;
+}
+
+/** Gets a reply, compacting first if the window is nearly full, and once more if the server finds that it is. */
+export async function* replyWithinWindow(
+  agent: Agent,
+  usage: Usage,
+  signal: AbortSignal,
+): AsyncGenerator<AgentEvent, Finish> {
+  const { contextTokens } = agent.model;
+  const window = contextTokens && contextTokens - Math.min(agent.maxTokens ?? 0, contextTokens / 2);
+  if (window && usedTokens(agent) > window * NEARLY_FULL) yield* shorten(agent, window, usage, signal);
+  try {
+    return yield* streamReply(agent, signal);
+  } catch (error) {
+    if (!(error instanceof ModelError) || error.kind !== 'overflow') throw error;
+    agent.measured = undefined;
+    const smaller = Math.min(agent.model.contextTokens ?? Number.POSITIVE_INFINITY, usedTokens(agent));
+    if (!(yield* shorten(agent, smaller, usage, signal))) throw error;
+    return yield* streamReply(agent, signal);
+  }
 }

@@ -1,9 +1,10 @@
 import { addUsage, callsOf, type Usage } from '../model/types.ts';
+import { TillerError } from '../system/errors.ts';
 import { offeredTools } from '../tools/configured/source.ts';
 import { runCalls } from './calls.ts';
-import { replyWithinWindow } from './context.ts';
 import { tellOfJobs } from './news.ts';
-import type { Agent, AgentEvent, EndReason, UserInput } from './types.ts';
+import { replyWithinWindow } from './reply.ts';
+import type { Agent, AgentEvent, EndEvent, EndReason, UserInput } from './types.ts';
 
 /** How many steps in a row may make the same calls and get the same results. */
 const MAX_REPEATS = 3;
@@ -48,4 +49,18 @@ export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSign
       ? { type: 'end', reason: 'interrupted', usage }
       : { type: 'end', reason: 'error', usage, error };
   }
+}
+
+/**
+ * The error for a turn that ended without an answer. Undefined if it was answered or interrupted. `stepSetting` is the
+ * name under which the user can raise `maxSteps`.
+ */
+export function turnFailure({ reason, error }: EndEvent, stepSetting = 'max_steps'): unknown {
+  const unfinished: Partial<Record<EndReason, [message: string, hint?: string]>> = {
+    length: ['The answer was cut off by the output limit.', 'Raise `max_tokens`, or ask for less at a time.'],
+    refused: ["The provider's content filter stopped the answer."],
+    step_limit: ['Stopped at the limit of steps for one turn.', `Raise \`${stepSetting}\`, or ask for less at a time.`],
+    repeating: ['Stopped: the model kept repeating the same call.', 'Put the request another way.'],
+  };
+  return unfinished[reason] ? new TillerError(...unfinished[reason]) : error;
 }

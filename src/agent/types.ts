@@ -13,21 +13,23 @@ export interface Conversation {
   replace?(messages: Message[], usage: Usage): void;
 }
 
-export type UserInput = Omit<UserMessage, 'role'>;
+export type UserInput = Pick<UserMessage, 'content' | 'images'>;
 
+/** All that the loop in `turn.ts` works with. `buildAgent` makes one. */
 export interface Agent {
   model: Model;
   system: string;
   tools: (Tool | ToolSource)[];
-  /** What `tools` came to for the latest request. */
+  /** The tools of the latest request, with each source in `tools` expanded. */
   offered: Tool[];
   gate: Gate;
   conversation: Conversation;
   retry: RetryPolicy;
   maxSteps: number;
   commandTimeoutSeconds: number;
+  /** The files that the model has read, so that one that has changed since is not overwritten. */
   seen: SeenFiles;
-  /** The server's count of tokens, up to and including that many messages. */
+  /** The server's latest token count, and how many messages it covered. */
   measured?: { messages: number; tokens: number };
   /** What the user has typed since the turn began, which joins it at the next step. */
   takeQueued?(): UserInput[];
@@ -39,6 +41,8 @@ export interface Agent {
 
 export type EndReason = 'stop' | 'length' | 'refused' | 'step_limit' | 'repeating' | 'interrupted' | 'error';
 
+export type EndEvent = { type: 'end'; reason: EndReason; usage: Usage; error?: unknown };
+
 /** A turn always closes with `end`, whatever went wrong. */
 export type AgentEvent =
   | { type: 'request' }
@@ -48,4 +52,4 @@ export type AgentEvent =
   | { type: 'tool_output'; call: ToolCall; chunk: Buffer }
   | { type: 'tool_result'; call: ToolCall; result: ToolResult }
   | { type: 'notice'; message: string }
-  | { type: 'end'; reason: EndReason; usage: Usage; error?: unknown };
+  | EndEvent;

@@ -1,10 +1,10 @@
 import { projectInstructions } from '../agent/instructions.ts';
 import { systemPrompt } from '../agent/prompt.ts';
-import type { Agent, AgentEvent, Conversation, EndReason } from '../agent/types.ts';
+import type { Agent, Conversation } from '../agent/types.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Gate } from '../gate/types.ts';
 import type { Model } from '../model/types.ts';
-import { NotRunError, TillerError, UsageError } from '../system/errors.ts';
+import { NotRunError, UsageError } from '../system/errors.ts';
 import { bash } from '../tools/bash.ts';
 import { edit } from '../tools/edit.ts';
 import { readTool } from '../tools/read.ts';
@@ -65,17 +65,4 @@ export function buildAgent(settings: Settings, { model, gate, conversation, hasT
     temperature: global.temperature,
     maxTokens: global.max_tokens,
   };
-}
-
-const UNFINISHED: Partial<Record<EndReason, [message: string, hint?: string]>> = {
-  length: ['The answer was cut off by the output limit.', 'Ask it to go on, or raise max_tokens.'],
-  refused: ["The provider's content filter stopped the answer."],
-  step_limit: ['Stopped at the limit of steps for one turn.', 'Ask it to go on, or raise max_steps.'],
-  repeating: ['Stopped: the model kept repeating the same call.', 'Put the request another way.'],
-};
-
-/** Why a turn ended without its answer, if it did, and the user was not the cause. */
-export function failureOf(end: Extract<AgentEvent, { type: 'end' }>): unknown {
-  const unfinished = UNFINISHED[end.reason];
-  return unfinished ? new TillerError(...unfinished) : end.error;
 }

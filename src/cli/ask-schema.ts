@@ -1,12 +1,9 @@
-import { runTurn } from '../agent/turn.ts';
-import type { Agent, AgentEvent } from '../agent/types.ts';
-import { checkStructured, schemaInstruction } from '../model/structured.ts';
-import { addUsage, type Image, textOf, type Usage } from '../model/types.ts';
-import { errorMessage, TillerError, UsageError } from '../system/errors.ts';
+import { finalAnswer } from '../agent/answer.ts';
+import { turnFailure } from '../agent/turn.ts';
+import type { Agent, AgentEvent, UserInput } from '../agent/types.ts';
+import { schemaInstruction } from '../model/structured.ts';
+import { errorMessage, UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
-import { failureOf } from './agent.ts';
-
-const MAX_CORRECTIONS = 2;
 
 function readSchema(path: string): Record<string, unknown> {
   const text = readIfPresent(path);
@@ -21,48 +18,20 @@ function readSchema(path: string): Record<string, unknown> {
   throw new UsageError(`${path} is not a JSON Schema.`, 'It should be an object, such as {"type": "array"}.');
 }
 
-/**
- * Asks until the answer matches the schema. `show` gets no `text` event, since only a validated value may reach
- * stdout, and one `end`, with the usage of all the tries.
- */
+/** Returns the JSON that matches the schema. `show` gets no `text` event, since only that JSON may reach stdout. */
 export async function answerWithSchema(
   agent: Agent,
-  content: string,
-  images: Image[] | undefined,
+  message: UserInput,
   schemaPath: string,
   show: (event: AgentEvent) => void,
   signal: AbortSignal,
 ): Promise<unknown> {
   const schema = readSchema(schemaPath);
-  // No text is shown, so a broken stream can always be tried again.
-  const asked: Agent = { ...agent, schema, retry: { ...agent.retry, canDiscard: true } };
-  const usage: Usage = { input: 0, output: 0 };
-  let message: { content: string; images?: Image[] } = {
-    content: `${content}\n\n${schemaInstruction(schema)}`,
-    images,
-  };
-  for (let corrections = 0; ; corrections++) {
-    for await (const event of runTurn(asked, message, signal)) {
-      if (event.type === 'end') {
-        addUsage(usage, event.usage);
-        if (event.reason === 'stop') continue;
-        show({ ...event, usage });
-        throw failureOf(event) ?? signal.reason;
-      }
-      if (event.type !== 'text') show(event);
-    }
-    const reply = agent.conversation.messages.at(-1);
-    const checked = checkStructured(reply?.role === 'assistant' ? textOf(reply.parts) : '', schema);
-    if (checked.ok) {
-      show({ type: 'end', reason: 'stop', usage });
-      return checked.value;
-    }
-    if (corrections === MAX_CORRECTIONS) {
-      const fault = checked.problem.split('\n').slice(0, -1).join('\n');
-      const error = new TillerError(`No answer matched the schema in ${corrections + 1} tries. ${fault}`);
-      show({ type: 'end', reason: 'error', usage, error });
-      throw error;
-    }
-    message = { content: checked.problem };
-  }
+  const question = { ...message, content: `${message.content}\n\n${schemaInstruction(schema)}` };
+  const { end, data } = await finalAnswer({ ...agent, schema }, question, signal, (event) => {
+    if (event.type !== 'text') show(event);
+  });
+  show(end);
+  if (end.reason !== 'stop') throw turnFailure(end) ?? signal.reason;
+  return data;
 }

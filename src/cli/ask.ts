@@ -1,4 +1,4 @@
-import { runTurn } from '../agent/turn.ts';
+import { runTurn, turnFailure } from '../agent/turn.ts';
 import type { AgentEvent } from '../agent/types.ts';
 import { EXIT } from '../system/errors.ts';
 import { resolvePath } from '../system/paths.ts';
@@ -7,7 +7,7 @@ import { showAsJson, writeJson } from '../terminal/json.ts';
 import { plainView } from '../terminal/plain.ts';
 import { showStatus } from '../terminal/status.ts';
 import { canDraw } from '../terminal/style.ts';
-import { buildAgent, failureOf } from './agent.ts';
+import { buildAgent } from './agent.ts';
 import { composeMessage } from './attachments.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
 import { readPiped } from './input.ts';
@@ -46,14 +46,12 @@ export default async function ask(invocation: Invocation<Flags>): Promise<number
 
   if (flags.schema) {
     const { answerWithSchema } = await import('./ask-schema.ts');
-    writeJson(
-      await answerWithSchema(agent, message.content, message.images, resolvePath(cwd, flags.schema), show, signal),
-    );
+    writeJson(await answerWithSchema(agent, message, resolvePath(cwd, flags.schema), show, signal));
     return EXIT.done;
   }
   for await (const event of runTurn(agent, message, signal)) {
     await show(event);
-    const failure = event.type === 'end' && failureOf(event);
+    const failure = event.type === 'end' && turnFailure(event);
     if (failure) throw failure;
   }
   return EXIT.done;

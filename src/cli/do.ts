@@ -134,7 +134,8 @@ export default async function doRequest(invocation: Invocation<Flags>): Promise<
       continue;
     }
     const limit = Math.min(CONTEXT_CHARACTERS, resultLimit(model) / 2);
-    session.add(toolResult(call, describeOutcome(gate, command, outcome, limit)));
+    const job = outcome.ran ? outcome.job : undefined;
+    session.add({ ...toolResult(call, describeOutcome(gate, command, outcome, limit)), job });
     emit({ type: 'tool_result', call, result: { content: describeOutcome(gate, command, outcome, 200_000) } });
     if (hasFailed(outcome) && !flags.json && isAttended() && (await confirm('It failed. Ask for a fix?', signal))) {
       request = content = FIX_IT;

@@ -16,7 +16,7 @@ function endOfLog(path: string): Output {
 /** How a job ended, as the model is told it. Undefined while it runs. */
 export function jobNews({ cwd, secrets }: Gate, id: number): string | undefined {
   const job = findJob(id);
-  // The id comes from a result's text, which any file or command can imitate.
+  // Ids are used again once old jobs are dropped, so a stored one may now be another folder's.
   if (job?.cwd !== cwd || job.state === 'running') return undefined;
   const ending = job.state === 'done' ? `with exit status ${job.status}` : 'without a status';
   return `[Background job ${id} ended ${ending}]\n${endOfLog(job.log).text(NEWS_CHARACTERS, secrets.mask)}`.trimEnd();

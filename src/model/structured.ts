@@ -61,9 +61,9 @@ function faultsIn(value: unknown, schema: Schema): OutputUnit[] {
   }
 }
 
-/** Finds the JSON in a reply and validates it. `problem` is worded for the model, to be sent back as it is. */
+/** Finds the JSON in a reply and validates it. `problem` is worded for the model and the user alike. */
 export function checkStructured(text: string, schema: object): Checked {
-  const refuse = (why: string): Checked => ({ ok: false, problem: `${why}\nReply with the corrected JSON alone.` });
+  const refuse = (why: string): Checked => ({ ok: false, problem: why });
   const values = offered(text).map((value) => ({ value, faults: faultsIn(value, schema) }));
   const valid = values.filter(({ faults }) => !faults.length);
   if (new Set(valid.map(({ value }) => JSON.stringify(value))).size > 1) {

@@ -37,6 +37,10 @@ export interface UserMessage {
   role: 'user';
   content: string;
   images?: Image[];
+  /** Set if this message reports the end of that background job. */
+  endedJob?: number;
+  /** Set if this message is a summary that ends with the request being worked on: that request alone. */
+  request?: string;
 }
 
 export interface AssistantMessage {
@@ -54,6 +58,8 @@ export interface ToolMessage {
   content: string;
   images?: Image[];
   failed?: boolean;
+  /** The background job that the call started. */
+  job?: number;
 }
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;

@@ -35,7 +35,7 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
     );
     const content = describeOutcome(gate, command, outcome, limit);
     return outcome.ran
-      ? { content, failed: outcome.status !== 0, changes: outcome.changes }
+      ? { content, failed: outcome.status !== 0, changes: outcome.changes, job: outcome.job }
       : { content, failed: true };
   },
 };

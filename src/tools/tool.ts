@@ -23,6 +23,8 @@ export interface ToolResult {
   content: string;
   failed?: boolean;
   images?: Image[];
+  /** The background job that the call started. */
+  job?: number;
   /** For the screen, not the model. */
   changes?: FileChange[];
 }

@@ -1,4 +1,4 @@
-import { runTurn } from '../../agent/turn.ts';
+import { runTurn, turnFailure } from '../../agent/turn.ts';
 import type { UserInput } from '../../agent/types.ts';
 import { sessionNames } from '../../session/listing.ts';
 import { freshName, sessionStore } from '../../session/store.ts';
@@ -12,7 +12,6 @@ import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { canDraw, colors, isTerminal } from '../../terminal/style.ts';
 import { fillPrompt, findPrompts } from '../../tools/markdown-files.ts';
-import { failureOf } from '../agent.ts';
 import { composeMessage } from '../attachments.ts';
 import { connect, type Invocation, openGate, openSettings } from '../context.ts';
 import { reportFailure } from '../failure.ts';
@@ -49,7 +48,7 @@ async function converse(
     await prompt.show(event);
     if (event.type !== 'end') continue;
     chat.lastUsage = event.usage;
-    const failure = failureOf(event);
+    const failure = turnFailure(event);
     if (failure) throw failure;
   }
 }

@@ -69,7 +69,7 @@ function dataOf({ step }: Job, text: string, exit: number): unknown {
   if (step.schema && !exit) {
     const checked = checkStructured(text, step.schema);
     if (checked.ok) return checked.value;
-    throw new TillerError(`Its output does not match the schema. ${checked.problem.replace(/\n.*$/, '')}`);
+    throw new TillerError(`Its output does not match the schema. ${checked.problem}`);
   }
   try {
     return JSON.parse(text);

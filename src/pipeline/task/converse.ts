@@ -1,21 +1,13 @@
-import { runTurn } from '../../agent/turn.ts';
-import type { Agent, EndReason } from '../../agent/types.ts';
-import { checkStructured } from '../../model/structured.ts';
-import { type Message, ModelError, textOf } from '../../model/types.ts';
+import { finalAnswer } from '../../agent/answer.ts';
+import { turnFailure } from '../../agent/turn.ts';
+import type { Agent } from '../../agent/types.ts';
+import { type Message, ModelError } from '../../model/types.ts';
 import { TillerError } from '../../system/errors.ts';
 import { count, estimateTokens } from '../../system/text.ts';
 import type { Seat } from '../format/plan.ts';
 import { type Attachment, tooLarge } from './inputs.ts';
 import { metered, type Tally } from './meter.ts';
 import type { Job, RoleModel } from './site.ts';
-
-const MAX_CORRECTIONS = 2;
-const UNFINISHED: Partial<Record<EndReason, string>> = {
-  length: 'The answer was cut off by the output limit. Raise `max_tokens`.',
-  refused: "The provider's content filter stopped the answer.",
-  step_limit: 'The role used all its turns without an answer. Raise `max_turns`.',
-  repeating: 'The role kept repeating the same tool call.',
-};
 
 export interface Exchange {
   seat: Seat;
@@ -26,34 +18,15 @@ export interface Exchange {
   onStart(): void;
 }
 
-async function answerTo(agent: Agent, content: string, signal: AbortSignal): Promise<string> {
-  for await (const event of runTurn(agent, { content }, signal)) {
-    if (event.type !== 'end' || event.reason === 'stop') continue;
-    signal.throwIfAborted();
-    throw event.error ?? new TillerError(UNFINISHED[event.reason] ?? 'The role stopped without an answer.');
-  }
-  const last = agent.conversation.messages.at(-1);
-  const text = last?.role === 'assistant' ? textOf(last.parts) : '';
-  if (!text.trim()) throw new TillerError('The model gave an empty answer.');
-  return text;
-}
-
 async function checkedAnswer(
   agent: Agent,
-  first: string,
+  content: string,
   signal: AbortSignal,
 ): Promise<{ text: string; data?: unknown }> {
-  let content = first;
-  for (let corrections = 0; ; corrections++) {
-    const text = await answerTo(agent, content, signal);
-    const checked = agent.schema && checkStructured(text, agent.schema);
-    if (!checked || checked.ok) return { text, data: checked?.value };
-    if (corrections === MAX_CORRECTIONS) {
-      const problem = checked.problem.replace(/\n.*$/, '').replaceAll('\n', ' ');
-      throw new TillerError(`No answer matched the schema in ${corrections + 1} tries. ${problem}`);
-    }
-    content = checked.problem;
-  }
+  const { end, text, data } = await finalAnswer(agent, { content }, signal);
+  if (end.reason !== 'stop') throw signal.aborted ? signal.reason : turnFailure(end, 'max_turns');
+  if (!text.trim()) throw new TillerError('The model gave an empty answer.');
+  return { text, data };
 }
 
 /** Has a role's agent work until it has an answer. Its time limit starts with its first request. */
