@@ -4,19 +4,19 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openLog } from '../../src/pipeline/shared/log.ts';
 import { joinRun } from '../../src/pipeline/shared/member.ts';
-import { diskShelf } from '../../src/pipeline/shared/shelf.ts';
+import { diskRunStore } from '../../src/pipeline/shared/run-store.ts';
 import { scratch } from '../support/home.ts';
 import { project, range } from './support.ts';
 
 test('all who share a log see each entry once and in one order, even when replies are lost', async () => {
   const posts = fc.array(fc.record({ writer: fc.nat(2), waits: fc.boolean() }), { maxLength: 40 });
   const property = fc.asyncProperty(posts, fc.infiniteStream(fc.boolean()), async (plan, losses) => {
-    const disk = diskShelf(scratch(), 'run');
+    const disk = diskRunStore(scratch(), 'run');
     disk.prepare();
     // A write that is sent again after a lost reply finds its name taken.
-    const shelf = { ...disk, create: async (name, text) => (await disk.create(name, text)) && !losses.next().value };
+    const runStore = { ...disk, create: async (name, text) => (await disk.create(name, text)) && !losses.next().value };
     const seen = range(3).map(() => []);
-    const logs = seen.map((own) => openLog(shelf, { apply: (entry) => own.push(entry) - 1, async caughtUp() {} }));
+    const logs = seen.map((own) => openLog(runStore, { apply: (entry) => own.push(entry) - 1, async caughtUp() {} }));
     const places = [];
     for (const [index, { writer, waits }] of plan.entries()) {
       logs[writer].attach(`key ${index}`, `文 ${index}`);
@@ -34,18 +34,18 @@ test('all who share a log see each entry once and in one order, even when replie
   await fc.assert(property, { seed: 1, numRuns: 30 });
 });
 
-test('a worker leaves nothing on the shelf after a result, or after the end that lets the client clear it', async () => {
+test('a worker leaves nothing in the store after a result, or after the end that lets the client clear it', async () => {
   const folder = scratch();
-  const shelf = diskShelf(folder, 'run');
-  shelf.prepare();
+  const runStore = diskRunStore(folder, 'run');
+  runStore.prepare();
   const stored = () => readdirSync(join(folder, '.tiller/shared-run'));
-  const [closer, other] = await Promise.all(range(2).map(() => joinRun(shelf, { spent: {} }, 'pass', folder)));
+  const [closer, other] = await Promise.all(range(2).map(() => joinRun(runStore, { spent: {} }, 'pass', folder)));
   const free = await other.hold('task');
   await other.log.post({ type: 'first', key: 'task', value: 1 });
   const reported = stored();
   free();
   await other.log.sync();
-  expect([stored(), other.board.holds.size]).toEqual([reported, 0]);
+  expect([stored(), other.state.holds.size]).toEqual([reported, 0]);
 
   await closer.log.post({ type: 'end', status: 'done', time: 0 });
   const ended = stored();

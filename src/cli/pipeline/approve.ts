@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { findRun, type RunStart } from '../../pipeline/local/journal.ts';
-import { awayFile, statePath } from '../../pipeline/local/state.ts';
+import { remoteRunFile, statePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
-import type { Verdict } from '../../pipeline/task/approval.ts';
-import type { TaskRecord } from '../../pipeline/task/site.ts';
+import type { ApprovalDecision } from '../../pipeline/task/approval.ts';
+import type { TaskRecord } from '../../pipeline/task/run-context.ts';
 import { EXIT, UsageError } from '../../system/errors.ts';
 import { lock } from '../../system/lock.ts';
 import { exactLine, exactText } from '../../terminal/safe.ts';
@@ -24,9 +24,9 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   const folder = folderOf(await readSettings(invocation));
   const takeLock = (): Promise<unknown> =>
     lock(statePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
-  const cluster = existsSync(awayFile(folder)) ? await import('./away.ts') : undefined;
+  const cluster = existsSync(remoteRunFile(folder)) ? await import('./remote-run.ts') : undefined;
   if (cluster) await takeLock();
-  const away = await cluster?.catchUp(invocation);
+  const remote = await cluster?.catchUp(invocation);
   const hasStep = ({ pipeline, steps }: RunStart): boolean =>
     pipeline === (flags.pipeline ?? pipeline) && steps.some((step) => step.name === name && step.kind === 'approve');
   const entries = findRun(folder, '', hasStep, `No run in this folder has a step "${name}" that asks for approval.`);
@@ -47,14 +47,16 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
 
   if (!cluster) await takeLock();
   const store = openStore(folder, true);
-  const verdict: Verdict = { approved: !flags.reject, note: flags.note };
+  const decision: ApprovalDecision = { approved: !flags.reject, note: flags.note };
   for (const { approval = '', input = '' } of tasks) {
     say(exactText((await store.get(input)).replaceAll('\r\n', '\n')));
-    await store.remember(approval, verdict);
+    await store.remember(approval, decision);
   }
   const approvals = tasks.map(({ approval = '' }) => approval);
   const next =
-    away && (await cluster?.passOn(invocation, away, approvals, verdict)) ? 'The workers go' : '`tiller run` goes';
+    remote && (await cluster?.sendDecision(invocation, remote, approvals, decision))
+      ? 'The workers go'
+      : '`tiller run` goes';
   say(`${flags.reject ? 'Rejected' : 'Approved'} ${exactLine(name)}, as shown above. ${next} on from there.`);
   return EXIT.done;
 }

@@ -3,9 +3,9 @@ import type { Settings } from '../../config/settings.ts';
 import type { Gate } from '../../gate/types.ts';
 import { openModel } from '../../model/open.ts';
 import type { Model } from '../../model/types.ts';
-import { type Plan, type Role, stepsToRun } from '../../pipeline/format/plan.ts';
+import { type PipelinePlan, type PipelineRole, stepsToRun } from '../../pipeline/format/plan.ts';
 import { endpointFor, endpointWithoutKey } from '../../pipeline/task/endpoints.ts';
-import type { RoleModel } from '../../pipeline/task/site.ts';
+import type { RoleModel } from '../../pipeline/task/run-context.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import type { Endpoint } from '../../system/endpoint.ts';
 import { UsageError } from '../../system/errors.ts';
@@ -16,8 +16,8 @@ import { buildAgent, findTools } from '../agent.ts';
 import type { Invocation } from '../context.ts';
 
 /** Every role's endpoint. All that are missing a key are reported together; a dry run only warns of them. */
-function endpointsOf(settings: Settings, roles: Role[], dry: boolean): Map<Role, Endpoint> {
-  const endpoints = new Map<Role, Endpoint>();
+function endpointsOf(settings: Settings, roles: PipelineRole[], dry: boolean): Map<PipelineRole, Endpoint> {
+  const endpoints = new Map<PipelineRole, Endpoint>();
   const lacking = new Map<string, string[]>();
   for (const role of roles) {
     try {
@@ -42,10 +42,10 @@ async function ceilingPrice(endpoint: Endpoint, dry: boolean): Promise<RoleModel
 }
 
 /** The model of each role that will work. Nothing connects until a role is first called. */
-export async function castRoles(
+export async function roleModels(
   { flags, signal }: Invocation<{ dryRun?: boolean }>,
   settings: Settings,
-  plan: Plan,
+  plan: PipelinePlan,
   gate: Gate,
 ): Promise<Record<string, RoleModel>> {
   const dry = flags.dryRun ?? false;
@@ -57,7 +57,9 @@ export async function castRoles(
   for (const [role, endpoint] of endpointsOf(settings, roles, dry)) {
     const { provider, name, baseUrl, thinking } = endpoint;
     const id = name ? `${provider}/${name}` : provider;
-    const paid = seats.some((seat) => seat.role === role.name && seat.budgets.some(({ usd }) => usd !== undefined));
+    const paid = seats.some(
+      (stepRole) => stepRole.role === role.name && stepRole.budgets.some(({ usd }) => usd !== undefined),
+    );
     const price = paid || dry ? await ceilingPrice(endpoint, dry) : undefined;
     if (paid && !price) {
       const hint = 'Set its `price` (input and output, in dollars for a million tokens), or budget in `tokens`.';

@@ -4,7 +4,7 @@ import { writeFiles } from '../../gate/files.ts';
 import { isSpecial, landingOf } from '../../gate/targets.ts';
 import type { Gate } from '../../gate/types.ts';
 import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
-import { awayFile, statePath } from '../../pipeline/local/state.ts';
+import { remoteRunFile, statePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
@@ -66,11 +66,11 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const { words, flags, cwd } = invocation;
   const settings = await readSettings(invocation);
   const folder = folderOf(settings);
-  if (existsSync(awayFile(folder)) && tryLock(statePath(folder, 'lock'))) {
-    const { catchUp } = await import('./away.ts');
+  if (existsSync(remoteRunFile(folder)) && tryLock(statePath(folder, 'lock'))) {
+    const { catchUp } = await import('./remote-run.ts');
     const leftOut = (why: string): undefined => void notice(`The run on Temporal is left out. ${why}`);
-    const away = await catchUp(invocation).catch((error) => leftOut(explained(error)));
-    if (away && !away.passes.length) leftOut('No worker has taken it yet.');
+    const remote = await catchUp(invocation).catch((error) => leftOut(explained(error)));
+    if (remote && !remote.passes.length) leftOut('No worker has taken it yet.');
   }
   if (flags.list) {
     printRuns(folder, flags.json);

@@ -2,18 +2,26 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { stepsToRun } from '../../pipeline/format/plan.ts';
 import { runLocally } from '../../pipeline/local/engine.ts';
-import { isTrouble, newRunId, openJournal, startOf, statusOf } from '../../pipeline/local/journal.ts';
+import {
+  beginSeries,
+  endSeries,
+  isProblem,
+  newRunId,
+  openJournal,
+  runStatusOf,
+  seriesToResume,
+  startOf,
+} from '../../pipeline/local/journal.ts';
 import { localLimits } from '../../pipeline/local/limits.ts';
-import { beginSeries, endSeries, seriesToResume } from '../../pipeline/local/series.ts';
-import { awayFile } from '../../pipeline/local/state.ts';
+import { remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
-import { clearPaths } from '../../pipeline/task/preflight.ts';
-import type { Site, TaskRecord } from '../../pipeline/task/site.ts';
+import { clearPaths } from '../../pipeline/task/paths.ts';
+import type { RunContext, TaskRecord } from '../../pipeline/task/run-context.ts';
 import { UsageError } from '../../system/errors.ts';
-import { takeTurns } from '../../terminal/pipeline/questions.ts';
+import { queueQuestions } from '../../terminal/pipeline/questions.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
 import { keepHeapSmall } from './heap.ts';
-import { castRoles } from './models.ts';
+import { roleModels } from './models.ts';
 import { folderOf, loadPlan, lockFolder, type RunFlags } from './plan.ts';
 import { viewOf } from './view.ts';
 
@@ -23,7 +31,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   const { flags } = invocation;
   const { force = false, dryRun: dry = false, engine = 'local' } = flags;
   if (engine !== 'local' && engine !== 'temporal') throw new UsageError('--engine must be local or temporal.');
-  if (flags.cancel) return (await import('./away.ts')).cancelRun(invocation);
+  if (flags.cancel) return (await import('./remote-run.ts')).cancelRun(invocation);
   if (engine === 'temporal' && !dry) return (await import('./cluster.ts')).runOnCluster(invocation);
   if (engine === 'local' && CLUSTER_FLAGS.some((name) => flags[name])) {
     throw new UsageError('--address, --namespace, --task-queue, --store and --detach need --engine temporal.');
@@ -35,21 +43,22 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   setMaxListeners(0, signal);
   const settings = await openSettings(invocation);
   const folder = folderOf(settings);
-  const questions = takeTurns(folder, !flags.auto, signal);
+  const questions = queueQuestions(folder, !flags.auto, signal);
   const gate = openGate({ ...invocation, cwd: folder }, settings, questions.approver);
   gate.changeSet = { label: force ? 'tiller run --force' : 'tiller run' };
-  const { plan, drafts } = await loadPlan(invocation, settings, gate);
-  const models = await castRoles(invocation, settings, plan, gate);
+  const { plan, nodes } = await loadPlan(invocation, settings, gate);
+  const models = await roleModels(invocation, settings, plan, gate);
 
   if (!dry) lockFolder(folder);
   const store = openStore(folder, !dry);
-  if (!dry && existsSync(awayFile(folder))) await (await import('./away.ts')).takeOver({ invocation, gate, store });
+  if (!dry && existsSync(remoteRunFile(folder)))
+    await (await import('./remote-run.ts')).takeOver({ invocation, gate, store });
   const id = newRunId();
   const series = (!force && (await seriesToResume(store, plan))) || id;
   const view = viewOf(plan, flags, questions);
-  const troubles: TaskRecord[] = [];
+  const problems: TaskRecord[] = [];
   let record: ReturnType<typeof openJournal> | undefined;
-  const site: Site = {
+  const ctx: RunContext = {
     ...{ plan, store, gate, models, signal },
     limits: localLimits(store, series),
     run: { id, series, force, dry, yes: gate.mode === 'yes' },
@@ -58,19 +67,19 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
     emit(event) {
       record?.(event);
       view.show(event);
-      if (event.type === 'task' && isTrouble(event)) troubles.push(event);
+      if (event.type === 'task' && isProblem(event)) problems.push(event);
     },
   };
-  await clearPaths(site, drafts);
+  await clearPaths(ctx, nodes);
   if (!dry) record = openJournal(folder, id);
   record?.(startOf(plan, id, series !== id, gate.secrets.maskTyped));
   await beginSeries(store, plan, series);
 
-  const receipts = await runLocally(site);
+  const receipts = await runLocally(ctx);
 
-  const status = invocation.signal.aborted ? 'interrupted' : statusOf(plan, troubles);
-  await endSeries(store, plan, status, troubles);
+  const status = invocation.signal.aborted ? 'interrupted' : runStatusOf(plan, problems);
+  await endSeries(store, plan, status, problems);
   record?.({ type: 'end', status, time: Date.now() });
   const answer = receipts[stepsToRun(plan).at(-1)?.name ?? '']?.result;
-  return view.end({ status, run: id, ms: Date.now() - started, answer }, site);
+  return view.end({ status, run: id, ms: Date.now() - started, answer }, ctx);
 }

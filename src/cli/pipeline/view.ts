@@ -1,9 +1,9 @@
-import { type Plan, stepsToRun } from '../../pipeline/format/plan.ts';
+import { type PipelinePlan, stepsToRun } from '../../pipeline/format/plan.ts';
 import type { RunStatus } from '../../pipeline/local/journal.ts';
 import { addTask, emptyTotal, formatTime } from '../../pipeline/report/totals.ts';
 import type { Hash } from '../../pipeline/schedule/types.ts';
-import { loadShared, type Stored } from '../../pipeline/task/results.ts';
-import type { RunEvent } from '../../pipeline/task/site.ts';
+import { loadShared, type StoreContext } from '../../pipeline/task/results.ts';
+import type { RunEvent } from '../../pipeline/task/run-context.ts';
 import { EXIT } from '../../system/errors.ts';
 import { writeJson } from '../../terminal/json.ts';
 import { progressView } from '../../terminal/pipeline/progress.ts';
@@ -22,11 +22,11 @@ const ENDINGS: Record<RunStatus, [status: number, words: string]> = {
 export interface RunView {
   show(event: RunEvent): void;
   /** Returns the exit status. `answer` is the last step's result. */
-  end(ending: { status: RunStatus; run?: string; ms: number; answer?: Hash }, stored: Stored): Promise<number>;
+  end(ending: { status: RunStatus; run?: string; ms: number; answer?: Hash }, stored: StoreContext): Promise<number>;
 }
 
 /** What the user sees of a run, on any engine. */
-export function viewOf(plan: Plan, flags: { json?: boolean; dryRun?: boolean }, questions: Questions): RunView {
+export function viewOf(plan: PipelinePlan, flags: { json?: boolean; dryRun?: boolean }, questions: Questions): RunView {
   const dry = flags.dryRun ?? false;
   const progress = flags.json ? undefined : progressView(plan, dry, questions.whenFree);
   const total = emptyTotal();

@@ -3,22 +3,21 @@ import { tmpdir } from 'node:os';
 import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
 import { isWithin } from '../../gate/paths.ts';
-import type { Plan } from '../../pipeline/format/plan.ts';
+import type { PipelinePlan } from '../../pipeline/format/plan.ts';
 import { readPipeline } from '../../pipeline/format/read.ts';
 import { openBucket } from '../../pipeline/shared/bucket.ts';
-import { joinRun, type Member } from '../../pipeline/shared/member.ts';
-import { type Order, readOrder } from '../../pipeline/shared/order.ts';
-import { diskShelf } from '../../pipeline/shared/shelf.ts';
-import type { Site } from '../../pipeline/task/site.ts';
+import { joinRun, type RunMember } from '../../pipeline/shared/member.ts';
+import { diskRunStore, type RunRequest, readRequest } from '../../pipeline/shared/run-store.ts';
+import type { RunContext } from '../../pipeline/task/run-context.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { serve, type WorkerOptions } from '../../pipeline/temporal/worker.ts';
 import { EXIT, NotRunError, UsageError } from '../../system/errors.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, readSettings } from '../context.ts';
-import { destinationOf, isRunName, sdkFor } from './away.ts';
 import { keepHeapSmall } from './heap.ts';
-import { castRoles } from './models.ts';
+import { roleModels } from './models.ts';
 import type { ClusterFlags } from './plan.ts';
+import { destinationOf, isRunName, sdkFor } from './remote-run.ts';
 
 interface Flags extends ClusterFlags {
   concurrency?: string;
@@ -29,7 +28,7 @@ const ROUTING = ['model', 'provider', 'base_url', 'api_key_env'] as const;
 const OWN_KEYS = ['TEMPORAL_API_KEY', 'TEMPORAL_TLS_CLIENT_KEY_DATA', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN'];
 
 /** Trust covers the project's file, so a plan may send a role nowhere but where that file does. */
-function checkRouting(plan: Plan, settings: Settings): void {
+function checkRouting(plan: PipelinePlan, settings: Settings): void {
   const { roles } = readPipeline(settings, plan.name, []);
   for (const role of Object.values(plan.roles)) {
     const differing = ROUTING.find((key) => role[key] !== roles.get(role.name)?.spec[key]);
@@ -38,40 +37,49 @@ function checkRouting(plan: Plan, settings: Settings): void {
 }
 
 /** Where calls go, with which keys, and what may run, all come from this worker's own settings and flags. */
-async function siteFor(own: Invocation<Flags>, order: Order, member: Member, folder: string): Promise<Site> {
-  const { model = order.flags.model, thinking = order.flags.thinking } = own.flags;
-  const mode = order.flags.auto ? { auto: true, yes: false, contained: false } : {};
-  const flags = { ...own.flags, ...mode, model, thinking, config: join(folder, basename(order.file)) };
+async function workerContext(
+  own: Invocation<Flags>,
+  request: RunRequest,
+  member: RunMember,
+  folder: string,
+): Promise<RunContext> {
+  const { model = request.flags.model, thinking = request.flags.thinking } = own.flags;
+  const mode = request.flags.auto ? { auto: true, yes: false, contained: false } : {};
+  const flags = { ...own.flags, ...mode, model, thinking, config: join(folder, basename(request.file)) };
   const invocation = { ...own, flags, cwd: folder };
   const settings = await readSettings(invocation);
   settings.keys.variables.push(...OWN_KEYS);
   settings.keys.values.push(...OWN_KEYS.flatMap((name) => process.env[name] || []));
-  const moved = (path: string): string => resolve(folder, relative(order.plan.folder, path));
-  const { declared, actual } = order.plan.outputDir;
-  const plan = { ...order.plan, folder, outputDir: { declared: moved(declared), actual: moved(actual) } };
+  const moved = (path: string): string => resolve(folder, relative(request.plan.folder, path));
+  const { declared, actual } = request.plan.outputDir;
+  const plan = { ...request.plan, folder, outputDir: { declared: moved(declared), actual: moved(actual) } };
   if (declared !== actual && !isWithin(folder, plan.outputDir.actual) && !flags.yes) {
     throw new NotRunError('--output-dir lies outside the project.', 'Only a worker with --yes writes there.');
   }
   checkRouting(plan, settings);
   const warn = (message: string): void => member.shared.emit({ type: 'notice', message });
   const gate = openGate(invocation, settings, { show() {}, warn });
-  return { ...member.shared, plan, gate, run: order.run, models: await castRoles(invocation, settings, plan, gate) };
+  return { ...member.shared, plan, gate, run: request.run, models: await roleModels(invocation, settings, plan, gate) };
 }
 
 function opener(invocation: Invocation<Flags>, store: string | undefined): WorkerOptions['open'] {
   const bucket = store ? openBucket(store, invocation.flags.proxy) : undefined;
   return async ({ run, folder: shared, pass }) => {
-    const shelf = !isRunName(run) ? undefined : shared && isAbsolute(shared) ? diskShelf(shared, run) : bucket?.(run);
-    const order = shelf && (await readOrder(shelf));
-    if (!shelf || !order) {
+    const runStore = !isRunName(run)
+      ? undefined
+      : shared && isAbsolute(shared)
+        ? diskRunStore(shared, run)
+        : bucket?.(run);
+    const request = runStore && (await readRequest(runStore));
+    if (!runStore || !request) {
       throw new UsageError(`It is not ${shared ? `in ${shared} on this machine` : "in this worker's --store"}.`);
     }
-    const folder = shelf.sharesFiles ? (shared as string) : realpathSync(mkdtempSync(join(tmpdir(), 'tiller-run-')));
-    const close = (): void => void (shelf.sharesFiles || rmSync(folder, { recursive: true, force: true }));
-    let member: Member | undefined;
+    const folder = runStore.sharesFiles ? (shared as string) : realpathSync(mkdtempSync(join(tmpdir(), 'tiller-run-')));
+    const close = (): void => void (runStore.sharesFiles || rmSync(folder, { recursive: true, force: true }));
+    let member: RunMember | undefined;
     try {
-      member = await joinRun(shelf, order, pass, folder);
-      return { member, close, site: await siteFor(invocation, order, member, folder) };
+      member = await joinRun(runStore, request, pass, folder);
+      return { member, close, ctx: await workerContext(invocation, request, member, folder) };
     } catch (error) {
       const refusal = { message: explained(error), exit: error instanceof NotRunError ? EXIT.notRun : EXIT.usage };
       await member?.log.post({ type: 'end', status: 'failed', refusal, time: Date.now() }).finally(close);

@@ -1,18 +1,18 @@
 import type { Global } from '../../config/schema.ts';
-import type { Outline } from '../schedule/types.ts';
+import type { StepOutline } from '../schedule/types.ts';
 import type { RoleSpec, StepSpec } from './schema.ts';
 
 export type Budget = NonNullable<Global['budget']>;
 export type Source = string | { text: string };
 
-export interface Role extends Omit<RoleSpec, 'system_prompt' | 'tools'> {
+export interface PipelineRole extends Omit<RoleSpec, 'system_prompt' | 'tools'> {
   name: string;
   system: string;
   tools: string[];
 }
 
 /** A role in one step, with the nearest of each setting. */
-export interface Seat {
+export interface StepRole {
   role: string;
   maxTokens?: number;
   timeoutSeconds?: number;
@@ -34,7 +34,7 @@ export interface Step
   /** Its place in the file. A group has the number of its first step. */
   number: number;
   group?: string;
-  seats: Seat[];
+  seats: StepRole[];
   input: Source[];
   prompt: string;
   schema?: Record<string, unknown>;
@@ -50,29 +50,31 @@ export interface Step
 }
 
 /** A checked pipeline. It is plain JSON. */
-export interface Plan {
+export interface PipelinePlan {
   name: string;
   /** The folder of the YAML file, which paths are relative to. */
   folder: string;
   /** Absolute: `output_dir`, and where `--output-dir` moves it. */
   outputDir: { declared: string; actual: string };
   vars: Record<string, unknown>;
-  roles: Record<string, Role>;
+  roles: Record<string, PipelineRole>;
   steps: Record<string, Step>;
-  outline: Outline[];
+  outline: StepOutline[];
 }
 
-const flattened = (outline: Outline[]): Outline[] => outline.flatMap((step) => [step, ...flattened(step.steps ?? [])]);
+const flattened = (outline: StepOutline[]): StepOutline[] =>
+  outline.flatMap((step) => [step, ...flattened(step.steps ?? [])]);
 
 /** The steps of this run in the file's order, each group before its members. */
-export const stepsInOrder = (plan: Plan): Step[] => flattened(plan.outline).map(({ name }) => plan.steps[name] as Step);
+export const stepsInOrder = (plan: PipelinePlan): Step[] =>
+  flattened(plan.outline).map(({ name }) => plan.steps[name] as Step);
 
 /** Those of them that are not before `--from`. */
-export const stepsToRun = (plan: Plan): Step[] =>
+export const stepsToRun = (plan: PipelinePlan): Step[] =>
   stepsInOrder({ ...plan, outline: plan.outline.filter(({ adopted }) => !adopted) });
 
 /** Every step that must end before this one starts. */
-export function upstreamOf(steps: Plan['steps'], name: string): Set<string> {
+export function upstreamOf(steps: PipelinePlan['steps'], name: string): Set<string> {
   const found = new Set(steps[name]?.after);
   for (const earlier of found) for (const next of steps[earlier]?.after ?? []) found.add(next);
   return found;

@@ -40,7 +40,7 @@ function plainPieces(text: string): string[] | undefined {
 const member = (value: unknown, name: string): unknown =>
   Object.hasOwn(Object(value), name) ? (value as Bindings)[name] : undefined;
 
-export async function render(text: string, bindings: Bindings): Promise<string> {
+export async function renderTemplate(text: string, bindings: Bindings): Promise<string> {
   if (!isTemplate(text)) return text;
   const filled = plainPieces(text)?.map((piece, index) =>
     index % 2 ? piece.split('.').reduce(member, bindings) : piece,
@@ -55,7 +55,7 @@ export async function render(text: string, bindings: Bindings): Promise<string> 
 }
 
 /** The dotted names that a template reads, such as `['steps', 'review', 'data']`. Throws if it is malformed. */
-export async function namesIn(text: string): Promise<unknown[][]> {
+export async function templateVariables(text: string): Promise<unknown[][]> {
   if (!isTemplate(text)) return [];
   const names = plainPieces(text)?.filter((_, index) => index % 2);
   if (names) return names.map((name) => name.split('.'));

@@ -1,32 +1,32 @@
 import { joinItems, runItems, runSteps } from '../schedule/scheduler.ts';
-import type { Engine, Receipts } from '../schedule/types.ts';
+import type { PipelineEngine, Receipts } from '../schedule/types.ts';
 import { outboxOf } from '../task/outbox.ts';
-import type { Site } from '../task/site.ts';
-import { tasksAt } from '../task/tasks.ts';
+import type { RunContext } from '../task/run-context.ts';
+import { createTasks } from '../task/tasks.ts';
 
 /** Tasks that are up to date never wait, so the event loop is let turn now and then, for Ctrl+C and the progress line. */
-const TASKS_BETWEEN_BREATHS = 500;
+const TASKS_PER_YIELD = 500;
 
 /** Does all its work in this process. */
-export function localEngine(site: Site): Engine {
-  const tasks = tasksAt(site);
+export function localEngine(ctx: RunContext): PipelineEngine {
+  const tasks = createTasks(ctx);
   let performed = 0;
-  let breath: Promise<void> | undefined;
-  const engine: Engine = {
+  let yielding: Promise<void> | undefined;
+  const engine: PipelineEngine = {
     tasks: {
       ...tasks,
       async perform(step, scope) {
-        if (++performed % TASKS_BETWEEN_BREATHS === 0) breath = new Promise((resolve) => setImmediate(resolve));
-        await breath;
+        if (++performed % TASKS_PER_YIELD === 0) yielding = new Promise((resolve) => setImmediate(resolve));
+        await yielding;
         return tasks.perform(step, scope);
       },
     },
     spread: async (batch) => joinItems(engine, batch, await runItems(engine, batch)),
-    cancel: site.cancel,
-    cancelled: () => site.signal.aborted,
+    cancel: ctx.cancel,
+    cancelled: () => ctx.signal.aborted,
   };
   return engine;
 }
 
-export const runLocally = (site: Site): Promise<Receipts> =>
-  runSteps(localEngine(site), site.plan.outline).finally(outboxOf(site).flush);
+export const runLocally = (ctx: RunContext): Promise<Receipts> =>
+  runSteps(localEngine(ctx), ctx.plan.outline).finally(outboxOf(ctx).flush);

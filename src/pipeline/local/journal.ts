@@ -2,8 +2,8 @@ import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { namesIn } from '../../system/files.ts';
-import { type Plan, type Step, stepsInOrder } from '../format/plan.ts';
-import type { RunEvent, TaskRecord } from '../task/site.ts';
+import { type PipelinePlan, type Step, stepsInOrder } from '../format/plan.ts';
+import type { RunEvent, Store, TaskRecord } from '../task/run-context.ts';
 import { openToAppend, statePath } from './state.ts';
 
 const VERSION = 1;
@@ -27,15 +27,15 @@ export type JournalEntry = RunStart | RunEvent | { type: 'end'; status: RunStatu
 /** Ids sort by time. */
 export const newRunId = (): string => new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
 
-export const isTrouble = ({ status }: TaskRecord): boolean => ['failed', 'paused', 'refused'].includes(status);
+export const isProblem = ({ status }: TaskRecord): boolean => ['failed', 'paused', 'refused'].includes(status);
 
-export function statusOf(plan: Plan, troubles: TaskRecord[]): RunStatus {
-  const counted = troubles.filter(({ status, step }) => status !== 'failed' || !plan.steps[step]?.allow_failure);
+export function runStatusOf(plan: PipelinePlan, problems: TaskRecord[]): RunStatus {
+  const counted = problems.filter(({ status, step }) => status !== 'failed' || !plan.steps[step]?.allow_failure);
   const worstFirst = ['failed', 'paused', 'refused'] as const;
   return worstFirst.find((worst) => counted.some(({ status }) => status === worst)) ?? 'done';
 }
 
-export function startOf(plan: Plan, run: string, resumed: boolean, mask: (text: string) => string): RunStart {
+export function startOf(plan: PipelinePlan, run: string, resumed: boolean, mask: (text: string) => string): RunStart {
   const steps = stepsInOrder(plan).map(({ name, kind, group, after, seats }) => ({
     ...{ name, kind, group, after },
     roles: seats.map(({ role }) => role),
@@ -99,4 +99,26 @@ export function findRun(
     if (entries[0]?.type === 'start' && accepts(entries[0])) return entries;
   }
   throw new UsageError(missing, '`tiller report --list` lists the runs, and `tiller report` describes the latest.');
+}
+
+// A series is a run and those that resume it. They share a budget, and the results of commands and tools.
+
+const unfinished = (plan: PipelinePlan): string => `unfinished ${JSON.stringify(plan.name)}`;
+
+/** The first of the unfinished runs that a new one would resume. */
+export const seriesToResume = async (store: Store, plan: PipelinePlan): Promise<string | undefined> =>
+  (await store.recall<{ series?: string }>(unfinished(plan)))?.series;
+
+export const beginSeries = (store: Store, plan: PipelinePlan, series: string): Promise<void> =>
+  store.remember(unfinished(plan), { series });
+
+/** A model's failure is worth resuming. That of a command or a check is a verdict, and the next run starts afresh. */
+export async function endSeries(
+  store: Store,
+  plan: PipelinePlan,
+  status: RunStatus,
+  problems: TaskRecord[],
+): Promise<void> {
+  const isVerdict = status === 'failed' && problems.some((task) => task.status === 'failed' && !task.role);
+  if (status === 'done' || isVerdict) await store.remember(unfinished(plan), {});
 }

@@ -1,6 +1,6 @@
-import { makeBell } from '../task/bell.ts';
 import { openLedger, spendingNote } from '../task/ledger.ts';
-import type { Claim, Limits, Spending, Store } from '../task/site.ts';
+import { createNotifier } from '../task/notifier.ts';
+import type { CallClaim, Limits, Spending, Store } from '../task/run-context.ts';
 
 /**
  * The limits of a run in one process. Spending is remembered under `series` before a call is made, so a budget holds
@@ -9,9 +9,9 @@ import type { Claim, Limits, Spending, Store } from '../task/site.ts';
 export function localLimits(store: Store, series: string): Limits {
   const before = new Map<string, Spending | undefined>();
   const ledger = openLedger((owner) => before.get(owner));
-  const bell = makeBell();
+  const notifier = createNotifier();
 
-  async function save({ budgets }: Claim): Promise<void> {
+  async function save({ budgets }: CallClaim): Promise<void> {
     for (const { owner } of budgets) await store.remember(spendingNote(series, owner), ledger.spent(owner));
   }
 
@@ -22,15 +22,15 @@ export function localLimits(store: Store, series: string): Limits {
       }
       for (;;) {
         signal.throwIfAborted();
-        const ruling = ledger.take(claim, Date.now());
-        if ('reserved' in ruling) await save(claim);
-        if (!('waitMs' in ruling)) return ruling;
-        await bell.wait(signal, ruling.waitMs);
+        const decision = ledger.take(claim, Date.now());
+        if ('reserved' in decision) await save(claim);
+        if (!('waitMs' in decision)) return decision;
+        await notifier.wait(signal, decision.waitMs);
       }
     },
     async settle(grant, used, pauseMs) {
       ledger.settle(grant, used, pauseMs, Date.now());
-      bell.ring();
+      notifier.notifyAll();
       await save(grant.claim);
     },
   };

@@ -23,4 +23,4 @@ export function openToAppend(path: string): number {
 }
 
 /** Names the run that a cluster has been given, until all that it made has been brought home. */
-export const awayFile = (folder: string): string => statePath(folder, 'away.json');
+export const remoteRunFile = (folder: string): string => statePath(folder, 'away.json');

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, fstatSync, ftruncateSync, openSync, readFileSync, readSync } from 'node:fs';
 import { TillerError } from '../../system/errors.ts';
-import { hashOf } from '../task/hash.ts';
-import type { Store } from '../task/site.ts';
+import type { Store } from '../task/run-context.ts';
+import { hashOf } from '../task/run-context.ts';
 import { openToAppend, statePath } from './state.ts';
 
 const HEADER = 'tiller store 1';

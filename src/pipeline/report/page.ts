@@ -13,7 +13,7 @@ import {
   usageRows,
 } from './run.ts';
 import { STYLE } from './style.ts';
-import { formatCost, formatCounts, formatTime, statusWord, totalOf, USAGE_HEADINGS } from './totals.ts';
+import { formatCounts, formatTime, formatTotalCost, statusWord, totalOf, USAGE_HEADINGS } from './totals.ts';
 
 const PAGE_SIZE = 100;
 const MAX_PROBLEMS = 50;
@@ -88,7 +88,7 @@ function headline({ total, ms }: RunReport): Html[] {
       formatNumber(total.input + total.output),
       `${formatNumber(total.input)} in, ${formatNumber(total.output)} out`,
     ],
-    ['Cost', formatCost(total.cost), Number.isFinite(total.cost) ? 'in this run' : 'a model has no known price'],
+    ['Cost', formatTotalCost(total.cost), Number.isFinite(total.cost) ? 'in this run' : 'a model has no known price'],
   ];
   return figures.map(
     ([label, value, note]) =>

@@ -1,7 +1,7 @@
 import { memoized } from '../../system/memoized.ts';
-import { isTrouble, type JournalEntry, type RunStart, type RunStatus } from '../local/journal.ts';
+import { isProblem, type JournalEntry, type RunStart, type RunStatus } from '../local/journal.ts';
 import { digest } from '../task/digest.ts';
-import type { Store, TaskRecord } from '../task/site.ts';
+import type { Store, TaskRecord } from '../task/run-context.ts';
 import { type Total, totalOf, usageRow } from './totals.ts';
 
 /** A task with its content in place of the hashes. */
@@ -94,7 +94,7 @@ export async function describeRun(entries: JournalEntry[], store: Store): Promis
 export const taskTitle = ({ role, item, round }: TaskRecord): string =>
   [item, role, round && `round ${round}`].filter(Boolean).join(' · ');
 
-export const problemsOf = ({ steps }: RunReport): TaskReport[] => steps.flatMap(({ tasks }) => tasks.filter(isTrouble));
+export const problemsOf = ({ steps }: RunReport): TaskReport[] => steps.flatMap(({ tasks }) => tasks.filter(isProblem));
 
 /** The summaries that a report opens with, by time. Of a fan-out only the first few are among them. */
 export function openingSummaries({ steps }: RunReport): TaskReport[] {

@@ -1,5 +1,5 @@
 import { formatDollars, formatNumber } from '../../system/text.ts';
-import type { TaskRecord } from '../task/site.ts';
+import type { TaskRecord } from '../task/run-context.ts';
 
 export interface Total {
   tasks: number;
@@ -26,7 +26,7 @@ export function addTask(total: Total, { status, calls = 0, usage }: TaskRecord):
 
 export const totalOf = (tasks: TaskRecord[]): Total => tasks.reduce(addTask, emptyTotal());
 
-export function formatCost(usd: number): string {
+export function formatTotalCost(usd: number): string {
   return Number.isFinite(usd) ? formatDollars(usd) : 'unknown';
 }
 
@@ -50,5 +50,5 @@ export function formatCounts({ counts }: Total): string {
 export const USAGE_HEADINGS = ['Role', 'Model', 'Calls', 'Cached', 'Tokens in', 'Tokens out', 'Cost'];
 
 export function usageRow(role: string, model: string, { calls, counts, input, output, cost }: Total): string[] {
-  return [role, model, ...[calls, counts.cached ?? 0, input, output].map(formatNumber), formatCost(cost)];
+  return [role, model, ...[calls, counts.cached ?? 0, input, output].map(formatNumber), formatTotalCost(cost)];
 }

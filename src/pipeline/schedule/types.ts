@@ -18,7 +18,7 @@ export interface Receipt {
 export type Receipts = Record<string, Receipt>;
 
 /** A step as the scheduler sees it: its shape, and none of its text. */
-export interface Outline {
+export interface StepOutline {
   name: string;
   /** The steps beside it that must end first. */
   needs: string[];
@@ -34,11 +34,11 @@ export interface Outline {
   failFast: boolean;
   /** It lies before `--from`: what it once made is used as it is. */
   adopted?: boolean;
-  steps?: Outline[];
+  steps?: StepOutline[];
 }
 
 /** Where in the run a piece of work stands. */
-export interface Scope {
+export interface StepScope {
   steps: Receipts;
   /** The round before this one. */
   last?: Receipts;
@@ -55,8 +55,8 @@ export interface ItemList {
 
 /** The items from `from` up to, but not including, `to`. */
 export interface Batch {
-  step: Outline;
-  scope: Scope;
+  step: StepOutline;
+  scope: StepScope;
   list: Hash;
   from: number;
   to: number;
@@ -65,20 +65,20 @@ export interface Batch {
 /** The work itself. Arguments and answers are small and plain JSON. A failure is reported, and never thrown. */
 export interface Tasks {
   /** Does a step once: asks its roles, runs its command, or asks a person. */
-  perform(step: string, scope: Scope): Promise<Receipt>;
+  perform(step: string, scope: StepScope): Promise<Receipt>;
   adopt(step: string): Promise<Receipt>;
-  test(step: string, which: 'if' | 'until', scope: Scope): Promise<boolean | Receipt>;
-  list(step: string, scope: Scope): Promise<ItemList | Receipt>;
+  test(step: string, which: 'if' | 'until', scope: StepScope): Promise<boolean | Receipt>;
+  list(step: string, scope: StepScope): Promise<ItemList | Receipt>;
   /** Joins the results of a step's items into one. */
-  gather(step: string, scope: Scope, list: Hash, results: (Hash | null)[]): Promise<Hash | Receipt>;
+  gather(step: string, scope: StepScope, list: Hash, results: (Hash | null)[]): Promise<Hash | Receipt>;
   /** Reports that `until` was never met. */
-  exhaust(step: string, scope: Scope): Promise<void>;
-  begin(step: string, scope: Scope): Promise<void>;
-  finish(step: string, scope: Scope, receipt: Receipt): Promise<void>;
+  exhaust(step: string, scope: StepScope): Promise<void>;
+  begin(step: string, scope: StepScope): Promise<void>;
+  finish(step: string, scope: StepScope, receipt: Receipt): Promise<void>;
 }
 
 /** What the scheduler runs on. */
-export interface Engine {
+export interface PipelineEngine {
   tasks: Tasks;
   /** Sees that `runItems` is called on the batch, here or in parts elsewhere, and then `joinItems`. */
   spread(batch: Batch): Promise<Receipts>;

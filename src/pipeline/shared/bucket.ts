@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
 import { type HttpRequest, readText, sendRequest } from '../../model/transport.ts';
 import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
-import type { Shelf } from './shelf.ts';
+import type { RunStore } from './run-store.ts';
 
 const TRIES = 6;
 const IDLE_MS = 30_000;
 const DELETES_AT_ONCE = 16;
 
 /** Checks an `s3://BUCKET/PREFIX` address, and gives each run's shelf there. Keys come from the environment alone. */
-export function openBucket(address: string, proxy: string | undefined): (run: string) => Shelf {
+export function openBucket(address: string, proxy: string | undefined): (run: string) => RunStore {
   const [, bucket, prefix = ''] = /^s3:\/\/([\w.-]+)((?:\/[\w-][\w.-]*)*)\/?$/.exec(address) ?? [];
   if (!bucket) throw new UsageError('Write --store as s3://BUCKET/PREFIX, in letters, digits, dots and dashes.');
   const { env } = process;

@@ -1,15 +1,19 @@
 // With no shared disk, each worker has a copy of the project, and files travel with the log.
+
 import { readFileSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { replaceFile } from '../../gate/files.ts';
 import { isWithin, type PathGuard } from '../../gate/paths.ts';
+import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import type { Hash } from '../schedule/types.ts';
 import { findFiles, statOf } from '../task/files.ts';
-import { hashOf } from '../task/hash.ts';
-import type { Entry, FileEntry } from './board.ts';
-import type { Log } from './log.ts';
+import { STATE_FOLDER } from '../task/paths.ts';
+import { hashOf } from '../task/run-context.ts';
+import type { SharedLog } from './log.ts';
+import type { FileEntry, LogEntry } from './run-state.ts';
 
 const MAX_FILE_BYTES = 100_000_000;
 const MAX_PROJECT_BYTES = 1_000_000_000;
@@ -36,7 +40,7 @@ export async function filesToSend(folder: string, paths: PathGuard): Promise<str
 
 /** The file as it is now. `edit` may change the content that is sent. */
 export function attachFile(
-  log: Log<Entry>,
+  log: SharedLog<LogEntry>,
   folder: string,
   name: string,
   edit = (bytes: Buffer): Buffer => bytes,
@@ -52,15 +56,67 @@ export function attachFile(
 }
 
 /** Into a worker's own copy. */
-export async function receiveFile(log: Log<Entry>, folder: string, { name, hash, mode }: FileEntry): Promise<void> {
+export async function receiveFile(
+  log: SharedLog<LogEntry>,
+  folder: string,
+  { name, hash, mode }: FileEntry,
+): Promise<void> {
   const path = resolve(folder, name);
   if (!isWithin(folder, path)) throw new TillerError(`The shared store names ${name}, which is outside the project.`);
   if (hash) replaceFile(path, await bytesOf(log, name, hash), mode);
   else rmSync(path, { force: true });
 }
 
-export async function bytesOf(log: Log<Entry>, name: string, hash: Hash): Promise<Buffer> {
+export async function bytesOf(log: SharedLog<LogEntry>, name: string, hash: Hash): Promise<Buffer> {
   const bytes = Buffer.from((await log.attachment(keyOf(hash))) ?? '', 'base64');
   if (hashOf(bytes) !== hash) throw new TillerError(`${name} is damaged in the shared store.`);
   return bytes;
+}
+
+/** A sweep looks at every file, so the next waits this many times as long as it took. */
+const REST_AFTER_SWEEP = 4;
+
+/** A worker's copy of the project, kept in step with the others'. */
+export interface ProjectCopy {
+  receive(file: FileEntry): Promise<void>;
+  send(path: string): void;
+  /** Sends whatever has changed. Tasks that ask at about the same time share one look. */
+  sweep(): Promise<void>;
+}
+
+export function openCopy(log: SharedLog<LogEntry>, folder: string): ProjectCopy {
+  const stamps = new Map<string, string | undefined>();
+  let next: Promise<void> | undefined;
+  let restUntil = 0;
+
+  function stampOf(name: string): string | undefined {
+    const stats = statOf(join(folder, name));
+    return stats && `${stats.size} ${stats.ctimeMs}`;
+  }
+  function send(name: string): void {
+    stamps.set(name, stampOf(name));
+    log.enqueue(attachFile(log, folder, name));
+  }
+  async function sweep(): Promise<void> {
+    await sleep(Math.max(0, restUntil - Date.now()));
+    next = undefined;
+    const start = Date.now();
+    for (const name of new Set([...(await findFiles(folder)), ...stamps.keys()])) {
+      const changed = stampOf(name) !== stamps.get(name);
+      if (changed && !name.startsWith(STATE_FOLDER) && !isSecretPath(join(folder, name))) send(name);
+    }
+    restUntil = Date.now() + REST_AFTER_SWEEP * (Date.now() - start);
+  }
+
+  return {
+    async receive(file) {
+      await receiveFile(log, folder, file);
+      stamps.set(file.name, stampOf(file.name));
+    },
+    send(path) {
+      if (!isWithin(folder, path)) throw new TillerError("A bucket can't carry an output from outside the project.");
+      send(relative(folder, path));
+    },
+    sweep: () => (next ??= sweep()),
+  };
 }

@@ -1,10 +1,10 @@
 // One order of events for all the processes of a run, with no server to keep it. The log is numbered pages, and whoever
 // creates the next one has the word; the others read it and try the number after. What piles up meanwhile goes in one page.
 import { randomUUID } from 'node:crypto';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
-import type { Shelf } from './shelf.ts';
+import type { RunStore } from './run-store.ts';
 
 const MAX_READ_AHEAD = 32;
 const MAX_PACKS_KEPT = 32;
@@ -16,7 +16,7 @@ interface Page<Entry> {
   pack?: { name: string; keys: string[] };
 }
 
-export interface Reader<Entry> {
+export interface LogReader<Entry> {
   /** Called for every entry, in the log's order. Its answer goes to the one who posted it. */
   apply(entry: Entry, by: string): unknown;
   /** Called when all that there is has been applied. */
@@ -25,12 +25,12 @@ export interface Reader<Entry> {
   isClosed?(): boolean;
 }
 
-export interface Log<Entry> {
+export interface SharedLog<Entry> {
   /** This process's name in it. */
   self: string;
   post<Answer = void>(entry: Entry): Promise<Answer>;
   /** Posts without waiting. After a failure every later call fails, so none is missed. */
-  tell(entry: Entry): void;
+  enqueue(entry: Entry): void;
   /** Writes what is waiting, and reads what others wrote. */
   sync(): Promise<void>;
   /** The text goes out with the next page. */
@@ -42,7 +42,11 @@ export interface Log<Entry> {
   names(): string[];
 }
 
-export function openLog<Entry>(shelf: Shelf, reader: Reader<Entry>, self: string = randomUUID()): Log<Entry> {
+export function openLog<Entry>(
+  runStore: RunStore,
+  reader: LogReader<Entry>,
+  self: string = randomUUID(),
+): SharedLog<Entry> {
   const attachments = new Map<string, { by: string; pack: string }>();
   const unsent = new Map<string, string>();
   const packs = new Map<string, Promise<Record<string, string>>>();
@@ -59,43 +63,43 @@ export function openLog<Entry>(shelf: Shelf, reader: Reader<Entry>, self: string
   }
 
   /** A write whose reply was lost looks like a rival's, so it gives the answers to `own` if it comes upon that page. */
-  async function readOn(own?: string): Promise<unknown[] | undefined> {
+  async function readNewPages(own?: string): Promise<unknown[] | undefined> {
     let answers: unknown[] | undefined;
     for (let ahead = 1; ; ahead = Math.min(ahead * 2, MAX_READ_AHEAD)) {
-      const texts = await Promise.all(Array.from({ length: ahead }, (_, at) => shelf.read(`page-${length + at}`)));
+      const texts = await Promise.all(Array.from({ length: ahead }, (_, at) => runStore.read(`page-${length + at}`)));
       for (const text of texts) {
         if (text === undefined) return answers;
         const given = apply(text);
         if (text === own) answers = given;
       }
-      if (ahead === MAX_READ_AHEAD) await breathe();
+      if (ahead === MAX_READ_AHEAD) await yieldToEventLoop();
     }
   }
 
   async function write(entries: Entry[]): Promise<unknown[]> {
     const keys = reader.isClosed?.() ? [] : [...unsent.keys()];
     const pack = keys.length ? { name: `pack-${randomUUID()}`, keys } : undefined;
-    if (pack) await shelf.create(pack.name, JSON.stringify(Object.fromEntries(unsent)));
+    if (pack) await runStore.create(pack.name, JSON.stringify(Object.fromEntries(unsent)));
     const text = JSON.stringify({ by: self, entries, pack } satisfies Page<Entry>);
     let answers: unknown[] | undefined;
     while (!answers) {
-      await breathe();
+      await yieldToEventLoop();
       if (reader.isClosed?.()) return entries.map((entry) => reader.apply(entry, self));
-      answers = (await shelf.create(`page-${length}`, text)) ? apply(text) : await readOn(text);
+      answers = (await runStore.create(`page-${length}`, text)) ? apply(text) : await readNewPages(text);
     }
     for (const key of keys) unsent.delete(key);
     return answers;
   }
 
-  function nextTurn(): Promise<unknown[]> {
+  function nextSync(): Promise<unknown[]> {
     if (gathering) return latest;
     gathering = true;
     latest = latest.then(async () => {
-      await breathe();
+      await yieldToEventLoop();
       const entries = waiting;
       waiting = [];
       gathering = false;
-      const answers = await (entries.length || unsent.size ? write(entries) : readOn());
+      const answers = await (entries.length || unsent.size ? write(entries) : readNewPages());
       await reader.caughtUp();
       return answers ?? [];
     });
@@ -104,7 +108,7 @@ export function openLog<Entry>(shelf: Shelf, reader: Reader<Entry>, self: string
   }
 
   async function readPack(name: string): Promise<Record<string, string>> {
-    const text = await shelf.read(name);
+    const text = await runStore.read(name);
     if (text === undefined) throw new TillerError(`${name} is missing from the run's shared store.`);
     return JSON.parse(text);
   }
@@ -114,13 +118,13 @@ export function openLog<Entry>(shelf: Shelf, reader: Reader<Entry>, self: string
     attachments,
     async post<Answer>(entry: Entry) {
       const index = waiting.push(entry) - 1;
-      return (await nextTurn())[index] as Answer;
+      return (await nextSync())[index] as Answer;
     },
-    tell(entry) {
+    enqueue(entry) {
       waiting.push(entry);
-      void nextTurn();
+      void nextSync();
     },
-    sync: async () => void (await nextTurn()),
+    sync: async () => void (await nextSync()),
     attach(key, text) {
       if (!attachments.has(key)) unsent.set(key, text);
     },

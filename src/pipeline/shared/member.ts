@@ -2,26 +2,32 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { relative } from 'node:path';
 import { openStore } from '../local/store.ts';
-import { makeBell } from '../task/bell.ts';
-import { hashOf } from '../task/hash.ts';
-import type { Ruling } from '../task/ledger.ts';
-import type { Grant, Limits, Peers, Site, Store } from '../task/site.ts';
-import { applyEntry, type Board, type Entry, emptyBoard, type FileEntry, isOver, ranToItsEnd } from './board.ts';
-import { openCopy } from './copy.ts';
-import { attachFile } from './files.ts';
-import { type Log, openLog } from './log.ts';
-import type { Order } from './order.ts';
-import type { Shelf } from './shelf.ts';
+import type { LimitDecision } from '../task/ledger.ts';
+import { createNotifier } from '../task/notifier.ts';
+import type { Grant, Limits, Peers, RunContext, Store } from '../task/run-context.ts';
+import { hashOf } from '../task/run-context.ts';
+import { attachFile, openCopy } from './files.ts';
+import { openLog, type SharedLog } from './log.ts';
+import {
+  applyEntry,
+  endedNormally,
+  type FileEntry,
+  initialRunState,
+  isOver,
+  type LogEntry,
+  type RunState,
+} from './run-state.ts';
+import type { RunRequest, RunStore } from './run-store.ts';
 
 /** A worker that is silent for this long is taken for dead, and loses what it holds. */
 const SILENCE_MS = 15_000;
 const ALIVE_EVERY_MS = 3000;
 
 /** A worker's part in one pass of a run. */
-export interface Member {
-  log: Log<Entry>;
-  board: Board;
-  shared: Pick<Site, 'store' | 'limits' | 'signal' | 'cancel' | 'emit'> & { peers: Peers };
+export interface RunMember {
+  log: SharedLog<LogEntry>;
+  state: RunState;
+  shared: Pick<RunContext, 'store' | 'limits' | 'signal' | 'cancel' | 'emit'> & { peers: Peers };
   /** Takes a key even after the run has been cancelled. */
   hold(key: string): Promise<() => void>;
   /** To be called often while it has work: hears the others, and looks out for dead ones. */
@@ -32,7 +38,7 @@ export interface Member {
 }
 
 /** What the run has added lies over the project's own store, which no worker writes. */
-function sharedStore(log: Log<Entry>, board: Board, base: Store, sharesFiles: boolean): Store {
+function sharedStore(log: SharedLog<LogEntry>, state: RunState, base: Store, sharesFiles: boolean): Store {
   const unposted = new Map<string, object>();
   return {
     async put(content) {
@@ -51,13 +57,13 @@ function sharedStore(log: Log<Entry>, board: Board, base: Store, sharesFiles: bo
       else posted.catch(() => {});
     },
     recall: async <Note>(name: string) =>
-      ((unposted.get(name) ?? board.notes.get(name)) as Note | undefined) ?? base.recall<Note>(name),
+      ((unposted.get(name) ?? state.notes.get(name)) as Note | undefined) ?? base.recall<Note>(name),
   };
 }
 
 function sharedLimits(
-  log: Log<Entry>,
-  { ledger }: Board,
+  log: SharedLog<LogEntry>,
+  { ledger }: RunState,
   wait: (signal: AbortSignal, ms: number) => Promise<void>,
 ): Limits {
   const ids = new WeakMap<Grant, string>();
@@ -71,91 +77,96 @@ function sharedLimits(
           continue;
         }
         const id = randomUUID();
-        const ruling = await log.post<Ruling>({ type: 'reserve', id, claim, time: Date.now() });
-        if ('reserved' in ruling) ids.set(ruling, id);
-        if (!('waitMs' in ruling)) return ruling;
+        const decision = await log.post<LimitDecision>({ type: 'reserve', id, claim, time: Date.now() });
+        if ('reserved' in decision) ids.set(decision, id);
+        if (!('waitMs' in decision)) return decision;
       }
     },
     async settle(grant, used, pauseMs) {
-      log.tell({ type: 'settle', id: ids.get(grant) as string, used, pauseMs, time: Date.now() });
+      log.enqueue({ type: 'settle', id: ids.get(grant) as string, used, pauseMs, time: Date.now() });
     },
   };
 }
 
 /** `folder` is the project, or an empty folder for a copy of it. */
-export async function joinRun(shelf: Shelf, order: Order, pass: string, folder: string): Promise<Member> {
-  const board = emptyBoard(order);
-  const bell = makeBell();
+export async function joinRun(
+  runStore: RunStore,
+  request: RunRequest,
+  pass: string,
+  folder: string,
+): Promise<RunMember> {
+  const state = initialRunState(request);
+  const notifier = createNotifier();
   const [stopping, leaving] = [new AbortController(), new AbortController()];
   setMaxListeners(0, stopping.signal, leaving.signal);
   const heard = new Map<string, number>();
   const arrived = new Map<string, FileEntry>();
-  const log: Log<Entry> = openLog(shelf, {
+  const log: SharedLog<LogEntry> = openLog(runStore, {
     apply(entry, by) {
       heard.set(by, Date.now());
       if (entry.type === 'file' && by === log.self) arrived.delete(entry.name);
       else if (entry.type === 'file') arrived.set(entry.name, entry);
-      return applyEntry(board, entry, by);
+      return applyEntry(state, entry, by);
     },
     async caughtUp() {
       for (const file of arrived.values()) await copy?.receive(file);
       arrived.clear();
-      if (board.cancelled || isOver(board)) stopping.abort();
-      bell.ring();
+      if (state.cancelled || isOver(state)) stopping.abort();
+      notifier.notifyAll();
     },
-    isClosed: () => ranToItsEnd(board),
+    isClosed: () => endedNormally(state),
   });
-  const copy = shelf.sharesFiles ? undefined : openCopy(log, folder);
+  const copy = runStore.sharesFiles ? undefined : openCopy(log, folder);
   await log.sync();
   const silence = (who: string): number => Date.now() - (heard.get(who) ?? 0);
   const holders = (): Set<string> =>
-    new Set([...board.holds.values(), ...[...board.grants.values()].map(({ by }) => by)]);
+    new Set([...state.holds.values(), ...[...state.grants.values()].map(({ by }) => by)]);
 
   async function hold(key: string, signal: AbortSignal): Promise<() => void> {
     for (;;) {
       signal.throwIfAborted();
-      if (board.holds.has(key)) await bell.wait(signal);
+      if (state.holds.has(key)) await notifier.wait(signal);
       else if (await log.post<boolean>({ type: 'hold', key })) break;
     }
     return () => {
-      if (board.holds.get(key) === log.self) log.tell({ type: 'free', key });
+      if (state.holds.get(key) === log.self) log.enqueue({ type: 'free', key });
     };
   }
 
   return {
     log,
-    board,
+    state,
     left: leaving.signal,
     hold: (key) => hold(key, leaving.signal),
     shared: {
-      store: sharedStore(log, board, openStore(folder, false), shelf.sharesFiles),
-      limits: sharedLimits(log, board, bell.wait),
+      store: sharedStore(log, state, openStore(folder, false), runStore.sharesFiles),
+      limits: sharedLimits(log, state, notifier.wait),
       signal: stopping.signal,
       cancel() {
-        log.tell({ type: 'cancel' });
+        log.enqueue({ type: 'cancel' });
         stopping.abort();
       },
       emit(event) {
-        if (!leaving.signal.aborted) log.tell({ type: 'event', event });
+        if (!leaving.signal.aborted) log.enqueue({ type: 'event', event });
       },
       peers: {
         hold: (key) => hold(key, stopping.signal),
         first: (key, value) => log.post({ type: 'first', key: `${pass} ${key}`, value }),
         async preserve(path) {
-          if (!shelf.sharesFiles) return;
+          if (!runStore.sharesFiles) return;
           const entry: FileEntry = { ...attachFile(log, folder, relative(folder, path)), type: 'overwritten' };
           if (entry.hash) await log.post(entry);
-          else log.tell(entry);
+          else log.enqueue(entry);
         },
         changed: (path) => copy?.send(path),
-        acted: async () => copy?.sweep(),
+        syncFiles: async () => copy?.sweep(),
       },
     },
     async tick() {
-      if (silence(log.self) > ALIVE_EVERY_MS) log.tell({ type: 'alive' });
+      if (silence(log.self) > ALIVE_EVERY_MS) log.enqueue({ type: 'alive' });
       await log.sync();
       for (const who of holders()) {
-        if (who !== log.self && silence(who) > SILENCE_MS) log.tell({ type: 'lost', who, time: Date.now() });
+        if (who !== log.self && silence(who) > SILENCE_MS) log.enqueue({ type: 'lost', who, time: Date.now() });
       }
     },
     async leave() {

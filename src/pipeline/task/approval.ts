@@ -1,56 +1,55 @@
 import { shellQuote } from '../../system/text.ts';
-import { render } from '../format/template.ts';
+import { renderTemplate } from '../format/template.ts';
 import type { Receipt } from '../schedule/types.ts';
 import { paragraphs, showAttachments, tagged } from './brief.ts';
-import { hashOf } from './hash.ts';
 import { readInputs } from './inputs.ts';
-import { loadShared, putJson, type Single } from './results.ts';
-import { type Job, jobName, report } from './site.ts';
+import { type JobResult, loadShared, putJson } from './results.ts';
+import { hashOf, jobName, report, type StepJob } from './run-context.ts';
 import { Halt } from './stop.ts';
 
-export interface Verdict {
+export interface ApprovalDecision {
   approved: boolean;
   note?: string;
 }
 
 /** The step's input; with none, what the steps just before it gave. */
-async function contentOf(job: Job): Promise<string> {
-  const { site, step, scope } = job;
+async function contentOf(job: StepJob): Promise<string> {
+  const { ctx, step, scope } = job;
   if (step.input.length) return showAttachments(await readInputs(job));
   const earlier = step.after.map(async (name) => {
     const result = scope.steps[name]?.result;
-    return result && tagged('earlier_step', name, (await loadShared(site, result)).text);
+    return result && tagged('earlier_step', name, (await loadShared(ctx, result)).text);
   });
   return paragraphs(await Promise.all(earlier));
 }
 
-export async function askPerson(job: Job): Promise<Receipt> {
-  const { site, step, bindings } = job;
-  const { store } = site;
+export async function askPerson(job: StepJob): Promise<Receipt> {
+  const { ctx, step, bindings } = job;
+  const { store } = ctx;
   const start = Date.now();
-  const question = await render(step.approve ?? '', bindings);
+  const question = await renderTemplate(step.approve ?? '', bindings);
   const content = await contentOf(job);
   const approval = `approval ${jobName(job)} ${hashOf(JSON.stringify([question, content]))}`;
-  const shown = site.gate.secrets.mask(content);
+  const shown = ctx.gate.secrets.mask(content);
   const input = await store.put(paragraphs([shown, question]));
-  let verdict = await store.recall<Verdict>(approval);
-  const remembered = verdict !== undefined;
-  if (!verdict && site.run.dry) throw new Halt('planned', 'it asks for approval');
-  if (!verdict && site.confirm) {
-    verdict = { approved: await site.confirm(question, shown) };
+  let decision = await store.recall<ApprovalDecision>(approval);
+  const remembered = decision !== undefined;
+  if (!decision && ctx.run.dry) throw new Halt('planned', 'it asks for approval');
+  if (!decision && ctx.confirm) {
+    decision = { approved: await ctx.confirm(question, shown) };
     // A no on the terminal may only mean "not now", so it is asked again.
-    if (verdict.approved) await store.remember(approval, verdict);
+    if (decision.approved) await store.remember(approval, decision);
   }
-  if (!verdict) {
+  if (!decision) {
     const message = `${question} Answer with \`tiller approve ${shellQuote(step.name)}\`, then run again.`;
     report(job, start, { status: 'paused', message, input, approval });
     return { status: 'paused', ok: false };
   }
-  const { approved, note = '' } = verdict;
+  const { approved, note = '' } = decision;
   const message = `${approved ? 'approved' : 'rejected'}${note && `: ${note}`}`;
   const goesOn = approved || step.allow_failure;
   report(job, start, { status: goesOn ? (remembered ? 'cached' : 'done') : 'refused', message, input, approval });
   if (!goesOn) return { status: 'refused', ok: false };
-  const result: Single = { text: await store.put(note), answers: [], data: { approved, note }, files: {} };
+  const result: JobResult = { text: await store.put(note), answers: [], data: { approved, note }, files: {} };
   return { status: 'done', ok: approved, result: await putJson(store, result) };
 }

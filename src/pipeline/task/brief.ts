@@ -1,15 +1,15 @@
 import { resolve } from 'node:path';
 import { schemaInstruction } from '../../model/structured.ts';
 import { memoized } from '../../system/memoized.ts';
-import type { Seat } from '../format/plan.ts';
-import { asText, render } from '../format/template.ts';
+import type { StepRole } from '../format/plan.ts';
+import { asText, renderTemplate } from '../format/template.ts';
 import type { Hash } from '../schedule/types.ts';
-import type { Target } from './deliver.ts';
+import type { OutputTarget } from './deliver.ts';
 import { digest } from './digest.ts';
 import { type Attachment, beforeOwnWrites } from './inputs.ts';
 import { declaredName } from './paths.ts';
 import { loadShared, loadStart } from './results.ts';
-import { type Job, perSite, type Site } from './site.ts';
+import { perRun, type RunContext, type StepJob } from './run-context.ts';
 
 const FILES_INSTRUCTION =
   'Put each file in a fenced code block of its own, with its relative path on the fence, like this: ```js path=src/main.js';
@@ -32,13 +32,13 @@ export const paragraphs = (parts: (string | false | undefined)[]): string => par
 export const showAttachments = (attachments: Attachment[]): string =>
   paragraphs(attachments.map(({ name, text }) => (name === undefined ? text.trimEnd() : tagged('file', name, text))));
 
-async function describe(site: Site, step: string, result: Hash, full: boolean): Promise<string> {
-  const { text, files } = await (full ? loadShared : loadStart)(site, result);
+async function describe(ctx: RunContext, step: string, result: Hash, full: boolean): Promise<string> {
+  const { text, files } = await (full ? loadShared : loadStart)(ctx, result);
   if (!text.trim()) return '';
   if (full) return tagged('earlier_step', step, text);
   const { summary, structure } = digest(
     text,
-    files.map((path) => declaredName(site.plan, resolve(site.plan.folder, path))),
+    files.map((path) => declaredName(ctx.plan, resolve(ctx.plan.folder, path))),
   );
   const known = Object.entries(structure).filter(([, value]) => value.length && value !== summary);
   return tagged(
@@ -48,24 +48,24 @@ async function describe(site: Site, step: string, result: Hash, full: boolean): 
   );
 }
 
-const described = perSite(() => new Map<string, Promise<string>>());
+const described = perRun(() => new Map<string, Promise<string>>());
 
-async function contextFor({ site, scope }: Job, { steps, full }: Seat['context']): Promise<string> {
+async function contextFor({ ctx, scope }: StepJob, { steps, full }: StepRole['context']): Promise<string> {
   const parts: string[] = [];
   for (const step of steps) {
     const result = scope.steps[step]?.result;
-    const make = (): Promise<string> => describe(site, step, result as Hash, full);
-    if (result) parts.push(await (full ? make() : memoized(described(site), `${step} ${result}`, make)));
+    const make = (): Promise<string> => describe(ctx, step, result as Hash, full);
+    if (result) parts.push(await (full ? make() : memoized(described(ctx), `${step} ${result}`, make)));
   }
   return paragraphs(parts);
 }
 
 /** Fills in a job's prompt once, and gives the brief for each of its roles. */
 export async function briefing(
-  job: Job,
-  target: Target | undefined,
+  job: StepJob,
+  target: OutputTarget | undefined,
   attachments: Attachment[],
-): Promise<(seat: Seat) => Promise<Brief>> {
+): Promise<(stepRole: StepRole) => Promise<Brief>> {
   const { step, items, bindings } = job;
   const item = items.at(-1);
   const inputOf = (files: Attachment[]): string =>
@@ -74,8 +74,8 @@ export async function briefing(
   const earlier = await beforeOwnWrites(job, attachments);
   const basis = earlier ? inputOf(earlier) : input;
   const prompt = paragraphs([
-    (await render(step.prompt, bindings)).trim(),
+    (await renderTemplate(step.prompt, bindings)).trim(),
     step.schema ? schemaInstruction(step.schema) : target?.isFolder && FILES_INSTRUCTION,
   ]);
-  return async (seat) => ({ context: await contextFor(job, seat.context), input, basis, prompt, attachments });
+  return async (stepRole) => ({ context: await contextFor(job, stepRole.context), input, basis, prompt, attachments });
 }

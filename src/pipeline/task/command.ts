@@ -2,19 +2,18 @@ import { stripVTControlCharacters } from 'node:util';
 import { checkStructured } from '../../model/structured.ts';
 import { TillerError } from '../../system/errors.ts';
 import { formatBytes, shellQuote } from '../../system/text.ts';
-import { render } from '../format/template.ts';
+import { renderTemplate } from '../format/template.ts';
 import type { Receipt } from '../schedule/types.ts';
-import { type Entry, lookUp, surroundings } from './cache.ts';
-import { resultOfFile, type Target, targetOf } from './deliver.ts';
+import { type CacheEntry, lookUpTask, upstreamState } from './cache.ts';
+import { type OutputTarget, resultOfFile, targetOf } from './deliver.ts';
 import { MAX_INPUT_BYTES, statOf } from './files.ts';
-import { hashOf } from './hash.ts';
-import { listFiles, readInputs } from './inputs.ts';
+import { listInputFiles, readInputs } from './inputs.ts';
 import { outboxOf } from './outbox.ts';
 import { publish } from './outputs.ts';
-import { inspect, own } from './owner.ts';
+import { inspectOutput, saveOwner } from './owner.ts';
 import { nameOf, pathsOf } from './paths.ts';
-import { putJson, type Single } from './results.ts';
-import { type Job, report } from './site.ts';
+import { type JobResult, putJson } from './results.ts';
+import { hashOf, report, type StepJob } from './run-context.ts';
 import { Halt } from './stop.ts';
 
 interface Command {
@@ -24,20 +23,20 @@ interface Command {
 }
 
 /** Variables by which a harmless program can be made to run or load something else. */
-const STEERING =
+const RISKY_VARIABLES =
   /^([A-Z]*PATH|HOME|SHELL\w*|ENV|IFS|PS\d|GLOBIGNORE|TMPDIR|TAPE|[A-Z]*ZIP\w*|EDITOR|VISUAL|BROWSER|\w*(PAGER|PROXY|OPTS?|OPTIONS|_CONFIG\w*|_HOME|RC|FLAGS|ASKPASS)|(BASH|LD_|DYLD_|GIT_|LESS|MAN|NODE_|NPM_|PYTHON|PERL|RUBY|XDG_|SSH_|DOCKER_|KUBE|SYSTEMD_|GCONV|OPENSSL|POSIXLY|GROFF|CARGO|RUST|PIP_)\w*)$/i;
 
 /** Such a variable is written into the command, where the review and the user see it. */
-function withSteering({ command, env }: Command): Pick<Command, 'command' | 'env'> {
+function exposeRiskyVariables({ command, env }: Command): Pick<Command, 'command' | 'env'> {
   const variables = Object.entries(env);
-  const exported = variables.filter(([name]) => STEERING.test(name));
+  const exported = variables.filter(([name]) => RISKY_VARIABLES.test(name));
   return {
     command: [...exported.map(([name, value]) => `export ${name}=${shellQuote(value)}`), command].join('\n'),
-    env: Object.fromEntries(variables.filter(([name]) => !STEERING.test(name))),
+    env: Object.fromEntries(variables.filter(([name]) => !RISKY_VARIABLES.test(name))),
   };
 }
 
-async function execute({ site, step }: Job, given: Command): Promise<{ text: string; exit: number }> {
+async function execute({ ctx, step }: StepJob, given: Command): Promise<{ text: string; exit: number }> {
   const { passCommand } = await import('../../gate/command.ts');
   const chunks: Buffer[] = [];
   const flooded = new AbortController();
@@ -49,11 +48,11 @@ async function execute({ site, step }: Job, given: Command): Promise<{ text: str
   };
   const input = step.input.length ? Buffer.from(given.stdin) : undefined;
   const { timeoutSeconds } = step;
-  const request = { ...withSteering(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
-  const outcome = await passCommand(site.gate, request, AbortSignal.any([site.signal, flooded.signal]));
-  pathsOf(site).forget();
-  await site.peers?.acted();
-  site.signal.throwIfAborted();
+  const request = { ...exposeRiskyVariables(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
+  const outcome = await passCommand(ctx.gate, request, AbortSignal.any([ctx.signal, flooded.signal]));
+  pathsOf(ctx).forget();
+  await ctx.peers?.syncFiles();
+  ctx.signal.throwIfAborted();
   if (!outcome.ran) {
     if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);
     throw new Halt('paused', `${outcome.message} Use --yes or --contained, or allow it in \`rules\`.`);
@@ -61,11 +60,11 @@ async function execute({ site, step }: Job, given: Command): Promise<{ text: str
   if (flooded.signal.aborted)
     throw new TillerError(`It printed more than ${formatBytes(MAX_INPUT_BYTES)}.`, 'Send that to a file.');
   if (outcome.stopped) throw new TillerError(`It ran past its timeout of ${timeoutSeconds} s.`);
-  const text = site.gate.secrets.mask(stripVTControlCharacters(Buffer.concat(chunks).toString()));
+  const text = ctx.gate.secrets.mask(stripVTControlCharacters(Buffer.concat(chunks).toString()));
   return { text, exit: outcome.status };
 }
 
-function dataOf({ step }: Job, text: string, exit: number): unknown {
+function dataOf({ step }: StepJob, text: string, exit: number): unknown {
   if (step.schema && !exit) {
     const checked = checkStructured(text, step.schema);
     if (checked.ok) return checked.value;
@@ -79,9 +78,9 @@ function dataOf({ step }: Job, text: string, exit: number): unknown {
 }
 
 /** A command's `output` gets what it printed, unless it is a folder or the command writes it itself. */
-async function resultOf(job: Job, target: Target | undefined, entry: Entry): Promise<Single> {
-  const { site, step } = job;
-  const result: Single = {
+async function resultOf(job: StepJob, target: OutputTarget | undefined, entry: CacheEntry): Promise<JobResult> {
+  const { ctx, step } = job;
+  const result: JobResult = {
     text: entry.text,
     answers: [{ by: step.name, text: entry.text }],
     data: entry.data,
@@ -89,41 +88,41 @@ async function resultOf(job: Job, target: Target | undefined, entry: Entry): Pro
   };
   if (!target) return result;
   if (target.isFolder || entry.wrote) {
-    for (const path of await listFiles(job, target.path)) {
-      result.files[nameOf(site.plan, path)] = (await inspect(site, path))?.hash ?? hashOf('');
+    for (const path of await listInputFiles(job, target.path)) {
+      result.files[nameOf(ctx.plan, path)] = (await inspectOutput(ctx, path))?.hash ?? hashOf('');
     }
     return result;
   }
-  const { hash, kept } = await publish(job, target.path, await site.store.get(entry.text));
+  const { hash, kept } = await publish(job, target.path, await ctx.store.get(entry.text));
   return kept === undefined
-    ? { ...result, files: { [nameOf(site.plan, target.path)]: hash } }
+    ? { ...result, files: { [nameOf(ctx.plan, target.path)]: hash } }
     : resultOfFile(job, target.path, kept);
 }
 
-export async function runShell(job: Job): Promise<Receipt> {
-  const { site, step, bindings } = job;
-  const { store } = site;
+export async function runShell(job: StepJob): Promise<Receipt> {
+  const { ctx, step, bindings } = job;
+  const { store } = ctx;
   const start = Date.now();
   const target = await targetOf(job);
   const env: Command['env'] = {};
-  for (const [name, value] of Object.entries(step.env ?? {})) env[name] = await render(String(value), bindings);
+  for (const [name, value] of Object.entries(step.env ?? {})) env[name] = await renderTemplate(String(value), bindings);
   const texts = (await readInputs(job)).map(({ text }) => text);
   const stdin = texts
     .map((text, index) => (index < texts.length - 1 && !text.endsWith('\n') ? `${text}\n` : text))
     .join('');
   const command = step.run ?? '';
-  const parts = { command, env: JSON.stringify([env, step.schema]), input: stdin, context: surroundings(job) };
-  const lookup = await lookUp(job, '', parts, true);
+  const parts = { command, env: JSON.stringify([env, step.schema]), input: stdin, context: upstreamState(job) };
+  const lookup = await lookUpTask(job, '', parts, true);
 
   let entry = lookup.entry?.wrote && !(target && statOf(target.path)) ? undefined : lookup.entry;
   const message = entry ? undefined : await lookup.why();
   if (!entry) {
-    if (site.run.dry) throw new Halt('planned', message ?? '');
-    await outboxOf(site).flushFor(job);
+    if (ctx.run.dry) throw new Halt('planned', message ?? '');
+    await outboxOf(ctx).flushFor(job);
     const stamp = (): number | undefined => target && statOf(target.path)?.ctimeMs;
     const before = stamp();
     const { text, exit } = await execute(job, { command, env, stdin });
-    const input = await store.put(site.gate.secrets.mask(command));
+    const input = await store.put(ctx.gate.secrets.mask(command));
     const made = { input, text: await store.put(text), exit, data: dataOf(job, text, exit), wrote: stamp() !== before };
     if (exit && !step.allow_failure) {
       const said = text.trimEnd().split('\n').slice(-5).join('\n').slice(-1000);
@@ -131,8 +130,8 @@ export async function runShell(job: Job): Promise<Receipt> {
       report(job, start, { status: 'failed', message: failure, input, output: made.text });
       return { status: 'failed', ok: false };
     }
-    const written = made.wrote && target && !target.isFolder && (await inspect(site, target.path));
-    if (written) await own(site, target.path, { pipeline: site.plan.name, step: step.name, hash: written.hash });
+    const written = made.wrote && target && !target.isFolder && (await inspectOutput(ctx, target.path));
+    if (written) await saveOwner(ctx, target.path, { pipeline: ctx.plan.name, step: step.name, hash: written.hash });
     entry = await lookup.save(made);
   }
   const note = entry.exit ? `exit status ${entry.exit}, which is allowed` : message;

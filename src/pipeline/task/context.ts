@@ -10,25 +10,25 @@ import { statOf } from './files.ts';
 import { publish } from './outputs.ts';
 import { pathsOf, STATE_FOLDER } from './paths.ts';
 import { loadStart, sections } from './results.ts';
-import type { Job } from './site.ts';
+import type { StepJob } from './run-context.ts';
 
-const noteFor = ({ site, step }: Job): string => `step ${JSON.stringify([site.plan.name, step.name])}`;
+const noteFor = ({ ctx, step }: StepJob): string => `step ${JSON.stringify([ctx.plan.name, step.name])}`;
 
 /** What the step gave when it last had a result. */
-export const lastResult = (job: Job): Promise<{ result: Hash; ok: boolean; number: number } | undefined> =>
-  job.site.store.recall(noteFor(job));
+export const lastResult = (job: StepJob): Promise<{ result: Hash; ok: boolean; number: number } | undefined> =>
+  job.ctx.store.recall(noteFor(job));
 
 /** Leaves each role's output, structure and summary in `.tiller/context/`, and the step's summary among the outputs. */
-export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise<void> {
-  const { site, step } = job;
-  const { plan } = site;
+export async function leaveContext(job: StepJob, result: Hash, ok: boolean): Promise<void> {
+  const { ctx, step } = job;
+  const { plan } = ctx;
   const prefix = `step-${String(step.number).padStart(3, '0')}`;
   const summaryFile = join(plan.outputDir.actual, 'summary', `${prefix}-${slug(step.name)}.md`);
   const before = await lastResult(job);
   if (before?.result === result && before.number === step.number && statOf(summaryFile)) return;
 
-  const { answers, files, partial } = await loadStart(site, result);
-  const { landing } = pathsOf(site);
+  const { answers, files, partial } = await loadStart(ctx, result);
+  const { landing } = pathsOf(ctx);
   const state = join(landing(plan.folder), STATE_FOLDER);
   const summaries: [string, string][] = [];
   for (const { by, text } of answers) {
@@ -47,10 +47,10 @@ export async function leaveContext(job: Job, result: Hash, ok: boolean): Promise
     const write = mkdirSync(folder, { recursive: true }) ? writeFileSync : replaceFile;
     for (const [name, content] of Object.entries(extracts)) {
       write(join(folder, name), content);
-      site.peers?.changed(join(folder, name));
+      ctx.peers?.changed(join(folder, name));
     }
     summaries.push([by, summary]);
   }
   if (summaries.length) await publish(job, summaryFile, `# ${step.name}\n\n${sections(summaries)}`, true);
-  await site.store.remember(noteFor(job), { result, ok, number: step.number });
+  await ctx.store.remember(noteFor(job), { result, ok, number: step.number });
 }

@@ -4,19 +4,18 @@ import { checkStructured } from '../../model/structured.ts';
 import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
 import { count } from '../../system/text.ts';
-import { fixedPart, render } from '../format/template.ts';
+import { fixedPart, renderTemplate } from '../format/template.ts';
 import { filesIn, splitAnswer } from './blocks.ts';
 import { statOf } from './files.ts';
-import { hashOf } from './hash.ts';
-import { publish, retire } from './outputs.ts';
-import { locate, nameOf, pathsOf } from './paths.ts';
-import type { Single } from './results.ts';
-import { itemLabel, type Job, jobName, perSite } from './site.ts';
+import { publish, removeStaleOutput } from './outputs.ts';
+import { nameOf, pathsOf, resolvePlanPath } from './paths.ts';
+import type { JobResult } from './results.ts';
+import { hashOf, itemLabel, jobName, perRun, type StepJob } from './run-context.ts';
 
 const PROSE_FILES = ['', '.md', '.markdown', '.mdx', '.txt', '.rst', '.log'];
 const MAX_FILES = 2000;
 
-export interface Target {
+export interface OutputTarget {
   path: string;
   isFolder: boolean;
 }
@@ -31,20 +30,17 @@ export function slug(name: string): string {
   return safe === name ? name : `${safe}-${hashOf(name).slice(0, 6)}`;
 }
 
-const writers = perSite(() => new Map<string, string>());
+const writers = perRun(() => new Map<string, string>());
 
 /** Two items of one step must not write one file, for the later would silently replace the earlier. */
-async function claimPath(job: Job, path: string): Promise<void> {
+async function claimPath(job: StepJob, path: string): Promise<void> {
   if (!job.items.length) return;
   const label = itemLabel(job);
-  const { site } = job;
-  const key = `${job.step.name}\n${job.scope.rounds}\n${nameOf(site.plan, path)}`;
-  const first = site.peers ? await site.peers.first(key, label) : memoized(writers(site), key, () => label);
+  const { ctx } = job;
+  const key = `${job.step.name}\n${job.scope.rounds}\n${nameOf(ctx.plan, path)}`;
+  const first = ctx.peers ? await ctx.peers.first(key, label) : memoized(writers(ctx), key, () => label);
   if (first !== label) {
-    throw new TillerError(
-      `The item "${first}" writes ${nameOf(job.site.plan, path)} too.`,
-      'Give each its own output.',
-    );
+    throw new TillerError(`The item "${first}" writes ${nameOf(job.ctx.plan, path)} too.`, 'Give each its own output.');
   }
 }
 
@@ -55,20 +51,20 @@ export const isSharedFile = (output: string | undefined): output is string =>
   output !== undefined && !namesItem(output) && !output.endsWith('/');
 
 /** Where a job's output goes, if it has a place of its own. */
-export async function targetOf(job: Job): Promise<Target | undefined> {
-  const { site, step, items, bindings } = job;
+export async function targetOf(job: StepJob): Promise<OutputTarget | undefined> {
+  const { ctx, step, items, bindings } = job;
   const { output } = step;
   if (output === undefined || (items.length && isSharedFile(output))) return undefined;
-  const written = await render(output, bindings);
-  let path = locate(site.plan, written);
+  const written = await renderTemplate(output, bindings);
+  let path = resolvePlanPath(ctx.plan, written);
   const fixed = fixedPart(output);
-  if (fixed && fixed !== output && !isWithin(locate(site.plan, fixed), path)) {
+  if (fixed && fixed !== output && !isWithin(resolvePlanPath(ctx.plan, fixed), path)) {
     throw new TillerError(`The output ${written} leaves the folder ${fixed}.`);
   }
   const isFolder = written.endsWith('/') || (!items.length && Boolean(statOf(path)?.isDirectory()));
   if (isFolder && !namesItem(output)) path = join(path, ...items.map(({ label }) => slug(label)));
   if (!isFolder) await claimPath(job, path);
-  await pathsOf(site).clear(path, 'writes');
+  await pathsOf(ctx).clear(path, 'writes');
   return { path, isFolder };
 }
 
@@ -82,14 +78,14 @@ export function contentFor(path: string, text: string, data: unknown): string {
 }
 
 /** The files of an answer, by absolute path. Throws if one would leave the folder. */
-export function unpack({ site }: Job, folder: string, role: string, text: string): Map<string, string> {
+export function unpack({ ctx }: StepJob, folder: string, role: string, text: string): Map<string, string> {
   const files = filesIn(text);
   if (!files.size) files.set(`${slug(role)}.md`, text);
   if (files.size > MAX_FILES)
     throw new TillerError(`The answer holds more than ${count(MAX_FILES, 'file')}, which is the limit.`);
-  const { landing } = pathsOf(site);
+  const { landing } = pathsOf(ctx);
   // Models often repeat the output folder's own name in front of a path.
-  const repeated = `${nameOf(site.plan, folder)}/`;
+  const repeated = `${nameOf(ctx.plan, folder)}/`;
   return new Map(
     [...files].map(([name, code]) => {
       const path = resolve(
@@ -108,9 +104,14 @@ export function unpack({ site }: Job, folder: string, role: string, text: string
 }
 
 /** Writes one role's files, and removes those of its last answer that it no longer gives. */
-export async function publishFolder(job: Job, folder: string, role: string, text: string): Promise<Single['files']> {
-  const { site, scope } = job;
-  const { plan, store } = site;
+export async function publishFolder(
+  job: StepJob,
+  folder: string,
+  role: string,
+  text: string,
+): Promise<JobResult['files']> {
+  const { ctx, scope } = job;
+  const { plan, store } = ctx;
   const wanted = unpack(job, folder, role, text);
   const note = `made ${jobName(job)} ${nameOf(plan, folder)}`;
   const before = (await store.recall<string[]>(note)) ?? [];
@@ -120,15 +121,15 @@ export async function publishFolder(job: Job, folder: string, role: string, text
   // A later round may give only the files that it changes.
   if (scope.rounds.every((round) => round === 1)) {
     const inside = before.map((name) => resolve(plan.folder, name)).filter((path) => isWithin(folder, path));
-    for (const path of inside) if (!wanted.has(path)) await retire(job, path);
+    for (const path of inside) if (!wanted.has(path)) await removeStaleOutput(job, path);
     await store.remember(note, names);
   }
-  const files: Single['files'] = {};
-  const paths = pathsOf(site);
+  const files: JobResult['files'] = {};
+  const paths = pathsOf(ctx);
   for (const [path, code] of wanted) {
     const concern = paths.concern(path);
     if (concern && concern !== paths.concern(folder)) {
-      site.emit({ type: 'notice', message: `Left out ${nameOf(plan, path)}, which is ${concern}.` });
+      ctx.emit({ type: 'notice', message: `Left out ${nameOf(plan, path)}, which is ${concern}.` });
       continue;
     }
     await claimPath(job, path);
@@ -138,13 +139,13 @@ export async function publishFolder(job: Job, folder: string, role: string, text
 }
 
 /** The result of a step whose output file stands as someone else left it. */
-export async function resultOfFile(job: Job, path: string, text: string): Promise<Single> {
-  const { site, step } = job;
-  const name = nameOf(site.plan, path);
+export async function resultOfFile(job: StepJob, path: string, text: string): Promise<JobResult> {
+  const { ctx, step } = job;
+  const name = nameOf(ctx.plan, path);
   const checked = step.schema && !step.parallel ? checkStructured(text, step.schema) : undefined;
   if (checked && !checked.ok)
     throw new TillerError(`${name} does not match the step's schema.`, 'Mend it, or use --force.');
-  const hash = await site.store.put(site.gate.secrets.mask(text));
+  const hash = await ctx.store.put(ctx.gate.secrets.mask(text));
   const by = step.seats.at(-1)?.role ?? step.name;
   return { text: hash, answers: [{ by, text: hash }], data: checked?.value, files: { [name]: hash } };
 }

@@ -4,12 +4,12 @@ import { TILLER_KEY } from '../../config/providers.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Endpoint } from '../../system/endpoint.ts';
 import { NotRunError } from '../../system/errors.ts';
-import type { Role } from '../format/plan.ts';
+import type { PipelineRole } from '../format/plan.ts';
 
 const ADDRESS = /^(base_url|providers\..*|\w+_(BASE_URL|HOST))$/;
 
 /** A role's prompts were meant for an address or a model that is not trusted, so they must not go to another. */
-function requireTrust({ claims, trusted, layers }: Settings, role: Role): void {
+function requireTrust({ claims, trusted, layers }: Settings, role: PipelineRole): void {
   if (trusted) return;
   const overridden = ['environment', 'flags'].includes(layerOf(layers, 'base_url')?.origin ?? '');
   const lacking = claims.filter(
@@ -25,7 +25,7 @@ function withoutKeys(layer: Layer): Layer {
   return { ...layer, global: { ...layer.global, api_key_env: undefined }, variables };
 }
 
-function layersFor(settings: Settings, role: Role): Layer[] {
+function layersFor(settings: Settings, role: PipelineRole): Layer[] {
   const { layers, trusted, projectFile } = settings;
   if (layerOf(layers, 'model')?.origin === 'flags') return layers;
   requireTrust(settings, role);
@@ -40,12 +40,12 @@ function layersFor(settings: Settings, role: Role): Layer[] {
 }
 
 /** The endpoint of a role: the layers of the settings, and over them its own. `-m` overrides them all. */
-export function endpointFor(settings: Settings, role: Role): Endpoint {
+export function endpointFor(settings: Settings, role: PipelineRole): Endpoint {
   return resolveEndpoint(layersFor(settings, role));
 }
 
 /** The same, for a dry run, which sends nothing and so can do without a key. */
-export function endpointWithoutKey(settings: Settings, role: Role): Endpoint {
+export function endpointWithoutKey(settings: Settings, role: PipelineRole): Endpoint {
   const layers = layersFor(settings, role);
   const missing = settings.keys.variables.filter((name) => !findVariable(layers, name));
   const variables = Object.fromEntries(missing.map((name) => [name, 'absent']));

@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { isWithin } from '../../gate/paths.ts';
 import { TillerError } from '../../system/errors.ts';
 import { formatBytes, utf8Text } from '../../system/text.ts';
-import { fixedPart, render } from '../format/template.ts';
+import { fixedPart, renderTemplate } from '../format/template.ts';
 import { findFiles, isBinary, isListed, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
-import { hashOf } from './hash.ts';
 import { outboxOf } from './outbox.ts';
-import { firstWriteFrom, inspect, type Owner, ownerOf } from './owner.ts';
-import { declaredName, locate, pathsOf } from './paths.ts';
-import { itemLabel, type Job } from './site.ts';
+import { type FileOwner, firstWriteFrom, inspectOutput, ownerOf } from './owner.ts';
+import { declaredName, pathsOf, resolvePlanPath } from './paths.ts';
+import { hashOf, itemLabel, type StepJob } from './run-context.ts';
 
 const REWRITES_ITEM = /^\{\{\s*item\s*\}\}$/;
 
@@ -23,40 +22,40 @@ export interface Attachment {
 }
 
 /** Whether the file is there only because this step, or one after it, made it. */
-function madeLater(job: Job, owner: Owner | undefined): owner is Owner {
+function madeLater(job: StepJob, owner: FileOwner | undefined): owner is FileOwner {
   const write = owner && firstWriteFrom(job, owner);
-  return !!write && !write.replaced && !REWRITES_ITEM.test(job.site.plan.steps[write.step]?.output ?? '');
+  return !!write && !write.replaced && !REWRITES_ITEM.test(job.ctx.plan.steps[write.step]?.output ?? '');
 }
 
 /** Whether a `for_each` passes over a file. To take its own output as an item would make each run outdate the next. */
-export async function isOutputOf(job: Job, path: string): Promise<boolean> {
-  const owner = await ownerOf(job.site, path);
+export async function isOutputOf(job: StepJob, path: string): Promise<boolean> {
+  const owner = await ownerOf(job.ctx, path);
   // An output stays one when it has been edited and then overwritten.
   const first = owner?.generated && owner.writes?.[0];
   return madeLater(job, first ? { ...owner, writes: [{ ...first, replaced: undefined }] } : owner);
 }
 
 /** A role is sent all but what other items make beside it. A command is not fed what it, or a later step, made. */
-async function isLeftOut(job: Job, path: string): Promise<boolean> {
+async function isLeftOut(job: StepJob, path: string): Promise<boolean> {
   const isRole = job.step.kind === 'roles';
   if (isRole && !job.items.length) return false;
-  const owner = await ownerOf(job.site, path);
+  const owner = await ownerOf(job.ctx, path);
   if (!madeLater(job, owner)) return false;
   if (!isRole) return true;
-  return owner.item !== undefined && owner.item !== itemLabel(job) && !(await inspect(job.site, path))?.foreign;
+  return owner.item !== undefined && owner.item !== itemLabel(job) && !(await inspectOutput(job.ctx, path))?.foreign;
 }
 
 /** The attachments as they were before the untouched writes of this step and later ones, if there are any. */
-export async function beforeOwnWrites(job: Job, attachments: Attachment[]): Promise<Attachment[] | undefined> {
+export async function beforeOwnWrites(job: StepJob, attachments: Attachment[]): Promise<Attachment[] | undefined> {
   const earlier: Attachment[] = [];
   let differs = false;
   for (const attachment of attachments) {
     const { path, text, listed } = attachment;
-    const owner = path ? await ownerOf(job.site, path) : undefined;
+    const owner = path ? await ownerOf(job.ctx, path) : undefined;
     const write = owner && firstWriteFrom(job, owner);
     const untouched =
       write && [owner.hash, owner.previous].some((hash) => hash === hashOf(text) || hash === hashOf(`\uFEFF${text}`));
-    if (untouched && write.replaced) earlier.push({ ...attachment, text: await job.site.store.get(write.replaced) });
+    if (untouched && write.replaced) earlier.push({ ...attachment, text: await job.ctx.store.get(write.replaced) });
     else if (!(untouched && listed && madeLater(job, owner))) earlier.push(attachment);
     differs ||= earlier.at(-1) !== attachment;
   }
@@ -64,8 +63,8 @@ export async function beforeOwnWrites(job: Job, attachments: Attachment[]): Prom
 }
 
 /** The files below a folder, as they will be once the waiting writes are done. */
-async function namesIn({ site }: Job, folder: string): Promise<string[]> {
-  const waiting = outboxOf(site).below(folder);
+async function namesIn({ ctx }: StepJob, folder: string): Promise<string[]> {
+  const waiting = outboxOf(ctx).below(folder);
   const names = new Set(await findFiles(folder));
   for (const { path, after } of waiting) {
     const name = path.slice(folder.length + 1);
@@ -76,18 +75,18 @@ async function namesIn({ site }: Job, folder: string): Promise<string[]> {
 }
 
 /** What a file will hold, if a write to it is waiting. */
-const waitingContent = ({ site }: Job, path: string): Buffer | undefined =>
-  outboxOf(site).waiting(pathsOf(site).landing(path))?.after;
+const waitingContent = ({ ctx }: StepJob, path: string): Buffer | undefined =>
+  outboxOf(ctx).waiting(pathsOf(ctx).landing(path))?.after;
 
 /** The files in a folder or a glob, sorted, without secrets and without what no one means by it. */
-export async function listFiles(job: Job, written: string, skips?: typeof isOutputOf): Promise<string[]> {
-  const { site } = job;
-  const { plan } = site;
-  const glob = statOf(locate(plan, written)) ? undefined : splitGlob(written);
-  const folder = locate(plan, glob?.[0] ?? written);
-  const paths = pathsOf(site);
+export async function listInputFiles(job: StepJob, written: string, skips?: typeof isOutputOf): Promise<string[]> {
+  const { ctx } = job;
+  const { plan } = ctx;
+  const glob = statOf(resolvePlanPath(plan, written)) ? undefined : splitGlob(written);
+  const folder = resolvePlanPath(plan, glob?.[0] ?? written);
+  const paths = pathsOf(ctx);
   const real = await paths.clear(folder, 'reads');
-  if (glob) await outboxOf(site).flushFor(job, real);
+  if (glob) await outboxOf(ctx).flushFor(job, real);
   if (statOf(folder)?.isFile()) return [folder];
   const summaries = join(plan.outputDir.actual, 'summary');
   const ofFolder = paths.concern(folder);
@@ -103,10 +102,10 @@ export async function listFiles(job: Job, written: string, skips?: typeof isOutp
 }
 
 /** A step that was skipped blocks nothing, so its output is simply not there to be read. */
-function comesFromSkipped({ site: { plan }, scope }: Job, path: string): boolean {
+function comesFromSkipped({ ctx: { plan }, scope }: StepJob, path: string): boolean {
   return Object.entries(scope.steps).some(([name, { status }]) => {
     const output = fixedPart(plan.steps[name]?.output ?? '');
-    return status === 'skipped' && output && isWithin(locate(plan, output), path);
+    return status === 'skipped' && output && isWithin(resolvePlanPath(plan, output), path);
   });
 }
 
@@ -121,20 +120,20 @@ export function tooLarge(problem: string, attachments: Attachment[]): TillerErro
   return new TillerError(sized.length ? `${problem} The largest inputs: ${largest(sized)}.` : problem, hint);
 }
 
-async function readSource(job: Job, written: string): Promise<Attachment[]> {
-  const { site } = job;
-  const path = locate(site.plan, written);
-  const label = (file: string): string => declaredName(site.plan, file);
+async function readSource(job: StepJob, written: string): Promise<Attachment[]> {
+  const { ctx } = job;
+  const path = resolvePlanPath(ctx.plan, written);
+  const label = (file: string): string => declaredName(ctx.plan, file);
   const waiting = waitingContent(job, path);
-  if (waiting && waiting.length <= MAX_INPUT_BYTES && !pathsOf(site).concern(path))
+  if (waiting && waiting.length <= MAX_INPUT_BYTES && !pathsOf(ctx).concern(path))
     return [{ name: label(path), path, text: new TextDecoder().decode(waiting) }];
-  const place = pathsOf(site).landing(path);
-  if (outboxOf(site).waiting(place)) await outboxOf(site).flush();
-  if (!statOf(path)?.isFile() && outboxOf(site).below(place).length) return readListed(job, written);
+  const place = pathsOf(ctx).landing(path);
+  if (outboxOf(ctx).waiting(place)) await outboxOf(ctx).flush();
+  if (!statOf(path)?.isFile() && outboxOf(ctx).below(place).length) return readListed(job, written);
   const stats = statOf(path);
   if (!stats && comesFromSkipped(job, path)) return [];
   if (stats ? !stats.isDirectory() : !splitGlob(written)) {
-    const real = await pathsOf(site).clear(path, 'reads');
+    const real = await pathsOf(ctx).clear(path, 'reads');
     return [{ name: label(path), path, text: readNamed(real, written) }];
   }
   const found = await readListed(job, written);
@@ -142,10 +141,10 @@ async function readSource(job: Job, written: string): Promise<Attachment[]> {
   return found;
 }
 
-async function readListed(job: Job, written: string): Promise<Attachment[]> {
-  const { site } = job;
-  const label = (file: string): string => declaredName(site.plan, file);
-  const files = await listFiles(job, written, isLeftOut);
+async function readListed(job: StepJob, written: string): Promise<Attachment[]> {
+  const { ctx } = job;
+  const label = (file: string): string => declaredName(ctx.plan, file);
+  const files = await listInputFiles(job, written, isLeftOut);
   const found: Attachment[] = [];
   let total = 0;
   for (const file of files) {
@@ -159,17 +158,18 @@ async function readListed(job: Job, written: string): Promise<Attachment[]> {
       );
     }
     const text = utf8Text(waiting ?? readFileSync(file));
-    if (text === undefined) site.emit({ type: 'notice', message: `Left out ${label(file)}, which is not UTF-8 text.` });
+    if (text === undefined) ctx.emit({ type: 'notice', message: `Left out ${label(file)}, which is not UTF-8 text.` });
     else found.push({ name: label(file), path: file, listed: true, text });
   }
   return found;
 }
 
-export async function readInputs(job: Job): Promise<Attachment[]> {
+export async function readInputs(job: StepJob): Promise<Attachment[]> {
   let all: Attachment[] = [];
   let characters = 0;
   for (const source of job.step.input) {
-    const more = typeof source === 'string' ? await readSource(job, await render(source, job.bindings)) : [source];
+    const more =
+      typeof source === 'string' ? await readSource(job, await renderTemplate(source, job.bindings)) : [source];
     all = all.concat(more);
     for (const { text } of more) characters += text.length;
     if (characters > MAX_INPUT_BYTES) throw tooLarge(`The input is over ${formatBytes(MAX_INPUT_BYTES)} in all.`, all);

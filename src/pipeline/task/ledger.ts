@@ -1,5 +1,5 @@
 import { memoized } from '../../system/memoized.ts';
-import type { Claim, Grant, Spending } from './site.ts';
+import type { CallClaim, Grant, Spending } from './run-context.ts';
 
 const MINUTE_MS = 60_000;
 
@@ -16,13 +16,17 @@ interface Traffic {
   recent: { time: number; tokens: number }[];
 }
 
-const costOf = ({ input, price }: Claim, output: number): Spending => ({
+const costOf = ({ input, price }: CallClaim, output: number): Spending => ({
   tokens: input.most + output,
   usd: input.most * price.input + output * price.output,
 });
 
 /** How many tokens of output a budget can still pay for. */
-function affordable(claim: Claim, { tokens = Infinity, usd = Infinity }: Partial<Spending>, spent: Spending): number {
+function affordable(
+  claim: CallClaim,
+  { tokens = Infinity, usd = Infinity }: Partial<Spending>,
+  spent: Spending,
+): number {
   const input = costOf(claim, 0);
   const dollars = usd - spent.usd - input.usd;
   const byPrice = dollars < 0 ? 0 : claim.price.output ? dollars / claim.price.output : Infinity;
@@ -35,24 +39,24 @@ function add(total: Spending, more: Spending, sign: 1 | -1): void {
 }
 
 /** Providers count the output limit against a minute's tokens, where one is set. */
-const rateTokens = ({ input, output }: Claim): number => input.likely + output.least;
+const rateTokens = ({ input, output }: CallClaim): number => input.likely + output.least;
 
-function waitFor(claim: Claim, { pausedUntil, recent }: Traffic, now: number): number {
+function waitFor(claim: CallClaim, { pausedUntil, recent }: Traffic, now: number): number {
   const { rpm = Infinity, tpm } = claim.rate ?? {};
   const overTokens = tpm && recent.reduce((sum, { tokens }) => sum + tokens, rateTokens(claim)) > tpm;
   const full = recent[0] && (recent.length >= rpm || overTokens) ? recent[0].time + MINUTE_MS : 0;
   return Math.max(pausedUntil, full) - now;
 }
 
-export type Ruling = Grant | { exhausted: string } | { waitMs: number };
+export type LimitDecision = Grant | { exhausted: string } | { waitMs: number };
 
 /** The books of a run's limits. It reads no clock, so processes that make the same entries hold the same books. */
 export interface Ledger {
   /** What each budget's owner has spent or reserved. */
   spent(owner: string): Spending;
   /** What `take` would answer. With a `waitMs` of 0 or less, the claim waits for a call to end. */
-  consider(claim: Claim, now: number): Ruling;
-  take(claim: Claim, now: number): Ruling;
+  consider(claim: CallClaim, now: number): LimitDecision;
+  take(claim: CallClaim, now: number): LimitDecision;
   settle(grant: Grant, used: Spending, pauseMs: number, now: number): void;
 }
 
@@ -69,11 +73,11 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
   const accounts = new Map<string, Account>();
   const traffic = new Map<string, Traffic>();
   const busy = new Map<string, number>();
-  const trafficOf = ({ model }: Claim): Traffic => memoized(traffic, model, () => ({ pausedUntil: 0, recent: [] }));
+  const trafficOf = ({ model }: CallClaim): Traffic => memoized(traffic, model, () => ({ pausedUntil: 0, recent: [] }));
   const accountOf = ({ owner }: { owner: string }): Account =>
     memoized(accounts, owner, () => ({ committed: carriedOver(before(owner)), calls: 0 }));
 
-  function consider(claim: Claim, now: number): Ruling {
+  function consider(claim: CallClaim, now: number): LimitDecision {
     const { budgets, slots, output } = claim;
     const held = budgets.map(accountOf);
     const room = budgets.map((budget, index) => affordable(claim, budget, (held[index] as Account).committed));
@@ -93,15 +97,15 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
     take(claim, now) {
       const { recent } = trafficOf(claim);
       while (recent[0] && recent[0].time <= now - MINUTE_MS) recent.shift();
-      const ruling = consider(claim, now);
-      if (!('reserved' in ruling)) return ruling;
+      const decision = consider(claim, now);
+      if (!('reserved' in decision)) return decision;
       busy.set(claim.slots.name, (busy.get(claim.slots.name) ?? 0) + 1);
       if (claim.rate) recent.push({ time: now, tokens: rateTokens(claim) });
       for (const account of claim.budgets.map(accountOf)) {
         account.calls++;
-        add(account.committed, ruling.reserved, 1);
+        add(account.committed, decision.reserved, 1);
       }
-      return ruling;
+      return decision;
     },
     settle({ claim, reserved }, used, pauseMs, now) {
       const own = trafficOf(claim);

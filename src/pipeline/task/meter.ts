@@ -1,7 +1,7 @@
 import { type Model, ModelError, type ModelEvent, type ModelRequest, type Usage } from '../../model/types.ts';
 import { estimateTokens } from '../../system/text.ts';
-import type { Seat } from '../format/plan.ts';
-import type { Claim, RoleModel, Site, Spending } from './site.ts';
+import type { StepRole } from '../format/plan.ts';
+import type { CallClaim, RoleModel, RunContext, Spending } from './run-context.ts';
 import { Halt } from './stop.ts';
 
 /** With a budget every reply needs a limit. This range is used where no `max_tokens` is set. */
@@ -18,9 +18,9 @@ export interface Tally {
   calls: number;
 }
 
-function claimFor({ id, rate, price }: RoleModel, seat: Seat, request: ModelRequest): Claim {
+function claimFor({ id, rate, price }: RoleModel, stepRole: StepRole, request: ModelRequest): CallClaim {
   const { system, messages, tools, schema, maxTokens } = request;
-  const counted = seat.budgets.length > 0 || rate?.tpm !== undefined;
+  const counted = stepRole.budgets.length > 0 || rate?.tpm !== undefined;
   const sent = counted
     ? JSON.stringify([system, messages, tools, schema], (key, value) => (key === 'images' ? undefined : value))
     : '';
@@ -29,8 +29,8 @@ function claimFor({ id, rate, price }: RoleModel, seat: Seat, request: ModelRequ
   return {
     model: id,
     rate,
-    slots: seat.slots,
-    budgets: seat.budgets,
+    slots: stepRole.slots,
+    budgets: stepRole.budgets,
     // No tokenizer makes more than one token of a byte.
     input: { likely: estimateTokens(sent), most: Buffer.byteLength(sent) + extra },
     output: maxTokens ? { least: maxTokens, most: maxTokens } : OPEN_OUTPUT,
@@ -38,7 +38,7 @@ function claimFor({ id, rate, price }: RoleModel, seat: Seat, request: ModelRequ
   };
 }
 
-function spendingOf({ price }: Claim, { input, output, cost }: Usage): Spending {
+function spendingOf({ price }: CallClaim, { input, output, cost }: Usage): Spending {
   return {
     tokens: input + output,
     usd: Number.isFinite(cost) ? (cost as number) : input * price.input + output * price.output,
@@ -54,13 +54,13 @@ const outOfBudget = (owner: string): Halt =>
   new Halt('paused', `The budget of ${owner} can't cover another call. Raise it, and run again to resume.`);
 
 /** A model each of whose requests first reserves its share of the limits, and is then counted. */
-export function metered(site: Site, seat: Seat, model: Model, tally: Tally, onStart: () => void): Model {
+export function metered(ctx: RunContext, stepRole: StepRole, model: Model, tally: Tally, onStart: () => void): Model {
   async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
-    const claim = claimFor(site.models[seat.role] as RoleModel, seat, request);
-    const grant = await site.limits.reserve(claim, signal);
+    const claim = claimFor(ctx.models[stepRole.role] as RoleModel, stepRole, request);
+    const grant = await ctx.limits.reserve(claim, signal);
     if ('exhausted' in grant) throw outOfBudget(grant.exhausted);
     if (!tally.calls++) onStart();
-    const limited = seat.budgets.length ? { ...request, maxTokens: grant.outputTokens } : request;
+    const limited = stepRole.budgets.length ? { ...request, maxTokens: grant.outputTokens } : request;
     // A call that breaks off, or reports no usage, may have cost all that was reserved.
     let used = grant.reserved;
     let heard = false;
@@ -74,7 +74,7 @@ export function metered(site: Site, seat: Seat, model: Model, tally: Tally, onSt
           tally.usage = { input: usage.input + input, output: usage.output + output, cost: (usage.cost ?? 0) + cost };
           if (input || output) used = spendingOf(claim, { input, output, cost });
           const squeezed = event.reason === 'length' && grant.outputTokens < claim.output.most;
-          if (squeezed) throw outOfBudget(seat.budgets.map(({ owner }) => owner).join(' or '));
+          if (squeezed) throw outOfBudget(stepRole.budgets.map(({ owner }) => owner).join(' or '));
         }
         yield event;
       }
@@ -83,8 +83,18 @@ export function metered(site: Site, seat: Seat, model: Model, tally: Tally, onSt
       pauseMs = pauseAfter(error);
       throw error;
     } finally {
-      await site.limits.settle(grant, used, pauseMs);
+      await ctx.limits.settle(grant, used, pauseMs);
     }
   }
   return { id: model.id, small: model.small, contextTokens: model.contextTokens, stream };
+}
+
+/** A guess at the length of an answer, and so also of an input that an earlier step has yet to write. */
+export const TYPICAL_TOKENS = 800;
+
+export function likelyUsage({ plan, models }: RunContext, stepRole: StepRole, sent: number): Usage {
+  const input = sent + estimateTokens(plan.roles[stepRole.role]?.system ?? '');
+  const output = Math.min(stepRole.maxTokens ?? TYPICAL_TOKENS, TYPICAL_TOKENS);
+  const price = models[stepRole.role]?.price;
+  return { input, output, cost: price ? (input * price.input + output * price.output) / 1e6 : Number.NaN };
 }

@@ -1,7 +1,7 @@
 // A snapshot for each file of a fan-out would be slow, so writes wait here briefly and pass the gate together.
 import { applyWrite, type FileWrite, type WriteOutcome, writeFiles } from '../../gate/files.ts';
 import { isWithin } from '../../gate/paths.ts';
-import { type Job, perSite, type Site } from './site.ts';
+import { perRun, type RunContext, type StepJob } from './run-context.ts';
 
 const LEAST_WAIT_MS = 1000;
 /** The next batch waits this many times as long as the last one took. */
@@ -22,10 +22,10 @@ export interface Outbox {
   below(folder: string): Queued[];
   flush(): Promise<void>;
   /** Writes what a job might look at: anywhere, or in one folder. It can't count on the other items of its step. */
-  flushFor(job: Job, folder?: string): Promise<void>;
+  flushFor(job: StepJob, folder?: string): Promise<void>;
 }
 
-function openOutbox(site: Site): Outbox {
+function openOutbox(ctx: RunContext): Outbox {
   const queue = new Map<string, Queued>();
   let bytes = 0;
   let waitMs = LEAST_WAIT_MS;
@@ -38,7 +38,7 @@ function openOutbox(site: Site): Outbox {
     clearTimeout(timer);
     [timer, bytes] = [undefined, 0];
     if (!batch.length) return;
-    const outcomes = await writeFiles(site.gate, 'tiller run', batch).catch((error) =>
+    const outcomes = await writeFiles(ctx.gate, 'tiller run', batch).catch((error) =>
       batch.map((): WriteOutcome => ({ status: 'failed', error })),
     );
     for (const [index, write] of batch.entries()) {
@@ -55,10 +55,10 @@ function openOutbox(site: Site): Outbox {
     below: (folder) => [...queue.values()].filter(({ path }) => isWithin(folder, path)),
     async add(write) {
       // The next task may run on another worker, so nothing waits there. Whoever started the run records it for undo.
-      if (site.peers) {
-        await site.peers.preserve(write.path);
+      if (ctx.peers) {
+        await ctx.peers.preserve(write.path);
         const outcome = applyWrite(write);
-        if (outcome.status === 'written') site.peers.changed(write.path);
+        if (outcome.status === 'written') ctx.peers.changed(write.path);
         return write.done(outcome);
       }
       while (queue.has(write.path)) await flush();
@@ -76,4 +76,4 @@ function openOutbox(site: Site): Outbox {
   };
 }
 
-export const outboxOf = perSite(openOutbox);
+export const outboxOf = perRun(openOutbox);

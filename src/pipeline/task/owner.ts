@@ -4,9 +4,8 @@ import { TillerError } from '../../system/errors.ts';
 import { upstreamOf } from '../format/plan.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from './files.ts';
-import { hashOf } from './hash.ts';
 import { nameOf } from './paths.ts';
-import { itemLabel, type Job, type Site } from './site.ts';
+import { hashOf, itemLabel, type RunContext, type StepJob } from './run-context.ts';
 
 interface Write {
   step: string;
@@ -15,7 +14,7 @@ interface Write {
   replaced?: Hash;
 }
 
-export interface Owner {
+export interface FileOwner {
   pipeline: string;
   step: string;
   item?: string;
@@ -33,32 +32,33 @@ export interface Owner {
 export interface OnDisk {
   bytes: Buffer;
   hash: Hash;
-  owner?: Owner;
+  owner?: FileOwner;
   /** Someone else wrote it, or has edited it. */
   foreign: boolean;
 }
 
 export const fileNote = (name: string): string => `file ${name}`;
-const noteFor = (site: Site, path: string): string => fileNote(nameOf(site.plan, path));
-export const ownerOf = (site: Site, path: string): Promise<Owner | undefined> => site.store.recall(noteFor(site, path));
+const noteFor = (ctx: RunContext, path: string): string => fileNote(nameOf(ctx.plan, path));
+export const ownerOf = (ctx: RunContext, path: string): Promise<FileOwner | undefined> =>
+  ctx.store.recall(noteFor(ctx, path));
 
-export async function inspect(site: Site, path: string): Promise<OnDisk | undefined> {
+export async function inspectOutput(ctx: RunContext, path: string): Promise<OnDisk | undefined> {
   const stats = statOf(path);
   if (!stats) return undefined;
   if (!stats.isFile()) {
-    throw new TillerError(`The output ${nameOf(site.plan, path)} is not a file.`, "A folder's name must end in /.");
+    throw new TillerError(`The output ${nameOf(ctx.plan, path)} is not a file.`, "A folder's name must end in /.");
   }
   const bytes = readFileSync(path);
   const hash = hashOf(bytes);
-  const owner = await ownerOf(site, path);
+  const owner = await ownerOf(ctx, path);
   return { bytes, hash, owner, foreign: hash !== owner?.hash && hash !== owner?.previous };
 }
 
-export const own = (site: Site, path: string, owner: Owner): Promise<void> =>
-  site.store.remember(noteFor(site, path), owner);
+export const saveOwner = (ctx: RunContext, path: string, owner: FileOwner): Promise<void> =>
+  ctx.store.remember(noteFor(ctx, path), owner);
 
 /** The first write that is the job's own, or that comes after the job in a run. */
-export function firstWriteFrom({ site: { plan }, step, scope }: Job, owner: Owner): Write | undefined {
+export function firstWriteFrom({ ctx: { plan }, step, scope }: StepJob, owner: FileOwner): Write | undefined {
   if (owner.pipeline !== plan.name) return undefined;
   return (owner.writes ?? [{ step: owner.step }]).find((write) => {
     const writer = plan.steps[write.step];
@@ -70,23 +70,23 @@ export function firstWriteFrom({ site: { plan }, step, scope }: Job, owner: Owne
 }
 
 /** The record of a file once the job has written `hash` over what was `found`. */
-export async function ownerAfter(job: Job, hash: Hash, found: OnDisk | undefined): Promise<Owner> {
-  const { site, step, scope } = job;
+export async function ownerAfter(job: StepJob, hash: Hash, found: OnDisk | undefined): Promise<FileOwner> {
+  const { ctx, step, scope } = job;
   const owner = found?.foreign ? undefined : found?.owner;
   const redone = owner && firstWriteFrom(job, owner);
-  const writes = (owner?.pipeline === site.plan.name && owner.writes) || [];
+  const writes = (owner?.pipeline === ctx.plan.name && owner.writes) || [];
   const replaced = redone
     ? redone.replaced
-    : found && (await site.store.put(site.gate.secrets.mask(new TextDecoder().decode(found.bytes))));
+    : found && (await ctx.store.put(ctx.gate.secrets.mask(new TextDecoder().decode(found.bytes))));
   return {
-    pipeline: site.plan.name,
+    pipeline: ctx.plan.name,
     step: step.name,
     item: job.items.length ? itemLabel(job) : undefined,
     hash,
     created: found ? (found.foreign ? false : owner?.created) : true,
     generated: found ? (found.owner ? found.owner.generated : false) : true,
     writes: [
-      ...(redone ? writes.slice(0, writes.indexOf(redone)) : writes).filter((write) => site.plan.steps[write.step]),
+      ...(redone ? writes.slice(0, writes.indexOf(redone)) : writes).filter((write) => ctx.plan.steps[write.step]),
       { step: step.name, round: scope.rounds.at(-1), replaced },
     ],
   };

@@ -1,39 +1,39 @@
 import { memoized } from '../../system/memoized.ts';
 import type { Hash, Receipt, Receipts } from '../schedule/types.ts';
-import { type Item, perSite, type Site, type Store } from './site.ts';
+import { type Item, perRun, type RunContext, type Store } from './run-context.ts';
 
-export interface Answer {
+export interface StoredAnswer {
   /** The role, or for a command the step. */
   by: string;
   text: Hash;
 }
 
 /** What one job gave. */
-export interface Single {
+export interface JobResult {
   text: Hash;
-  answers: Answer[];
+  answers: StoredAnswer[];
   data?: unknown;
   /** By path from the pipeline's folder: the hash of what the file holds. */
   files: Record<string, Hash>;
 }
 
 /** What a fan-out gave, in the order of its list. */
-export interface Gathered {
+export interface FanOutResult {
   list: Hash;
   items: (Hash | null)[];
-  files: Single['files'];
+  files: JobResult['files'];
 }
 
-export type Result = Single | Gathered;
+export type Result = JobResult | FanOutResult;
 
 export const putJson = (store: Store, value: object): Promise<Hash> => store.put(JSON.stringify(value));
 const getJson = async <T>(store: Store, hash: Hash): Promise<T> => JSON.parse(await store.get(hash));
 
-export type Stored = Pick<Site, 'store'>;
+export type StoreContext = Pick<RunContext, 'store'>;
 
-const lists = perSite((_: Stored) => new Map<Hash, Promise<Item[]>>());
-export const itemsOf = (site: Stored, list: Hash): Promise<Item[]> =>
-  memoized(lists(site), list, () => getJson(site.store, list));
+const lists = perRun((_: StoreContext) => new Map<Hash, Promise<Item[]>>());
+export const itemsOf = (ctx: StoreContext, list: Hash): Promise<Item[]> =>
+  memoized(lists(ctx), list, () => getJson(ctx.store, list));
 
 export const sections = (parts: [heading: string, text: string][]): string =>
   parts.map(([heading, text]) => `## ${heading}\n\n${text.trimEnd()}\n`).join('\n');
@@ -58,14 +58,14 @@ function answersIn(parts: Part[]): Loaded['answers'] {
   return [...byAuthor].map(([by, texts]) => ({ by, text: sections(texts) }));
 }
 
-async function loadGathered(site: Stored, { list, items, files }: Gathered, most: number): Promise<Loaded> {
-  const labels = await itemsOf(site, list);
+async function loadGathered(ctx: StoreContext, { list, items, files }: FanOutResult, most: number): Promise<Loaded> {
+  const labels = await itemsOf(ctx, list);
   const parts: Part[] = [];
   const data: unknown[] = [];
   let characters = 0;
   for (const [index, hash] of items.entries()) {
     if (characters > most) break;
-    const loaded = hash ? await load(site, hash, most) : undefined;
+    const loaded = hash ? await load(ctx, hash, most) : undefined;
     if (loaded) parts.push([labels[index]?.label ?? '', loaded]);
     data.push(loaded ? (loaded.data ?? loaded.text) : null);
     characters += loaded?.text.length ?? 0;
@@ -87,10 +87,10 @@ async function loadGathered(site: Stored, { list, items, files }: Gathered, most
 }
 
 /** Of a fan-out, no more items are read once they have given `most` characters. */
-export async function load(site: Stored, hash: Hash, most = Infinity): Promise<Loaded> {
-  const { store } = site;
+export async function load(ctx: StoreContext, hash: Hash, most = Infinity): Promise<Loaded> {
+  const { store } = ctx;
   const result = await getJson<Result>(store, hash);
-  if ('list' in result) return loadGathered(site, result, most);
+  if ('list' in result) return loadGathered(ctx, result, most);
   const text = await store.get(result.text);
   const answers = result.answers.map(async (answer) => ({
     by: answer.by,
@@ -101,25 +101,25 @@ export async function load(site: Stored, hash: Hash, most = Infinity): Promise<L
 
 /** Every item of a fan-out reads the same few results, so the latest are kept. */
 const MAX_KEPT = 64;
-const kept = perSite((_: Stored) => new Map<Hash, Promise<Loaded>>());
+const kept = perRun((_: StoreContext) => new Map<Hash, Promise<Loaded>>());
 
-export function loadShared(site: Stored, hash: Hash): Promise<Loaded> {
-  if (kept(site).size > MAX_KEPT) kept(site).clear();
-  return memoized(kept(site), hash, () => load(site, hash));
+export function loadShared(ctx: StoreContext, hash: Hash): Promise<Loaded> {
+  if (kept(ctx).size > MAX_KEPT) kept(ctx).clear();
+  return memoized(kept(ctx), hash, () => load(ctx, hash));
 }
 
 const GIST_CHARACTERS = 8_000_000;
 
 /** Enough of a result to sum it up. A fan-out's answers together may be more than memory holds. */
-export async function loadStart(site: Stored, hash: Hash): Promise<Loaded> {
-  const loaded = await load(site, hash, GIST_CHARACTERS);
-  if (!loaded.partial && kept(site).size <= MAX_KEPT) kept(site).set(hash, Promise.resolve(loaded));
+export async function loadStart(ctx: StoreContext, hash: Hash): Promise<Loaded> {
+  const loaded = await load(ctx, hash, GIST_CHARACTERS);
+  if (!loaded.partial && kept(ctx).size <= MAX_KEPT) kept(ctx).set(hash, Promise.resolve(loaded));
   return loaded;
 }
 
-async function visible(site: Site, { ok, result }: Receipt): Promise<object> {
+async function visible(ctx: RunContext, { ok, result }: Receipt): Promise<object> {
   if (!result) return { ok, text: '', data: null, files: [] };
-  const loaded = await loadShared(site, result);
+  const loaded = await loadShared(ctx, result);
   const { data, files } = loaded;
   return {
     get text() {
@@ -130,8 +130,8 @@ async function visible(site: Site, { ok, result }: Receipt): Promise<object> {
 }
 
 /** The named steps as a template sees them. */
-export async function bindSteps(site: Site, names: string[], receipts: Receipts): Promise<object> {
+export async function bindSteps(ctx: RunContext, names: string[], receipts: Receipts): Promise<object> {
   const bound: Record<string, object> = {};
-  for (const name of names) if (receipts[name]) bound[name] = await visible(site, receipts[name]);
+  for (const name of names) if (receipts[name]) bound[name] = await visible(ctx, receipts[name]);
   return bound;
 }

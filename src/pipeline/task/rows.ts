@@ -1,13 +1,13 @@
 import { parse } from 'csv-parse/sync';
 import { errorMessage, TillerError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import { headerRow, isBlank, itemRows, type Table } from './table.ts';
+import { type CsvTable, headerRow, isBlank, itemRows } from './table.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 50;
 const MAX_CELLS = 5_000_000;
 
-export interface Reading {
+export interface RowOptions {
   /** The first row names the columns and every other is an item, whatever they look like. */
   asIs?: boolean;
   /** It may stop reading once it has more than this. */
@@ -56,7 +56,7 @@ function occursOver(text: string, mark: string, most: number): boolean {
   return left < 0;
 }
 
-function readTable(name: string, whole: string, most: number): Table {
+function readTable(name: string, whole: string, most: number): CsvTable {
   const [hint = '', declared] = /^"?sep=(.)"?\r?\n/.exec(whole) ?? [];
   const text = whole.slice(hint.length);
   if (DELIMITERS.some((mark) => occursOver(text, mark, MAX_CELLS))) {
@@ -76,7 +76,7 @@ function readTable(name: string, whole: string, most: number): Table {
   return { name, rows, mayBeProse: delimiter === ',' && /, /.test(start.replace(/"[^"]*"/g, '')) };
 }
 
-function tableRows(name: string, text: string, { asIs, most, notice }: Reading): unknown[] {
+function tableRows(name: string, text: string, { asIs, most, notice }: RowOptions): unknown[] {
   const table = readTable(name, text, most);
   const first = table.rows.findIndex((row) => !isBlank(row));
   const top = asIs || first < 0 ? first : headerRow(table, first);
@@ -99,8 +99,8 @@ function tableRows(name: string, text: string, { asIs, most, notice }: Reading):
 }
 
 /** The rows of a table, each by the names of its columns, or the values of a JSON Lines file. */
-export function parseRows(name: string, given: string, reading: Reading): unknown[] {
+export function parseRows(name: string, given: string, options: RowOptions): unknown[] {
   // A table that was copied from a model's answer may still have its fence.
   const text = given.startsWith('```') ? given.replace(/^```\w*|```\s*$/g, '') : given;
-  return /\.(jsonl|ndjson)$/i.test(name) ? jsonRows(name, text, reading.most) : tableRows(name, text, reading);
+  return /\.(jsonl|ndjson)$/i.test(name) ? jsonRows(name, text, options.most) : tableRows(name, text, options);
 }

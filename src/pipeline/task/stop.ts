@@ -1,7 +1,7 @@
 import { PathRefused } from '../../gate/paths.ts';
 import { errorMessage, NotRunError, TillerError } from '../../system/errors.ts';
 import type { Status } from '../schedule/types.ts';
-import type { Site } from './site.ts';
+import type { RunContext } from './run-context.ts';
 
 /** Ends a task that has not failed: it must wait, was turned down, or is only being planned. */
 export class Halt extends NotRunError {
@@ -17,9 +17,9 @@ export const explained = (error: unknown): string =>
   errorMessage(error) + (error instanceof TillerError && error.hint ? ` ${error.hint}` : '');
 
 /** What a thrown error means for its task. */
-export function stopOf(site: Site, error: unknown): { status: Status; message?: string } {
-  if (site.signal.aborted) return { status: 'cancelled' };
-  const message = site.gate.secrets.maskTyped(explained(error));
+export function stopOf(ctx: RunContext, error: unknown): { status: Status; message?: string } {
+  if (ctx.signal.aborted) return { status: 'cancelled' };
+  const message = ctx.gate.secrets.maskTyped(explained(error));
   if (error instanceof PathRefused) return { status: error.why === 'unapproved' ? 'paused' : 'refused', message };
   return { status: error instanceof Halt ? error.outcome : 'failed', message };
 }

@@ -7,7 +7,7 @@ const TOTAL =
   /^((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|итого|всего|[合总總小][计計]|합계)\s*[:：]?$/i;
 const NUMBER = /^[-+(]?\p{Sc}?\s?-?\d[\d.,'\s]*(\p{Sc}|%|\))?$/u;
 
-export interface Table {
+export interface CsvTable {
   name: string;
   rows: string[][];
   /** Its commas are followed by spaces, so it may be one column of sentences. */
@@ -25,7 +25,7 @@ const isNumber = (cell = ''): boolean => NUMBER.test(cell);
 const isComment = (row: string[]): boolean => /^#.*:/.test(row[0] ?? '');
 
 /** In a table of one column, nothing but a gap tells a title from the column's name. */
-function headerOfOneColumn({ name, rows }: Table, first: number): number {
+function headerOfOneColumn({ name, rows }: CsvTable, first: number): number {
   const top = rows.findIndex((row) => !isBlank(row) && !isComment(row));
   const gap = rows.findIndex((row, index) => index > top && isBlank(row));
   const rest = rows.slice(gap, gap + MAX_TITLE_ROWS);
@@ -40,7 +40,7 @@ function headerOfOneColumn({ name, rows }: Table, first: number): number {
 }
 
 /** The index of the row that names the columns. Where that is in doubt it is `first`, whose faults are then reported. */
-export function headerRow(table: Table, first: number): number {
+export function headerRow(table: CsvTable, first: number): number {
   const rows = table.rows.slice(0, first + 2 * MAX_TITLE_ROWS);
   const width = Math.max(...rows.map((row) => (isComment(row) ? 0 : row.findLastIndex(Boolean) + 1)));
   if (width < 2) return headerOfOneColumn(table, first);

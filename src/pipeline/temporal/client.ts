@@ -1,7 +1,7 @@
 import type { LocatedAddon } from '../../system/addons.ts';
 import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import type { Outline } from '../schedule/types.ts';
+import type { StepOutline } from '../schedule/types.ts';
 import { APPROVAL_SIGNAL, type RunArguments, WORKFLOW } from './protocol.ts';
 import { type ClientModule, type Cluster, connectionOptions, unreachable } from './sdk.ts';
 
@@ -10,10 +10,10 @@ const MAX_TURNS = 1500;
 const MAX_OUTLINE_BYTES = 500_000;
 
 /** How many times steps can run, outside fan-outs, which have histories of their own. */
-const turnsOf = (steps: Outline[]): number =>
+const turnsOf = (steps: StepOutline[]): number =>
   steps.reduce((sum, step) => sum + (step.fansOut ? 2 : (step.maxRounds ?? 1) * (1 + turnsOf(step.steps ?? []))), 0);
 
-export function checkSize(outline: Outline[]): void {
+export function checkSize(outline: StepOutline[]): void {
   if (turnsOf(outline) <= MAX_TURNS && JSON.stringify(outline).length <= MAX_OUTLINE_BYTES) return;
   throw new UsageError(
     `This pipeline is too long for one Temporal workflow, which takes up to ${count(MAX_TURNS, 'step')}, counting every round, and fewer if they are commands.`,
@@ -32,7 +32,7 @@ export interface Workflows {
 const innermost = (error: unknown): unknown => (error instanceof Error && error.cause ? innermost(error.cause) : error);
 const isMissing = (error: unknown): boolean => error instanceof Error && error.name === 'WorkflowNotFoundError';
 
-export async function connect(sdk: LocatedAddon, cluster: Cluster): Promise<Workflows> {
+export async function connectTemporal(sdk: LocatedAddon, cluster: Cluster): Promise<Workflows> {
   const { Connection, Client } = await sdk.load<ClientModule>('@temporalio/client');
   const connection = await Connection.connect(connectionOptions(cluster)).catch((error) => {
     throw unreachable(cluster, error);

@@ -1,45 +1,45 @@
 // All that enters Temporal's history: names of steps, hashes, counts and statuses.
-import type { Batch, Outline, Receipts, Tasks } from '../schedule/types.ts';
+import type { Batch, Receipts, StepOutline, Tasks } from '../schedule/types.ts';
 
 export const WORKFLOW = 'tillerRun';
 export const APPROVAL_SIGNAL = 'approval';
 
 /** Tells a worker where to find a run. */
-export interface Ticket {
+export interface RunLocator {
   run: string;
   /** The project, on a shared disk. Absent if the run is in a bucket. */
   folder?: string;
 }
 
 export interface RunArguments {
-  ticket: Ticket;
-  outline: Outline[];
+  ticket: RunLocator;
+  outline: StepOutline[];
 }
 
 /** A pass is one walk through the pipeline, and one execution of the workflow. */
-export interface Pass extends Ticket {
+export interface Pass extends RunLocator {
   pass: string;
 }
 
 /** `name` tells a fan-out from the others of its pass. */
-export interface Share extends Batch {
+export interface NamedBatch extends Batch {
   name: string;
 }
 
 export interface Work extends Tasks {
   open(): Promise<void>;
   /** Works through some items, one at a time. Their receipts stay in the store. */
-  items(share: Share): Promise<void>;
-  join(share: Share): Promise<Receipts>;
+  items(batch: NamedBatch): Promise<void>;
+  join(batch: NamedBatch): Promise<Receipts>;
   cancel(): Promise<void>;
   /** True if the run now waits for an approval. With no receipts, it was cancelled from outside. */
   close(receipts?: Receipts): Promise<boolean>;
 }
 
-export interface Reply {
+export interface ActivityReply {
   value: unknown;
   /** The run has been cancelled, so no more should be started. */
   cancelled: boolean;
 }
 
-export type Activities = Record<keyof Work, (pass: Pass, ...args: never[]) => Promise<Reply>>;
+export type Activities = Record<keyof Work, (pass: Pass, ...args: never[]) => Promise<ActivityReply>>;

@@ -4,10 +4,10 @@ import type { LocatedAddon } from '../../system/addons.ts';
 import { errorMessage, NotRunError, UsageError } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { memoized } from '../../system/memoized.ts';
-import { isOver } from '../shared/board.ts';
-import { hashOf } from '../task/hash.ts';
-import { ACTIVITIES, attend, type Post } from './activities.ts';
-import type { Pass, Reply, Work } from './protocol.ts';
+import { isOver } from '../shared/run-state.ts';
+import { hashOf } from '../task/run-context.ts';
+import { ACTIVITIES, type JoinedRun, runActivity } from './activities.ts';
+import type { ActivityReply, Pass, Work } from './protocol.ts';
 import { type ActivityModule, type Cluster, connectionOptions, unreachable, type WorkerModule } from './sdk.ts';
 
 const TICK_MS = 250;
@@ -18,7 +18,7 @@ export interface WorkerOptions {
   /** How many activities it works on at once. */
   concurrency: number;
   /** Joins a run. A `UsageError` or a `NotRunError` turns it down, and that fails the run. */
-  open(pass: Pass): Promise<Post & { close(): void }>;
+  open(pass: Pass): Promise<JoinedRun & { close(): void }>;
   notice(message: string): void;
   ready(): void;
   signal: AbortSignal;
@@ -36,55 +36,56 @@ async function workflowBundle(temporal: WorkerModule, folder: string, logger: ob
   return { codePath };
 }
 
-interface Visit {
-  post: ReturnType<WorkerOptions['open']>;
+interface ActiveRun {
+  joined: ReturnType<WorkerOptions['open']>;
   busy: number;
   since: number;
   ticking?: boolean;
 }
 
 /** The runs that this worker takes part in. Each is joined once, and left when it ends, breaks or lies idle. */
-function visitsOf({ open, notice }: WorkerOptions): {
-  during<T>(pass: Pass, action: (post: Post) => Promise<T>): Promise<T>;
+function trackRuns({ open, notice }: WorkerOptions): {
+  during<T>(pass: Pass, action: (joined: JoinedRun) => Promise<T>): Promise<T>;
   leaveAll(): Promise<unknown>;
 } {
-  const visits = new Map<string, Visit>();
-  async function leave(key: string, visit: Visit): Promise<void> {
-    if (visits.get(key) === visit) visits.delete(key);
-    const post = await visit.post.catch(() => undefined);
-    await post?.member.leave();
-    post?.close();
+  const runs = new Map<string, ActiveRun>();
+  async function leave(key: string, active: ActiveRun): Promise<void> {
+    if (runs.get(key) === active) runs.delete(key);
+    const joined = await active.joined.catch(() => undefined);
+    await joined?.member.leave();
+    joined?.close();
   }
-  async function tick(key: string, visit: Visit): Promise<void> {
-    const post = await visit.post.catch(() => undefined);
-    if (post && visit.busy) await post.member.tick();
-    else if (!post || isOver(post.member.board) || Date.now() - visit.since > FORGET_AFTER_MS) await leave(key, visit);
+  async function tick(key: string, active: ActiveRun): Promise<void> {
+    const joined = await active.joined.catch(() => undefined);
+    if (joined && active.busy) await joined.member.tick();
+    else if (!joined || isOver(joined.member.state) || Date.now() - active.since > FORGET_AFTER_MS)
+      await leave(key, active);
   }
   setInterval(() => {
-    for (const [key, visit] of visits) {
-      if (visit.ticking) continue;
-      visit.ticking = true;
-      tick(key, visit).then(
-        () => (visit.ticking = false),
+    for (const [key, active] of runs) {
+      if (active.ticking) continue;
+      active.ticking = true;
+      tick(key, active).then(
+        () => (active.ticking = false),
         (error) => {
           notice(`Left a run: ${errorMessage(error)}`);
-          return leave(key, visit);
+          return leave(key, active);
         },
       );
     }
   }, TICK_MS).unref();
   return {
     async during(pass, action) {
-      const visit = memoized(visits, JSON.stringify(pass), () => ({ post: open(pass), busy: 0, since: 0 }));
-      visit.busy++;
+      const active = memoized(runs, JSON.stringify(pass), () => ({ joined: open(pass), busy: 0, since: 0 }));
+      active.busy++;
       try {
-        return await action(await visit.post);
+        return await action(await active.joined);
       } finally {
-        visit.busy--;
-        visit.since = Date.now();
+        active.busy--;
+        active.since = Date.now();
       }
     },
-    leaveAll: () => Promise.all([...visits].map(([key, visit]) => leave(key, visit))),
+    leaveAll: () => Promise.all([...runs].map(([key, active]) => leave(key, active))),
   };
 }
 
@@ -99,15 +100,15 @@ export async function serve(sdk: LocatedAddon, options: WorkerOptions): Promise<
   const connection = await temporal.NativeConnection.connect(connectionOptions(cluster)).catch((error) => {
     throw unreachable(cluster, error);
   });
-  const visits = visitsOf(options);
+  const runs = trackRuns(options);
 
-  async function activity(name: keyof Work, pass: Pass, args: never[]): Promise<Reply> {
+  async function activity(name: keyof Work, pass: Pass, args: never[]): Promise<ActivityReply> {
     const context = Context.current();
     const { activityId, workflowExecution } = context.info;
     const key = `${workflowExecution.runId} ${activityId}`;
     const beating = setInterval(() => context.heartbeat(), 1000);
     try {
-      return await visits.during(pass, (post) => attend(post, key, name, args, context.cancellationSignal));
+      return await runs.during(pass, (joined) => runActivity(joined, key, name, args, context.cancellationSignal));
     } catch (error) {
       context.cancellationSignal.throwIfAborted();
       if (!signal.aborted) notice(`Run ${pass.run}: ${errorMessage(error)}`);
@@ -136,7 +137,7 @@ export async function serve(sdk: LocatedAddon, options: WorkerOptions): Promise<
     throw unreachable(cluster, error);
   });
   signal.throwIfAborted();
-  signal.addEventListener('abort', () => void visits.leaveAll().then(() => worker.shutdown()));
+  signal.addEventListener('abort', () => void runs.leaveAll().then(() => worker.shutdown()));
   options.ready();
   await worker.run();
 }

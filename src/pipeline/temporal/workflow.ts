@@ -11,8 +11,15 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { runSteps } from '../schedule/scheduler.ts';
-import type { Engine } from '../schedule/types.ts';
-import { type Activities, APPROVAL_SIGNAL, type Pass, type RunArguments, type Share, type Work } from './protocol.ts';
+import type { PipelineEngine } from '../schedule/types.ts';
+import {
+  type Activities,
+  APPROVAL_SIGNAL,
+  type NamedBatch,
+  type Pass,
+  type RunArguments,
+  type Work,
+} from './protocol.ts';
 
 const MAX_BATCH_ITEMS = 50;
 /** Several batches for each lane, so that the last ones end close together. */
@@ -40,7 +47,7 @@ function workOf(pass: Pass, state: { cancelled: boolean }): Work {
 }
 
 /** Hands out a part of a fan-out in batches, as many at once as the step allows. True if the run was cancelled. */
-export async function tillerItems(pass: Pass, share: Share, size: number): Promise<boolean> {
+export async function tillerItems(pass: Pass, share: NamedBatch, size: number): Promise<boolean> {
   const state = { cancelled: false };
   const work = workOf(pass, state);
   let next = share.from;
@@ -63,7 +70,7 @@ export async function tillerRun({ ticket, outline }: RunArguments): Promise<void
   setHandler(defineSignal(APPROVAL_SIGNAL), () => {
     state.answered = true;
   });
-  const engine: Engine = {
+  const engine: PipelineEngine = {
     tasks: work,
     async spread(batch) {
       const share = { ...batch, name: `${runId}/${++state.fanOuts}` };

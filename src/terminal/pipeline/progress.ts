@@ -1,18 +1,18 @@
-import type { Plan } from '../../pipeline/format/plan.ts';
+import type { PipelinePlan } from '../../pipeline/format/plan.ts';
 import { fixedPart } from '../../pipeline/format/template.ts';
 import {
   addTask,
   emptyTotal,
-  formatCost,
   formatCounts,
   formatTime,
+  formatTotalCost,
   statusWord,
   type Total,
   USAGE_HEADINGS,
   usageRow,
 } from '../../pipeline/report/totals.ts';
-import { locate, nameOf } from '../../pipeline/task/paths.ts';
-import type { RunEvent, TaskRecord } from '../../pipeline/task/site.ts';
+import { nameOf, resolvePlanPath } from '../../pipeline/task/paths.ts';
+import type { RunEvent, TaskRecord } from '../../pipeline/task/run-context.ts';
 import { memoized } from '../../system/memoized.ts';
 import { formatNumber } from '../../system/text.ts';
 import { exactLine, safeText } from '../safe.ts';
@@ -31,7 +31,7 @@ const MARKS: Record<string, string> = {
   planned: colors.yellow('→'),
 };
 
-interface Underway {
+interface RunningStep {
   start: number;
   total: Total;
   expected?: number;
@@ -41,21 +41,21 @@ interface Underway {
   logged: number;
 }
 
-export interface Progress {
+export interface ProgressView {
   show(event: RunEvent): void;
   /** The closing table of tokens and cost. */
   close(): void;
 }
 
 /** A line for each step as it ends; on a terminal also a live line of those under way. A dry run's lines go to stdout. */
-export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => void) => void): Progress {
+export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: () => void) => void): ProgressView {
   const live = canDraw(1) && canDraw(2);
-  const steps = new Map<string, Underway>();
+  const steps = new Map<string, RunningStep>();
   const roles = new Map<string, { model: string; total: Total }>();
   const whole = emptyTotal();
   const notices = new Set<string>();
   const print = (line: string): void => whenFree(() => (dry ? void process.stdout.write(`${line}\n`) : say(line)));
-  const stepOf = (name: string, start: number): Underway =>
+  const stepOf = (name: string, start: number): RunningStep =>
     memoized(steps, name, () => ({
       start,
       total: emptyTotal(),
@@ -63,12 +63,12 @@ export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => vo
       reasons: new Set(),
       logged: start,
     }));
-  const standing = (name: string, { total, expected }: Underway): string =>
+  const standing = (name: string, { total, expected }: RunningStep): string =>
     exactLine(expected ? `${name} ${formatNumber(total.tasks)}/${formatNumber(expected)}` : name);
 
   function outputOf(name: string): string {
     const fixed = fixedPart(plan.steps[name]?.output ?? '');
-    return fixed && nameOf(plan, locate(plan, fixed)) + (fixed.endsWith('/') ? '/' : '');
+    return fixed && nameOf(plan, resolvePlanPath(plan, fixed)) + (fixed.endsWith('/') ? '/' : '');
   }
 
   function drawStatus(): void {
@@ -76,7 +76,7 @@ export function progressView(plan: Plan, dry: boolean, whenFree: (draw: () => vo
       .filter(([name]) => plan.steps[name]?.kind !== 'steps')
       .map(([name, step]) => standing(name, step));
     if (!names.length) clearStatus();
-    else showStatus([names.join(', '), whole.cost > 0 && formatCost(whole.cost)].filter(Boolean).join('  '));
+    else showStatus([names.join(', '), whole.cost > 0 && formatTotalCost(whole.cost)].filter(Boolean).join('  '));
   }
 
   function showTask(task: TaskRecord): void {

@@ -1,5 +1,5 @@
 import type { Approver } from '../../gate/types.ts';
-import type { Site } from '../../pipeline/task/site.ts';
+import type { RunContext } from '../../pipeline/task/run-context.ts';
 import { count } from '../../system/text.ts';
 import { terminalApprover } from '../approver.ts';
 import { canAsk, confirm } from '../host.ts';
@@ -7,17 +7,17 @@ import { exactText } from '../safe.ts';
 import { say } from '../status.ts';
 
 /** Longer content is followed by its length, since its start may have left the screen. */
-const SURELY_IN_SIGHT = 20;
+const MAX_UNCOUNTED_LINES = 20;
 
 export interface Questions {
   approver: Approver;
-  confirm: Site['confirm'];
+  confirm: RunContext['confirm'];
   /** Draws now, or if a question is on the screen, once it has been answered. */
   whenFree(draw: () => void): void;
 }
 
 /** Lets tasks that run side by side share one person: their questions come one at a time. */
-export function takeTurns(cwd: string, mayAsk: boolean, signal: AbortSignal): Questions {
+export function queueQuestions(cwd: string, mayAsk: boolean, signal: AbortSignal): Questions {
   const inner = terminalApprover(cwd, false);
   let queue: Promise<unknown> = Promise.resolve();
   let held: (() => void)[] | undefined;
@@ -40,11 +40,11 @@ export function takeTurns(cwd: string, mayAsk: boolean, signal: AbortSignal): Qu
   }
 
   const { ask } = inner;
-  const askPerson: Site['confirm'] = (question, shown) =>
+  const askPerson: RunContext['confirm'] = (question, shown) =>
     inTurn(() => {
       const lines = shown?.split('\n').length ?? 0;
       if (shown) say(exactText(shown.replaceAll('\r\n', '\n')));
-      if (lines > SURELY_IN_SIGHT) say(`(${count(lines, 'line')})`);
+      if (lines > MAX_UNCOUNTED_LINES) say(`(${count(lines, 'line')})`);
       return confirm(exactText(question), signal);
     });
   return {

@@ -1,9 +1,10 @@
+import { hash } from 'node:crypto';
 import type { Agent, Conversation } from '../../agent/types.ts';
 import type { Gate } from '../../gate/types.ts';
 import type { Usage } from '../../model/types.ts';
-import type { Budget, Plan, Seat, Step } from '../format/plan.ts';
+import type { Budget, PipelinePlan, Step, StepRole } from '../format/plan.ts';
 import type { Bindings } from '../format/template.ts';
-import type { Hash, Scope, Status } from '../schedule/types.ts';
+import type { Hash, Status, StepScope } from '../schedule/types.ts';
 
 /** Content by its hash, and small notes by name. What has been put or remembered survives a crash. */
 export interface Store {
@@ -19,10 +20,10 @@ export interface Spending {
 }
 
 /** What one request to a model may use. */
-export interface Claim {
+export interface CallClaim {
   model: string;
   rate?: { rpm?: number; tpm?: number };
-  slots: Seat['slots'];
+  slots: StepRole['slots'];
   budgets: (Budget & { owner: string })[];
   /** Tokens: a likely count for rate limits, and one that can't be passed for budgets. */
   input: { likely: number; most: number };
@@ -33,7 +34,7 @@ export interface Claim {
 }
 
 export interface Grant {
-  claim: Claim;
+  claim: CallClaim;
   outputTokens: number;
   reserved: Spending;
 }
@@ -41,7 +42,7 @@ export interface Grant {
 /** Concurrency, rate limits and budgets, shared by every task of a run. */
 export interface Limits {
   /** Waits for room. If a budget can never cover the claim, it gives that budget's owner. */
-  reserve(claim: Claim, signal: AbortSignal): Promise<Grant | { exhausted: string }>;
+  reserve(claim: CallClaim, signal: AbortSignal): Promise<Grant | { exhausted: string }>;
   /** `pauseMs` holds back every call to that model. */
   settle(grant: Grant, used: Spending, pauseMs: number): Promise<void>;
 }
@@ -51,7 +52,7 @@ export interface RoleModel {
   id: string;
   /** All else about the endpoint that shapes a reply, for the cache key. */
   identity: string;
-  rate?: Claim['rate'];
+  rate?: CallClaim['rate'];
   /** US dollars a million tokens. It is looked up only for a budget or a dry run. */
   price?: { input: number; output: number };
   /** A new agent for the role. The first call connects to the model. */
@@ -98,12 +99,12 @@ export interface Peers {
   /** A file of the project has been written or removed. */
   changed(path: string): void;
   /** A command or a tool has run, and may have changed any file. */
-  acted(): Promise<void>;
+  syncFiles(): Promise<void>;
 }
 
 /** All that a task needs from the process that it runs in. */
-export interface Site {
-  plan: Plan;
+export interface RunContext {
+  plan: PipelinePlan;
   store: Store;
   limits: Limits;
   gate: Gate;
@@ -126,10 +127,10 @@ export interface Item {
 }
 
 /** One step, for one item and one round. */
-export interface Job {
-  site: Site;
+export interface StepJob {
+  ctx: RunContext;
   step: Step;
-  scope: Scope;
+  scope: StepScope;
   /** One for each enclosing `for_each`, outermost first. */
   items: Item[];
   bindings: Bindings;
@@ -138,22 +139,25 @@ export interface Job {
 }
 
 /** Names a job the same way from run to run. */
-export const jobName = ({ site, step, items }: Job): string =>
-  JSON.stringify([site.plan.name, step.name, ...items.map(({ label }) => label)]);
+export const jobName = ({ ctx, step, items }: StepJob): string =>
+  JSON.stringify([ctx.plan.name, step.name, ...items.map(({ label }) => label)]);
 
-export const itemLabel = ({ items }: Job): string => items.map(({ label }) => label).join(' / ');
+export const itemLabel = ({ items }: StepJob): string => items.map(({ label }) => label).join(' / ');
 
-export function report(job: Job, start: number, record: Partial<TaskRecord> & Pick<TaskRecord, 'status'>): void {
+export function report(job: StepJob, start: number, record: Partial<TaskRecord> & Pick<TaskRecord, 'status'>): void {
   const item = job.items.length ? itemLabel(job) : undefined;
   const round = job.scope.rounds.at(-1);
-  job.site.emit({ type: 'task', step: job.step.name, item, round, start, ms: Date.now() - start, ...record });
+  job.ctx.emit({ type: 'task', step: job.step.name, item, round, start, ms: Date.now() - start, ...record });
 }
 
 /** One value for each site, made when it is first wanted. */
-export function perSite<T, Part extends Partial<Site> = Site>(make: (site: Part) => T): (site: Part) => T {
+export function perRun<T, Part extends Partial<RunContext> = RunContext>(make: (ctx: Part) => T): (ctx: Part) => T {
   const values = new WeakMap<Part, T>();
-  return (site) => {
-    if (!values.has(site)) values.set(site, make(site));
-    return values.get(site) as T;
+  return (ctx) => {
+    if (!values.has(ctx)) values.set(ctx, make(ctx));
+    return values.get(ctx) as T;
   };
 }
+
+/** 132 bits of SHA-256. */
+export const hashOf = (content: string | Uint8Array): Hash => hash('sha256', content, 'base64url').slice(0, 22);

@@ -1,11 +1,11 @@
 /** Lets tasks sleep until something changes. */
-export interface Bell {
+export interface Notifier {
   /** Ends at the next ring, at an abort, or after `ms` if that is above 0. */
   wait(signal: AbortSignal, ms?: number): Promise<void>;
-  ring(): void;
+  notifyAll(): void;
 }
 
-export function makeBell(): Bell {
+export function createNotifier(): Notifier {
   const waiting = new Set<() => void>();
   return {
     wait: (signal, ms = 0) =>
@@ -20,7 +20,7 @@ export function makeBell(): Bell {
         waiting.add(wake);
         signal.addEventListener('abort', wake);
       }),
-    ring() {
+    notifyAll() {
       for (const wake of [...waiting]) wake();
     },
   };

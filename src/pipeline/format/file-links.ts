@@ -3,19 +3,19 @@
 import { basename, normalize, sep } from 'node:path';
 import { memoized } from '../../system/memoized.ts';
 import { resolvePath } from '../../system/paths.ts';
-import type { Draft } from './draft.ts';
-import { link, type Order, waitingIn } from './graph.ts';
+import { link, type StepGraph, waitingIn } from './graph.ts';
+import type { StepNode } from './parse.ts';
 import { isTemplate } from './template.ts';
 
 /** The part of a path that is certain, and whether anything below it may be meant. */
-interface Reach {
+interface PathRange {
   fixed: string;
   open: boolean;
   /** How every file that it can mean ends, such as `.md`. */
   ending: string;
 }
 
-function reachOf(folder: string, path: string): Reach | undefined {
+function rangeOf(folder: string, path: string): PathRange | undefined {
   if (/^\{[{%]/.test(path)) return undefined;
   const start = path.search(/[*?[{]/);
   if (start < 0) return { fixed: resolvePath(folder, path), open: false, ending: '' };
@@ -23,10 +23,10 @@ function reachOf(folder: string, path: string): Reach | undefined {
   return { fixed, open: true, ending: /\.\w+$/.exec(path)?.[0] ?? '' };
 }
 
-const holds = (outer: Reach, inner: Reach): boolean =>
+const holds = (outer: PathRange, inner: PathRange): boolean =>
   inner.fixed.startsWith(outer.fixed) && (inner.fixed[outer.fixed.length] ?? sep) === sep;
 
-function overlaps(input: Reach, output: Reach, outputIsFile: boolean): boolean {
+function overlaps(input: PathRange, output: PathRange, outputIsFile: boolean): boolean {
   if (outputIsFile) return holds(input, output) && output.fixed.endsWith(input.ending);
   if (input.ending && output.ending && input.ending !== output.ending) return false;
   // A plain file beside a fan-out's outputs may be one of them only if it ends as they do.
@@ -44,53 +44,53 @@ function namesPath(text: string, path: string): boolean {
 }
 
 function writersAmong(
-  drafts: Draft[],
+  nodes: StepNode[],
   folder: string,
-): { draft: Draft; path: string; reach: Reach; isFile: boolean }[] {
-  return drafts.flatMap((draft) => {
-    const path = draft.paths.output;
-    const reach = path && reachOf(folder, path);
-    return reach ? [{ draft, path, reach, isFile: !reach.open && !path.endsWith('/') }] : [];
+): { node: StepNode; path: string; range: PathRange; isFile: boolean }[] {
+  return nodes.flatMap((node) => {
+    const path = node.paths.output;
+    const range = path && rangeOf(folder, path);
+    return range ? [{ node, path, range, isFile: !range.open && !path.endsWith('/') }] : [];
   });
 }
 
-export function linkPaths(order: Order, drafts: Draft[], folder: string): void {
-  const writers = writersAmong(drafts, folder);
-  const later = new Map<Draft, Draft[]>();
-  for (const reader of drafts) {
-    const inputs = reader.paths.inputs.flatMap((path) => reachOf(folder, path) ?? []);
-    for (const { draft: writer, path, reach, isFile } of writers) {
+export function linkPaths(graph: StepGraph, nodes: StepNode[], folder: string): void {
+  const writers = writersAmong(nodes, folder);
+  const later = new Map<StepNode, StepNode[]>();
+  for (const reader of nodes) {
+    const inputs = reader.paths.inputs.flatMap((path) => rangeOf(folder, path) ?? []);
+    for (const { node: writer, path, range, isFile } of writers) {
       if (writer === reader) continue;
-      const read = inputs.filter((input) => overlaps(input, reach, isFile));
+      const read = inputs.filter((input) => overlaps(input, range, isFile));
       if (writer.step.number > reader.step.number) {
-        if (read.some((input) => holds(reach, input))) memoized(later, reader, () => []).push(writer);
+        if (read.some((input) => holds(range, input))) memoized(later, reader, () => []).push(writer);
         continue;
       }
       const named = !read.length && !isTemplate(path) && namesPath(reader.step.prompt, path);
       if (named && !reader.step.input.includes(path)) reader.step.input.push(path);
-      if (named || read.length) link(order, reader, writer);
+      if (named || read.length) link(graph, reader, writer);
     }
   }
-  let waitsFor = waitingIn(order);
+  let waitsFor = waitingIn(graph);
   for (const [reader, candidates] of later) {
     // A later step that waits for this one replaces what it read, and is not its source.
     const sources = candidates.filter((writer) => !waitsFor(writer, reader));
-    for (const source of sources) link(order, reader, source);
-    if (sources.length) waitsFor = waitingIn(order);
+    for (const source of sources) link(graph, reader, source);
+    if (sources.length) waitsFor = waitingIn(graph);
   }
 }
 
 /** Two steps may write one path only if one of them waits for the other. */
-export function checkRivals(order: Order, drafts: Draft[], folder: string): void {
-  const waitsFor = waitingIn(order);
-  const earlier = new Map<string, Draft[]>();
-  for (const { draft, path } of writersAmong(drafts, folder)) {
-    const perItem = isTemplate(path) && JSON.stringify(draft.spec.for_each);
+export function checkWriteConflicts(graph: StepGraph, nodes: StepNode[], folder: string): void {
+  const waitsFor = waitingIn(graph);
+  const earlier = new Map<string, StepNode[]>();
+  for (const { node, path } of writersAmong(nodes, folder)) {
+    const perItem = isTemplate(path) && JSON.stringify(node.spec.for_each);
     const rivals = memoized(earlier, resolvePath(folder, path), () => []);
-    const sameItems = (other: Draft): boolean => !perItem || JSON.stringify(other.spec.for_each) === perItem;
-    const rival = rivals.findLast((other) => sameItems(other) && !waitsFor(draft, other) && !waitsFor(other, draft));
+    const sameItems = (other: StepNode): boolean => !perItem || JSON.stringify(other.spec.for_each) === perItem;
+    const rival = rivals.findLast((other) => sameItems(other) && !waitsFor(node, other) && !waitsFor(other, node));
     if (rival)
-      draft.complain(`"${rival.step.name}" writes ${path} too, and neither step waits for the other`, 'output');
-    rivals.push(draft);
+      node.addProblem(`"${rival.step.name}" writes ${path} too, and neither step waits for the other`, 'output');
+    rivals.push(node);
   }
 }

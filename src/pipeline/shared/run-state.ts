@@ -1,11 +1,11 @@
 import { memoized } from '../../system/memoized.ts';
-import { isTrouble, type RunStatus } from '../local/journal.ts';
+import { isProblem, type RunStatus } from '../local/journal.ts';
 import type { Hash } from '../schedule/types.ts';
 import { type Ledger, openLedger } from '../task/ledger.ts';
-import type { Claim, Grant, RunEvent, Spending, TaskRecord } from '../task/site.ts';
-import type { Order } from './order.ts';
+import type { CallClaim, Grant, RunEvent, Spending, TaskRecord } from '../task/run-context.ts';
+import type { RunRequest } from './run-store.ts';
 
-export interface Ending {
+export interface RunEnding {
   type: 'end';
   status: RunStatus;
   time: number;
@@ -26,21 +26,21 @@ export interface FileEntry {
 }
 
 /** What a run's processes tell each other. */
-export type Entry =
+export type LogEntry =
   | { type: 'note'; name: string; note: object }
   | { type: 'event'; event: RunEvent }
   | FileEntry
   | { type: 'start'; run: string; time: number }
-  | Ending
+  | RunEnding
   | { type: 'answered' | 'cancel' | 'alive' }
   | { type: 'lost'; who: string; time: number }
   | { type: 'hold' | 'free'; key: string }
   | { type: 'first'; key: string; value: unknown }
-  | { type: 'reserve'; id: string; claim: Claim; time: number }
+  | { type: 'reserve'; id: string; claim: CallClaim; time: number }
   | { type: 'settle'; id: string; used: Spending; pauseMs: number; time: number };
 
 /** How a run stands. Every process works it out from the same entries, and so all agree. */
-export interface Board {
+export interface RunState {
   notes: Map<string, object>;
   /** The first value that was given for each key. */
   firsts: Map<string, unknown>;
@@ -49,35 +49,35 @@ export interface Board {
   grants: Map<string, { by: string; grant: Grant }>;
   ledger: Ledger;
   /** Of the latest pass through the pipeline. An approval starts another, as running it again does on one machine. */
-  troubles: TaskRecord[];
-  ending?: Ending;
+  problems: TaskRecord[];
+  ending?: RunEnding;
   /** An approval has been answered since that pass began. */
   answered: boolean;
   cancelled: boolean;
 }
 
-export const emptyBoard = ({ spent }: Order): Board => ({
+export const initialRunState = ({ spent }: RunRequest): RunState => ({
   notes: new Map(),
   firsts: new Map(),
   holds: new Map(),
   grants: new Map(),
   ledger: openLedger((owner) => spent[owner]),
-  troubles: [],
+  problems: [],
   answered: false,
   cancelled: false,
 });
 
-export const isOver = ({ ending }: Board): boolean => ending !== undefined && !ending.waits;
+export const isOver = ({ ending }: RunState): boolean => ending !== undefined && !ending.waits;
 
 /** The workers ended it themselves. One that was cut short from outside is over too, but they may yet have to read that. */
-export const ranToItsEnd = (board: Board): boolean =>
-  isOver(board) && board.ending?.status !== 'interrupted' && !board.ending?.refusal;
+export const endedNormally = (state: RunState): boolean =>
+  isOver(state) && state.ending?.status !== 'interrupted' && !state.ending?.refusal;
 
 /** Nothing more will happen unless a person acts. */
-export const isAtRest = (board: Board): boolean => isOver(board) || (board.ending !== undefined && !board.answered);
+export const isIdle = (state: RunState): boolean => isOver(state) || (state.ending !== undefined && !state.answered);
 
 /** A call that was lost with its worker may have cost all that was reserved. */
-function forget({ holds, grants, ledger }: Board, who: string, time: number): void {
+function releaseLostWorker({ holds, grants, ledger }: RunState, who: string, time: number): void {
   for (const [key, by] of holds) if (by === who) holds.delete(key);
   for (const [id, { by, grant }] of grants) {
     if (by !== who) continue;
@@ -86,28 +86,28 @@ function forget({ holds, grants, ledger }: Board, who: string, time: number): vo
   }
 }
 
-export function applyEntry(board: Board, entry: Entry, by: string): unknown {
-  const { holds, grants, ledger } = board;
+export function applyEntry(state: RunState, entry: LogEntry, by: string): unknown {
+  const { holds, grants, ledger } = state;
   switch (entry.type) {
     case 'note':
-      return void board.notes.set(entry.name, entry.note);
+      return void state.notes.set(entry.name, entry.note);
     case 'event':
-      if (entry.event.type === 'task' && isTrouble(entry.event)) board.troubles.push(entry.event);
+      if (entry.event.type === 'task' && isProblem(entry.event)) state.problems.push(entry.event);
       return;
     case 'start':
-      if (!isOver(board)) Object.assign(board, { troubles: [], ending: undefined, answered: false });
+      if (!isOver(state)) Object.assign(state, { problems: [], ending: undefined, answered: false });
       return;
     case 'end':
-      if (!isOver(board)) board.ending = entry;
+      if (!isOver(state)) state.ending = entry;
       return;
     case 'answered':
-      board.answered = true;
+      state.answered = true;
       return;
     case 'cancel':
-      board.cancelled = true;
+      state.cancelled = true;
       return;
     case 'lost':
-      return forget(board, entry.who, entry.time);
+      return releaseLostWorker(state, entry.who, entry.time);
     case 'hold':
       return !holds.has(entry.key) && Boolean(holds.set(entry.key, by));
     case 'free':
@@ -115,11 +115,11 @@ export function applyEntry(board: Board, entry: Entry, by: string): unknown {
     case 'first':
       // Work that has a result needs no holder, so a worker has nothing left to write once it reports to Temporal.
       holds.delete(entry.key);
-      return memoized(board.firsts, entry.key, () => entry.value);
+      return memoized(state.firsts, entry.key, () => entry.value);
     case 'reserve': {
-      const ruling = ledger.take(entry.claim, entry.time);
-      if ('reserved' in ruling) grants.set(entry.id, { by, grant: ruling });
-      return ruling;
+      const decision = ledger.take(entry.claim, entry.time);
+      if ('reserved' in decision) grants.set(entry.id, { by, grant: decision });
+      return decision;
     }
     case 'settle': {
       const held = grants.get(entry.id);

@@ -2,11 +2,11 @@ import { dirname } from 'node:path';
 import type { Route } from '../../config/file.ts';
 import { errorMessage, NotRunError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import type { Role, Step, StepKind } from './plan.ts';
+import type { PipelineRole, Step, StepKind } from './plan.ts';
 import { type Declared, refuseProblems } from './read.ts';
 import type { StepSpec } from './schema.ts';
 import { expandSchema } from './shorthand.ts';
-import { conditionTemplate, namesIn, render, valueTemplate } from './template.ts';
+import { conditionTemplate, renderTemplate, templateVariables, valueTemplate } from './template.ts';
 
 const KINDS: StepKind[] = ['roles', 'run', 'approve', 'steps'];
 /** The keys that mean something to only some kinds of step. */
@@ -24,19 +24,19 @@ const MAX_STEPS = 2000;
 const MAX_DEPTH = 8;
 
 /** A step while it is being checked. */
-export interface Draft {
+export interface StepNode {
   spec: StepSpec;
   step: Step;
-  parent?: Draft;
-  children: Draft[];
+  parent?: StepNode;
+  children: StepNode[];
   /** The names that its templates read, each with the key that reads it. */
   mentions: { key: keyof StepSpec; name: unknown[] }[];
   /** Its paths with `vars` filled in. A part that is known only while running is left as it was written. */
   paths: { inputs: string[]; output?: string };
-  complain(message: string, ...route: Route): void;
+  addProblem(message: string, ...route: Route): void;
 }
 
-export interface Drafting {
+export interface ParseContext {
   declared: Declared;
   projectFile: string;
   /** Reads a `{file}`, with whatever approval that needs. */
@@ -47,7 +47,7 @@ export interface Drafting {
 
 export const listOf = <T>(given: T | T[] | undefined): T[] => (given === undefined ? [] : ([given].flat() as T[]));
 
-export const lineage = (draft: Draft | undefined): Draft[] => (draft ? [draft, ...lineage(draft.parent)] : []);
+export const lineage = (node: StepNode | undefined): StepNode[] => (node ? [node, ...lineage(node.parent)] : []);
 
 /** What is wrong, in one line. A file that was not approved is no fault of the format, and ends the check. */
 function faultOf(error: unknown): string {
@@ -55,12 +55,12 @@ function faultOf(error: unknown): string {
   return errorMessage(error).split('\n')[0] as string;
 }
 
-async function written(context: Drafting, folder: string, given: StepSpec['prompt']): Promise<string> {
+async function written(context: ParseContext, folder: string, given: StepSpec['prompt']): Promise<string> {
   if (typeof given !== 'object') return given ?? '';
-  return context.readFile(folder, await render(given.file, { vars: context.declared.vars }));
+  return context.readFile(folder, await renderTemplate(given.file, { vars: context.declared.vars }));
 }
 
-export async function draftRole(context: Drafting, name: string): Promise<Role> {
+export async function parseRole(context: ParseContext, name: string): Promise<PipelineRole> {
   const { spec = {}, file, folder = '' } = context.declared.roles.get(name) ?? {};
   const system = await written(context, folder, spec.system_prompt).catch((error) => {
     context.problems.push(`${file?.locate(['roles', name, 'system_prompt'])}: ${faultOf(error)}`);
@@ -68,7 +68,7 @@ export async function draftRole(context: Drafting, name: string): Promise<Role> 
   return { ...spec, name, tools: listOf(spec.tools), system: system || `You work in a team, as its ${name}.` };
 }
 
-async function schemaOf(context: Drafting, given: NonNullable<StepSpec['schema']>): Promise<Step['schema']> {
+async function schemaOf(context: ParseContext, given: NonNullable<StepSpec['schema']>): Promise<Step['schema']> {
   const file = !Array.isArray(given) && Object.keys(given).length === 1 && given.file;
   // `{file: string}` is shorthand for an object with one field.
   if (typeof file !== 'string' || !/[./]/.test(file)) return expandSchema(given);
@@ -86,14 +86,14 @@ function templatesOf({ prompt, approve, env, output, input, for_each, ...step }:
 
 async function fillVars(path: string, vars: object): Promise<string> {
   const pieces = path.split(/(\{\{\s*vars\b.*?\}\})/);
-  const filled = pieces.map((piece, index) => (index % 2 ? render(piece, { vars }).catch(() => piece) : piece));
+  const filled = pieces.map((piece, index) => (index % 2 ? renderTemplate(piece, { vars }).catch(() => piece) : piece));
   return (await Promise.all(filled)).join('');
 }
 
-async function fillIn(context: Drafting, draft: Draft): Promise<void> {
-  const { spec, step, complain } = draft;
+async function fillIn(context: ParseContext, node: StepNode): Promise<void> {
+  const { spec, step, addProblem } = node;
   const attempt = (key: keyof StepSpec, action: () => Promise<unknown>): Promise<unknown> =>
-    action().catch((error) => complain(`\`${key}\`: ${faultOf(error)}`, key));
+    action().catch((error) => addProblem(`\`${key}\`: ${faultOf(error)}`, key));
   await attempt('prompt', async () => {
     step.prompt = await written(context, dirname(context.projectFile), spec.prompt);
   });
@@ -102,43 +102,45 @@ async function fillIn(context: Drafting, draft: Draft): Promise<void> {
   });
   for (const [key, text] of templatesOf(step)) {
     if (typeof text !== 'string' || !text.includes('{')) continue;
-    await attempt(key, async () => draft.mentions.push(...(await namesIn(text)).map((name) => ({ key, name }))));
+    await attempt(key, async () =>
+      node.mentions.push(...(await templateVariables(text)).map((name) => ({ key, name }))),
+    );
   }
-  step.namesItem = draft.mentions.some(({ key, name }) => name[0] === 'item' && (key === 'prompt' || key === 'input'));
+  step.namesItem = node.mentions.some(({ key, name }) => name[0] === 'item' && (key === 'prompt' || key === 'input'));
   const { vars } = context.declared;
   const listed = typeof step.for_each === 'object' && !Array.isArray(step.for_each) ? [step.for_each.rows] : [];
   const glob = typeof step.for_each === 'string' && !valueTemplate(step.for_each) ? [step.for_each] : [];
   const inputs = [...step.input, ...listed, ...glob].filter((source) => typeof source === 'string');
-  draft.paths.inputs = await Promise.all(inputs.map((path) => fillVars(path, vars)));
-  draft.paths.output = step.output && (await fillVars(step.output, vars));
+  node.paths.inputs = await Promise.all(inputs.map((path) => fillVars(path, vars)));
+  node.paths.output = step.output && (await fillVars(step.output, vars));
 }
 
-function checkKeys({ spec, step, complain }: Draft): void {
+function checkKeys({ spec, step, addProblem }: StepNode): void {
   if (KINDS.filter((kind) => spec[kind] !== undefined).length !== 1) {
-    complain(`step "${step.name}" must have exactly one of ${KINDS.join(', ')}`);
+    addProblem(`step "${step.name}" must have exactly one of ${KINDS.join(', ')}`);
     return;
   }
   for (const [key, kinds] of Object.entries(ONLY_FOR)) {
     if (key in spec && !kinds.includes(step.kind))
-      complain(`\`${key}\` does not apply to a \`${step.kind}\` step`, key);
+      addProblem(`\`${key}\` does not apply to a \`${step.kind}\` step`, key);
   }
   const roles = listOf(spec.roles);
-  if (step.kind === 'roles' && !roles.length) complain('`roles` must name a role', 'roles');
-  if (spec.parallel && new Set(roles).size < roles.length) complain('a role can work only once in parallel', 'roles');
-  if (spec.max_rounds && spec.until === undefined) complain('`max_rounds` needs `until`', 'max_rounds');
+  if (step.kind === 'roles' && !roles.length) addProblem('`roles` must name a role', 'roles');
+  if (spec.parallel && new Set(roles).size < roles.length) addProblem('a role can work only once in parallel', 'roles');
+  if (spec.max_rounds && spec.until === undefined) addProblem('`max_rounds` needs `until`', 'max_rounds');
   if (/\{\{\s*(vars|steps|last|item|round)\b/.test(spec.run ?? '')) {
-    complain('`run` is never a template: pass the value through `env`, and use it as "$NAME"', 'run');
+    addProblem('`run` is never a template: pass the value through `env`, and use it as "$NAME"', 'run');
   }
-  if (step.name in Object.prototype) complain(`"${step.name}" can't be the name of a step`, 'step');
+  if (step.name in Object.prototype) addProblem(`"${step.name}" can't be the name of a step`, 'step');
 }
 
 /** Every step in the file's order, with its files read and its own keys checked. */
-export async function draftSteps(context: Drafting): Promise<Draft[]> {
+export async function parseSteps(context: ParseContext): Promise<StepNode[]> {
   const { file, roles } = context.declared;
-  const drafts: Draft[] = [];
+  const nodes: StepNode[] = [];
   const names = new Set<string>();
   let number = 1;
-  function add(spec: StepSpec, route: Route, parent?: Draft): void {
+  function add(spec: StepSpec, route: Route, parent?: StepNode): void {
     const { run, approve, output, parallel, for_each, env, allow_failure, cache } = spec;
     const step: Step = {
       ...{ run, approve, output, parallel, for_each, env, allow_failure, cache },
@@ -151,26 +153,26 @@ export async function draftSteps(context: Drafting): Promise<Draft[]> {
       until: spec.until === undefined ? undefined : conditionTemplate(spec.until),
       ...{ prompt: '', seats: [], reads: [], after: [], namesItem: false },
     };
-    const complain: Draft['complain'] = (message, ...more) =>
+    const addProblem: StepNode['addProblem'] = (message, ...more) =>
       void context.problems.push(`${file.locate([...route, ...more])}: ${message.replace(/\.$/, '')}.`);
-    const draft: Draft = { spec, step, parent, children: [], mentions: [], paths: { inputs: [] }, complain };
-    if (drafts.push(draft) > MAX_STEPS) {
-      complain(`a pipeline has at most ${count(MAX_STEPS, 'step')}: use \`for_each\``);
+    const node: StepNode = { spec, step, parent, children: [], mentions: [], paths: { inputs: [] }, addProblem };
+    if (nodes.push(node) > MAX_STEPS) {
+      addProblem(`a pipeline has at most ${count(MAX_STEPS, 'step')}: use \`for_each\``);
       refuseProblems(context.problems.slice(-1));
     }
-    if (spec.steps && lineage(parent).length === MAX_DEPTH) complain(`groups nest at most ${MAX_DEPTH} deep`);
-    if (names.has(step.name)) complain(`there is already a step "${step.name}"`, 'step');
+    if (spec.steps && lineage(parent).length === MAX_DEPTH) addProblem(`groups nest at most ${MAX_DEPTH} deep`);
+    if (names.has(step.name)) addProblem(`there is already a step "${step.name}"`, 'step');
     names.add(step.name);
-    parent?.children.push(draft);
-    checkKeys(draft);
+    parent?.children.push(node);
+    checkKeys(node);
     for (const [index, role] of listOf(spec.roles).entries()) {
       if (roles.has(role)) continue;
       const at = file.locate([...route, 'roles', index]);
       context.warnings.push(`${at}: the role "${role}" is not defined, and runs as a generic one.`);
     }
-    for (const [index, inner] of (spec.steps ?? []).entries()) add(inner, [...route, 'steps', index], draft);
+    for (const [index, inner] of (spec.steps ?? []).entries()) add(inner, [...route, 'steps', index], node);
   }
   for (const [index, spec] of context.declared.steps.entries()) add(spec, [...context.declared.route, index]);
-  for (const draft of drafts) await fillIn(context, draft);
-  return drafts;
+  for (const node of nodes) await fillIn(context, node);
+  return nodes;
 }

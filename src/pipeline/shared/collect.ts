@@ -9,18 +9,18 @@ import { MASK } from '../../masking/spans.ts';
 import { displayPath } from '../../system/paths.ts';
 import type { LocalStore } from '../local/store.ts';
 import { statOf } from '../task/files.ts';
-import { hashOf } from '../task/hash.ts';
-import { fileNote, type Owner } from '../task/owner.ts';
+import { type FileOwner, fileNote } from '../task/owner.ts';
 import { STATE_FOLDER } from '../task/paths.ts';
+import { hashOf } from '../task/run-context.ts';
 import { bytesOf, receiveFile } from './files.ts';
-import type { Order } from './order.ts';
-import type { Watch } from './watch.ts';
+import type { RunRequest } from './run-store.ts';
+import type { RunWatch } from './watch.ts';
 
 const contentOf = (path: string): Buffer | undefined => (statOf(path)?.isFile() ? readFileSync(path) : undefined);
 const changedHere = (name: string): string => `Kept ${name}, which was changed here during the run.`;
 
 /** Returns the paths that had changed in the meantime, and were left alone. */
-async function record(gate: Gate, { run }: Order, writes: FileWrite[]): Promise<string[]> {
+async function record(gate: Gate, { run }: RunRequest, writes: FileWrite[]): Promise<string[]> {
   const label = run.force ? 'tiller run --force' : 'tiller run';
   gate.changeSet ??= { label };
   const outcomes = await writeFiles(gate, label, writes);
@@ -40,7 +40,7 @@ function withSecrets(gate: Gate, write: FileWrite, notice: (text: string) => voi
 
 /** Writes the files from a bucket, but over none that has been changed here since the run began. */
 export async function collectFiles(
-  { log, files, order }: Watch,
+  { log, files, request }: RunWatch,
   gate: Gate,
   notice: (text: string) => void,
 ): Promise<void> {
@@ -63,17 +63,21 @@ export async function collectFiles(
       writes.push(...withSecrets(gate, { path, before, after, mode: latest.mode }, notice));
     }
   }
-  for (const path of await record(gate, order, writes)) notice(changedHere(displayPath(folder, path)));
+  for (const path of await record(gate, request, writes)) notice(changedHere(displayPath(folder, path)));
 }
 
 /** Undo knows only what it saw happen here. So what workers did on a shared disk is taken back, and done once more. */
 export async function makeUndoable(
-  { log, order, board, overwritten, own }: Watch,
+  { log, request, state, overwritten, own }: RunWatch,
   store: LocalStore,
   gate: Gate,
 ): Promise<void> {
-  const note = `undoable ${order.run.id}`;
-  const { landing, concern } = guardPaths(gate, own ? [order.plan.outputDir.actual] : [], new AbortController().signal);
+  const note = `undoable ${request.run.id}`;
+  const { landing, concern } = guardPaths(
+    gate,
+    own ? [request.plan.outputDir.actual] : [],
+    new AbortController().signal,
+  );
   const writes: FileWrite[] = [];
   const seen = new Set<string>();
   for (const { name, hash, mode } of overwritten.slice((await store.recall<{ count: number }>(note))?.count)) {
@@ -81,7 +85,7 @@ export async function makeUndoable(
     if (seen.has(path) || concern(path)) continue;
     seen.add(path);
     const after = contentOf(path);
-    const owner = board.notes.get(fileNote(name)) as Owner | undefined;
+    const owner = state.notes.get(fileNote(name)) as FileOwner | undefined;
     // A new file that someone has edited since is no longer the run's alone.
     if (!hash && !(after && hashOf(after) === owner?.hash)) continue;
     const before = hash ? await bytesOf(log, name, hash) : undefined;
@@ -92,7 +96,7 @@ export async function makeUndoable(
     (write) => applyWrite({ ...write, before: write.after, after: write.before }).status === 'written',
   );
   try {
-    await record(gate, order, takenBack);
+    await record(gate, request, takenBack);
   } catch (error) {
     for (const write of takenBack) applyWrite(write);
     throw error;

@@ -4,26 +4,24 @@ import { trackedByGit } from '../../gate/tracked.ts';
 import type { Gate } from '../../gate/types.ts';
 import { memoized } from '../../system/memoized.ts';
 import { utf8Text } from '../../system/text.ts';
-import type { Plan } from '../format/plan.ts';
-import { openJournal } from '../local/journal.ts';
-import { endSeries } from '../local/series.ts';
+import type { PipelinePlan } from '../format/plan.ts';
+import { endSeries, openJournal } from '../local/journal.ts';
 import type { LocalStore } from '../local/store.ts';
 import { statOf } from '../task/files.ts';
 import { spendingNote } from '../task/ledger.ts';
-import { fileNote, type Owner } from '../task/owner.ts';
-import { applyEntry, type Entry, emptyBoard, type FileEntry, isAtRest } from './board.ts';
+import { type FileOwner, fileNote } from '../task/owner.ts';
+import { collectFiles, makeUndoable } from './collect.ts';
 import { attachFile, isFileKey } from './files.ts';
 import { openLog } from './log.ts';
-import type { Order } from './order.ts';
-import { collectFiles, makeUndoable } from './returned.ts';
-import type { Shelf } from './shelf.ts';
-import type { Travels, Watch } from './watch.ts';
+import { applyEntry, type FileEntry, initialRunState, isIdle, type LogEntry } from './run-state.ts';
+import type { RunRequest, RunStore } from './run-store.ts';
+import type { FileHistory, RunWatch } from './watch.ts';
 
 const PACK_BYTES = 1_000_000;
 /** The author of what was sent from the project, and so need not be brought back. */
 const PROJECT = 'project';
 
-export const budgetOwners = ({ steps }: Plan): Set<string> =>
+export const budgetOwners = ({ steps }: PipelinePlan): Set<string> =>
   new Set(
     Object.values(steps).flatMap(({ seats }) => seats.flatMap(({ budgets }) => budgets.map(({ owner }) => owner))),
   );
@@ -32,17 +30,17 @@ export const budgetOwners = ({ steps }: Plan): Set<string> =>
 async function markTracked(gate: Gate, store: LocalStore, names: string[]): Promise<void> {
   const isTracked = trackedByGit(gate);
   for (const name of names) {
-    const owner = await store.recall<Owner>(fileNote(name));
+    const owner = await store.recall<FileOwner>(fileNote(name));
     if (owner?.created && isTracked(join(gate.cwd, name)))
       await store.remember(fileNote(name), { ...owner, created: false });
   }
 }
 
 /** Sends the cache and the named files to workers that can't see them. Nor can they see the secrets to mask. */
-export async function sendProject(shelf: Shelf, gate: Gate, store: LocalStore, names: string[]): Promise<void> {
+export async function sendProject(runStore: RunStore, gate: Gate, store: LocalStore, names: string[]): Promise<void> {
   const { cwd, secrets } = gate;
   await markTracked(gate, store, names);
-  const log = openLog<Entry>(shelf, { apply() {}, async caughtUp() {} }, PROJECT);
+  const log = openLog<LogEntry>(runStore, { apply() {}, async caughtUp() {} }, PROJECT);
   let bytes = 0;
   async function added(more: number): Promise<void> {
     bytes += more;
@@ -55,7 +53,7 @@ export async function sendProject(shelf: Shelf, gate: Gate, store: LocalStore, n
       const content = await store.get(stored.hash);
       log.attach(stored.hash, content);
       await added(content.length);
-    } else log.tell({ type: 'note', ...stored });
+    } else log.enqueue({ type: 'note', ...stored });
   }
   const masked = (content: Buffer): Buffer => {
     const text = utf8Text(content) ?? '';
@@ -63,54 +61,54 @@ export async function sendProject(shelf: Shelf, gate: Gate, store: LocalStore, n
     return safe === text ? content : Buffer.from(safe);
   };
   for (const name of names) {
-    log.tell(attachFile(log, cwd, name, masked));
+    log.enqueue(attachFile(log, cwd, name, masked));
     await added(statOf(join(cwd, name))?.size ?? 0);
   }
   await log.sync();
 }
 
-export async function watchRun(shelf: Shelf, order: Order): Promise<Watch> {
-  const board = emptyBoard(order);
-  const passes: Watch['passes'] = [];
-  const files: Watch['files'] = new Map();
+export async function watchRun(runStore: RunStore, request: RunRequest): Promise<RunWatch> {
+  const state = initialRunState(request);
+  const passes: RunWatch['passes'] = [];
+  const files: RunWatch['files'] = new Map();
   const overwritten: FileEntry[] = [];
-  const log = openLog<Entry>(shelf, {
+  const log = openLog<LogEntry>(runStore, {
     apply(entry, by) {
-      const journal = board.ending ? undefined : passes.at(-1);
+      const journal = state.ending ? undefined : passes.at(-1);
       if (entry.type === 'start') {
-        passes.push([{ ...order.start, ...entry, resumed: order.start.resumed || passes.length > 0 }]);
+        passes.push([{ ...request.start, ...entry, resumed: request.start.resumed || passes.length > 0 }]);
       } else if (entry.type === 'event') journal?.push(entry.event);
       else if (entry.type === 'end') journal?.push({ type: 'end', status: entry.status, time: entry.time });
       else if (entry.type === 'overwritten') overwritten.push(entry);
       else if (entry.type === 'file') {
-        const file = memoized(files, entry.name, (): Travels => ({ known: new Set([undefined]) }));
+        const file = memoized(files, entry.name, (): FileHistory => ({ known: new Set([undefined]) }));
         file.known.add(entry.hash);
         if (by !== PROJECT) file.latest = entry;
       }
-      return applyEntry(board, entry, by);
+      return applyEntry(state, entry, by);
     },
     async caughtUp() {},
   });
   await log.sync();
-  return { shelf, order, log, board, passes, files, overwritten };
+  return { runStore, request, log, state, passes, files, overwritten };
 }
 
 /** Leaves the project as if the run, so far, had been made here. It may be repeated. */
 export async function collect(
-  watch: Watch,
+  watch: RunWatch,
   store: LocalStore,
   gate: Gate,
   notice: (text: string) => void,
 ): Promise<void> {
-  const { log, board, order, passes } = watch;
+  const { log, state, request, passes } = watch;
   for (const [key, { by }] of log.attachments) {
     if (by !== PROJECT && !isFileKey(key)) await store.put((await log.attachment(key)) ?? '');
   }
-  if (!watch.shelf.sharesFiles) await collectFiles(watch, gate, notice);
-  if (isAtRest(board)) await makeUndoable(watch, store, gate);
-  for (const [name, note] of board.notes) await store.remember(name, note);
-  for (const owner of budgetOwners(order.plan)) {
-    await store.remember(spendingNote(order.run.series, owner), board.ledger.spent(owner));
+  if (!watch.runStore.sharesFiles) await collectFiles(watch, gate, notice);
+  if (isIdle(state)) await makeUndoable(watch, store, gate);
+  for (const [name, note] of state.notes) await store.remember(name, note);
+  for (const owner of budgetOwners(request.plan)) {
+    await store.remember(spendingNote(request.run.series, owner), state.ledger.spent(owner));
   }
   for (const entries of passes) {
     const [start] = entries;
@@ -118,5 +116,5 @@ export async function collect(
     const record = openJournal(gate.cwd, start.run);
     for (const entry of entries) record(entry);
   }
-  if (board.ending) await endSeries(store, order.plan, board.ending.status, board.troubles);
+  if (state.ending) await endSeries(store, request.plan, state.ending.status, state.problems);
 }
