@@ -1,7 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
+import { followLinks } from '../system/links.ts';
 import { isInside, resolvePath } from '../system/paths.ts';
 import type { ParsedFile } from './file.ts';
 import type { Layer } from './layers.ts';
@@ -131,13 +131,10 @@ export function toolKeys(entries: unknown[], lookup: Lookup): { variables: strin
   return { variables, values: [...new Set(secrets.flatMap(withParts))].sort((a, b) => b.length - a.length) };
 }
 
-/** Where a path leads through links, also when its end is a pattern or does not exist yet. */
-const realPlace = (path: string): string => (existsSync(path) ? realpathSync(path) : realPlace(dirname(path)));
-
 function readsOnlyInside(folder: string, entry: unknown): boolean {
   if (!isMap(entry) || Object.keys(entry).join() !== 'knowledge') return false;
   const staysInside = (path: string): boolean =>
-    !/\.\.|[${]/.test(path) && isInside(realpathSync(folder), realPlace(resolvePath(folder, path)));
+    !/\.\.|[${]/.test(path) && isInside(followLinks(folder), followLinks(resolvePath(folder, path)));
   return texts(entry).every(({ text }) => staysInside(text));
 }
 

@@ -1,4 +1,5 @@
 import type { Part, Review } from '../review/types.ts';
+import { followFolderLinks } from '../system/links.ts';
 import { isInside, listPaths } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
 import { CLOSED, isFile, isFolder } from '../undo/entry.ts';
@@ -7,7 +8,7 @@ import { scan } from '../undo/scan.ts';
 import { freeBytes } from '../undo/store.ts';
 import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
 import { isGitClean } from './predict.ts';
-import { isSpecial, peek, placeOf, targetsOf } from './targets.ts';
+import { isSpecial, peek, targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
 
 const MAX_PLAIN_ENTRIES = 2000;
@@ -87,7 +88,7 @@ export function outsideSourceOf(review: Review, preview: Preview, found: Survey)
 export function sourcesOf({ parts }: Review): string[] {
   const effects = parts.flatMap((part) => part.effects.filter(({ kind }) => kind === 'reads' || kind === 'secrets'));
   const paths = effects.flatMap(targetsOf).filter((path) => !isSpecial(path) && peek(path));
-  return [...new Set(paths.map(placeOf))];
+  return [...new Set(paths.map(followFolderLinks))];
 }
 
 export function scopeOf(gate: Gate, { command, review }: CommandProposal, preview: Preview): Scope {

@@ -1,9 +1,10 @@
 // Which paths may be used unasked, which need approval, and which are never written.
-import { lstatSync, readlinkSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+
+import { sep } from 'node:path';
 import { isSecretPath } from '../review/secrets.ts';
-import { NotRunError, TillerError } from '../system/errors.ts';
+import { NotRunError } from '../system/errors.ts';
 import { stateFolder } from '../system/folders.ts';
+import { followLinksOrThrow } from '../system/links.ts';
 import { memoized } from '../system/memoized.ts';
 import { displayPath } from '../system/paths.ts';
 import { shellQuote } from '../system/text.ts';
@@ -11,7 +12,6 @@ import { isVast } from '../undo/store.ts';
 import { decide, notRun } from './decide.ts';
 import type { Gate, NotRun } from './types.ts';
 
-const MAX_LINKS = 40;
 const INTERNAL = /[\\/](\.git|\.tiller)([\\/]|$)/i;
 
 /** For paths that are already absolute and normal, where it is much quicker than `isInside`. */
@@ -52,17 +52,8 @@ export interface PathGuard {
 export function guardPaths(gate: Gate, chosen: string[], signal: AbortSignal): PathGuard {
   const landings = new Map<string, string>();
   const concerns = new Map<string, Concern | undefined>();
-  const landing = (path: string, hops = 0): string => memoized(landings, path, () => follow(path, hops));
+  const landing = (path: string): string => memoized(landings, path, () => followLinksOrThrow(path));
   const concern = (path: string): Concern | undefined => memoized(concerns, path, () => judge(path, landing(path)));
-  function follow(path: string, hops: number): string {
-    const parent = dirname(path);
-    if (parent === path) return path;
-    if (hops > MAX_LINKS) throw new TillerError(`${path} is a loop of links.`);
-    const realParent = landing(parent, hops);
-    const here = realParent === parent ? path : join(realParent, basename(path));
-    const isLink = lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
-    return isLink ? landing(resolve(realParent, readlinkSync(here)), hops + 1) : here;
-  }
 
   const roots = [gate.undo.workspace, ...chosen].map((path) => landing(path));
   const inVastFolder = isVast(gate.undo.workspace);

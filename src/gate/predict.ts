@@ -1,13 +1,14 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Effect, Part, Review } from '../review/types.ts';
 import { readIfPresent } from '../system/files.ts';
+import { followFolderLinks, followLinks } from '../system/links.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
 import { isFolder, isLink } from '../undo/entry.ts';
 import { scan } from '../undo/scan.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { diskProbe } from './probe.ts';
 import { signalledProcesses } from './signals.ts';
-import { firstMissing, isSpecial, landingOf, peek, placeOf, targetsOf } from './targets.ts';
+import { firstMissing, isSpecial, peek, targetsOf } from './targets.ts';
 import type { Preview } from './types.ts';
 
 const MAX_SCANNED = 200_000;
@@ -88,7 +89,7 @@ function merged(preview: Preview, source: string, target: string): FileChange[] 
   const files = (entries ?? [])
     .filter((entry) => !isFolder(entry))
     .map((entry): FileChange => {
-      const path = landingOf(target + entry.path.slice(source.length));
+      const path = followLinks(target + entry.path.slice(source.length));
       const there = peek(path);
       if (!isInside(target, path)) preview.named.push({ path: firstMissing(path), deep: true });
       return { kind: there ? 'overwritten' : 'created', path, folder: false, bytes: there?.size ?? 0 };
@@ -103,7 +104,7 @@ function write(preview: Preview, part: Part, path: string): FileChange[] {
   const source = sources?.size === 1 ? [...sources.values()][0] : sources?.get(basename(path));
   const fromFolder = source !== undefined && diskProbe.isFolder(source);
   if (!stats) return [{ kind: 'created', path, folder: program === 'mkdir' || fromFolder, bytes: 0 }];
-  if (stats.isDirectory() && fromFolder) return merged(preview, landingOf(source), path);
+  if (stats.isDirectory() && fromFolder) return merged(preview, followLinks(source), path);
   if (stats.isDirectory())
     return MAKES_FOLDERS.test(program) ? [] : [{ kind: 'changed', path, folder: true, bytes: 0 }];
   return [{ kind: replacesContent(part) ? 'overwritten' : 'changed', path, folder: false, bytes: stats.size }];
@@ -129,11 +130,11 @@ function holdsLinks(path: string): boolean {
 
 /** Whether the effect on this path passes a link whose far end can't be listed now. */
 function passesUnseenLink({ newLinks }: Prediction, part: Part, effect: Effect, written: string): boolean {
-  if (effect.followsLinks && effect.recursive && holdsLinks(placeOf(written))) return true;
+  if (effect.followsLinks && effect.recursive && holdsLinks(followFolderLinks(written))) return true;
   if (!newLinks.size) return false;
   const entersLast =
     effect.kind === 'writes' ? !REPLACES_LINKS.test(part.program ?? '') : /\/\.?["']?(\s|$)/.test(part.text);
-  let path = entersLast ? placeOf(written) : dirname(placeOf(written));
+  let path = entersLast ? followFolderLinks(written) : dirname(followFolderLinks(written));
   while (!newLinks.has(path) && path !== dirname(path)) path = dirname(path);
   return newLinks.has(path);
 }
@@ -141,8 +142,8 @@ function passesUnseenLink({ newLinks }: Prediction, part: Part, effect: Effect, 
 function addTarget(prediction: Prediction, part: Part, effect: Effect, written: string): void {
   const { preview } = prediction;
   const { kind, complete, recursive = false } = effect;
-  const place = placeOf(written);
-  const landing = kind === 'writes' || !complete ? landingOf(written) : place;
+  const place = followFolderLinks(written);
+  const landing = kind === 'writes' || !complete ? followLinks(written) : place;
   if (!complete && diskProbe.isFolder(landing)) {
     preview.within.push({ path: landing, deep: true });
     if (landing !== place) preview.named.push({ path: place, deep: false });
@@ -178,7 +179,9 @@ function addEffect(prediction: Prediction, part: Part, effect: Effect): void {
 function linksMadeBy(part: Part): string[] {
   const carriesLink = (): boolean => [...sourcesOf(part).values()].some((path) => peek(path)?.isSymbolicLink());
   if (part.program !== 'ln' && !(/^(mv|cp)$/.test(part.program ?? '') && carriesLink())) return [];
-  return part.effects.filter(({ kind }) => kind === 'writes').flatMap((effect) => writtenBy(part, effect).map(placeOf));
+  return part.effects
+    .filter(({ kind }) => kind === 'writes')
+    .flatMap((effect) => writtenBy(part, effect).map(followFolderLinks));
 }
 
 /** It deletes files, and writes nothing, not even to git's own records. */

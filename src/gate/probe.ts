@@ -1,5 +1,6 @@
-import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, statSync } from 'node:fs';
 import type { FileProbe } from '../review/types.ts';
+import { realPath } from '../system/links.ts';
 
 function orUndefined<T>(look: () => T): T | undefined {
   try {
@@ -14,7 +15,7 @@ export const entriesOf = (folder: string): Dirent[] =>
   orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
 export const diskProbe: FileProbe = {
-  realpath: (path) => orUndefined(() => realpathSync.native(path)),
+  realpath: realPath,
   list: (folder) => orUndefined(() => readdirSync(folder)),
   entries: entriesOf,
   isFolder: (path) => orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) ?? false,

@@ -1,5 +1,6 @@
 import { isSecretPath } from '../review/secrets.ts';
 import { errorCode, errorMessage, TillerError } from '../system/errors.ts';
+import { followFolderLinks, followLinks } from '../system/links.ts';
 import { formatBytes } from '../system/text.ts';
 import type { PathChange } from '../undo/difference.ts';
 import { isHeld } from '../undo/entry.ts';
@@ -16,7 +17,7 @@ import {
 } from '../undo/snapshot.ts';
 import { withStore } from '../undo/store.ts';
 import { type Scope, type Survey, survey } from '../undo/survey.ts';
-import { firstMissing, landingOf, placeOf } from './targets.ts';
+import { firstMissing } from './targets.ts';
 import type { Gate } from './types.ts';
 
 export interface Recording {
@@ -115,7 +116,7 @@ export async function undoably<T>(
   signal?: AbortSignal,
 ): Promise<T> {
   const named = paths
-    .flatMap((path) => [placeOf(path), landingOf(path)])
+    .flatMap((path) => [followFolderLinks(path), followLinks(path)])
     .map((path) => ({ path: firstMissing(path), deep: true }));
   const describe: Recording['describe'] = () => ({ uncovered: [], named, closed: true, outsideSource: 'none' });
   return (await recorded(gate, { label, scope: { named, wide: false }, signal, describe }, action)).value;

@@ -4,11 +4,12 @@ import type { Output } from '../shell/output.ts';
 import { onOverlay } from '../shell/overlay.ts';
 import { protections } from '../shell/probe.ts';
 import { errorMessage } from '../system/errors.ts';
+import { followLinks } from '../system/links.ts';
 import { isInside, listPaths } from '../system/paths.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { withQuietGit } from './git.ts';
 import { readLayer } from './layer.ts';
-import { landingOf, targetsOf } from './targets.ts';
+import { targetsOf } from './targets.ts';
 import type { Gate, Preview } from './types.ts';
 import { hookDoubt, mountsInside } from './unseen.ts';
 
@@ -42,7 +43,7 @@ export function staysInside(workspace: string, predicted: Preview): boolean {
 function mountsInReach(workspace: string, review: Review, predicted: Preview): string[] {
   const mounts = mountsInside(workspace);
   if (!mounts.length || predicted.open) return mounts;
-  const read = review.parts.flatMap(({ effects }) => effects.flatMap(targetsOf)).map(landingOf);
+  const read = review.parts.flatMap(({ effects }) => effects.flatMap(targetsOf)).map(followLinks);
   const paths = [...read, ...predicted.named.map(({ path }) => path)];
   return mounts.filter((mount) => paths.some((path) => isInside(mount, path) || isInside(path, mount)));
 }

@@ -1,13 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { readlinkSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import type { Effect } from '../review/types.ts';
 import { bashPath } from '../shell/environment.ts';
 import { statIfPresent } from '../undo/entry.ts';
 import { nameFromBytes } from '../undo/names.ts';
 import { diskProbe } from './probe.ts';
 
-const MAX_LINKS = 40;
 const EXPAND =
   'IFS=; for glob; do for path in $glob; do [[ -e $path || -L $path ]] && printf "%s\\0" "$path"; done; done';
 
@@ -31,23 +29,6 @@ export function peek(path: string): ReturnType<typeof statIfPresent> {
   } catch {
     return undefined;
   }
-}
-
-/** The path with the links in its folders resolved. Its last name may itself be a link, or missing. A last slash enters a link. */
-export function placeOf(path: string): string {
-  const entered = /\/\.{0,2}$/.test(path) && diskProbe.realpath(path);
-  if (entered) return entered;
-  const parent = dirname(path);
-  return parent === path ? path : join(diskProbe.realpath(parent) ?? placeOf(parent), basename(path));
-}
-
-/** Where a write to the path lands, even through a link whose target does not exist yet. */
-export function landingOf(path: string): string {
-  let place = placeOf(path);
-  for (let hops = 0; hops < MAX_LINKS && peek(place)?.isSymbolicLink() && place.isWellFormed(); hops++) {
-    place = placeOf(resolve(dirname(place), readlinkSync(place)));
-  }
-  return place;
 }
 
 /** The path, or the first of its folders that would have to be created for it, perhaps in the place of a file. */

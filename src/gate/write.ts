@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import { followLinks } from '../system/links.ts';
 import { displayPath } from '../system/paths.ts';
 import { formatBytes } from '../system/text.ts';
 import { isVast } from '../undo/store.ts';
@@ -6,7 +7,6 @@ import type { FileChange } from '../undo/summary.ts';
 import { decide, notRun } from './decide.ts';
 import { writeFiles } from './files.ts';
 import { type Concern, forbiddenWrite, guardPaths } from './paths.ts';
-import { landingOf } from './targets.ts';
 import type { Gate, NotRun } from './types.ts';
 
 const MAX_BYTES = 50_000_000;
@@ -35,7 +35,7 @@ export async function passWrite(
   after: Buffer,
   signal: AbortSignal,
 ): Promise<FileChange | NotRun> {
-  const path = landingOf(named);
+  const path = followLinks(named);
   const refusal = await forbiddenWrite(gate, path);
   if (refusal) return refusal;
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import { writeFiles } from '../../gate/files.ts';
-import { isSpecial, landingOf } from '../../gate/targets.ts';
+import { isSpecial } from '../../gate/targets.ts';
 import type { Gate } from '../../gate/types.ts';
 import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
 import { remoteRunFile, statePath } from '../../pipeline/local/state.ts';
@@ -12,6 +12,7 @@ import { describeRun, formatMoment, type RunReport } from '../../pipeline/report
 import { statOf } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { EXIT, TillerError, UsageError } from '../../system/errors.ts';
+import { followLinks } from '../../system/links.ts';
 import { tryLock } from '../../system/lock.ts';
 import { displayPath, resolvePath } from '../../system/paths.ts';
 import { terminalApprover } from '../../terminal/approver.ts';
@@ -55,7 +56,7 @@ function printRuns(folder: string, asJson: boolean | undefined): void {
 
 /** The user named the file, so it is not asked about. */
 async function save(gate: Gate, named: string, text: string): Promise<void> {
-  const path = landingOf(named);
+  const path = followLinks(named);
   const write = { path, before: statOf(path) && readFileSync(path), after: Buffer.from(text), inPlace: true };
   const [outcome] = await writeFiles(gate, `tiller report --output ${displayPath(gate.cwd, named)}`, [write]);
   if (outcome?.status === 'failed') throw outcome.error;

@@ -1,7 +1,8 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { resolve, sep } from 'node:path';
 import { DEFAULTS } from '../../config/settings.ts';
 import { TillerError, UsageError } from '../../system/errors.ts';
+import { followFolderLinks } from '../../system/links.ts';
 import { isInside, listPaths, resolvePath } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
 import { allChanges, type Change, changeIds, readChange } from '../../undo/changes.ts';
@@ -25,16 +26,6 @@ export interface Selection {
 export const LISTS_CHANGES = '`tiller changes` lists them.';
 const ID = /^#?(\d+)(?:\.(\d+))?$/;
 
-/** Changes record real paths. The last name may be a link itself, and any part of the path may be gone. */
-function withRealParent(path: string): string {
-  const parent = dirname(path);
-  try {
-    return join(realpathSync(parent), basename(path));
-  } catch {
-    return parent === path ? path : join(withRealParent(parent), basename(path));
-  }
-}
-
 /** The last `literal` words came after `--`, so they are paths even if they look like an id. */
 export function parseSelection(cwd: string, words: string[], literal = 0): Selection {
   const [, id, step] = (words.length > literal && ID.exec(words[0] ?? '')) || [];
@@ -47,7 +38,7 @@ export function parseSelection(cwd: string, words: string[], literal = 0): Selec
     unknownWord: isUnknown ? word : undefined,
     id: id ? Number(id) : undefined,
     step: step ? Number(step) : undefined,
-    only: paths.length ? paths.map((path) => withRealParent(resolvePath(cwd, path))) : undefined,
+    only: paths.length ? paths.map((path) => followFolderLinks(resolve(resolvePath(cwd, path)))) : undefined,
   };
 }
 
