@@ -3,8 +3,8 @@ import { review } from '../review/review.ts';
 import type { Rules } from '../review/rules.ts';
 import type { Part, Review } from '../review/types.ts';
 import type { Environment } from '../shell/environment.ts';
+import { diskProbe } from './disk.ts';
 import { programInGitSettings } from './git.ts';
-import { diskProbe } from './probe.ts';
 
 function raise(result: Review, part: Part, reason: string): void {
   Object.assign(part, { level: 3, reason, rule: undefined, rehearsable: false });

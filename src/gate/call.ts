@@ -1,5 +1,5 @@
 import { matchingRule } from '../review/rules.ts';
-import { decide, notRun } from './decide.ts';
+import { addRules, decide, notRun } from './decide.ts';
 import type { CallProposal, Gate, NotRun } from './types.ts';
 
 /**
@@ -21,8 +21,6 @@ export async function passCall(
   const answer = await decide(gate, { kind: 'call', ...call }, false, signal);
   if (answer.choice === 'yes') return undefined;
   if (answer.choice !== 'always') return notRun(gate, answer, call.reason);
-  const rule = call.words.join(' ');
-  if (answer.scope === 'project') await gate.saveRules([rule]);
-  gate.rules.allow.push(rule);
+  await addRules(gate, [call.words.join(' ')], answer.scope);
   return undefined;
 }

@@ -2,26 +2,28 @@
 import { matchingRule } from '../review/rules.ts';
 import type { Review } from '../review/types.ts';
 import { protections } from '../shell/probe.ts';
-import { containedSandbox } from '../shell/sandbox.ts';
+import { containedPolicy } from '../shell/sandbox.ts';
 import { displayPath } from '../system/paths.ts';
 import type { PathChange } from '../undo/difference.ts';
 import { hasContent, isSaved } from '../undo/entry.ts';
-import { isVast } from '../undo/store.ts';
+import { isHomeOrAbove } from '../undo/store.ts';
 import { type FileChange, summarize } from '../undo/summary.ts';
 import { type Survey, survey } from '../undo/survey.ts';
 import { assess } from './assess.ts';
-import { backUp } from './back-up.ts';
-import type { CommandOutcome, CommandRequest, Passage } from './command.ts';
+import type { CommandOutcome, CommandRequest, GateResult } from './command.ts';
 import { beyondUndo, coverageOf, outsideSourceOf, scopeOf, sourcesOf } from './coverage.ts';
-import { decide, notRun, willAsk } from './decide.ts';
+import { addRules, decide, notRun, ONLY_PREVIEWED, willAsk } from './decide.ts';
+import { diskProbe } from './disk.ts';
 import { execute } from './execute.ts';
+import { backUp } from './files.ts';
 import { predictCommand } from './preview.ts';
-import { diskProbe } from './probe.ts';
 import { type Recording, recorded } from './record.ts';
 import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
 import { surprise } from './surprise.ts';
 import { targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
+
+type PreviewedCommand = CommandProposal & { preview: Preview };
 
 const JOB_COVERAGE: Coverage = { uncovered: ['a background job'], atRisk: [] };
 const NO_COVERAGE: Coverage = { uncovered: ['anything, because of --no-undo'], atRisk: [] };
@@ -48,7 +50,7 @@ async function isContainable(
   return (
     !needsMore &&
     !askedFor &&
-    !isVast(workspace) &&
+    !isHomeOrAbove(workspace) &&
     staysInside(workspace, predicted) &&
     (await protections(signal)).sandbox
   );
@@ -62,7 +64,7 @@ function secretFiles(review: Review): string[] {
 /** Returns what undo won't cover, and warns of what the user was not told before, and could not know from the command. */
 function tellUncovered(
   gate: Gate,
-  { review, preview, coverage }: CommandProposal & { preview: Preview },
+  { review, preview, coverage }: PreviewedCommand,
   found: Survey,
   contained: boolean,
 ): string[] {
@@ -109,12 +111,12 @@ function countUnrestorable(paths: PathChange[], changes: FileChange[]): number {
 async function runRecorded(
   gate: Gate,
   request: CommandRequest,
-  proposal: CommandProposal & { preview: Preview },
+  proposal: PreviewedCommand,
   contained: boolean,
   signal: AbortSignal,
 ): Promise<CommandOutcome> {
   const { command, review, preview } = proposal;
-  const setting = { env: gate.env, sandbox: contained ? containedSandbox(gate.cwd, gate.undo.workspace) : undefined };
+  const setting = { env: gate.env, sandbox: contained ? containedPolicy(gate.undo.workspace) : undefined };
   if (request.background !== undefined) {
     if (!proposal.coverage) gate.approver.warn?.(`Undo won't cover ${JOB_COVERAGE.uncovered}.`);
     return { ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) };
@@ -140,6 +142,54 @@ async function runRecorded(
   return { ran: true, command, ...value, changes, unsaved: countUnrestorable(paths, changes), contained };
 }
 
+/** The best preview that is worth its time. A rehearsal is for a person to look at, or for a snapshot that must go by it. */
+async function previewFor(
+  gate: Gate,
+  request: CommandRequest,
+  review: Review,
+  brief: Preview,
+  isShown: boolean,
+  signal: AbortSignal,
+): Promise<Preview> {
+  const predicted = brief.abridged && isShown ? await predictCommand(gate, request, review, 'all', signal) : brief;
+  const guidesSnapshot = gate.mode === 'yes' && !!predicted.doubt && isHomeOrAbove(gate.undo.workspace);
+  const rehearsal =
+    isShown || guidesSnapshot ? await rehearse(gate, { ...request, review }, predicted, signal) : undefined;
+  return rehearsedPreview(gate, review, predicted, rehearsal);
+}
+
+function coverageFor(gate: Gate, request: CommandRequest, proposal: PreviewedCommand): Coverage {
+  if (gate.noUndo) return NO_COVERAGE;
+  if (request.background !== undefined) return JOB_COVERAGE;
+  const { review, preview } = proposal;
+  return coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
+}
+
+async function askAndRun(
+  gate: Gate,
+  request: CommandRequest,
+  proposal: PreviewedCommand,
+  needsPerson: boolean,
+  signal: AbortSignal,
+): Promise<GateResult> {
+  const answer = await decide(gate, proposal, needsPerson, signal, () => {
+    proposal.coverage = coverageFor(gate, request, proposal);
+  });
+  if (answer.choice === 'edit') {
+    const edited = { command: answer.command, each: undefined, expectedEffect: undefined, claimedLevel: undefined };
+    return { kind: 'replaced', request: { ...request, ...edited } };
+  }
+  if (answer.choice !== 'yes' && answer.choice !== 'always')
+    return { kind: 'done', outcome: notRun(gate, answer, proposal.reason, needsPerson) };
+  if (answer.choice === 'always') await addRules(gate, proposal.rules, answer.scope);
+  else if (answer.backup) {
+    for (const path of proposal.coverage?.atRisk ?? [])
+      gate.approver.warn?.(`Backed up to ${displayPath(gate.cwd, backUp(path))}.`);
+  }
+  gate.secrets.reveal(secretFiles(proposal.review));
+  return { kind: 'done', outcome: await runRecorded(gate, request, proposal, false, signal) };
+}
+
 /** With `needsPerson`, no mode approves it. */
 export async function passChange(
   gate: Gate,
@@ -147,57 +197,20 @@ export async function passChange(
   reviewed: CommandProposal,
   needsPerson: boolean,
   signal: AbortSignal,
-): Promise<Passage> {
+): Promise<GateResult> {
   const { review } = reviewed;
-  let predicted = await predictCommand(gate, request, review, 'few', signal);
+  const predicted = await predictCommand(gate, request, review, 'few', signal);
   const allowed = reviewed.level <= 2 && !needsPerson;
-  const contained =
-    !allowed &&
-    !needsPerson &&
-    gate.mode === 'contained' &&
-    request.background === undefined &&
-    (await isContainable(gate, reviewed, predicted, signal));
-  const asking = !allowed && !contained && willAsk(gate, needsPerson);
-  if (predicted.abridged && (asking || request.dryRun))
-    predicted = await predictCommand(gate, request, review, 'all', signal);
-  // A rehearsal is for a person to look at. Unasked, it is worth its time only if the snapshot must go by the preview.
-  const guidesSnapshot = (): boolean => gate.mode === 'yes' && !!predicted.doubt && isVast(gate.undo.workspace);
-  const rehearsal =
-    asking || request.dryRun || guidesSnapshot()
-      ? await rehearse(gate, { ...request, review }, predicted, signal)
-      : undefined;
-  const preview = rehearsedPreview(gate, review, predicted, rehearsal);
+  const mayContain = !allowed && !needsPerson && gate.mode === 'contained' && request.background === undefined;
+  const contained = mayContain && (await isContainable(gate, reviewed, predicted, signal));
+  const isShown = !!request.dryRun || (!allowed && !contained && willAsk(gate, needsPerson));
+  const preview = await previewFor(gate, request, review, predicted, isShown, signal);
   const proposal = { ...reviewed, preview };
-
   if (request.dryRun) {
     gate.approver.show({ ...proposal, coverage: { uncovered: beyondUndo(review, preview), atRisk: [] } }, false);
-    return {
-      kind: 'done',
-      outcome: { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.', preview },
-    };
+    return { kind: 'done', outcome: { ...ONLY_PREVIEWED, preview } };
   }
-  if (allowed || contained) {
-    gate.approver.show(proposal, false);
-    return { kind: 'done', outcome: await runRecorded(gate, request, proposal, contained, signal) };
-  }
-  const answer = await decide(gate, proposal, needsPerson, signal, () => {
-    if (gate.noUndo) proposal.coverage = NO_COVERAGE;
-    else if (request.background !== undefined) proposal.coverage = JOB_COVERAGE;
-    else proposal.coverage = coverageOf(gate, review, preview, survey(gate.undo, scopeOf(gate, proposal, preview)));
-  });
-  if (answer.choice === 'edit') {
-    const edited = { command: answer.command, each: undefined, expectedEffect: undefined, claimedLevel: undefined };
-    return { kind: 'replaced', request: { ...request, ...edited } };
-  }
-  if (answer.choice !== 'yes' && answer.choice !== 'always')
-    return { kind: 'done', outcome: notRun(gate, answer, reviewed.reason, needsPerson) };
-  if (answer.choice === 'always') {
-    if (answer.scope === 'project') await gate.saveRules(proposal.rules);
-    gate.rules.allow.push(...proposal.rules);
-  } else if (answer.backup) {
-    for (const path of proposal.coverage?.atRisk ?? [])
-      gate.approver.warn?.(`Backed up to ${displayPath(gate.cwd, backUp(path))}.`);
-  }
-  gate.secrets.reveal(secretFiles(review));
-  return { kind: 'done', outcome: await runRecorded(gate, request, proposal, false, signal) };
+  if (!allowed && !contained) return askAndRun(gate, request, proposal, needsPerson, signal);
+  gate.approver.show(proposal, false);
+  return { kind: 'done', outcome: await runRecorded(gate, request, proposal, contained, signal) };
 }

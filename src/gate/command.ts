@@ -2,8 +2,15 @@ import type { Level, Review } from '../review/types.ts';
 import type { RunResult } from '../shell/run.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { assess } from './assess.ts';
-import { describeRefusal } from './decide.ts';
-import { type Execution, execute, isReadOnly, type Reader, readOnlySetting, unmaskableSecret } from './execute.ts';
+import { describeRefusal, ONLY_PREVIEWED } from './decide.ts';
+import {
+  type Execution,
+  execute,
+  isReadOnly,
+  type OutputReader,
+  readOnlySetting,
+  unmaskableSecret,
+} from './execute.ts';
 import type { CommandProposal, Gate, NotRun } from './types.ts';
 
 export interface CommandRequest extends Execution {
@@ -43,17 +50,17 @@ export function propose(gate: Gate, request: CommandRequest): CommandProposal {
 }
 
 /** How one pass through the gate ends: with an outcome, or with another command to pass in its place. */
-export type Passage = { kind: 'done'; outcome: CommandOutcome } | { kind: 'replaced'; request: CommandRequest };
+export type GateResult = { kind: 'done'; outcome: CommandOutcome } | { kind: 'replaced'; request: CommandRequest };
 
-const done = (outcome: CommandOutcome): Passage => ({ kind: 'done', outcome });
+const done = (outcome: CommandOutcome): GateResult => ({ kind: 'done', outcome });
 
-function readerOf({ watched, revisable }: CommandRequest): Reader {
+function readerOf({ watched, revisable }: CommandRequest): OutputReader {
   if (!watched) return 'model';
   return revisable ? 'both' : 'user';
 }
 
 /** A person may still run the parts that don't depend on the refused one. */
-function refuse(gate: Gate, request: CommandRequest, proposal: CommandProposal): Passage {
+function refuse(gate: Gate, request: CommandRequest, proposal: CommandProposal): GateResult {
   gate.approver.show(proposal, false);
   const command = proposal.review.remainder;
   if (!command || !gate.approver.ask || gate.mode === 'auto' || request.dryRun)
@@ -79,7 +86,7 @@ async function passOnce(
   request: CommandRequest,
   confirming: boolean,
   signal: AbortSignal,
-): Promise<Passage> {
+): Promise<GateResult> {
   let proposal = propose(gate, request);
   const { review, command } = proposal;
   if (proposal.level === 4) return refuse(gate, request, proposal);
@@ -88,25 +95,23 @@ async function passOnce(
 
   const reader = readerOf(request);
   const readsOnly = proposal.level <= 2 && isReadOnly(review) && !confirming;
-  const setting = readsOnly
-    ? await readOnlySetting(gate, review, reader, signal)
-    : { env: gate.env, maskedPaths: new Set<string>() };
+  const setting = readsOnly ? await readOnlySetting(gate, review, reader, signal) : { env: gate.env };
   const mayLeak = proposal.level <= 2 && reader !== 'user';
   const secret = mayLeak ? await unmaskableSecret(gate, command, review, setting, signal) : undefined;
   if (secret) proposal = { ...proposal, level: 3, reason: `rewrites ${secret}, which masking could then miss` };
   if (secret || !readsOnly)
     return (await import('./change.ts')).passChange(gate, request, proposal, confirming || !review.parsed, signal);
   gate.approver.show(proposal, false);
-  if (request.dryRun) return done({ ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' });
+  if (request.dryRun) return done(ONLY_PREVIEWED);
   return done({ ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) });
 }
 
 /** Reviews a command, gets what approval it needs, and runs it. */
 export async function passCommand(gate: Gate, request: CommandRequest, signal: AbortSignal): Promise<CommandOutcome> {
-  let passage = await passOnce(gate, request, false, signal);
+  let result = await passOnce(gate, request, false, signal);
   // What is left of a refused command, or comes of an edit, is always confirmed, however harmless it looks.
-  while (passage.kind === 'replaced') passage = await passOnce(gate, passage.request, true, signal);
-  return passage.outcome;
+  while (result.kind === 'replaced') result = await passOnce(gate, result.request, true, signal);
+  return result.outcome;
 }
 
 /** An outcome as the model is told it: masked, and cut to `limit` characters. */

@@ -38,3 +38,11 @@ export function notRun(
 export function describeRefusal({ why, message }: NotRun): string {
   return why === 'revise' ? `Not run. The user says: ${message}` : message;
 }
+
+export const ONLY_PREVIEWED: NotRun = { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' };
+
+/** Carries out an answer of "always". */
+export async function addRules(gate: Gate, rules: string[], scope: 'conversation' | 'project'): Promise<void> {
+  if (scope === 'project') await gate.saveRules(rules);
+  gate.rules.allow.push(...rules);
+}

@@ -3,9 +3,8 @@ import type { Review } from '../review/types.ts';
 import { batchScript } from '../shell/batch.ts';
 import { type Environment, UNATTENDED } from '../shell/environment.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
-import type { Sandbox } from '../shell/sandbox.ts';
-import { askGit, withQuietGit } from './git.ts';
-import { diskProbe } from './probe.ts';
+import type { SandboxPolicy } from '../shell/sandbox.ts';
+import { askGit, withQuietGit } from '../system/git.ts';
 import { rewritesText } from './rewriting.ts';
 import type { Gate } from './types.ts';
 
@@ -25,13 +24,12 @@ export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput
 const FULL_SCREEN = /^(n?vim?|nano|emacs|micro|less|more|[hb]?top|watch|ssh|tmux|screen|ncdu|tig|fzf|psql|mysql)$/;
 
 /** Who gets a command's output. */
-export type Reader = 'model' | 'user' | 'both';
+export type OutputReader = 'model' | 'user' | 'both';
 
-export interface ReadOnlySetting {
+/** What a command runs with. */
+export interface CommandSetting {
   env: Environment;
-  sandbox?: Sandbox;
-  /** The secret files that the command sees masked. */
-  maskedPaths: Set<string>;
+  sandbox?: SandboxPolicy;
 }
 
 export function isReadOnly({ level, parts }: Review): boolean {
@@ -39,16 +37,16 @@ export function isReadOnly({ level, parts }: Review): boolean {
 }
 
 /**
- * Where the proof that a command only reads is weakest, a sandbox backs it, unless that would distort its answer. One
- * also hides the secret files from a command that reads whole folders for a model. Where a user reads the output too,
- * it does so only if the command could disguise what it finds.
+ * Chooses whether a read-only command runs in a sandbox. It does if the reviewer's proof rests on a script or on settings
+ * (`sed`, `git`), unless the sandbox would change its answer (`ps`). It also does if it searches folders for a model, so
+ * that it sees masked copies of the secret files.
  */
 export async function readOnlySetting(
   gate: Gate,
   { parts }: Review,
-  reader: Reader,
+  reader: OutputReader,
   signal: AbortSignal,
-): Promise<ReadOnlySetting> {
+): Promise<CommandSetting> {
   const env = withQuietGit(gate.env);
   const distorted = parts.some(
     (part) => part.reportsOnSystem || /\/(dev\/(?!null|std)|dev\b(?!\/)|proc\b|sys\b)/.test(`${part.cwd} ${part.text}`),
@@ -56,20 +54,19 @@ export async function readOnlySetting(
   const sweeps = parts.some(({ effects }) => effects.some(({ recursive, complete }) => recursive || !complete));
   const disguises = parts.some(rewritesText);
   const all = sweeps && (reader === 'model' || (reader === 'both' && disguises)) ? gate.secrets.maskedFiles() : [];
-  // Git would take a stand-in for an edit, and what it tracks is in its history anyway.
+  // Git would take a masked copy for an edit, and what it tracks is in its history anyway.
   const usesGit = all.length > 0 && parts.some(({ program }) => program === 'git');
   const isTracked = (path: string): boolean =>
     !!askGit(dirname(path), env, ['ls-files', '-z', '--', basename(path)])?.length;
   const masked = usesGit ? all.filter(([path]) => !isTracked(path)) : all;
-  if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env, maskedPaths: new Set() };
-  const [{ protections }, { sandbox }, { standIns }] = await Promise.all([
+  if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env };
+  const [{ protections }, { READ_ONLY }, { maskedCopies }] = await Promise.all([
     import('../shell/probe.ts'),
     import('../shell/sandbox.ts'),
-    import('./stand-ins.ts'),
+    import('./masked-copies.ts'),
   ]);
-  if (!(await protections(signal)).sandbox) return { env, maskedPaths: new Set() };
-  const maskedPaths = new Set(masked.map(([path]) => diskProbe.realpath(path) ?? path));
-  return { env, sandbox: sandbox(gate.cwd, standIns(masked)), maskedPaths };
+  if (!(await protections(signal)).sandbox) return { env };
+  return { env, sandbox: { ...READ_ONLY, replaced: maskedCopies(masked) } };
 }
 
 /** Names a secret that the command would rewrite or cut, which masking could then not find. */
@@ -77,7 +74,7 @@ export async function unmaskableSecret(
   gate: Gate,
   command: string,
   review: Review,
-  setting: ReadOnlySetting,
+  setting: CommandSetting,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   if (!review.parts.some((part) => !part.allowed && rewritesText(part))) return undefined;
@@ -88,7 +85,7 @@ export function execute(
   gate: Gate,
   execution: Execution,
   review: Review,
-  setting: { env: Environment; sandbox?: Sandbox },
+  setting: CommandSetting,
   signal: AbortSignal,
 ): Promise<RunResult> {
   const { command, onOutput, input, background, each } = execution;
@@ -102,7 +99,7 @@ export function execute(
     !setting.sandbox &&
     review.parts.some((part) => FULL_SCREEN.test(part.program ?? ''));
   const attach = wantsScreen && process.stdout.isTTY ? 'screen' : watched ? 'input' : 'none';
-  // Being ready to become a job costs a process, which is spared where no one can press Ctrl+Z.
+  // A command that may become a job needs an extra process around it, so that is skipped where no one can press Ctrl+Z.
   const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask);
   return runCommand(each ? batchScript(command, watched && !!process.stderr.isTTY) : command, {
     cwd: gate.cwd,

@@ -5,11 +5,10 @@ import { UNATTENDED } from '../shell/environment.ts';
 import { runCommand } from '../shell/run.ts';
 import { displayPath } from '../system/paths.ts';
 import { shellQuote } from '../system/text.ts';
-import type { ReadOnlySetting } from './execute.ts';
-import { diskProbe } from './probe.ts';
+import { diskProbe, filesBelow, startOfFile } from './disk.ts';
+import type { CommandSetting } from './execute.ts';
 import { leadsToSecret } from './read.ts';
 import { cutsLines, isSearch, printsContent, rewritesText } from './rewriting.ts';
-import { filesBelow, startOfFile } from './scan.ts';
 import { targetsOf } from './targets.ts';
 import type { Gate } from './types.ts';
 
@@ -21,7 +20,7 @@ const TOO_MUCH = 'more text than can be checked for secrets';
 interface Check {
   gate: Gate;
   parts: Part[];
-  setting: ReadOnlySetting;
+  setting: CommandSetting;
   signal: AbortSignal;
 }
 
@@ -70,10 +69,11 @@ const pathsIn = (listing: string, { cwd = '/' }: Part): string[] =>
 /** Names the first file that is secret or holds a secret. With `printed`, only a secret that is in that text counts. */
 function inFiles(check: Check, paths: Iterable<string>, printed?: string): string | undefined {
   const { gate, setting } = check;
+  const masked = new Set(setting.sandbox?.replaced.map(({ path }) => path));
   let [files, bytes] = [0, 0];
   for (const path of paths) {
     if (++files > MAX_FILES || bytes > MAX_BYTES) return TOO_MUCH;
-    if (setting.maskedPaths.has(diskProbe.realpath(path) ?? path)) continue;
+    if (masked.has(diskProbe.realpath(path) ?? path)) continue;
     const text = startOfFile(path).toString();
     bytes += text.length;
     const isPrinted = ({ start, end }: { start: number; end: number }): boolean =>
@@ -110,22 +110,24 @@ function listingWords({ program, words }: Part): Part['words'] | undefined {
   return words.slice(action).some((word) => /^(-o|-or|,)$/.test(word ?? '')) ? undefined : words.slice(0, action);
 }
 
+async function inFilesListedBy(check: Check, lister: Part, reader: Part): Promise<string | undefined> {
+  const words = isSearch(lister) && !printsContent(lister) ? lister.words : listingWords(lister);
+  const listing = words && (await outputOf(check, lister, words));
+  const cwd = lister.cwd ?? check.gate.cwd;
+  const named = lister.program === 'ls' ? lister.words.map((word) => resolve(cwd, word ?? '')) : [];
+  const paths =
+    listing === undefined ? [...readsOf(lister).flatMap(targetsOf), ...named, cwd] : pathsIn(listing, lister);
+  const entersFolders = listing === undefined || readsOf(reader).some(({ recursive }) => recursive);
+  return inFiles(check, paths) ?? (entersFolders ? inFiles(check, filesBelow(paths)) : undefined);
+}
+
 /** For a part that is handed its files by the others, as through `xargs`. */
 async function inListedFiles(check: Check, reader: Part): Promise<string | undefined> {
   const others = check.parts.filter((part) => part !== reader);
   const listers = others.filter((part) => listingWords(part) || readsOf(part).length || part.program === 'ls');
-  for (const part of listers.length ? listers : [reader]) {
-    const words = isSearch(part) && !printsContent(part) ? part.words : listingWords(part);
-    const listing = words && (await outputOf(check, part, words));
-    const cwd = part.cwd ?? check.gate.cwd;
-    const named = part.program === 'ls' ? part.words.map((word) => resolve(cwd, word ?? '')) : [];
-    const roots = [...readsOf(part).flatMap(targetsOf), ...named, cwd];
-    const paths = listing === undefined ? roots : pathsIn(listing, part);
-    const entersFolders = listing === undefined || readsOf(reader).some(({ recursive }) => recursive);
-    const found = inFiles(check, paths) ?? (entersFolders ? inFiles(check, filesBelow(paths)) : undefined);
-    if (found) return found;
-  }
-  return undefined;
+  let found: string | undefined;
+  for (const part of listers.length ? listers : [reader]) found ??= await inFilesListedBy(check, part, reader);
+  return found;
 }
 
 async function inGit(check: Check, part: Part): Promise<string | undefined> {
@@ -174,7 +176,7 @@ export async function exposedSecret(
   gate: Gate,
   command: string,
   review: Review,
-  setting: ReadOnlySetting,
+  setting: CommandSetting,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const parts = review.parts.filter(({ level, allowed }) => level <= 2 && !allowed);

@@ -1,8 +1,10 @@
 // The one way in which Tiller itself writes or removes a file of the user's, once that is approved.
+
 import { hash } from 'node:crypto';
 import {
   closeSync,
   constants,
+  copyFileSync,
   ftruncateSync,
   mkdirSync,
   openSync,
@@ -13,8 +15,10 @@ import {
   writeFileSync,
   writeSync,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { errorCode } from '../system/errors.ts';
+import { makePrivateFolder } from '../system/files.ts';
+import { stateFolder } from '../system/folders.ts';
 import { displayPath } from '../system/paths.ts';
 import type { Gate } from './types.ts';
 
@@ -132,4 +136,17 @@ export async function writeFiles(
   const outcomes: WriteOutcome[][] = [];
   for (const batch of batches(gate, writes)) outcomes.push(await writeBatch(gate, label, batch, signal));
   return outcomes.flat();
+}
+
+/** Copies a file to an unused name beside it, or, where that is not allowed, in the state folder. */
+export function backUp(path: string, stem = path, number = 0): string {
+  const copy = `${stem}.bak${number || ''}`;
+  try {
+    copyFileSync(path, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    return copy;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return backUp(path, stem, number + 1);
+    if (errorCode(error) !== 'EACCES' || stem !== path || !statSync(path).isFile()) throw error;
+    return backUp(path, join(makePrivateFolder(join(stateFolder(), 'backups')), basename(path)));
+  }
 }

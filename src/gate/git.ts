@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Environment } from '../shell/environment.ts';
-import { askGit, withQuietGit } from '../system/git.ts';
-
-export { askGit, withQuietGit };
+import { askGit, gitOutput } from '../system/git.ts';
+import { memoized } from '../system/memoized.ts';
+import { repositoryRoot } from '../system/paths.ts';
+import type { Gate } from './types.ts';
 
 /** Settings that name a program, and without which git's answer would be different. */
 const NAMES_A_PROGRAM =
@@ -28,4 +29,21 @@ export function programInGitSettings(cwd: string, env: Environment): string | un
     repositories.push(...paths.filter((path) => existsSync(join(path, '.git')) && !repositories.includes(path)));
   }
   return undefined;
+}
+
+/** One spelling for the names that a Mac's disk takes as the same. */
+const folded = (path: string): string => path.normalize().toLowerCase();
+
+/** Tells whether git tracks a file, and asks each repository once. Where git can't say, the answer is yes. */
+export function trackedByGit({ env }: Gate): (path: string) => boolean {
+  const listings = new Map<string, Set<string> | undefined>();
+  function list(root: string): Set<string> | undefined {
+    const names = askGit(root, env, ['ls-files', '-z']);
+    const answered = names && (names.length > 0 || gitOutput(root, env, ['rev-parse', '--git-dir']));
+    return answered ? new Set(names.map((name) => folded(join(root, name)))) : undefined;
+  }
+  return (path) => {
+    const root = repositoryRoot(dirname(path));
+    return root ? (memoized(listings, root, () => list(root))?.has(folded(path)) ?? true) : false;
+  };
 }

@@ -29,6 +29,18 @@ function wasReplaced(lower: string, upper: string, merged: string): boolean {
   }
 }
 
+/** What an entry of the upper layer says of its path. `folders` are those that were folders before and still are. */
+function changeAt(workspace: string, below: string, entry: Entry, folders: Set<string>): PathChange {
+  const path = workspace + below;
+  // A path under what was a link or a file is new, whatever lies at the link's far end.
+  const stats = !below || folders.has(join(path, '..')) ? peek(path) : undefined;
+  const before = stats && entryOf(path, stats);
+  // The top of the layer is Tiller's own folder, so only its mode is the command's doing.
+  if (!below && before) return { path, before, after: { ...before, mode: entry.mode } };
+  const marksDeletion = peek(entry.path)?.isCharacterDevice();
+  return { path, before, after: marksDeletion ? undefined : { ...entry, path } };
+}
+
 function pathChanges(workspace: string, { upper, merged }: OverlayRun): PathChange[] | undefined {
   const layer = scan([{ path: upper, deep: true }], { skip: [], most: MAX_ENTRIES });
   if (!layer) return undefined;
@@ -45,14 +57,9 @@ function pathChanges(workspace: string, { upper, merged }: OverlayRun): PathChan
 
   for (const entry of layer.entries) {
     const below = entry.path.slice(upper.length);
-    const path = workspace + below;
-    // A path under what was a link or a file is new, whatever lies at the link's far end.
-    const stats = !below || folders.has(join(path, '..')) ? peek(path) : undefined;
-    const before = stats && entryOf(path, stats);
-    const isWhiteout = peek(entry.path)?.isCharacterDevice();
-    const after = isWhiteout ? undefined : { ...entry, path };
-    // The top of the layer is Tiller's own folder, so only its mode is the command's doing.
-    changes.set(path, { path, before, after: !below && before ? { ...before, mode: entry.mode } : after });
+    const change = changeAt(workspace, below, entry, folders);
+    const { path, before, after } = change;
+    changes.set(path, change);
     if (!isFolder(before) || after?.size === CLOSED) continue;
     if (isFolder(after)) folders.add(path);
     const emptied = !isFolder(after) || wasReplaced(path, entry.path, merged + below);

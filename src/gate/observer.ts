@@ -4,11 +4,12 @@ import { spawnSync } from 'node:child_process';
 import { closeSync, readSync } from 'node:fs';
 import type { Rules } from '../review/rules.ts';
 import type { Observed, Observer, Part, Query } from '../review/types.ts';
+import { launcherFor } from '../shell/bubblewrap.ts';
 import { bashPath, type Environment, UNATTENDED } from '../shell/environment.ts';
 import { fileHolding } from '../shell/pipes.ts';
-import { sandbox } from '../shell/sandbox.ts';
+import { READ_ONLY } from '../shell/sandbox.ts';
+import { withQuietGit } from '../system/git.ts';
 import { assess } from './assess.ts';
-import { withQuietGit } from './git.ts';
 
 /** For all the queries of one preview. */
 const BUDGET_MS = 3000;
@@ -51,7 +52,7 @@ function run(
 ): Observed | undefined {
   const box =
     sandboxed && parts.some((part) => part.weakProof) && !parts.some((part) => part.reportsOnSystem)
-      ? sandbox(cwd)
+      ? launcherFor(READ_ONLY, cwd)
       : undefined;
   // The first byte tells a sandbox that did not start from a search that found nothing.
   const [program = '', ...args] = [...(box?.argv ?? []), bashPath(), '--norc', '-c', `printf .\n${script}`];

@@ -8,7 +8,7 @@ import { followLinksOrThrow } from '../system/links.ts';
 import { memoized } from '../system/memoized.ts';
 import { displayPath } from '../system/paths.ts';
 import { shellQuote } from '../system/text.ts';
-import { isVast } from '../undo/store.ts';
+import { isHomeOrAbove } from '../undo/store.ts';
 import { decide, notRun } from './decide.ts';
 import type { Gate, NotRun } from './types.ts';
 
@@ -56,7 +56,7 @@ export function guardPaths(gate: Gate, chosen: string[], signal: AbortSignal): P
   const concern = (path: string): Concern | undefined => memoized(concerns, path, () => judge(path, landing(path)));
 
   const roots = [gate.undo.workspace, ...chosen].map((path) => landing(path));
-  const inVastFolder = isVast(gate.undo.workspace);
+  const inHomeOrAbove = isHomeOrAbove(gate.undo.workspace);
   const state = landing(stateFolder());
   const approved: Record<string, string[]> = { reads: [], writes: [] };
   const answers = new Map<string, Promise<void>>();
@@ -83,7 +83,7 @@ export function guardPaths(gate: Gate, chosen: string[], signal: AbortSignal): P
       const real = landing(path);
       const worry = concern(path);
       // The reviewer is slow to load, and forbids none of a project's ordinary files.
-      const refusal = use === 'writes' && (worry || inVastFolder) && (await forbiddenWrite(gate, real));
+      const refusal = use === 'writes' && (worry || inHomeOrAbove) && (await forbiddenWrite(gate, real));
       if (refusal) throw new PathRefused(displayPath(gate.cwd, path), refusal);
       if (
         !worry ||

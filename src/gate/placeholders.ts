@@ -1,6 +1,7 @@
 // Keeps `[masked]` out of the user's files: a secret returns to its own place, and any other placeholder is refused.
 import type { Part, Review } from '../review/types.ts';
 import { projectFolders } from '../system/paths.ts';
+import { filesBelow, startOfFile } from './disk.ts';
 import {
   bytesOfText,
   bytewise,
@@ -12,7 +13,6 @@ import {
   unmaskFile,
 } from './masked-file.ts';
 import { around, matchPlaces } from './places.ts';
-import { filesBelow, startOfFile } from './scan.ts';
 import { MASK } from './secrets.ts';
 import { targetsOf } from './targets.ts';
 import type { Gate, NotRun } from './types.ts';

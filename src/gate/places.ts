@@ -4,7 +4,7 @@ import { MASK } from './secrets.ts';
 
 /** How much of a long line is looked at, on each side of a placeholder. */
 const CONTEXT = 200;
-const SECTION = /^\[{1,2}[^\]]+\]{1,2}$/;
+const SECTION = /^(?!.*\[masked\])\[{1,2}[^\]]+\]{1,2}$/;
 /** A key whose value is the indented block below it. */
 const PARENT_KEY = /^(?:- )?["']?(?!(?:try|else|finally)\b)([^\s"':=]+)["']?\s*[:=]\s*[{[]?$/;
 const DECLARATION = /\b(?:export|const|let|var|final|static|readonly)\s/g;
@@ -34,22 +34,23 @@ function nameOnLine(text: string, at: number): string[] {
 
 function placesOf(text: string, offsets: number[]): Place[] {
   const places: Place[] = [];
-  const parents: { indent: number; key: string }[] = [];
+  let parents: { indent: number; key: string }[] = [];
   let [section, previous, end] = ['', '', 0];
   for (const [line, whole] of text.split('\n').entries()) {
     end += whole.length + 1;
     const bare = whole.trim().slice(0, CONTEXT);
     if (!bare) continue;
     const indent = whole.search(/[^\s-]/);
-    while (!/^(#|\/\/)/.test(bare) && (parents.at(-1)?.indent ?? -2) >= indent) parents.pop();
+    if (!/^(#|\/\/)/.test(bare)) parents = parents.filter((parent) => parent.indent < indent);
+    // A value on a line of its own is named by the line before.
+    const label = /^["']?\[masked\]/.test(bare) ? previous : '';
     for (let at = offsets[places.length]; at !== undefined && at < end; at = offsets[places.length]) {
-      // A value on a line of its own is named by the line before.
-      const above = [section, ...parents.map(({ key }) => key), /^["']?\[masked\]/.test(bare) ? previous : ''];
+      const above = [section, ...parents.map(({ key }) => key), label];
       places.push({ at, line, name: JSON.stringify([above, nameOnLine(text, at)]) });
     }
     const key = PARENT_KEY.exec(bare)?.[1];
     if (key) parents.push({ indent, key });
-    if (SECTION.test(bare) && !bare.includes(MASK)) section = bare;
+    if (SECTION.test(bare)) section = bare;
     previous = bare;
   }
   return places;

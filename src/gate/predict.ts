@@ -6,7 +6,7 @@ import { isInside, repositoryRoot } from '../system/paths.ts';
 import { isFolder, isLink } from '../undo/entry.ts';
 import { scan } from '../undo/scan.ts';
 import type { FileChange } from '../undo/summary.ts';
-import { diskProbe } from './probe.ts';
+import { diskProbe } from './disk.ts';
 import { signalledProcesses } from './signals.ts';
 import { firstMissing, isSpecial, peek, targetsOf } from './targets.ts';
 import type { Preview } from './types.ts';
@@ -149,10 +149,8 @@ function addTarget(prediction: Prediction, part: Part, effect: Effect, written: 
     if (landing !== place) preview.named.push({ path: place, deep: false });
     return;
   }
-  for (const path of new Set(kind === 'writes' ? [place, landing] : [place])) {
-    if (!isSpecial(path))
-      preview.named.push({ path: firstMissing(path), deep: recursive || !peek(path)?.isDirectory() });
-  }
+  for (const path of [...new Set([place, kind === 'writes' ? landing : place])].filter((each) => !isSpecial(each)))
+    preview.named.push({ path: firstMissing(path), deep: recursive || !peek(path)?.isDirectory() });
   const files =
     kind === 'deletes'
       ? deletions(prediction, part, place, recursive)

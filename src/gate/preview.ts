@@ -2,9 +2,9 @@ import { homedir } from 'node:os';
 import { review as reviewCommand } from '../review/review.ts';
 import type { Review } from '../review/types.ts';
 import { protections } from '../shell/probe.ts';
+import { diskProbe } from './disk.ts';
 import type { Execution } from './execute.ts';
 import { predict } from './predict.ts';
-import { diskProbe } from './probe.ts';
 import type { Gate, Preview } from './types.ts';
 import { hookDoubt } from './unseen.ts';
 

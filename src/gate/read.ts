@@ -2,7 +2,7 @@ import { isSecretPath } from '../review/secrets.ts';
 import { stateFolder } from '../system/folders.ts';
 import { isInside } from '../system/paths.ts';
 import { decide, notRun } from './decide.ts';
-import { diskProbe } from './probe.ts';
+import { diskProbe } from './disk.ts';
 import type { Gate, NotRun } from './types.ts';
 
 /** Whether a path is a secret, by its own name or by where it leads. */

@@ -1,13 +1,13 @@
 import type { Review } from '../review/types.ts';
 import { UNATTENDED } from '../shell/environment.ts';
 import type { Output } from '../shell/output.ts';
-import { onOverlay } from '../shell/overlay.ts';
+import { type OverlayResult, type OverlayRun, onOverlay } from '../shell/overlay.ts';
 import { protections } from '../shell/probe.ts';
 import { errorMessage } from '../system/errors.ts';
+import { withQuietGit } from '../system/git.ts';
 import { followLinks } from '../system/links.ts';
 import { isInside, listPaths } from '../system/paths.ts';
 import type { FileChange } from '../undo/summary.ts';
-import { withQuietGit } from './git.ts';
 import { readLayer } from './layer.ts';
 import { targetsOf } from './targets.ts';
 import type { Gate, Preview } from './types.ts';
@@ -48,21 +48,40 @@ function mountsInReach(workspace: string, review: Review, predicted: Preview): s
   return mounts.filter((mount) => paths.some((path) => isInside(mount, path) || isInside(path, mount)));
 }
 
-/** Runs the command on an overlay. Undefined if it is not one to rehearse here; a string if the rehearsal came to nothing. */
+function readRehearsal(gate: Gate, command: string, run: OverlayRun, predicted: Preview, unseen: string[]): Rehearsal {
+  const layer = readLayer(gate.undo.workspace, run);
+  if (!layer) throw new Error('it changes too many files to list');
+  const { status, stdout, stderr } = run;
+  const errors = stderr.text(20_000, String);
+  const distortions = [
+    unseen.length > 0 && `the sandbox can't see what is mounted at ${listPaths(gate.cwd, unseen, 3)}`,
+    layer.hardLinks && 'a changed file has other names (hard links), which will change too',
+    DISTORTIONS.find(([sign]) => sign.test(errors))?.[1],
+  ];
+  const mounted = predicted.files.filter(({ path }) => unseen.some((mount) => isInside(mount, path)));
+  const distortion = distortions.find(Boolean) || undefined;
+  return {
+    status,
+    stdout,
+    stderr,
+    files: [...layer.files, ...mounted],
+    distortion,
+    errorsHidden: /[2&]>|>&|\|&/.test(command),
+  };
+}
+
+/** Runs the command on an overlay. Undefined if it is not one to rehearse here. */
 export async function rehearse(
   gate: Gate,
   { command, review, input }: { command: string; review: Review; input?: Uint8Array },
   predicted: Preview,
   signal: AbortSignal,
-): Promise<Rehearsal | string | undefined> {
+): Promise<OverlayResult<Rehearsal> | undefined> {
   const { workspace } = gate.undo;
   const fit = review.parsed && review.parts.every((part) => part.rehearsable) && staysInside(workspace, predicted);
   const unseen = fit ? mountsInReach(workspace, review, predicted) : [];
   const isLarge = predicted.abridged || predicted.files.length > MAX_REHEARSED_FILES;
   if (!predicted.open && (unseen.length || isLarge)) return undefined;
-  const mountDoubt = unseen.length
-    ? `the sandbox can't see what is mounted at ${listPaths(gate.cwd, unseen, 3)}`
-    : undefined;
   const method = fit ? (await protections(signal)).overlay : undefined;
   if (!method) return undefined;
   // Messages in English, so that the sandbox's own doing can be told from the command's.
@@ -72,31 +91,25 @@ export async function rehearse(
     return await onOverlay(
       command,
       { method, cwd: gate.cwd, workspace, env, input, timeoutMs: REHEARSAL_MS, signal },
-      (run) => {
-        const layer = readLayer(workspace, run);
-        if (!layer) return 'it changes too many files to list';
-        const errors = run.stderr.text(20_000, String);
-        const distortion = layer.hardLinks
-          ? 'a changed file has other names (hard links), which will change too'
-          : DISTORTIONS.find(([sign]) => sign.test(errors))?.[1];
-        const mounted = predicted.files.filter(({ path }) => unseen.some((mount) => isInside(mount, path)));
-        const { status, stdout, stderr } = run;
-        return {
-          status,
-          stdout,
-          stderr,
-          files: [...layer.files, ...mounted],
-          distortion: mountDoubt ?? distortion,
-          errorsHidden: /[2&]>|>&|\|&/.test(command),
-        };
-      },
+      (run) => readRehearsal(gate, command, run, predicted, unseen),
     );
   } catch (error) {
     signal.throwIfAborted();
-    return errorMessage(error);
+    return { ok: false, reason: errorMessage(error) };
   } finally {
     gate.approver.busy?.(undefined);
   }
+}
+
+/** Only the command's text tells an overwrite from an edit. */
+function noteOverwrites(files: FileChange[], predicted: Preview): void {
+  const replaced = new Set(predicted.files.filter(({ kind }) => kind === 'overwritten').map(({ path }) => path));
+  for (const file of files) if (file.kind === 'changed' && replaced.has(file.path)) file.note ??= 'overwritten';
+}
+
+function failureOf(gate: Gate, { status, stderr }: Rehearsal): string | undefined {
+  const lastError = stderr.text(2000, gate.secrets.mask).trim().split('\n').at(-1)?.slice(0, 200);
+  return status ? `it ended with status ${status}${lastError ? ` (${lastError})` : ''}` : undefined;
 }
 
 /** The better preview that a rehearsal gives. */
@@ -104,25 +117,21 @@ export function rehearsedPreview(
   gate: Gate,
   review: Review,
   predicted: Preview,
-  rehearsal: Rehearsal | string | undefined,
+  rehearsal: OverlayResult<Rehearsal> | undefined,
 ): Preview {
   if (rehearsal === undefined) return predicted;
-  if (typeof rehearsal === 'string')
-    return predicted.open ? { ...predicted, doubt: `it could not be rehearsed: ${rehearsal}` } : predicted;
-  const { status, stderr, files, errorsHidden } = rehearsal;
+  if (!rehearsal.ok)
+    return predicted.open ? { ...predicted, doubt: `it could not be rehearsed: ${rehearsal.reason}` } : predicted;
+  const { files, errorsHidden } = rehearsal.value;
   // A rehearsal runs no hooks.
-  const distortion = rehearsal.distortion ?? hookDoubt(review, gate.env);
-  const lastError = stderr.text(2000, gate.secrets.mask).trim().split('\n').at(-1)?.slice(0, 200);
-  const failure = status ? `it ended with status ${status}${lastError ? ` (${lastError})` : ''}` : undefined;
+  const distortion = rehearsal.value.distortion ?? hookDoubt(review, gate.env);
   // A write outside the workspace fails in the sandbox, and with its errors hidden nothing would show that.
   const silent = predicted.doubt && errorsHidden ? 'its errors are hidden' : undefined;
   const named = files
     .flatMap(({ path, from }) => [path, ...(from ? [from] : [])])
     .map((path) => ({ path, deep: false }));
-  const replaced = new Set(predicted.files.filter(({ kind }) => kind === 'overwritten').map(({ path }) => path));
-  for (const file of files)
-    if (file.kind === 'changed' && !file.note && replaced.has(file.path)) file.note = 'overwritten';
-  const doubt = distortion ?? failure ?? silent;
+  noteOverwrites(files, predicted);
+  const doubt = distortion ?? failureOf(gate, rehearsal.value) ?? silent;
   return {
     how: 'rehearsed',
     files,

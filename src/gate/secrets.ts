@@ -6,7 +6,7 @@ import { privateKeyLines } from '../masking/private-keys.ts';
 import { MASK, merged, occurrences, replaceSpans, type Span } from '../masking/spans.ts';
 import { isSecretPath } from '../review/secrets.ts';
 import { projectFolders } from '../system/paths.ts';
-import { entriesOf } from './probe.ts';
+import { filesBelow } from './disk.ts';
 
 export { MASK };
 
@@ -46,17 +46,10 @@ export interface Secrets {
 /** Nearest first, so that the limit drops only the deepest folders. */
 function findSecretFiles(roots: string[], deep: boolean): string[] {
   const files: string[] = [];
-  const folders = new Set(roots);
   let seen = 0;
-  for (const folder of folders) {
-    if (seen > MAX_ENTRIES) break;
-    for (const entry of entriesOf(folder)) {
-      const path = `${folder}/${entry.name}`;
-      seen++;
-      if (!entry.isDirectory()) {
-        if (isSecretPath(path) && !HOLDS_ORDINARY_TEXT.test(entry.name)) files.push(path);
-      } else if (deep && !NOT_SEARCHED.test(entry.name)) folders.add(path);
-    }
+  for (const path of filesBelow(roots, deep ? NOT_SEARCHED : /^/)) {
+    if (++seen > MAX_ENTRIES) break;
+    if (isSecretPath(path) && !HOLDS_ORDINARY_TEXT.test(path)) files.push(path);
   }
   return files;
 }

@@ -4,7 +4,7 @@ import type { Effect } from '../review/types.ts';
 import { bashPath } from '../shell/environment.ts';
 import { statIfPresent } from '../undo/entry.ts';
 import { nameFromBytes } from '../undo/names.ts';
-import { diskProbe } from './probe.ts';
+import { diskProbe } from './disk.ts';
 
 const EXPAND =
   'IFS=; for glob; do for path in $glob; do [[ -e $path || -L $path ]] && printf "%s\\0" "$path"; done; done';

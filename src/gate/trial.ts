@@ -30,8 +30,8 @@ export async function tryCommand(
   const text = (output: Output): string => output.text(TRIAL_CHARACTERS, gate.secrets.mask);
   if (!isReadOnly(review)) {
     const rehearsal = await rehearse(gate, { command, review, input }, predict(review, MAX_REHEARSED_FILES), signal);
-    if (typeof rehearsal !== 'object' || rehearsal.distortion) return undefined;
-    const { status, stdout, stderr, files } = rehearsal;
+    if (!rehearsal?.ok || rehearsal.value.distortion) return undefined;
+    const { status, stdout, stderr, files } = rehearsal.value;
     return { status, stdout: text(stdout), stderr: text(stderr), timedOut: false, changes: files.length };
   }
   const setting = await readOnlySetting(gate, review, 'model', signal);

@@ -3,10 +3,10 @@ import { join, resolve } from 'node:path';
 import type { Part, Review } from '../review/types.ts';
 import type { Environment } from '../shell/environment.ts';
 import { readIfPresent } from '../system/files.ts';
+import { askGit } from '../system/git.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
-import { askGit } from './git.ts';
+import { diskProbe } from './disk.ts';
 import { gitRecords } from './predict.ts';
-import { diskProbe } from './probe.ts';
 
 /** Linux only, as rehearsals are. */
 export function mountsInside(workspace: string): string[] {

@@ -2,12 +2,12 @@ import { readFileSync, statSync } from 'node:fs';
 import { followLinks } from '../system/links.ts';
 import { displayPath } from '../system/paths.ts';
 import { formatBytes } from '../system/text.ts';
-import { isVast } from '../undo/store.ts';
+import { isHomeOrAbove } from '../undo/store.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { decide, notRun } from './decide.ts';
 import { writeFiles } from './files.ts';
 import { type Concern, forbiddenWrite, guardPaths } from './paths.ts';
-import type { Gate, NotRun } from './types.ts';
+import type { Gate, NotRun, WriteProposal } from './types.ts';
 
 const MAX_BYTES = 50_000_000;
 
@@ -26,6 +26,19 @@ const REASONS: Record<Concern, string> = {
   'inside .git': "writes git's own files",
   'inside .tiller': "writes Tiller's own files",
 };
+
+async function approveWrite(
+  gate: Gate,
+  proposal: WriteProposal,
+  isOrdinary: boolean,
+  signal: AbortSignal,
+): Promise<NotRun | undefined> {
+  if (isOrdinary && (gate.editsAllowed || (gate.mode === 'contained' && !isHomeOrAbove(gate.undo.workspace))))
+    return void gate.approver.show(proposal, false);
+  const answer = await decide(gate, proposal, false, signal);
+  gate.editsAllowed ||= answer.choice === 'always';
+  return answer.choice === 'always' || answer.choice === 'yes' ? undefined : notRun(gate, answer, proposal.reason);
+}
 
 /** Gives a file new content. `before` is what that was made from: if the file is no longer so, nothing is written. */
 export async function passWrite(
@@ -55,13 +68,8 @@ export async function passWrite(
     reason: peculiar ?? (before ? 'changes a file' : 'creates a file'),
     undoable: !gate.noUndo && (before?.length ?? 0) <= gate.undo.limits.bytes,
   } as const;
-  if (!peculiar && (gate.editsAllowed || (gate.mode === 'contained' && !isVast(gate.undo.workspace)))) {
-    gate.approver.show(proposal, false);
-  } else {
-    const answer = await decide(gate, proposal, false, signal);
-    if (answer.choice === 'always') gate.editsAllowed = true;
-    else if (answer.choice !== 'yes') return notRun(gate, answer, proposal.reason);
-  }
+  const declined = await approveWrite(gate, proposal, !peculiar, signal);
+  if (declined) return declined;
 
   const label = `write ${displayPath(gate.cwd, path)}`;
   const [outcome] = await writeFiles(gate, label, [{ path, before, after, inPlace: true }], signal);

@@ -10,15 +10,15 @@ import { bashPath } from './environment.ts';
 import type { LogOrder } from './job-log.ts';
 import { addJob, type JobRecord } from './jobs.ts';
 
-/** Waits for the command, keeping its own remarks on signals to itself, and leaves the status for a Tiller that may be gone. */
+/** Runs the command and writes its exit status to a file, since Tiller may have exited by then. Bash's own messages about signals are dropped. */
 const WAITER = 'exec 8>&2 2>/dev/null; "$@" 2>&8 8>&-; status=$?; [ -e "$0" ] && echo $status > "$0"; exit $status';
 
 export const waiterFor = (statusPath: string): string[] => [bashPath(), '--norc', '-c', WAITER, statusPath];
 
-/** From now on the waiter leaves the status. */
+/** Creates the status file. The waiter writes to it only if it exists. */
 export function expectStatus(statusPath: string): void {
   makePrivateFolder(dirname(statusPath));
-  writeFileSync(statusPath, '', { mode: 0o600 });
+  writeFileSync(statusPath, '', { mode: 0o600, flag: 'a' });
 }
 
 /** Makes a running command a job: its output goes on into a log, masked by a process that outlives Tiller. */

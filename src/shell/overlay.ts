@@ -4,16 +4,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { makeScratchFolder } from '../system/files.ts';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
 import { isInside } from '../system/paths.ts';
-import { makeScratchFolder } from '../system/scratch.ts';
+import { isRoot, type OverlayMethod, overlayLauncher } from './bubblewrap.ts';
 import { bashPath, type Environment } from './environment.ts';
 import { Output } from './output.ts';
 import { fileHolding } from './pipes.ts';
-import { hide, isRoot, type Sandbox, sandbox } from './sandbox.ts';
-
-/** Bubblewrap mounts an overlay itself from 0.11. For an older one, `unshare` does. */
-export type OverlayMethod = 'bwrap' | 'unshare';
+import { READ_ONLY } from './sandbox.ts';
 
 export interface OverlayOptions {
   method: OverlayMethod;
@@ -39,25 +37,8 @@ export interface OverlayRun {
 /** The sandbox stays up after the command, so that its view can be looked at. `cat` makes its outputs real pipes. */
 const SCRIPT = `{ "$BASH" --norc -c -- "$1" bash 2>&1 >&6 4>&- 6>&- | cat >&2; echo "\${PIPESTATUS[0]}" >/dev/shm/.status; } 6>&1 | cat
 cat /dev/shm/.status >&4; read -r <&4`;
-const MOUNT =
-  'cd "$1" && exec 7<"$2" && mount -t overlay -o userxattr,lowerdir=/proc/$$/fd/7,upperdir=upper,workdir=work overlay merged && shift 2 && exec "$@" 7<&-';
 
-function overlaySandbox({ method, cwd, workspace }: OverlayOptions, scratch: string): Sandbox {
-  const own = hide([stateFolder(), cacheFolder()].filter((folder) => isInside(workspace, folder)));
-  if (method === 'bwrap') {
-    return sandbox(cwd, [
-      '--overlay-src',
-      workspace,
-      '--overlay',
-      join(scratch, 'upper'),
-      join(scratch, 'work'),
-      workspace,
-      ...own,
-    ]);
-  }
-  const { argv, filter } = sandbox(cwd, ['--bind', join(scratch, 'merged'), workspace, ...own]);
-  return { argv: ['unshare', isRoot() ? '-m' : '-Urm', 'sh', '-c', MOUNT, 'sh', scratch, workspace, ...argv], filter };
-}
+export type OverlayResult<T> = { ok: true; value: T } | { ok: false; reason: string };
 
 function removeScratch(scratch: string): void {
   // The kernel leaves a folder with no permissions in `work`, and the command may have left more.
@@ -65,18 +46,19 @@ function removeScratch(scratch: string): void {
   rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** Runs a command whose writes to the workspace go to a scratch layer. A string says why that gave no result. */
+/** Runs a command whose writes to the workspace go to a scratch layer. `inspect` looks at the result. */
 export async function onOverlay<T>(
   command: string,
   options: OverlayOptions,
   inspect: (run: OverlayRun) => T,
-): Promise<T | string> {
-  const { workspace, env, input, timeoutMs, signal } = options;
+): Promise<OverlayResult<T>> {
+  const { method, cwd, workspace, env, input, timeoutMs, signal } = options;
   const scratch = makeScratchFolder(isInside(workspace, tmpdir()) ? '/dev/shm' : tmpdir());
   for (const name of ['upper', 'work', 'merged']) mkdirSync(join(scratch, name));
   chmodSync(join(scratch, 'upper'), statSync(workspace).mode);
-  const { argv, filter } = overlaySandbox(options, scratch);
-  const [program = '', ...args] = [...argv, '--info-fd', '5', bashPath(), '--norc', '-c', SCRIPT, 'bash', command];
+  const hidden = [stateFolder(), cacheFolder()].filter((folder) => isInside(workspace, folder));
+  const { argv, filter } = overlayLauncher({ ...READ_ONLY, hidden }, cwd, { method, folder: workspace, scratch });
+  const [program = '', ...args] = [...argv, bashPath(), '--norc', '-c', SCRIPT, 'bash', command];
   const files = [fileHolding(input ?? Buffer.alloc(0)), fileHolding(filter)];
   const child = spawn(program, args, {
     env,
@@ -93,18 +75,24 @@ export async function onOverlay<T>(
   let onAbort = (): void => {};
   let timer: NodeJS.Timeout | undefined;
   try {
-    const ending = await new Promise<number | string>((resolve) => {
-      report?.on('error', () => {}).once('data', (data) => setImmediate(resolve, Number.parseInt(String(data), 10)));
-      child.on('error', (error) => resolve(error.message));
-      child.on('close', () => resolve(stderr.text(300, String).trim() || 'the sandbox did not start'));
-      timer = setTimeout(resolve, timeoutMs, `it took more than ${timeoutMs / 1000} s`);
-      onAbort = () => resolve('');
+    const ending = await new Promise<OverlayResult<number>>((resolve) => {
+      const fail = (reason: string): void => resolve({ ok: false, reason });
+      report
+        ?.on('error', () => {})
+        .once('data', (data) => setImmediate(() => resolve({ ok: true, value: Number.parseInt(String(data), 10) })));
+      child.on('error', (error) => fail(error.message));
+      child.on('close', () => fail(stderr.text(300, String).trim() || 'the sandbox did not start'));
+      timer = setTimeout(fail, timeoutMs, `it took more than ${timeoutMs / 1000} s`);
+      onAbort = () => fail('');
       signal.addEventListener('abort', onAbort);
     });
     signal.throwIfAborted();
-    if (typeof ending === 'string') return ending;
+    if (!ending.ok) return ending;
     const merged = `/proc/${JSON.parse(await about)['child-pid']}/root${workspace}`;
-    return inspect({ status: ending, stdout, stderr, upper: join(scratch, 'upper'), merged });
+    return {
+      ok: true,
+      value: inspect({ status: ending.value, stdout, stderr, upper: join(scratch, 'upper'), merged }),
+    };
   } finally {
     clearTimeout(timer);
     signal.removeEventListener('abort', onAbort);

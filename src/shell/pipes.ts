@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { constants, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { inScratchFolder } from '../system/scratch.ts';
+import { inScratchFolder } from '../system/files.ts';
 
 export interface Pipe {
   read: number;

@@ -1,13 +1,12 @@
 import { readlinkSync, rmSync, statSync } from 'node:fs';
 import { release } from 'node:os';
 import { join } from 'node:path';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { makeScratchFolder, readIfPresent, writeAtomic } from '../system/files.ts';
 import { cacheFolder } from '../system/folders.ts';
-import { makeScratchFolder } from '../system/scratch.ts';
+import type { OverlayMethod } from './bubblewrap.ts';
 import { findProgram } from './environment.ts';
-import type { OverlayMethod } from './overlay.ts';
 import { runCommand } from './run.ts';
-import { sandbox } from './sandbox.ts';
+import { READ_ONLY } from './sandbox.ts';
 import { socketFilter } from './seccomp.ts';
 
 /** What this machine allows. */
@@ -29,7 +28,7 @@ async function tryOut(signal: AbortSignal): Promise<Protections> {
       ...common,
       attach: 'none',
       timeoutSeconds: 10,
-      sandbox: sandbox(cwd),
+      sandbox: READ_ONLY,
     });
     if (status) return { sandbox: false, advice: `${output.text(200, String).trim()}. ${NAMESPACES}` };
     const { onOverlay } = await import('./overlay.ts');
@@ -40,7 +39,7 @@ async function tryOut(signal: AbortSignal): Promise<Protections> {
         options,
         ({ merged }) => !!statSync(join(merged, 'probe'), { throwIfNoEntry: false }),
       );
-      if (seen === true) return { sandbox: true, overlay: method };
+      if (seen.ok && seen.value) return { sandbox: true, overlay: method };
     }
     return {
       sandbox: true,

@@ -4,11 +4,12 @@ import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { errorCode, TillerError } from '../system/errors.ts';
+import type { Launcher } from './bubblewrap.ts';
 import { bashPath, type Environment } from './environment.ts';
 import { Output } from './output.ts';
-import { fileHolding, realPipe } from './pipes.ts';
+import { fileHolding, type Pipe, realPipe } from './pipes.ts';
 import { signaller } from './processes.ts';
-import type { Sandbox } from './sandbox.ts';
+import type { SandboxPolicy } from './sandbox.ts';
 
 /** Receives output as it comes. While a returned promise is pending, the command is held back. */
 export type OutputListener = (chunk: Buffer, stream: 'stdout' | 'stderr') => Promise<void> | undefined;
@@ -25,10 +26,10 @@ export interface RunOptions {
   attach: 'none' | 'input' | 'screen';
   /** Given to the command in place of any other input. */
   input?: Uint8Array;
-  sandbox?: Sandbox;
+  sandbox?: SandboxPolicy;
   /** Lets it become a job, under this name: when the user presses Ctrl+Z, or by itself after `afterMs`. */
   job?: { label: string; afterMs?: number; secrets(): string[] };
-  /** Tell stderr from stdout even with nothing attached, at the cost of their order. */
+  /** Keep stderr separate from stdout even with nothing attached. Their relative order is then lost. */
   apart?: boolean;
   onOutput?: OutputListener;
 }
@@ -52,21 +53,28 @@ process.on('exit', () => {
   for (const kill of running) kill('SIGKILL');
 });
 
+/** One pipe for both outputs keeps their order. Where a pipe is missing, Node's own is used. */
+function outputPipes({ attach, apart }: RunOptions): [out?: Pipe, err?: Pipe] {
+  const out = attach === 'screen' ? undefined : realPipe();
+  return [out, (apart || attach === 'input') && out ? realPipe() : out];
+}
+
 function start(
   command: string,
-  { cwd, env, attach, input, apart, sandbox }: RunOptions,
-  detached: boolean,
+  options: RunOptions,
+  ownGroup: boolean,
   waiter: string[],
+  launcher: Launcher | undefined,
 ): [ChildProcess, Readable[]] {
-  const out = attach === 'screen' ? undefined : realPipe();
-  const err = (apart || attach === 'input') && out ? realPipe() : out;
+  const { cwd, env, attach, input } = options;
+  const [out, err] = outputPipes(options);
   const pipes = [...new Set([out, err])].filter((pipe) => pipe !== undefined);
-  const inputFile = input && fileHolding(input);
-  const stdin = inputFile ?? (attach === 'none' ? 'ignore' : 0);
-  const filter = sandbox ? [fileHolding(sandbox.filter)] : [];
+  const files = [input, launcher?.filter].map((bytes) => bytes && fileHolding(bytes));
+  const stdin = files[0] ?? (attach === 'none' ? 'ignore' : 0);
+  const outputs = attach === 'screen' ? [1, 2] : [out, err].map((pipe) => pipe?.write ?? ('pipe' as const));
   const [program = '', ...args] = [
     ...waiter,
-    ...(sandbox?.argv ?? []),
+    ...(launcher?.argv ?? []),
     bashPath(),
     '--norc',
     '-c',
@@ -74,21 +82,16 @@ function start(
     command,
     'bash',
   ];
+  const detached = ownGroup && process.platform !== 'win32';
   try {
-    const child = spawn(program, args, {
-      cwd,
-      env,
-      detached,
-      stdio: attach === 'screen' ? [stdin, 1, 2] : [stdin, out?.write ?? 'pipe', err?.write ?? 'pipe', ...filter],
-    });
+    const child = spawn(program, args, { cwd, env, detached, stdio: [stdin, ...outputs, files[1]] });
     const streams = [...pipes.map(({ read }) => new Socket({ fd: read, writable: false })), child.stdout, child.stderr];
     return [child, streams.filter((stream) => stream !== null)];
   } catch (error) {
     for (const pipe of pipes) closeSync(pipe.read);
     throw new TillerError(errorCode(error) === 'E2BIG' ? 'The command is too long for bash.' : String(error));
   } finally {
-    for (const pipe of pipes) closeSync(pipe.write);
-    for (const file of [inputFile ?? [], filter].flat()) closeSync(file);
+    for (const file of [...files, ...pipes.map(({ write }) => write)]) if (file !== undefined) closeSync(file);
   }
 }
 
@@ -116,33 +119,33 @@ function drain(stream: Readable): Promise<void> {
   });
 }
 
-export async function runCommand(command: string, options: RunOptions): Promise<RunResult> {
-  const { signal, attach, timeoutSeconds, onOutput, job, cwd } = options;
-  signal.throwIfAborted();
-  const sharesTerminal = attach !== 'none' && process.getBuiltinModule('node:tty').isatty(2);
-  const jobs = job && {
-    ...job,
-    ...(await import('./detach.ts')),
-    statusPath: (await import('./jobs.ts')).newStatusPath(),
-  };
-  const started = Date.now();
-  if (jobs?.afterMs === 0) jobs.expectStatus(jobs.statusPath);
-  const [child, streams] = start(
-    command,
-    options,
-    !sharesTerminal && process.platform !== 'win32',
-    jobs?.waiterFor(jobs.statusPath) ?? [],
-  );
+function collect(streams: Readable[], onOutput: OutputListener | undefined): Output {
   const output = new Output();
-  streams.forEach((stream, index) => {
+  for (const [index, stream] of streams.entries()) {
     stream.on('data', (chunk: Buffer) => {
       output.add(chunk);
       const room = onOutput?.(chunk, index ? 'stderr' : 'stdout');
       if (room) stream.pause();
       void room?.then(() => stream.resume());
     });
-  });
+  }
+  return output;
+}
 
+export async function runCommand(command: string, options: RunOptions): Promise<RunResult> {
+  const { signal, attach, timeoutSeconds, onOutput, job, cwd, sandbox } = options;
+  const sharesTerminal = attach !== 'none' && process.getBuiltinModule('node:tty').isatty(2);
+  const jobs = job && {
+    ...job,
+    ...(await import('./detach.ts')),
+    statusPath: (await import('./jobs.ts')).newStatusPath(),
+  };
+  const launcher = sandbox && (await import('./bubblewrap.ts')).launcherFor(sandbox, cwd);
+  signal.throwIfAborted();
+  const started = Date.now();
+  if (jobs?.afterMs === 0) jobs.expectStatus(jobs.statusPath);
+  const [child, streams] = start(command, options, !sharesTerminal, jobs?.waiterFor(jobs.statusPath) ?? [], launcher);
+  const output = collect(streams, onOutput);
   const kill = child.pid ? signaller(child.pid, !sharesTerminal) : () => {};
   const timers: NodeJS.Timeout[] = [];
   let stopped: RunResult['stopped'];
@@ -166,7 +169,7 @@ export async function runCommand(command: string, options: RunOptions): Promise<
       child.on('error', (error) => reject(new TillerError(`Can't start bash in ${cwd} (${errorCode(error)}).`)));
     });
     if (status === undefined && jobs) {
-      if (jobs.afterMs !== 0) jobs.expectStatus(jobs.statusPath);
+      jobs.expectStatus(jobs.statusPath);
       // Ctrl+Z has stopped whatever shares the terminal.
       kill('SIGCONT');
       const about = { command: jobs.label, cwd, started, ownGroup: !sharesTerminal, statusPath: jobs.statusPath };

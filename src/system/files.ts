@@ -3,6 +3,7 @@ import {
   fstatSync,
   fsyncSync,
   mkdirSync,
+  mkdtempSync,
   openSync,
   readdirSync,
   readFileSync,
@@ -12,7 +13,8 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { errorCode } from './errors.ts';
 
 /** Creates a folder, and any missing parents, that only its owner can enter. */
@@ -77,5 +79,17 @@ export function writeAtomic(path: string, content: string | Uint8Array, mode = 0
     throw error;
   } finally {
     closeSync(descriptor);
+  }
+}
+
+/** A new private folder, which the caller removes. */
+export const makeScratchFolder = (parent = tmpdir()): string => mkdtempSync(join(parent, 'tiller-'));
+
+export function inScratchFolder<T>(action: (folder: string) => T): T {
+  const folder = makeScratchFolder();
+  try {
+    return action(folder);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
   }
 }

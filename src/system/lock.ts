@@ -11,8 +11,8 @@ process.on('exit', () => {
   for (const release of held) release();
 });
 
-/** Tells a process from a later one with the same id, where /proc exists. A zombie has no birth mark. */
-function birthMark(pid: number): string {
+/** The process's start time from /proc, which tells it from a later one with the same id. For a zombie it is `dead`. */
+function procStartTime(pid: number): string {
   try {
     const fields = readFileSync(`/proc/${pid}/stat`, 'utf8')
       .replace(/^.*\) /s, '')
@@ -24,7 +24,7 @@ function birthMark(pid: number): string {
 }
 
 /** The same from `ps`, which takes a few milliseconds. */
-function startTime(pid: number): string {
+function psStartTime(pid: number): string {
   const { spawnSync } = process.getBuiltinModule('node:child_process');
   const env = { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' };
   const { stdout } = spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8', env });
@@ -33,7 +33,7 @@ function startTime(pid: number): string {
 
 /** Names a process in a way that `isAlive` can check later, from any process. A job's may be signalled, so it is exact. */
 export function processStamp(pid: number = process.pid): string {
-  return `${pid}_${birthMark(pid) || (pid === process.pid ? '' : startTime(pid))}`;
+  return `${pid}_${procStartTime(pid) || (pid === process.pid ? '' : psStartTime(pid))}`;
 }
 
 export function isAlive(stamp: string): boolean {
@@ -44,7 +44,7 @@ export function isAlive(stamp: string): boolean {
   } catch (error) {
     if (errorCode(error) !== 'EPERM') return false;
   }
-  return mark !== 'dead' && (mark.startsWith('at') ? startTime : birthMark)(Number(pid)) === mark;
+  return mark !== 'dead' && (mark.startsWith('at') ? psStartTime : procStartTime)(Number(pid)) === mark;
 }
 
 function attempt(action: () => void): void {

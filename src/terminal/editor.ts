@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bashPath } from '../shell/environment.ts';
-import { inScratchFolder } from '../system/scratch.ts';
+import { inScratchFolder } from '../system/files.ts';
 
 /** Lets the user change the text in `$VISUAL` or `$EDITOR`. If the editor fails, the text is as it was. */
 export function editInEditor(text: string, name: string): string {

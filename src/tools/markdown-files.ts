@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { diskProbe } from '../gate/probe.ts';
+import { diskProbe } from '../gate/disk.ts';
 import { leadsToSecret } from '../gate/read.ts';
 import type { Approver } from '../gate/types.ts';
 import { readIfPresent } from '../system/files.ts';

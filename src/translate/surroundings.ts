@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { basename, join } from 'node:path';
-import { askGit } from '../gate/git.ts';
 import type { Environment } from '../shell/environment.ts';
+import { askGit } from '../system/git.ts';
 import { systemName } from '../system/machine.ts';
 import { repositoryRoot } from '../system/paths.ts';
 import { count } from '../system/text.ts';

@@ -26,12 +26,12 @@ export const storesFolder = (): string => join(stateFolder(), 'undo');
 export const journalPath = (folder: string): string => join(folder, 'journal.json');
 
 /** A home, or a folder above one: too large to save whole, and too wide to call a workspace. */
-export const isVast = (folder: string): boolean => isInside(folder, homedir());
+export const isHomeOrAbove = (folder: string): boolean => isInside(folder, homedir());
 
 /** The workspace is the repository that `cwd` is in, since a git command there can change any of it; else `cwd`. */
 export function undoStore(cwd: string, limits: UndoLimits): UndoStore {
   const root = repositoryRoot(cwd);
-  return storeOf(root && !isVast(root) ? root : cwd, limits);
+  return storeOf(root && !isHomeOrAbove(root) ? root : cwd, limits);
 }
 
 export function storeOf(workspace: string, limits: UndoLimits): UndoStore {

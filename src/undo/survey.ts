@@ -7,7 +7,7 @@ import { type Entry, hasContent, isFile, isFolder } from './entry.ts';
 import { holdTest } from './holds.ts';
 import { native } from './names.ts';
 import { type Root, scan } from './scan.ts';
-import { freeBytes, isVast, type UndoStore } from './store.ts';
+import { freeBytes, isHomeOrAbove, type UndoStore } from './store.ts';
 import { decodeTree, type Tree } from './tree.ts';
 import { writersOf } from './writers.ts';
 
@@ -99,7 +99,10 @@ export function beyondBudget(entries: Entry[], bytes: number): Set<Entry> {
 
 function scanWhole(store: UndoStore, named: Root[], known?: Tree): Pick<Survey, 'roots' | 'tree'> | undefined {
   const marker = join(store.folder, `crowded-${store.limits.files}`);
-  if (isVast(store.workspace) || Date.now() - (statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0) < CROWDED_MS)
+  if (
+    isHomeOrAbove(store.workspace) ||
+    Date.now() - (statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0) < CROWDED_MS
+  )
     return undefined;
   const roots = outermost([{ path: store.workspace, deep: true }, ...named]);
   const tree = scan(roots, { known, skip: ownFolders(), most: store.limits.files });
@@ -110,7 +113,7 @@ function scanWhole(store: UndoStore, named: Root[], known?: Tree): Pick<Survey, 
 function scanNamed({ limits }: UndoStore, { named, deletesOnly }: Scope): Pick<Survey, 'roots' | 'tree' | 'unwatched'> {
   const most = deletesOnly ? Math.max(limits.files, MAX_DELETED_ENTRIES) : limits.files;
   const skip = ownFolders();
-  const isTooWide = ({ path, deep }: Root): boolean => deep && isVast(path);
+  const isTooWide = ({ path, deep }: Root): boolean => deep && isHomeOrAbove(path);
   const all = outermost(named);
   const together = all.some(isTooWide) ? undefined : scan(all, { skip, most });
   if (together) return { roots: all, tree: together, unwatched: [] };

@@ -15,7 +15,7 @@ export function cases(name) {
   return lines.filter((line) => line && !line.startsWith('#')).map((line) => line.replaceAll('⏎', '\n'));
 }
 
-export { diskProbe as files } from '../../src/gate/probe.ts';
+export { diskProbe as files } from '../../src/gate/disk.ts';
 
 /** A folder with these files, removed when the test ends. */
 export function scratch(contents = {}) {

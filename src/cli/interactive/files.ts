@@ -28,7 +28,7 @@ function walk(cwd: string): string[] {
 /** The files to offer after `@`: in a repository, those that git does not ignore. */
 export async function workspaceFiles({ cwd, env }: Gate): Promise<string[]> {
   if (!cached || Date.now() - cached.at > FRESH_MS) {
-    const { askGit } = await import('../../gate/git.ts');
+    const { askGit } = await import('../../system/git.ts');
     const listed = repositoryRoot(cwd)
       ? askGit(cwd, env, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], 1000)
       : undefined;

@@ -1,6 +1,6 @@
 // The side of whoever starts a run: sends what the workers need, and brings what they made into the project's own state.
 import { join } from 'node:path';
-import { trackedByGit } from '../../gate/tracked.ts';
+import { trackedByGit } from '../../gate/git.ts';
 import type { Gate } from '../../gate/types.ts';
 import { memoized } from '../../system/memoized.ts';
 import { utf8Text } from '../../system/text.ts';

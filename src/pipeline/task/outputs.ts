@@ -136,7 +136,7 @@ export async function removeStaleOutput(job: StepJob, path: string): Promise<voi
   if (!found?.owner?.created || found.foreign) return;
   if (found.owner.step !== step.name || found.owner.pipeline !== ctx.plan.name) return;
   const real = await pathsOf(ctx).clear(path, 'writes');
-  const { trackedByGit } = await import('../../gate/tracked.ts');
+  const { trackedByGit } = await import('../../gate/git.ts');
   if (memoized(listings(ctx), step.name, () => trackedByGit(ctx.gate))(real)) return;
   const message = `Removed ${nameOf(ctx.plan, path)}, which ${step.name} no longer gives. ${UNDO_HINT}`;
   const write = { path: real, before: found.bytes, after: undefined };

@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
-import { entriesOf } from '../../gate/probe.ts';
+import { folderEntries } from '../../gate/disk.ts';
 import { isSecretPath } from '../../review/secrets.ts';
 import { TillerError } from '../../system/errors.ts';
 import { cacheFolder, stateFolder } from '../../system/folders.ts';
@@ -61,7 +61,7 @@ export function listIndexable(root: string): IndexableFiles {
   }
 
   function visit(folder: string, above: IgnoreRules[]): void {
-    const entries = entriesOf(folder);
+    const entries = folderEntries(folder);
     const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
     const rules = [
       ...(IGNORE_FILES.some(has) ? rulesIn(folder) : []),

@@ -1,6 +1,7 @@
 // The names that a git repository gives a meaning: its authors, branches, tags and commits.
-import { askGit } from '../../gate/git.ts';
+
 import type { Environment } from '../../shell/environment.ts';
+import { askGit } from '../../system/git.ts';
 import { type Glossary, WEIGHT } from './token.ts';
 
 const GIT_TIMEOUT_MS = 500;
