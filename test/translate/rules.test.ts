@@ -107,6 +107,7 @@ test.each([
   'delete all files except the .css files in out',
   'delete the old .log files',
   'delete a .log file',
+  'look for the folder "lib" in out',
   'make a.txt writable by all',
   'set the permissions of lib and all its files to 700',
   'remove the comments from out/app.js',

@@ -88,6 +88,8 @@ export function fileFragments(added: Additions, tree: Tree, tokens: Token[]): Fr
   const { named, root, glob, test, anycase, type: [kind = 'f'] = [] } = added;
   // Letter case must bear on some name or text.
   if (anycase && !glob && !test?.some((one) => /-name|grep/.test(one))) return undefined;
+  // With no "and", a second name says where the first is, or where it is to go.
+  if ((named ?? root ?? []).length > 1 && !tokens.some((token) => hasSense(token, 'and', 'or'))) return undefined;
   if (named) return namedFragments(added, named);
   const saysFiles = tokens.some((token) => hasSense(token, 'file') || token.values.glob);
   if (kind === 'd' && saysFiles) return undefined;
