@@ -4,15 +4,14 @@ import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
-import { leanVendors } from './lean-vendors.mjs';
-import { ownZod } from './own-zod.mjs';
+import { patchLibraries } from './patches.mjs';
 import { workflowSource } from './workflow.mjs';
 
 const root = join(import.meta.dirname, '..');
 const dist = join(root, 'dist');
 
-// Splitting makes many small parts, and each file costs time to load. So the first file also holds the small parts that
-// nearly every command needs, and the file of each entry where time matters holds the rest of its own.
+// Each file costs time to load, and splitting makes many small parts. So main.js also holds the small parts that the
+// AT_START entries import, and the file of each PACKED entry holds the other small parts that it imports.
 const AT_START = ['cli/main.ts', 'cli/context.ts'];
 const PACKED = [
   'cli/ask.ts',
@@ -28,38 +27,6 @@ const UNCACHED =
   /node_modules\/(mysql2|pg|@huggingface|@modelcontextprotocol|@agentclientprotocol|@pydantic|jose|highlight\.js\/es\/languages)\//;
 const TINY_BYTES = 2500;
 const SMALL_BYTES = 20_000;
-
-/** Commander loads child_process for a kind of subcommand that Tiller does not have, which costs a millisecond. */
-const withoutSubprocesses = {
-  name: 'commander without subprocesses',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
-      /[\\/]commander[\\/]/.test(importer) ? { path: 'unused', namespace: 'empty' } : undefined,
-    );
-    onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: '' }));
-  },
-};
-
-/** SQLite looks for its WebAssembly beside its own file. In a part, `__filename` is the launcher. */
-const sqliteInDist = {
-  name: 'sqlite in dist',
-  setup({ onLoad }) {
-    onLoad({ filter: /node-sqlite3-wasm\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace('__dirname', 'require("node:path").join(__filename, "../../dist")'),
-    }));
-  },
-};
-
-/** Over half of the MySQL driver is tables of encodings other than UTF-8, and Amazon's certificates. */
-const leanMysql = {
-  name: 'lean mysql',
-  setup({ onResolve }) {
-    onResolve({ filter: /^\.\/(dbcs-data|constants\/ssl_profiles\.js)$/ }, () => ({
-      path: 'unused',
-      namespace: 'empty',
-    }));
-  },
-};
 
 /** Masking is synchronous, so it loads its rule set by `require()`. That too becomes a part, read when it is first needed. */
 const TOKEN_RULES = '@secretlint/secretlint-rule-preset-recommend';
@@ -83,47 +50,16 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [withoutSubprocesses, leanVendors, sqliteInDist, leanMysql, ownZod, lateTokenRules],
+  plugins: [patchLibraries, lateTokenRules],
   metafile: true,
   write: false,
 });
 
-/**
- * esbuild would give each part a getter for every export, in case one is assigned later, and its own helpers to define
- * and copy them. Tiller's own code has no such export, and starts sooner with plain objects.
- */
-function withPlainExports(text) {
-  const fields = (names) => names.replace(/(\S+) as ([\w$]+)/g, '$2: $1');
-  return text
-    .replace(/\nexport \{([^}]*)\};\s*$/, (_, names) => `\nmodule.exports = {__esModule: true,${fields(names)}};`)
-    .replace(/\bimport\(("\.\/[\w.-]+\.js")\)/g, 'Promise.resolve().then(() => require($1))');
-}
-
-/** The names that a module exports and could assign again: by `export let`, or by `let` and then `export { … }`. */
-function reassignableExports(source) {
-  const listed = [...source.matchAll(/^export \{([^}]*)\}(?! from)/gm)].flatMap(([, names]) => names.match(/[\w$]+/g));
-  return [...source.matchAll(/^(export )?(?:let|var) (\{[^}]*\}|\[[^\]]*\]|[\w$]+)/gm)].flatMap(([, exported, names]) =>
-    names.match(/[\w$]+/g).filter((name) => exported || listed.includes(name)),
-  );
-}
-
-for (const input of Object.keys(metafile.inputs).filter((path) => /^src\/.*\.ts$/.test(path))) {
-  for (const name of reassignableExports(readFileSync(join(root, input), 'utf8'))) {
-    console.error(
-      `${input} exports the variable "${name}". Other parts of the bundle would see only its first value: ` +
-        'export a const, or a function that returns it.',
-    );
-    process.exitCode = 1;
-  }
-}
-if (process.exitCode) process.exit();
-
 const parts = new Map();
 for (const { path, text } of outputFiles) {
   const output = metafile.outputs[`dist/${basename(path)}`];
-  const isOwn = Object.keys(output.inputs).every((input) => input.startsWith('src/')) && !text.includes('__esm(');
   const options = { format: 'cjs', minify: true, target: 'node20', supported: { 'dynamic-import': false } };
-  const { code } = await transform(isOwn ? withPlainExports(text) : text, options);
+  const { code } = await transform(text, options);
   parts.set(basename(path), { code, ...output });
 }
 
@@ -163,7 +99,7 @@ for (const [name, { entryPoint, inputs }] of parts) {
     .set(name, source);
 }
 
-// A thread starts from a plain file, without the launcher.
+// A worker thread can't use the launcher, so each is bundled as one plain file.
 const workers = await build({
   absWorkingDir: root,
   entryPoints: ['src/tools/sql/sqlite-worker.ts', 'src/tools/web/page-worker.ts'],
@@ -189,7 +125,7 @@ for (const name of [...files.keys()].sort((a, b) => isEntry(a) - isEntry(b))) {
   writeFileSync(draft, files.get(name));
   renameSync(draft, join(dist, name));
 }
-// A Tiller that is running may still load an old part. A package must hold none.
+// Old parts stay for ten minutes, since a running Tiller may still load them. A package must hold none.
 const graceMs = process.env.npm_lifecycle_event === 'prepare' ? 0 : 600_000;
 for (const name of readdirSync(dist)) {
   const age = Date.now() - (statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs ?? 0);

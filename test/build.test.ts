@@ -1,21 +1,32 @@
-import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { patchLibraries } from '../scripts/patches.mjs';
 import { scratch, writeFiles } from './support/home.ts';
 
-test('the build refuses an export that can be assigned again', () => {
-  const [project, root] = [join(import.meta.dirname, '..'), scratch()];
-  cpSync(join(project, 'scripts'), join(root, 'scripts'), { recursive: true });
-  symlinkSync(join(project, 'node_modules'), join(root, 'node_modules'));
-  writeFiles(root, {
-    'src/cli/main.ts': "import('./late.ts');\nlet own = 0;\nexport const next = () => own++;\nexport let direct = 1;\n",
-    'src/cli/late.ts': 'let listed: number = 1;\nexport { listed as other };\n',
-  });
-  const { status, stderr } = spawnSync(process.execPath, [join(root, 'scripts/build.mjs')], { encoding: 'utf8' });
-  expect(stderr.match(/^\S+ exports the variable "\w+"/gm).sort()).toEqual([
-    'src/cli/late.ts exports the variable "listed"',
-    'src/cli/main.ts exports the variable "direct"',
-  ]);
-  expect([status, existsSync(join(root, 'dist'))]).toEqual([1, false]);
+function bundle(files) {
+  const root = scratch();
+  writeFiles(root, files);
+  const options = {
+    absWorkingDir: root,
+    entryPoints: Object.keys(files),
+    outdir: 'out',
+    write: false,
+    logLevel: 'silent',
+  };
+  return build({ ...options, plugins: [patchLibraries] });
+}
+
+test.each([
+  ['SQLite in dist', 'node-sqlite3-wasm/dist/node-sqlite3-wasm.js'],
+  ['zod as a namespace', '@ai-sdk/openai/dist/internal/index.mjs'],
+  ['Headers and Response without fetch', '@ai-sdk/provider-utils/dist/index.mjs'],
+  ['lazy price catalogue', '@pydantic/genai-prices/dist/index.js'],
+])('the build fails when the library under the patch "%s" changes', async (name, path) => {
+  await expect(bundle({ [`node_modules/${path}`]: 'export const rewritten = 1;' })).rejects.toThrow(
+    `"${name}" no longer matches: in `,
+  );
+});
+
+test('the build fails when a patched file has moved', async () => {
+  await expect(bundle({ 'main.js': '' })).rejects.toThrow('its file is not in the bundle');
 });

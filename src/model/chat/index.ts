@@ -7,7 +7,6 @@ import { events } from '../sse.ts';
 import { staysOpen } from '../transport.ts';
 import type { Model, ModelEvent, ModelRequest } from '../types.ts';
 import { chatBody } from './body.ts';
-import { Frames } from './frame.ts';
 import { ChatReply, type Chunk } from './reply.ts';
 
 async function* readReply(
@@ -16,14 +15,12 @@ async function* readReply(
   signal: AbortSignal,
 ): AsyncGenerator<ModelEvent> {
   const reply = new ChatReply(endpoint.dialect);
-  const frames = new Frames(reply);
   let done = false;
   function take(data: string): void {
     done ||= data === '[DONE]';
-    if (done || !data || frames.read(data)) return;
+    if (done || !data) return;
     const chunk = parseReply<Chunk>(endpoint, data);
     reply.add(chunk);
-    frames.learn(data, chunk);
     if (chunk.error || reply.finishReason === 'error') throw serverFailure(endpoint, undefined, data);
   }
   for await (const _ of events(response, take, signal)) {
@@ -38,7 +35,7 @@ async function* readReply(
 export function chatModel(endpoint: Endpoint): Model {
   let asksForUsage = true;
   async function post(request: ModelRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    // Another request may find out meanwhile that the server does not take this.
+    // A concurrent request may turn `asksForUsage` off while this one is in flight.
     const asked = asksForUsage;
     const options = asked ? { stream_options: { include_usage: true } } : {};
     const body = toJson({ ...options, ...chatBody(endpoint, request) });

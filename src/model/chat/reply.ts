@@ -97,17 +97,12 @@ export class ChatReply {
     const delta = choice?.delta ?? choice?.message;
     if (!delta) return;
     this.addDelta('reasoning', delta.reasoning_content || delta.reasoning);
-    if (Array.isArray(delta.content)) {
-      for (const part of delta.content) {
-        for (const thought of part.thinking ?? []) this.addDelta('reasoning', thought.text);
-        this.addDelta('text', part.text);
-      }
-    } else this.addDelta('text', delta.content || delta.refusal);
+    this.addContent(delta);
     for (const detail of delta.reasoning_details ?? []) this.addDetail(detail);
     for (const call of delta.tool_calls ?? []) this.addCall(call);
   }
 
-  /** The text that has come since the last call. Deltas of one packet are joined, which spares every later stage. */
+  /** The text that has come since the last call. Consecutive deltas are joined, so later stages handle fewer events. */
   takeDeltas(): ModelEvent[] {
     const deltas = this.deltas.map(({ type, pieces }) => ({ type, text: pieces.join('') }));
     for (const { type, text } of deltas) this[type] += text;
@@ -125,11 +120,18 @@ export class ChatReply {
     return { type: 'finish', reason: REASONS[this.finishReason ?? ''] ?? 'stop', parts, usage: this.usage };
   }
 
-  addDelta(type: 'text' | 'reasoning', text: string | null | undefined): void {
+  private addDelta(type: 'text' | 'reasoning', text: string | null | undefined): void {
     if (!text) return;
     const last = this.deltas.at(-1);
     if (last?.type === type) last.pieces.push(text);
     else this.deltas.push({ type, pieces: [text] });
+  }
+
+  private addContent({ content, refusal }: WireDelta): void {
+    for (const part of Array.isArray(content) ? content : [{ text: content || refusal, thinking: [] }]) {
+      for (const thought of part.thinking ?? []) this.addDelta('reasoning', thought.text);
+      this.addDelta('text', part.text);
+    }
   }
 
   /** A signature covers a whole block, so the block's fragments are joined again. */
