@@ -3,17 +3,17 @@ import type { Model, ToolCall } from '../model/types.ts';
 import { runTool, type ToolResult } from '../tools/tool.ts';
 import type { Agent, AgentEvent } from './types.ts';
 
-const RESULT_CHARACTERS = { small: 2_000, capable: 30_000 };
+const RESULT_CHARACTERS = { small: 6_000, capable: 30_000 };
 /** Live output that the screen has not taken yet. Past this the oldest is dropped, so that a flood costs no memory. */
 const MAX_PENDING_CHUNKS = 64;
 const MAX_PARALLEL_CALLS = 8;
 
 /** No one result may take more than about a quarter of the window. */
 export function resultLimit(model: Model): number {
-  return Math.min(
-    RESULT_CHARACTERS[model.small ? 'small' : 'capable'],
-    model.contextTokens ?? Number.POSITIVE_INFINITY,
-  );
+  const window = model.contextTokens ?? Number.POSITIVE_INFINITY;
+  return model.small
+    ? Math.min(RESULT_CHARACTERS.small, Math.floor(window / 2))
+    : Math.min(RESULT_CHARACTERS.capable, window);
 }
 
 /** Runs calls at once, with their live output as events, and records their results in order. */

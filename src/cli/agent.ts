@@ -23,8 +23,8 @@ interface AgentParts {
 }
 
 const CORE_TOOLS: Tool[] = [bash, readTool, write, edit];
-/** A small model can't quote text exactly enough to edit it, and pays for each tool in time. */
-const SMALL_TOOLS: Tool[] = [bash, readTool, write];
+/** A small model pays for each tool in time. */
+const smallTools = ({ canEdit }: Model): Tool[] => (canEdit ? CORE_TOOLS : [bash, readTool, write]);
 
 export function findTools(names: string[], settings: Settings): Agent['tools'] {
   const known = [...CORE_TOOLS, ...configuredTools(settings)];
@@ -53,7 +53,7 @@ export function buildAgent(settings: Settings, { model, gate, conversation, hasT
     system: systemPrompt({ cwd: gate.cwd, small: model.small, hasTools, custom, instructions }),
     tools: hasTools
       ? [
-          ...(model.small ? SMALL_TOOLS : [...CORE_TOOLS, skills(gate)]),
+          ...(model.small ? smallTools(model) : [...CORE_TOOLS, skills(gate)]),
           ...configuredTools(settings, gate.mode === 'yes'),
         ]
       : [],

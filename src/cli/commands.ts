@@ -83,7 +83,7 @@ export const COMMANDS: CommandRow[] = [
   {
     name: 'models',
     operands: '[provider...]',
-    description: 'list the models that you can reach',
+    description: 'list the models that you can reach, or with `pull`, download the embedded one',
     load: () => import('./models.ts'),
   },
   {

@@ -98,9 +98,10 @@ export function connect(
   { flags, signal }: Pick<Invocation, 'flags' | 'signal'>,
   { layers }: Settings,
   model?: string,
+  { lazy = false } = {},
 ): Promise<Model> {
   const endpoint = resolveEndpoint(model ? choosing(layers, model) : layers);
-  return openModel(endpoint, terminalHost(flags.yes ?? false, signal), signal);
+  return openModel(endpoint, terminalHost(flags.yes ?? false, signal), signal, lazy);
 }
 
 export function openUndoStore(

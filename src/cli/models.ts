@@ -6,9 +6,10 @@ import { listModels } from '../model/list.ts';
 import { priceOf } from '../model/price.ts';
 import type { Endpoint, Price } from '../system/endpoint.ts';
 import { EXIT, TillerError, UsageError } from '../system/errors.ts';
+import { terminalHost } from '../terminal/host.ts';
 import { writeJson } from '../terminal/json.ts';
 import { exactLine } from '../terminal/safe.ts';
-import { notice } from '../terminal/status.ts';
+import { notice, say } from '../terminal/status.ts';
 import { type Invocation, openSettings } from './context.ts';
 
 interface Row {
@@ -56,8 +57,31 @@ function printTable(rows: Row[]): void {
   }
 }
 
+/** Downloads an embedded model and its runtime: the one that is named, or else the one that the settings choose. */
+async function pull(layers: Layer[], names: string[], signal: AbortSignal): Promise<number> {
+  const usual = select(layers).provider === 'local' ? layers : choosing(layers, 'local');
+  const [named, ...others] = names;
+  if (others.length || (named && !/^local(\/|$)/.test(named))) {
+    throw new UsageError('Only one embedded model can be pulled.', 'Try: tiller models pull local/smollm3-3b');
+  }
+  const { name, proxy } = resolveEndpoint(named ? choosing(layers, named) : usual);
+  const { chooseModel, obtain } = await import('../model/local/store.ts');
+  const host = {
+    ...terminalHost(true, signal),
+    // To ask for the download is to agree to it.
+    async confirm(question: string): Promise<boolean> {
+      say(exactLine(`${question} Yes.`));
+      return true;
+    },
+  };
+  const { file } = await obtain(chooseModel(name || undefined, 'chat'), { host, proxy, signal, purpose: 'chat' });
+  say(exactLine(`local/${file.name} is ready.`));
+  return EXIT.done;
+}
+
 export default async function models(invocation: Invocation): Promise<number> {
   const settings = await openSettings(invocation);
+  if (invocation.words[0] === 'pull') return pull(settings.layers, invocation.words.slice(1), invocation.signal);
   const { provider, baseUrl } = select(settings.layers);
   // An address with no provider yet would go to each of them in turn, and get each one's key.
   const layers = baseUrl && !provider ? choosing(settings.layers, `${CUSTOM}/any`) : settings.layers;

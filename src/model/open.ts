@@ -5,14 +5,20 @@ import { costOf, factsOf, type ModelFacts } from './price.ts';
 import { remoteModel } from './remote.ts';
 import { type Model, ModelError, type Usage } from './types.ts';
 
-async function localModel({ name, proxy, contextTokens }: Endpoint, host: Host, signal: AbortSignal): Promise<Model> {
+async function localModel(endpoint: Endpoint, host: Host, signal: AbortSignal, lazy: boolean): Promise<Model> {
+  const { name, proxy, contextTokens, thinking } = endpoint;
   const { openLocalModel } = await import('./local/index.ts');
-  return openLocalModel(name || undefined, { host, proxy, contextTokens, signal });
+  return openLocalModel(name || undefined, { host, proxy, contextTokens, thinking, lazy, signal });
 }
 
-/** Every reply of this model has `usage.cost`. Its price and window are looked up once, after its first request. */
-export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSignal): Promise<Model> {
-  const model = await (endpoint.protocol === 'local' ? localModel(endpoint, host, signal) : remoteModel(endpoint));
+/**
+ * Every reply of this model has `usage.cost`. Its price and window are looked up once, after its first request.
+ * With `lazy`, the embedded model is not downloaded before that request.
+ */
+export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSignal, lazy = false): Promise<Model> {
+  const model = await (endpoint.protocol === 'local'
+    ? localModel(endpoint, host, signal, lazy)
+    : remoteModel(endpoint));
   let facts: Promise<ModelFacts> | undefined;
   let window: number | undefined;
 

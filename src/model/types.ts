@@ -83,6 +83,8 @@ export interface ModelRequest {
   prefill?: string;
   /** Small models only: the reply ends before the first of these that follows the prefill. */
   stop?: string[];
+  /** Small models only: the system prompt and this many messages begin many requests, so they are read only once. */
+  steadyMessages?: number;
 }
 
 /** `length` is the output limit; `refused` is a provider's content filter. */
@@ -103,6 +105,8 @@ export interface Model {
   readonly id: string;
   /** A small model gets short prompts, and takes `prefill` and `stop`. */
   readonly small: boolean;
+  /** Small models only: it quotes text exactly enough to use the `edit` tool. */
+  readonly canEdit?: boolean;
   /** The size of the context window in tokens, where it is known. */
   readonly contextTokens?: number;
   stream(request: ModelRequest, signal: AbortSignal): AsyncIterable<ModelEvent>;

@@ -27,6 +27,7 @@ export function terminalHost(yes: boolean, signal: AbortSignal): Host {
   return {
     notice,
     async confirm(question) {
+      clearStatus();
       if (!yes && canAsk()) return confirm(safeText(question), signal);
       say(`${safeText(question)} ${yes ? 'Yes (--yes).' : 'No: there is no terminal to ask on.'}`);
       return yes;

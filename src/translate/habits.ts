@@ -1,12 +1,11 @@
 // Commands that the user accepted or corrected, and, if they allow it, those in their shell's history.
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Gate } from '../gate/types.ts';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { readEdge, readIfPresent, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { repositoryRoot } from '../system/paths.ts';
-import type { Example } from './descriptions/store.ts';
+import type { Example } from './descriptions/parse.ts';
 import { mostRelevant } from './relevance.ts';
 
 const VERSION = 1;
@@ -41,12 +40,11 @@ export function fittingHabits(cwd: string, request: string): Example[] {
 
 function lastLines(path: string): string[] {
   try {
-    const descriptor = openSync(path, 'r');
-    const buffer = Buffer.alloc(HISTORY_BYTES);
-    const start = Math.max(0, fstatSync(descriptor).size - HISTORY_BYTES);
-    const text = buffer.toString('utf8', 0, readSync(descriptor, buffer, 0, HISTORY_BYTES, start));
-    closeSync(descriptor);
-    return text.split(/\r?\n/).slice(start ? 1 : 0);
+    const end = readEdge(path, 'end', HISTORY_BYTES);
+    // A read that starts inside the file starts inside a line.
+    return String(end)
+      .split(/\r?\n/)
+      .slice(end.length === HISTORY_BYTES ? 1 : 0);
   } catch {
     return [];
   }

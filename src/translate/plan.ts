@@ -17,8 +17,8 @@ export interface CheckedPlan extends Plan {
   fault?: string;
   /** Why Tiller is unsure that it does what was asked. */
   doubt?: string;
-  /** It is a change that leaves out part of the request, or a small model's own deletion: only a person may let it run. */
-  partial?: boolean;
+  /** It is in doubt, and is not proved to only read: no mode and no rule lets it run unasked. */
+  needsApproval?: boolean;
 }
 
 const LEVELS: Record<string, Level> = { low: 1, medium: 2, high: 3 };

@@ -3,7 +3,7 @@ import { parseArguments, withoutTools } from '../model/history.ts';
 import { generate } from '../model/retry.ts';
 import { addUsage, type Finish, type Message, type Model, type ModelRequest, type Usage } from '../model/types.ts';
 import { TillerError } from '../system/errors.ts';
-import type { Checker } from './check/check.ts';
+import { type Checker, makesChange, type Verdict } from './check/check.ts';
 
 export interface Translator extends Checker {
   model: Model;
@@ -26,16 +26,30 @@ export interface Task {
   history: Message[];
   /** It asks for a change to the last plan. */
   amends: boolean;
+  /** All that the user has asked for in this run: the first request, and their revisions. */
+  asked: string[];
 }
 
+/** Whether a command changes something, though the user only asked a question. */
+export async function isUnaskedChange({ asked }: Task, verdict: Verdict): Promise<boolean> {
+  return makesChange(verdict) && asked.every((await import('./recipes/index.ts')).asksOnly);
+}
+
+export const unaskedChange = (command: string): TillerError =>
+  new TillerError(
+    `The request only asks, but the model's command would change something, so it was dropped: ${command}`,
+    'If you want a change, say what to change.',
+  );
+
 /** The conversation with earlier commands in the form that is wanted now, since a model copies what it sees. */
-export function retold(history: Message[], form: (command: string) => string): Message[] {
+export function historyAsText(history: Message[], form: (command: string) => string): Message[] {
   return withoutTools(history, (call) => {
     const command = parseArguments(call)?.command;
     return typeof command === 'string' ? form(command) : `[${call.name}: ${call.args}]`;
   });
 }
 
+/** One whole reply, whose usage is added to the translator's. */
 export async function complete(
   { model, retries, usage }: Translator,
   request: ModelRequest,

@@ -103,13 +103,13 @@ test.each([
 });
 
 test('offers the second choice when the hub refuses the default, and downloads nothing unasked', async () => {
-  const hub = await serve(({ path }, response) => response.writeHead(path.includes('Qwen') ? 403 : 200).end());
+  const hub = await serve(({ path }, response) => response.writeHead(path.includes('GGUF') ? 403 : 200).end());
   const home = makeHome({ env: { HF_ENDPOINT: hub.url } });
   const { status, stderr } = await home.run(['ask', 'hello']);
-  expect(stderr).toMatch(/does not serve Qwen.*SmolLM2-1.7B/);
-  expect(stderr).toMatch(/SmolLM2-1.7B-Instruct \(3.4 GB.*runtime \(83 MB/s);
+  expect(stderr).toMatch(/does not serve ggml-org.*HuggingFaceTB.SmolLM3-3B/);
+  expect(stderr).toMatch(/SmolLM3-3B \(6.2 GB.*runtime \(83 MB/s);
   expect(stderr).toContain('--yes');
   expect(status).toBe(3);
-  expect(hub.requests.map(({ method }) => method)).toEqual(['HEAD', 'HEAD']);
+  expect(hub.requests.map(({ method }) => method)).toEqual(['GET', 'HEAD']);
   expect(existsSync(join(home.home, '.cache/tiller'))).toBe(false);
 });

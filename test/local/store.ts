@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
-import { findModelFile } from '../../src/model/local/store.ts';
+import { chooseModel } from '../../src/model/local/store.ts';
 import { scratch } from '../support/home.ts';
 
 /** An empty cache, and the model store on top of it. The runtime is never installed. */
@@ -9,7 +9,8 @@ export function makeStore(env = {}) {
   for (const [name, value] of Object.entries(settings)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   const host = { confirm: async () => true, notice() {}, progress() {} };
-  const find = (name) => findModelFile(name, { host, purpose: 'chat', signal: new AbortController().signal });
+  const find = async (name) =>
+    chooseModel(name, 'chat').findFile({ host, purpose: 'chat', signal: new AbortController().signal });
   async function get(name) {
     const file = await find(name);
     await file.prepare?.();

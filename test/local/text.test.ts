@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isLooping } from '../../src/model/local/repetition.ts';
-import { CALL_MARK, transcript } from '../../src/model/local/transcript.ts';
+import { isLooping } from '../../src/model/local/reply.ts';
+import { PLAIN_FORMAT, TAGGED_FORMAT } from '../../src/model/local/tool-formats.ts';
+import { transcript } from '../../src/model/local/transcript.ts';
 import { tokenBytes } from '../../src/model/local/vocabulary.ts';
 
 test('any pattern that goes on repeating is a loop, and the same pattern twice is not', () => {
@@ -31,8 +32,11 @@ test('calls and results become turns that alternate', () => {
     { role: 'tool', id: 'id', content: 'denied', failed: true },
     { role: 'user', content: 'go on' },
   ];
-  const turns = transcript({ system: 'Be brief.', messages });
+  const turns = transcript({ system: 'Be brief.', messages }, PLAIN_FORMAT);
   expect(turns.map(({ role }) => role)).toEqual(['system', 'user', 'assistant', 'user']);
-  expect(turns[2].text).toBe(`${CALL_MARK} bash {"command":"pwd"}\n${CALL_MARK} bash {"command":"id"}`);
+  expect(turns[2].text).toBe('ToolAction: bash {"command":"pwd"}\nToolAction: bash {"command":"id"}');
   expect(turns[3].text).toMatch(/\/srv.*Error:\ndenied.*go on$/s);
+  const [, tagged] = transcript({ system: '', messages }, TAGGED_FORMAT);
+  const calls = [...tagged.text.matchAll(/<tool_call>(.*?)<\/tool_call>/gs)].map(([, json]) => JSON.parse(json));
+  expect(calls).toEqual(['pwd', 'id'].map((command) => ({ name: 'bash', arguments: { command } })));
 });

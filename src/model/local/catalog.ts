@@ -2,6 +2,61 @@ import type { HubModel } from './hub.ts';
 
 export type Purpose = 'chat' | 'embedding';
 
+/** Where a model comes from: files that are pinned here, or those that the hub lists for a repository. */
+export type Source = HubModel | { repository: string; file?: string };
+
+export interface KnownModel {
+  name: string;
+  /** Forms of the same model, best first. */
+  sources: Source[];
+}
+
+/** From the makers of llama.cpp, and under a third of the checkpoint's size. */
+const SMOL_3_GGUF: Source = { repository: 'ggml-org/SmolLM3-3B-GGUF' };
+
+const SMOL_3_CHECKPOINT: HubModel = {
+  repository: 'HuggingFaceTB/SmolLM3-3B',
+  revision: 'fcdab600285a1a9288ed2b08a38e2499bb9cca79',
+  files: [
+    { path: 'config.json', bytes: 1915, sha256: 'c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1' },
+    {
+      path: 'generation_config.json',
+      bytes: 182,
+      sha256: '3458d62b3f9654f4bbe285223b0f4e5a1e67cae61c92bb6aeaadf04468bf9e01',
+    },
+    {
+      path: 'tokenizer.json',
+      bytes: 17_208_819,
+      sha256: '7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005',
+    },
+    {
+      path: 'tokenizer_config.json',
+      bytes: 50_387,
+      sha256: '59a64b39f05ee0acf7479bbccf99a44d9e481c1a4a494eb03838ae3c35eb29be',
+    },
+    {
+      path: 'chat_template.jinja',
+      bytes: 5572,
+      sha256: 'a67c8ce5792ac7cabbdd2c00d55bcea8e5f634408502ac27473e5a02366cab39',
+    },
+    {
+      path: 'model.safetensors.index.json',
+      bytes: 26_899,
+      sha256: 'e3a7254c086c4a78f95ad5864f435d165ffed1ed8998326ce5107b4423c15b76',
+    },
+    {
+      path: 'model-00001-of-00002.safetensors',
+      bytes: 4_966_315_264,
+      sha256: 'e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd',
+    },
+    {
+      path: 'model-00002-of-00002.safetensors',
+      bytes: 1_183_919_744,
+      sha256: '6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43',
+    },
+  ],
+};
+
 const QWEN_CODER: HubModel = {
   repository: 'Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF',
   revision: 'f86cb2c1fa58255f8052cc32aeede1b7482d4361',
@@ -83,11 +138,20 @@ const MINI_LM: HubModel = {
   ],
 };
 
-/** What runs when no model is named, best first. */
-export const DEFAULT_MODELS: Record<Purpose, HubModel[]> = { chat: [QWEN_CODER, SMOL_LARGE], embedding: [MINI_LM] };
+const CHAT_DEFAULTS: KnownModel[] = [
+  { name: 'smollm3-3b', sources: [SMOL_3_GGUF, SMOL_3_CHECKPOINT] },
+  { name: 'qwen2.5-coder-1.5b-instruct-q4_k_m', sources: [QWEN_CODER] },
+  { name: 'smollm2-1.7b-instruct', sources: [SMOL_LARGE] },
+];
 
-/** Models whose every file is pinned here, so that no mirror can put another in its place. */
-export const PINNED_MODELS: Record<Purpose, HubModel[]> = {
-  chat: [...DEFAULT_MODELS.chat, SMOL_TINY],
+/** What runs when no model is named: the first of these that is in the cache. With none there, the first is fetched. */
+export const DEFAULT_MODELS: Record<Purpose, KnownModel[]> = {
+  chat: CHAT_DEFAULTS,
+  embedding: [{ name: 'all-minilm-l6-v2', sources: [MINI_LM] }],
+};
+
+/** Models that can be asked for by a short name. */
+export const KNOWN_MODELS: Record<Purpose, KnownModel[]> = {
+  chat: [...CHAT_DEFAULTS, { name: 'smollm2-135m-instruct', sources: [SMOL_TINY] }],
   embedding: DEFAULT_MODELS.embedding,
 };

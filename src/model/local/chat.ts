@@ -1,60 +1,119 @@
-// One reply: prose streams freely, and once the model begins a tool call, a grammar keeps the call well formed.
-import { randomUUID } from 'node:crypto';
-import { callsOf, type Message, type ModelEvent, type ModelRequest, type Part } from '../types.ts';
+// One reply: reasoning if it is wanted, then prose, and once the model begins a tool call, a grammar keeps it well formed.
+import {
+  addUsage,
+  callsOf,
+  type Finish,
+  type Message,
+  type ModelEvent,
+  type ModelRequest,
+  newCallId,
+  type Part,
+  type ToolSpec,
+  type Usage,
+} from '../types.ts';
 import type { Ending, Engine, Job } from './engine.ts';
-import { callGrammar, choiceGrammar } from './grammar.ts';
-import { CALL_MARK, transcript } from './transcript.ts';
+import { callGrammar } from './grammar.ts';
+import type { ToolFormat } from './tool-formats.ts';
+import { steadyTurns, transcript } from './transcript.ts';
 
-export interface ConstrainedRequest extends ModelRequest {
-  /** The reply, after its prefill, is one of these. */
-  choices?: string[];
+export interface ChatModel {
+  engine: Engine;
+  toolFormat: ToolFormat;
+  /** How many tokens the model may reason for before each reply. */
+  reasoningTokens: number;
 }
 
+/** Runs one job. Its text is passed on as events of the given type, if one is given. */
+type Step = (job: Job, shownAs?: 'text' | 'reasoning') => AsyncGenerator<ModelEvent, Ending>;
+
 const DEFAULT_MAX_TOKENS = 1024;
-/** Any text that does not begin as a call does. */
-const PROSE = `root ::= ([^${CALL_MARK[0]}\\n ] | "${CALL_MARK[0]}" [^${CALL_MARK[1]}]) .*`;
+const THINK = { open: '<think>\n', close: '</think>' };
+
+/** GBNF for any text that does not begin as a call does. */
+const proseGrammar = ({ callMark: [first, second] }: ToolFormat): string =>
+  `root ::= ([^${first}\\n ] | "${first}" [^${second}]) .*`;
 
 function justAnswered(messages: Message[], name: string, args: string): boolean {
   const asked = messages.findLast(({ role }) => role !== 'tool');
   return asked?.role === 'assistant' && callsOf(asked.parts).some((call) => call.name === name && call.args === args);
 }
 
-async function completeSilently(engine: Engine, job: Job, signal: AbortSignal): Promise<Ending> {
-  const events = engine.complete(job, signal);
-  for (;;) {
-    const step = await events.next();
-    if (step.done) return step.value;
+/** `text` follows the call's mark. The arguments of a call that was cut off are left as they are. */
+function parseCall(text: string, tools: ToolSpec[], format: ToolFormat): { name: string; args: string } | undefined {
+  const tool = tools.find(({ name }) => text.startsWith(format.around(name)[0]));
+  if (!tool) return undefined;
+  const [before, after] = format.around(tool.name);
+  const end = text.endsWith(after) ? text.length - after.length : undefined;
+  return { name: tool.name, args: text.slice(before.length, end) };
+}
+
+const textParts = (text: string): Part[] => (text ? [{ type: 'text', text }] : []);
+
+/** The reply after any reasoning, which is at the start of the job's prefill. */
+async function* answer(
+  step: Step,
+  job: Job,
+  { tools = [], messages, prefill = '' }: ModelRequest,
+  format: ToolFormat,
+): AsyncGenerator<ModelEvent, Pick<Finish, 'reason' | 'parts'>> {
+  if (prefill) yield { type: 'text', text: prefill };
+  const prose = yield* step({ ...job, stop: tools.length ? [...job.stop, format.callMark] : job.stop }, 'text');
+  const parts = textParts(prefill + prose.text);
+  if (prose.stoppedAt !== format.callMark) return { reason: prose.reason, parts };
+
+  const { text, reason } = yield* step({
+    ...job,
+    prefill: job.prefill + prose.text + format.callMark,
+    grammar: callGrammar(tools, format.around),
+    stop: [],
+    maxTokens: job.maxTokens - prose.usage.output,
+  });
+  const call = parseCall(text, tools, format);
+  if (!call) return { reason, parts };
+  if (parts.length > 0 || !justAnswered(messages, call.name, call.args)) {
+    return { reason, parts: [...parts, { type: 'tool_call', id: newCallId(), ...call }] };
   }
+  // A small model often asks again for the result that it has just been given. It is made to answer instead.
+  const forced = yield* step({ ...job, grammar: proseGrammar(format) }, 'text');
+  return { reason: forced.reason, parts: textParts(forced.text) };
 }
 
 export async function* chat(
-  engine: Engine,
-  request: ConstrainedRequest,
+  { engine, toolFormat, reasoningTokens }: ChatModel,
+  request: ModelRequest,
   signal: AbortSignal,
 ): AsyncGenerator<ModelEvent> {
-  const { tools = [], prefill = '', temperature = 0, maxTokens = DEFAULT_MAX_TOKENS } = request;
-  const stop = [...(request.stop ?? []), ...(tools.length > 0 ? [CALL_MARK] : [])].filter(Boolean);
-  const grammar = request.choices && choiceGrammar(request.choices);
-  const job: Job = { turns: transcript(request), prefill, grammar, stop, temperature, maxTokens };
-  const { text, reason, stoppedAt, usage } = yield* engine.complete(job, signal);
-  const parts: Part[] = text ? [{ type: 'text', text }] : [];
-  if (stoppedAt !== CALL_MARK) {
-    yield { type: 'finish', reason, parts, usage };
-    return;
-  }
+  let usage: Usage | undefined;
+  const step: Step = async function* (job, shownAs) {
+    const events: AsyncIterator<{ text: string }, Ending> = engine.complete(job, signal);
+    try {
+      let next = await events.next();
+      for (; !next.done; next = await events.next()) if (shownAs) yield { type: shownAs, text: next.value.text };
+      // Later steps go on from the first one's prompt, which is counted once.
+      if (usage) addUsage(usage, { input: 0, output: next.value.usage.output });
+      else usage = { ...next.value.usage };
+      return next.value;
+    } finally {
+      await events.return?.();
+    }
+  };
 
-  const opening = text + CALL_MARK;
-  const rest = { prefill: opening, grammar: callGrammar(tools), stop: [], maxTokens: maxTokens - usage.output };
-  const call = await completeSilently(engine, { ...job, ...rest }, signal);
-  const [, name, args = ''] = /^ (\S+) (.*)$/s.exec(call.text.slice(opening.length)) ?? [];
-  const spent = { ...usage, output: usage.output + call.usage.output };
-  // A small model often asks again for the result that it has just been given. It is made to answer instead.
-  if (name && text === '' && justAnswered(request.messages, name, args)) {
-    const answer = yield* engine.complete({ ...job, grammar: PROSE }, signal);
-    spent.output += answer.usage.output;
-    yield { type: 'finish', reason: answer.reason, parts: [{ type: 'text', text: answer.text }], usage: spent };
-    return;
+  const job: Job = {
+    turns: transcript(request, toolFormat),
+    steadyTurns: steadyTurns(request, toolFormat),
+    prefill: request.prefill ?? '',
+    thinking: reasoningTokens > 0,
+    stop: request.stop?.filter(Boolean) ?? [],
+    temperature: request.temperature ?? 0,
+    maxTokens: request.maxTokens ?? DEFAULT_MAX_TOKENS,
+  };
+  const reasoning: Part[] = [];
+  if (job.thinking) {
+    const thought = { ...job, prefill: THINK.open, stop: [THINK.close], maxTokens: reasoningTokens };
+    const { text } = yield* step(thought, 'reasoning');
+    reasoning.push({ type: 'reasoning', text });
+    job.prefill = `${THINK.open}${text}${THINK.close}\n\n${job.prefill}`;
   }
-  if (name) parts.push({ type: 'tool_call', id: `call_${randomUUID().slice(0, 8)}`, name, args });
-  yield { type: 'finish', reason: call.reason, parts, usage: spent };
+  const { reason, parts } = yield* answer(step, job, request, toolFormat);
+  yield { type: 'finish', reason, parts: [...reasoning, ...parts], usage };
 }

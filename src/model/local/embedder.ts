@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import type { InstallOptions, LocatedAddon } from '../../system/addons.ts';
 import { folderKey } from '../../system/folders.ts';
 import { loadModel } from './load.ts';
-import { obtain } from './obtain.ts';
+import { chooseModel, obtain } from './store.ts';
 
 export interface LocalEmbedder {
   id: string;
@@ -33,7 +33,7 @@ function load(runtime: LocatedAddon, path: string, signal: AbortSignal): Promise
 
 /** `name` is what follows `local/`. What is missing is downloaded after one question; the model loads at first use. */
 export async function openLocalEmbedder(name: string | undefined, options: InstallOptions): Promise<LocalEmbedder> {
-  const { runtime, file } = await obtain(name, { ...options, purpose: 'embedding' });
+  const { runtime, file } = await obtain(chooseModel(name, 'embedding'), { ...options, purpose: 'embedding' });
   let loaded: Promise<LocalEmbedder['embed']> | undefined;
   return {
     id: `local/${file.name}@${folderKey(`${file.path} ${statSync(file.path).size}`).slice(-8)}`,

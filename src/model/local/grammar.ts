@@ -56,16 +56,17 @@ function expression(schema: Schema, define: (body: string) => string): string {
   return `"{" ${anyOf(optional.map((field, index) => `${field} ${optionalFrom(index + 1)}`))}? "}"`;
 }
 
-/** Matches a space, a tool's name, a space, and its arguments as JSON. */
-export function callGrammar(tools: ToolSpec[]): string {
+/** Matches a call of any of the tools: its arguments as JSON, between the two texts that `around` gives for its name. */
+export function callGrammar(tools: ToolSpec[], around: (name: string) => [before: string, after: string]): string {
   const rules: string[] = [];
   const define = (body: string): string => {
     const name = `part${rules.length}`;
     rules.push(`${name} ::= ${body}`);
     return name;
   };
-  const calls = tools.map(({ name, parameters }) => `${literal(` ${name} `)} ${expression(parameters, define)}`);
+  const calls = tools.map(({ name, parameters }) => {
+    const [before, after] = around(name);
+    return `${literal(before)} ${expression(parameters, define)} ${literal(after)}`;
+  });
   return [`root ::= ${anyOf(calls)}`, ...rules, JSON_RULES].join('\n');
 }
-
-export const choiceGrammar = (choices: string[]): string => `root ::= ${anyOf(choices.map(literal))}`;

@@ -1,48 +1,50 @@
 // The slow first use of a model: download it, import it, and leave one GGUF file in the cache.
-import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, statfsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { InstallOptions } from '../../system/addons.ts';
 import { errorCode, TillerError } from '../../system/errors.ts';
 import { makePrivateFolder } from '../../system/files.ts';
 import { lock } from '../../system/lock.ts';
 import { formatBytes } from '../../system/text.ts';
-import { DISK_HINT, requireSpace } from './disk.ts';
+import type { Purpose, Source } from './catalog.ts';
 import { bytesHeld, download } from './download.ts';
 import { checkAccess, type HubFile, type HubModel, HubRefusal, hubName, lookUp, readConfig } from './hub.ts';
 import { describeBert } from './import/bert.ts';
 import { importCheckpoint } from './import/checkpoint.ts';
 import { isWeightsFile } from './import/layout.ts';
 import { describeLlama, parseConfig } from './import/llama.ts';
-import type { ModelFile, StoreOptions } from './store.ts';
+
+export interface ModelFile {
+  name: string;
+  path: string;
+  /** What `prepare` would download, in words for the user. */
+  download?: string;
+  /** Downloads and imports as needed. Absent if the file is ready. */
+  prepare?(): Promise<void>;
+}
+
+export interface StoreOptions extends InstallOptions {
+  purpose: Purpose;
+}
 
 /** Each reads all but the weights, and refuses what can't be imported. */
 const DESCRIBE = { chat: describeLlama, embedding: describeBert };
 /** Roughly what an import adds to the disk, as a share of the checkpoint. The importer checks the exact size. */
 const IMPORT_SHARE = 0.3;
+const DISK_HINT = 'Free some space, or set XDG_CACHE_HOME to a folder on a larger disk.';
 
 const totalBytes = (files: HubFile[]): number => files.reduce((sum, file) => sum + file.bytes, 0);
 const isCheckpoint = (model: HubModel): boolean => model.files.length > 1;
 
-export async function firstServed(models: HubModel[], options: StoreOptions): Promise<HubModel> {
-  const [model, ...others] = models as [HubModel, ...HubModel[]];
-  try {
-    await checkAccess(model, options);
-    return model;
-  } catch (error) {
-    if (!(error instanceof HubRefusal) || others.length === 0) throw error;
-    options.host.notice(`${error.message} The next choice is ${others[0]?.repository}.`);
-    return firstServed(others, options);
-  }
-}
-
-export async function findOnHub(
-  repository: string,
-  file: string | undefined,
-  options: StoreOptions,
-): Promise<HubModel> {
-  const model = await lookUp(repository, file, options);
-  await checkAccess(model, options);
-  if (isCheckpoint(model)) parseConfig(await readConfig(model, options), repository);
-  return model;
+/** Fails before the work starts, rather than after it has filled the disk. */
+function requireSpace(folder: string, bytes: number): void {
+  const { bavail, bsize, blocks } = statfsSync(folder);
+  // Some network and virtual file systems report no size at all.
+  if (blocks === 0 || bavail * bsize >= bytes) return;
+  throw new TillerError(
+    `The model needs ${formatBytes(bytes)} more in ${folder}, where ${formatBytes(bavail * bsize)} is free.`,
+    DISK_HINT,
+  );
 }
 
 /** Lets one Tiller at a time run `make`, which returns the finished file. All else in the folder then goes. */
@@ -73,9 +75,11 @@ async function build(
 async function importInto(folder: string, checkpoint: string, name: string, options: StoreOptions): Promise<string> {
   const draft = join(folder, 'import.part');
   const blueprint = DESCRIBE[options.purpose](checkpoint, checkpoint);
-  await importCheckpoint(checkpoint, blueprint, draft, options.signal, (done, total) =>
-    options.host.progress(`Importing ${name}`, done, total),
-  );
+  await importCheckpoint(checkpoint, blueprint, draft, {
+    signal: options.signal,
+    onStart: (bytes) => requireSpace(folder, bytes),
+    onProgress: (done, total) => options.host.progress(`Importing ${name}`, done, total),
+  });
   return draft;
 }
 
@@ -113,11 +117,36 @@ async function fetchModel(model: HubModel, folder: string, name: string, options
   return importInto(folder, downloads, name, options);
 }
 
-export function planDownload(model: HubModel, target: ModelFile, options: StoreOptions): ModelFile {
+function planDownload(model: HubModel, target: ModelFile, options: StoreOptions): ModelFile {
   const note = isCheckpoint(model) ? ', kept as a smaller copy' : '';
   return {
     ...target,
     download: `the model ${model.repository} (${formatBytes(totalBytes(model.files))} from ${hubName()}${note})`,
     prepare: () => build(target, options, (folder) => fetchModel(model, folder, target.name, options)),
   };
+}
+
+/** The files of a source, once the hub has shown that it serves them. */
+async function findOnHub(source: Source, options: StoreOptions): Promise<HubModel> {
+  const isPinned = 'files' in source;
+  const model = isPinned ? source : await lookUp(source.repository, source.file, options);
+  await checkAccess(model, options);
+  if (!isPinned && isCheckpoint(model)) parseConfig(await readConfig(model, options), source.repository);
+  return model;
+}
+
+/** Plans the download of the first source that the hub serves. Each is asked for once. */
+export async function planFirstServed(
+  sources: Source[],
+  targetOf: (source: Source) => ModelFile,
+  options: StoreOptions,
+): Promise<ModelFile> {
+  const [source, ...others] = sources as [Source, ...Source[]];
+  try {
+    return planDownload(await findOnHub(source, options), targetOf(source), options);
+  } catch (error) {
+    if (!(error instanceof HubRefusal) || others.length === 0) throw error;
+    options.host.notice(`${error.message} The next choice is ${others[0]?.repository}.`);
+    return planFirstServed(others, targetOf, options);
+  }
 }

@@ -25,6 +25,11 @@ export const RUNTIME: Addon = {
 
 export interface LlamaSequence {
   readonly nextTokenIndex: number;
+  readonly contextTokens: number[];
+  clearHistory(): Promise<void>;
+  saveStateToFile(path: string): Promise<unknown>;
+  /** The file must have been saved with the same model and runtime. */
+  loadStateFromFile(path: string, consent: { acceptRisk: true }): Promise<void>;
   adaptStateToTokens(tokens: number[], allowShift: boolean): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
   /** Ends at any token that the model's file marks as the end of a reply. */
@@ -43,16 +48,14 @@ export interface LlamaModel {
     };
   };
   tokenize(text: string, controlTokens: false): number[];
-  createContext(options: {
-    contextSize: number;
-    threads: number;
-  }): Promise<{ getSequence(options: { tokenPredictor: object }): LlamaSequence }>;
+  createContext(options: { contextSize: number; threads: number }): Promise<{ getSequence(): LlamaSequence }>;
   createEmbeddingContext(options: { contextSize: number; batchSize: number; threads: number }): Promise<{
     getEmbeddingFor(tokens: number[]): Promise<{ vector: number[] }>;
   }>;
 }
 
 export interface Llama {
+  maxThreads: number;
   loadModel(options: { modelPath: string; loadSignal: AbortSignal }): Promise<LlamaModel>;
   createGrammar(options: { grammar: string }): Promise<object>;
 }
@@ -61,15 +64,10 @@ export interface LlamaModule {
   getLlama(options: {
     build: 'never';
     gpu: 'auto' | false;
-    maxThreads: number;
     progressLogs: false;
     logLevel: 'error';
     logger(level: string, message: string): void;
   }): Promise<Llama>;
-  InputLookupTokenPredictor: new (options: {
-    patternLength: { min: number };
-    predictionLength: { max: number };
-  }) => object;
   LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: object }) => object;
 }
 

@@ -1,75 +1,98 @@
 // From a model's name to a GGUF file on disk. A model that is already there costs no network and little code.
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { InstallOptions } from '../../system/addons.ts';
-import { UsageError } from '../../system/errors.ts';
+import { type LocatedAddon, locateAddon } from '../../system/addons.ts';
+import { NotRunError, UsageError } from '../../system/errors.ts';
 import { cacheFolder, folderKey } from '../../system/folders.ts';
 import { resolvePath } from '../../system/paths.ts';
-import { DEFAULT_MODELS, PINNED_MODELS, type Purpose } from './catalog.ts';
-import type { HubModel } from './hub.ts';
+import { DEFAULT_MODELS, KNOWN_MODELS, type KnownModel, type Purpose, type Source } from './catalog.ts';
 import { isCheckpointFile, POOLING_FILE } from './import/layout.ts';
+import type { ModelFile, StoreOptions } from './prepare.ts';
+import { RUNTIME, RUNTIME_SIZE } from './runtime.ts';
 
-export interface ModelFile {
+/** What a name stands for. It is found without the network. */
+export interface ModelChoice {
   name: string;
-  path: string;
-  /** What `prepare` would download, in words for the user. */
-  download?: string;
-  /** Downloads and imports as needed. Absent if the file is ready. */
-  prepare?(): Promise<void>;
-}
-
-export interface StoreOptions extends InstallOptions {
-  purpose: Purpose;
+  /** The name of today's default, if this is an earlier one that was chosen because it is in the cache. */
+  successor?: string;
+  /** Asks the hub, if the file is not on disk. It downloads nothing. */
+  findFile(options: StoreOptions): Promise<ModelFile>;
 }
 
 /** Raise it when an import of the same checkpoint would come out differently. */
 const STORE_VERSION = 1;
 const FOLDERS: Record<Purpose, string> = { chat: 'models', embedding: 'embedders' };
+const DECLINED: Record<Purpose, [message: string, hint: string]> = {
+  chat: [
+    'The embedded model needs a download, which was not approved.',
+    "Run `tiller models pull`, add --yes, or set a provider's key, such as OPENAI_API_KEY.",
+  ],
+  embedding: ['The embedding model needs a download, which was not approved.', 'Run `tiller index --yes` to allow it.'],
+};
 
 const shortName = (path: string): string =>
   basename(path)
     .replace(/\.gguf$/i, '')
     .toLowerCase();
 
-/** Each source has a folder of its own, which ends up holding one file. */
-function stored(source: string, { purpose }: StoreOptions, edition = 'model'): ModelFile {
-  const path = join(cacheFolder(), FOLDERS[purpose], folderKey(source), `${edition}.v${STORE_VERSION}.gguf`);
-  return { name: shortName(source), path };
+/** Each origin has a folder of its own, which ends up holding one file. */
+const cachePath = (origin: string, purpose: Purpose, edition = 'model'): string =>
+  join(cacheFolder(), FOLDERS[purpose], folderKey(origin), `${edition}.v${STORE_VERSION}.gguf`);
+
+/** A source as the user would name it. */
+function addressOf(source: Source): string {
+  const onlyFile = 'files' in source ? source.files.length === 1 && source.files[0]?.path : source.file;
+  return onlyFile ? `hf:${source.repository}/${onlyFile}` : `hf:${source.repository}`;
 }
 
-function sourceOf({ repository, files }: HubModel): string {
-  return files.length === 1 ? `hf:${repository}/${files[0]?.path}` : `hf:${repository}`;
+const sourcePath = (source: Source, purpose: Purpose): string =>
+  cachePath(addressOf(source), purpose, 'files' in source ? source.revision.slice(0, 12) : undefined);
+
+const cachedPath = ({ sources }: KnownModel, purpose: Purpose): string | undefined =>
+  sources.map((source) => sourcePath(source, purpose)).find((path) => existsSync(path));
+
+function fromHub(model: KnownModel): ModelChoice {
+  const { name, sources } = model;
+  return {
+    name,
+    async findFile(options) {
+      const path = cachedPath(model, options.purpose);
+      if (path) return { name, path };
+      const targetOf = (source: Source): ModelFile => ({ name, path: sourcePath(source, options.purpose) });
+      return (await import('./prepare.ts')).planFirstServed(sources, targetOf, options);
+    },
+  };
 }
 
-function storedPin(model: HubModel, options: StoreOptions): ModelFile {
-  return stored(sourceOf(model), options, model.revision.slice(0, 12));
+function defaultChoice(purpose: Purpose): ModelChoice {
+  const [best, ...earlier] = DEFAULT_MODELS[purpose] as [KnownModel, ...KnownModel[]];
+  const kept = cachedPath(best, purpose) ? undefined : earlier.find((model) => cachedPath(model, purpose));
+  return kept ? { ...fromHub(kept), successor: best.name } : fromHub(best);
 }
 
-/** The first that is on disk, which is how the choice is remembered; or else the first that the hub serves. */
-async function firstAvailable(models: HubModel[], options: StoreOptions): Promise<ModelFile> {
-  const ready = models.map((model) => storedPin(model, options)).find(({ path }) => existsSync(path));
-  if (ready) return ready;
-  const { firstServed, planDownload } = await import('./prepare.ts');
-  const model = await firstServed(models, options);
-  return planDownload(model, storedPin(model, options), options);
+/** A known model by its short name, or just one of its sources by that source's address. */
+function knownModel(name: string, purpose: Purpose): KnownModel | undefined {
+  const wanted = name.toLowerCase();
+  const isNamed = (source: Source): boolean =>
+    [source.repository, `hf:${source.repository}`, addressOf(source)].some((one) => one.toLowerCase() === wanted);
+  return KNOWN_MODELS[purpose]
+    .map((model) => (model.name === wanted ? model : { ...model, sources: model.sources.filter(isNamed) }))
+    .find(({ sources }) => sources.length > 0);
 }
 
-async function fromHub(source: string, options: StoreOptions): Promise<ModelFile> {
-  const [, repository, file] = /^hf:(\w[\w.-]*\/\w[\w.-]*)(?:\/(.+))?$/.exec(source) ?? [];
-  if (!repository) throw new UsageError(`local/${source} is not of the form local/hf:OWNER/REPO[/FILE].`);
-  if (options.purpose === 'embedding' && !file) {
+function parseAddress(address: string, purpose: Purpose): KnownModel {
+  const [, repository, file] = /^hf:(\w[\w.-]*\/\w[\w.-]*)(?:\/(.+))?$/.exec(address) ?? [];
+  if (!repository) throw new UsageError(`local/${address} is not of the form local/hf:OWNER/REPO[/FILE].`);
+  if (purpose === 'embedding' && !file) {
     throw new UsageError(
-      `The embedding model local/${source} names no GGUF file.`,
+      `The embedding model local/${address} names no GGUF file.`,
       'Write local/hf:OWNER/REPO/FILE.gguf, or download the checkpoint and write local/FOLDER.',
     );
   }
-  const target = stored(source, options);
-  if (existsSync(target.path)) return target;
-  const { findOnHub, planDownload } = await import('./prepare.ts');
-  return planDownload(await findOnHub(repository, file, options), target, options);
+  return { name: shortName(address), sources: [{ repository, file }] };
 }
 
-async function fromFolder(folder: string, options: StoreOptions): Promise<ModelFile> {
+async function importedFile(folder: string, options: StoreOptions): Promise<ModelFile> {
   const stamps = [...readdirSync(folder), ...(options.purpose === 'embedding' ? [POOLING_FILE] : [])]
     .filter(isCheckpointFile)
     .sort()
@@ -77,28 +100,48 @@ async function fromFolder(folder: string, options: StoreOptions): Promise<ModelF
       const { size, mtimeMs, ctimeMs } = statSync(join(folder, name), { throwIfNoEntry: false }) ?? {};
       return [name, size, mtimeMs, ctimeMs];
     });
-  const target = stored(folder, options, folderKey(JSON.stringify(stamps)).slice(-16));
+  const edition = folderKey(JSON.stringify(stamps)).slice(-16);
+  const target = { name: shortName(folder), path: cachePath(folder, options.purpose, edition) };
   if (existsSync(target.path)) return target;
   return (await import('./prepare.ts')).planImport(folder, target, options);
 }
 
-/** `name` is what follows `local/`. */
-export async function findModelFile(name: string | undefined, options: StoreOptions): Promise<ModelFile> {
-  if (!name) return firstAvailable(DEFAULT_MODELS[options.purpose], options);
-  const pinned = PINNED_MODELS[options.purpose].find((model) =>
-    [`hf:${model.repository}`, model.repository, sourceOf(model), shortName(sourceOf(model))].some(
-      (known) => known.toLowerCase() === name.toLowerCase(),
-    ),
-  );
-  if (pinned) return firstAvailable([pinned], options);
-  if (name.startsWith('hf:')) return fromHub(name, options);
-  // The shell leaves a tilde alone after `local/`.
-  const path = resolvePath(process.cwd(), name);
+function fromDisk(path: string): ModelChoice {
   if (!existsSync(path)) {
     throw new UsageError(
       `There is no model at ${path}.`,
       'After local/ comes a GGUF file, a checkpoint folder, or hf:OWNER/REPO[/FILE].',
     );
   }
-  return statSync(path).isDirectory() ? fromFolder(realpathSync(path), options) : { name: shortName(path), path };
+  if (!statSync(path).isDirectory()) {
+    return { name: shortName(path), findFile: async () => ({ name: shortName(path), path }) };
+  }
+  const folder = realpathSync(path);
+  return { name: shortName(folder), findFile: (options) => importedFile(folder, options) };
+}
+
+/** `name` is what follows `local/`. */
+export function chooseModel(name: string | undefined, purpose: Purpose): ModelChoice {
+  if (!name) return defaultChoice(purpose);
+  const known = knownModel(name, purpose);
+  if (known) return fromHub(known);
+  if (name.startsWith('hf:')) return fromHub(parseAddress(name, purpose));
+  // The shell leaves a tilde alone after `local/`.
+  return fromDisk(resolvePath(process.cwd(), name));
+}
+
+/** The runtime and the model's file. Whichever is missing is downloaded, after one question. */
+export async function obtain(
+  choice: ModelChoice,
+  options: StoreOptions,
+): Promise<{ runtime: LocatedAddon; file: ModelFile }> {
+  const runtime = await locateAddon(RUNTIME);
+  const file = await choice.findFile(options);
+  const wanted = [file.download, !runtime.installed && `${RUNTIME.title} (${RUNTIME_SIZE} from npm)`].filter(Boolean);
+  if (wanted.length > 0 && !(await options.host.confirm(`Download ${wanted.join(' and ')} to ${cacheFolder()}?`))) {
+    throw new NotRunError(...DECLINED[options.purpose]);
+  }
+  if (!runtime.installed) await runtime.install(options);
+  await file.prepare?.();
+  return { runtime, file };
 }

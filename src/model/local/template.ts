@@ -10,11 +10,21 @@ export interface Turn {
   text: string;
 }
 
-export type PromptEncoder = (turns: Turn[], prefill: string) => number[];
+export interface Prompt {
+  turns: Turn[];
+  /** How the reply begins. */
+  prefill: string;
+  /** Whether the template is to let the model reason before it answers. */
+  thinking?: boolean;
+}
+
+export type PromptEncoder = (prompt: Prompt) => number[];
 
 /** The template sees only these stand-ins, so no text in a turn can be taken for a control token. */
 const slot = (index: number): string => `\uE000${index}\uE001`;
 const SLOT = '\uE000\\d+\uE001';
+/** SmolLM3's and Llama 3's templates write this near the top, where it would spoil a saved prompt every day. */
+const DATE_LINE = /^Today Date: .*\n/m;
 
 export function promptEncoder(model: LlamaModel, { Template }: JinjaModule): PromptEncoder {
   const { chat_template, ggml: vocabulary } = model.fileInfo.metadata.tokenizer;
@@ -27,35 +37,37 @@ export function promptEncoder(model: LlamaModel, { Template }: JinjaModule): Pro
     .map((name) => name.replace(/[^\w\s]/g, '\\$&'));
   const boundary = new RegExp(`(${[SLOT, ...spellings].join('|')})`);
 
-  const render = (messages: { role: string; content: string }[]): string =>
-    template.render({
-      messages,
-      add_generation_prompt: true,
-      enable_thinking: false,
-      bos_token: vocabulary.tokens[bos ?? -1] ?? '',
-      eos_token: vocabulary.tokens[eos ?? -1] ?? '',
-    });
+  const render = (messages: { role: string; content: string }[], thinking: boolean): string =>
+    template
+      .render({
+        messages,
+        add_generation_prompt: true,
+        enable_thinking: thinking,
+        bos_token: vocabulary.tokens[bos ?? -1] ?? '',
+        eos_token: vocabulary.tokens[eos ?? -1] ?? '',
+      })
+      .replace(DATE_LINE, '');
 
-  function frame(turns: Turn[]): string {
+  function frame(turns: Turn[], thinking: boolean): string {
     const messages = turns.map(({ role }, index) => ({ role, content: slot(index) }));
     try {
-      const framed = render(messages);
+      const framed = render(messages, thinking);
       if (framed.includes(slot(0))) return framed;
     } catch {
       // Some templates refuse a system turn, and some drop it. It then goes at the head of the user's.
     }
     try {
-      return render([{ role: 'user', content: `${slot(0)}\n\n${slot(1)}` }, ...messages.slice(2)]);
+      return render([{ role: 'user', content: `${slot(0)}\n\n${slot(1)}` }, ...messages.slice(2)], thinking);
     } catch (error) {
       throw new ModelError('fatal', `The model's chat template failed: ${errorMessage(error)}`);
     }
   }
 
-  return (turns, prefill) => {
+  return ({ turns, prefill, thinking = false }) => {
     const texts = new Map(turns.map(({ text }, index) => [slot(index), text]));
     const runs: number[][] = [];
     let pending = '';
-    for (const piece of frame(turns).split(boundary)) {
+    for (const piece of frame(turns, thinking).split(boundary)) {
       const control = controls.get(piece);
       if (control === undefined) {
         pending += texts.get(piece) ?? piece;

@@ -53,7 +53,6 @@ export function warmEngine(model: string, contextTokens: number): Engine | undef
   const path = join(socketFolder(), `${folderKey([version, contextTokens, ...stamps].join()).slice(-16)}.sock`);
   if (Buffer.byteLength(path) > MAX_SOCKET_BYTES) return undefined;
   return {
-    contextTokens,
     async *complete(job, signal) {
       makePrivateFolder(socketFolder());
       const socket = await reach(path, [program, 'model-server', path, resolve(model), String(contextTokens)], signal);

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stateFolder } from '../../system/folders.ts';
 import type { FailureKind } from '../types.ts';
-import type { Ending, Job, TextEvent } from './engine.ts';
+import type { Ending, Job } from './engine.ts';
+import type { TextEvent } from './reply.ts';
 
 export type Order = { type: 'job'; job: Job } | { type: 'retire' };
 export type Report =

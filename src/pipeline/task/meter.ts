@@ -86,7 +86,7 @@ export function metered(ctx: RunContext, stepRole: StepRole, model: Model, tally
       await ctx.limits.settle(grant, used, pauseMs);
     }
   }
-  return { id: model.id, small: model.small, contextTokens: model.contextTokens, stream };
+  return { id: model.id, small: model.small, canEdit: model.canEdit, contextTokens: model.contextTokens, stream };
 }
 
 /** A guess at the length of an answer, and so also of an input that an earlier step has yet to write. */

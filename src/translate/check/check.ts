@@ -3,9 +3,10 @@ import { existsSync } from 'node:fs';
 import { assess } from '../../gate/assess.ts';
 import { type Trial, tryCommand } from '../../gate/trial.ts';
 import type { Gate } from '../../gate/types.ts';
-import type { Part, Review } from '../../review/types.ts';
+import type { EffectKind, Part, Review } from '../../review/types.ts';
 import { displayPath } from '../../system/paths.ts';
-import { type Description, namesOf } from '../descriptions/store.ts';
+import type { Description } from '../descriptions/parse.ts';
+import { namesOf } from '../descriptions/store.ts';
 import { findProgram, isBuiltin } from './programs.ts';
 
 export interface Checker {
@@ -27,6 +28,12 @@ const MISTAKE =
   /no such file|not found|(invalid|unrecognized|illegal|unknown) (option|predicate|command|argument)|syntax error|missing (argument|operand)|^usage:|: error|fatal:/im;
 /** What is not the command's fault, and what a sandbox causes. */
 const CIRCUMSTANCE = /permission denied|operation not permitted|read-only file system|broken pipe|binary file/i;
+
+const CHANGES: EffectKind[] = ['writes', 'deletes', 'signals', 'services'];
+
+/** Whether the reviewer or the trial shows a change. Neither can tell what an unknown program does. */
+export const makesChange = ({ review, trial }: Verdict): boolean =>
+  Boolean(trial?.changes) || review.parts.some(({ effects }) => effects.some(({ kind }) => CHANGES.includes(kind)));
 
 const optionsOf = ({ words }: Part): string[] => {
   const end = words.indexOf('--');

@@ -2,7 +2,8 @@ import type { Environment } from '../../shell/environment.ts';
 import { estimateTokens } from '../../system/text.ts';
 import { findProgram } from '../check/programs.ts';
 import { mostRelevant } from '../relevance.ts';
-import { type Description, namesOf } from './store.ts';
+import type { Description } from './parse.ts';
+import { namesOf } from './store.ts';
 
 const MOST_TOKENS = 200;
 

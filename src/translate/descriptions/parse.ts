@@ -1,7 +1,26 @@
 import { parse } from 'yaml';
 import * as z from 'zod/mini';
 import { errorMessage, UsageError } from '../../system/errors.ts';
-import type { Description } from './store.ts';
+
+export interface Example {
+  request?: string;
+  command: string;
+}
+
+export interface Description {
+  /** The file that it came from. */
+  origin: string;
+  /** A program, perhaps with a subcommand. */
+  name: string;
+  /** Other ways to call the same thing. */
+  aliases: string[];
+  summary: string;
+  usage: string[];
+  examples: Example[];
+  danger?: 'safe' | 'low' | 'medium' | 'high' | 'critical';
+  /** If there are any, no others are allowed. */
+  flags: string[];
+}
 
 const MAX_CHARACTERS = 1_000_000;
 const HINT = 'docs/do.md describes the format.';

@@ -6,26 +6,7 @@ import type { Rules } from '../../review/rules.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
 import { folderKey, stateFolder } from '../../system/folders.ts';
 import { projectToolsFolder, userToolsFolder } from './folders.ts';
-
-export interface Example {
-  request?: string;
-  command: string;
-}
-
-export interface Description {
-  /** The file that it came from. */
-  origin: string;
-  /** A program, perhaps with a subcommand. */
-  name: string;
-  /** Other ways to call the same thing. */
-  aliases: string[];
-  summary: string;
-  usage: string[];
-  examples: Example[];
-  danger?: 'safe' | 'low' | 'medium' | 'high' | 'critical';
-  /** If there are any, no others are allowed. */
-  flags: string[];
-}
+import type { Description } from './parse.ts';
 
 const VERSION = 1;
 

@@ -1,6 +1,6 @@
 // An example from a tool description, or a habit, serves as a recipe: its names and numbers are its slots.
 import { shellQuote } from '../../system/text.ts';
-import type { Example } from '../descriptions/store.ts';
+import type { Example } from '../descriptions/parse.ts';
 import { stems, type Token, WEIGHT } from '../reading/token.ts';
 
 const isSameWord = (a: Token, b: Token): boolean =>

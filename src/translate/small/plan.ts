@@ -1,77 +1,97 @@
-// A small model can't compose a command. Rules fill in recipes; the model settles a tie, or writes where none fits.
+// Planning on a small model. The user's own examples answer first, then the recipes, and the model writes the rest.
+import { isReadOnly } from '../../gate/execute.ts';
 import { debug } from '../../system/log.ts';
 import { systemName } from '../../system/machine.ts';
-import { checkCommand } from '../check/check.ts';
+import { checkCommand, type Verdict } from '../check/check.ts';
 import { fittingDescriptions, isNamedIn } from '../descriptions/choose.ts';
+import type { Example } from '../descriptions/parse.ts';
 import { fittingHabits } from '../habits.ts';
 import type { CheckedPlan } from '../plan.ts';
-import { answersFor, read } from '../recipes/index.ts';
-import type { Task, Translator } from '../translator.ts';
-import { type Background, fullBriefing, shortBriefing } from './brief.ts';
+import { type Answer, answersFor, type Reading, read } from '../recipes/index.ts';
+import { isUnaskedChange, type Task, type Translator } from '../translator.ts';
 import { adapt } from './examples.ts';
 import { type Rules, refersBack, withAntecedent } from './follow.ts';
-import { pickCandidate } from './pick.ts';
-import { gloss } from './prompt.ts';
-import { DELETION, writeFreely } from './write.ts';
+import { writeCommand } from './write.ts';
+
+type Offer = Pick<CheckedPlan, 'command' | 'expectedEffect'>;
 
 /** Past this, a request is more than any recipe covers. */
 const MAX_REQUEST_CHARACTERS = 400;
 const MOST_TOOLS = 2;
 const MOST_EXAMPLES = 30;
+const MOST_OFFERS = 3;
+/** Answers that score within this of the best are as good as it. */
+const TIE = 0.05;
 
-async function followExample(
+/** The commands of those examples that differ from the request only in a name or a number. */
+function fromExamples(rules: Rules, examples: Example[], { tokens }: Reading): Offer[] {
+  return examples.slice(0, MOST_EXAMPLES).flatMap((example) => {
+    const said = example.request ?? example.command;
+    const command = adapt(example, rules.read(said).tokens, tokens);
+    return command ? { command, expectedEffect: `Follows the example "${said}".` } : [];
+  });
+}
+
+function fromRecipes(answers: Answer[]): Offer[] {
+  const best = answers.filter(({ score }) => score >= (answers[0]?.score ?? 0) - TIE);
+  return best.map(({ command, effect }) => ({ command, expectedEffect: effect }));
+}
+
+/** Commands that only read, and print the same words, are one answer. */
+const outcomeOf = ({ command, review, trial }: Offer & Verdict): string =>
+  trial && isReadOnly(review) ? trial.stdout.split(/\s+/).sort().join(' ') : command;
+
+/** The first offer that passes its checks, or else the first that fails them. It is in doubt if another differs. */
+async function chooseOffer(
   translator: Translator,
-  { read }: Rules,
-  { examples, reading }: Background,
+  task: Task,
+  offers: Offer[],
   signal: AbortSignal,
 ): Promise<CheckedPlan | undefined> {
-  for (const example of examples.slice(0, MOST_EXAMPLES)) {
-    const said = example.request ?? example.command;
-    const command = adapt(example, read(said).tokens, reading.tokens);
-    const verdict = command && (await checkCommand(translator, command, signal));
-    if (verdict && !verdict.fault)
-      return { command, expectedEffect: `Follows the example "${said}".`, level: verdict.review.level };
+  const tried: (Offer & Verdict)[] = [];
+  for (const offer of offers.slice(0, MOST_OFFERS)) {
+    const verdict = await checkCommand(translator, offer.command, signal);
+    debug('do', () => `${offer.command}: ${verdict.fault ?? 'it passed'}`);
+    if (!(await isUnaskedChange(task, verdict))) tried.push({ ...offer, ...verdict });
   }
-  return undefined;
+  const passed = tried.filter(({ fault }) => !fault);
+  const chosen = passed[0] ?? tried[0];
+  if (!chosen) return undefined;
+  const { command, expectedEffect, review, fault } = chosen;
+  const isOpen = new Set(passed.map(outcomeOf)).size > 1;
+  const doubt = isOpen ? 'the request can be read in more than one way' : undefined;
+  return { command, expectedEffect, level: review.level, fault, doubt, needsApproval: isOpen && !isReadOnly(review) };
 }
 
 export async function planWithRecipes(
   translator: Translator,
-  { request, history, amends }: Task,
+  task: Task,
   repairs: number,
   signal: AbortSignal,
 ): Promise<CheckedPlan> {
   const { gate, descriptions, input } = translator;
+  const { request, history, amends } = task;
   const rules: Rules = {
     read: (text) => read(text.slice(0, MAX_REQUEST_CHARACTERS), gate.cwd, gate.env),
     fit: (reading) => answersFor(reading, systemName().includes('BSD')),
   };
-  const own = rules.read(request);
+  const reading = rules.read(request);
   const earlier = history.slice(0, -1);
-  const isFollowUp = amends || (earlier.length > 0 && refersBack(own));
-  const isForRules = !input && request.length <= MAX_REQUEST_CHARACTERS;
-  const reading = isForRules && (isFollowUp ? withAntecedent(rules, own, earlier) : own);
-  const candidates = reading ? rules.fit(reading) : [];
-  for (const { score, command } of candidates.slice(0, 3)) debug('do', () => `${score.toFixed(2)} ${command}`);
+  const isFollowUp = amends || (earlier.length > 0 && refersBack(reading));
   const tools = fittingDescriptions(descriptions, request, MOST_TOOLS);
-  const background: Background = {
-    reading: own,
-    asked: isForRules ? gloss(own) : (history.findLast((message) => message.role === 'user')?.content ?? request),
-    earlier: earlier,
-    tools,
-    examples: [...fittingHabits(gate.cwd, request), ...tools.flatMap((tool) => tool.examples)],
-  };
+  const examples = [...fittingHabits(gate.cwd, request), ...tools.flatMap((tool) => tool.examples)];
 
-  const known = reading === own ? await followExample(translator, rules, background, signal) : undefined;
-  if (known) return known;
-  const picked = await pickCandidate(translator, candidates, shortBriefing(background), signal);
-  // A tool of the user's own comes first if the request names it, or has words that the library does not know.
-  const isForTool = tools.some(
-    (tool) => picked?.doubt || (isNamedIn(request, tool) && !picked?.command.includes(tool.name)),
-  );
-  // What stops a whole recipe is a missing file or program, which the model would not mend but work around.
-  if (picked && !isForTool) return picked;
-  const briefing = fullBriefing(translator, background);
-  const written = await writeFreely(translator, briefing, own, repairs, signal);
-  return { ...written, partial: DELETION.test(written.command) };
+  if (!input && request.length <= MAX_REQUEST_CHARACTERS) {
+    const known = await chooseOffer(translator, task, isFollowUp ? [] : fromExamples(rules, examples, reading).slice(0, 1), signal);
+    if (known && !known.fault) return known;
+    const whole = isFollowUp ? withAntecedent(rules, reading, earlier) : reading;
+    const named = tools.filter((tool) => isNamedIn(request, tool));
+    const offers = fromRecipes(whole ? rules.fit(whole) : []).filter(({ command }) =>
+      named.every(({ name }) => command.includes(name)),
+    );
+    // What stops a recipe is a missing file or program, which the model would not mend but work around.
+    const answer = await chooseOffer(translator, task, offers, signal);
+    if (answer) return answer;
+  }
+  return writeCommand(translator, task, { reading, tools, examples, isFollowUp }, repairs, signal);
 }

@@ -1,7 +1,7 @@
 // The BERT architecture of sentence-transformers: its settings, vocabulary and tensors, as llama.cpp names them.
 import * as z from 'zod/mini';
 import { TOKEN_TYPE } from '../vocabulary.ts';
-import type { Blueprint, ExpectedTensor } from './blueprint.ts';
+import type { Blueprint, ExpectedTensor } from './checkpoint.ts';
 import { flag, list, type Metadata, real, text, whole } from './gguf.ts';
 import { POOLING_FILE } from './layout.ts';
 import { check, readJson, refuse, requireArchitecture, size } from './parse.ts';
@@ -92,7 +92,7 @@ function vocabularyMetadata(vocab: Record<string, number>, source: string): Meta
 export function describeBert(folder: string, source: string): Blueprint {
   const read = <T>(shape: z.ZodMiniType<T>, file: string): T =>
     check(shape, readJson(folder, file, source), source, file);
-  requireArchitecture(read(z.unknown(), 'config.json'), 'bert', source);
+  requireArchitecture(read(z.unknown(), 'config.json'), ['bert'], source);
   const config = read(Config, 'config.json');
   const pooling = read(Pooling, POOLING_FILE);
   if (pooling.pooling_mode_cls_token === pooling.pooling_mode_mean_tokens)

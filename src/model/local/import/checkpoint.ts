@@ -1,12 +1,33 @@
 // Turns a safetensors checkpoint into a GGUF file, a few rows at a time, so that memory stays flat.
 import { open, rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { requireSpace } from '../disk.ts';
-import type { Blueprint, ExpectedTensor } from './blueprint.ts';
-import { elementCount, layOut, type TensorEntry } from './gguf.ts';
+import { elementCount, layOut, type Metadata, type TensorEntry } from './gguf.ts';
 import { refuse } from './parse.ts';
 import { F32 } from './quantize.ts';
 import { isReadable, listTensors, readWeights, type StoredTensor } from './safetensors.ts';
+
+export interface ExpectedTensor extends TensorEntry {
+  /** Its name in the checkpoint. */
+  source: string;
+  /** Rows in each attention head, for Q and K: they rotate halves in `transformers`, and pairs in llama.cpp. */
+  rotaryRows?: number;
+}
+
+/** All that an architecture says of the GGUF file to be made, before any weight is read. */
+export interface Blueprint {
+  metadata: Metadata;
+  tensors: ExpectedTensor[];
+  /** Tensors that follow from the settings, by name. */
+  computed: Record<string, Float32Array>;
+  /** Tensors that a checkpoint may hold, and that can be left out. */
+  redundant: RegExp;
+}
+
+interface ImportOptions {
+  signal: AbortSignal;
+  /** Told the size of the file before any of it is written. It may throw. */
+  onStart(bytes: number): void;
+  onProgress(done: number, total: number): void;
+}
 
 const WEIGHTS_PER_STEP = 1 << 20;
 
@@ -64,8 +85,7 @@ export async function importCheckpoint(
   folder: string,
   blueprint: Blueprint,
   target: string,
-  signal: AbortSignal,
-  onProgress: (done: number, total: number) => void,
+  { signal, onStart, onProgress }: ImportOptions,
 ): Promise<void> {
   const conversions = await planConversions(folder, blueprint);
   const tensors: (TensorEntry & { data: AsyncIterable<Uint8Array> | Uint8Array[] })[] = conversions.map(
@@ -85,7 +105,7 @@ export async function importCheckpoint(
     onProgress(written, bytes);
   };
   try {
-    requireSpace(dirname(target), bytes);
+    onStart(bytes);
     await write(header);
     for (const [index, { data }] of tensors.entries()) {
       await write(new Uint8Array((starts[index] as number) - written));

@@ -1,6 +1,6 @@
-// The Llama architecture: its settings and tensors, under their names in `transformers` and in llama.cpp.
+// The Llama architecture, and SmolLM3, which has the same tensors: their names in `transformers` and in llama.cpp.
 import * as z from 'zod/mini';
-import type { Blueprint, ExpectedTensor } from './blueprint.ts';
+import type { Blueprint, ExpectedTensor } from './checkpoint.ts';
 import { elementCount, type Metadata, real, text, whole } from './gguf.ts';
 import { check, readJson, refuse, requireArchitecture, size } from './parse.ts';
 import { packed, Q4_0, Q8_0 } from './quantize.ts';
@@ -8,6 +8,9 @@ import { tokenizerMetadata } from './tokenizer.ts';
 
 /** Four bits double the speed. Models smaller than this are fast enough in eight, and lose too much in four. */
 const FOUR_BIT_WEIGHTS = 1e9;
+
+/** SmolLM3 leaves RoPE out of every fourth layer. llama.cpp has this number built in. */
+const NO_ROPE_INTERVAL = 4;
 
 const positive = z.number().check(z.positive());
 
@@ -23,6 +26,7 @@ const Rope = z.object({
 
 const Config = z.pipe(
   z.object({
+    model_type: z.string(),
     vocab_size: size.check(z.maximum(2_000_000)),
     hidden_size: size,
     intermediate_size: size,
@@ -37,6 +41,9 @@ const Config = z.pipe(
     rope_theta: z._default(positive, 10_000),
     rope_scaling: z.nullish(Rope),
     rope_parameters: z.nullish(Rope),
+    no_rope_layer_interval: z._default(size, NO_ROPE_INTERVAL),
+    no_rope_layers: z.nullish(z.array(z.number())),
+    use_sliding_window: z.nullish(z.boolean()),
   }),
   z.transform((config) => {
     const rope = config.rope_parameters ?? config.rope_scaling ?? Rope.parse({});
@@ -51,9 +58,18 @@ const Config = z.pipe(
 
 type Config = z.infer<typeof Config>;
 
+function hasUsualAttention({ no_rope_layers, no_rope_layer_interval, use_sliding_window }: Config): boolean {
+  const isUsualLayer = (usesRope: number, layer: number): boolean =>
+    !usesRope === ((layer + 1) % NO_ROPE_INTERVAL === 0);
+  return !use_sliding_window && (no_rope_layers?.every(isUsualLayer) ?? no_rope_layer_interval === NO_ROPE_INTERVAL);
+}
+
 export function parseConfig(json: unknown, source: string): Config {
-  requireArchitecture(json, 'llama', source);
+  requireArchitecture(json, ['llama', 'smollm3'], source);
   const config = check(Config, json, source, 'config.json');
+  if (config.model_type === 'smollm3' && !hasUsualAttention(config)) {
+    refuse(source, 'it has a sliding window, or leaves RoPE out of other layers than every fourth');
+  }
   if (config.hidden_act !== 'silu') refuse(source, `its activation is ${config.hidden_act}, not silu`);
   if (config.head_dim % 2 !== 0) refuse(source, `its attention heads have the size ${config.head_dim}`);
   if (!['default', 'linear', 'llama3'].includes(config.rope.type)) {
@@ -63,25 +79,25 @@ export function parseConfig(json: unknown, source: string): Config {
 }
 
 function architectureMetadata(config: Config): Metadata {
-  const { rope } = config;
+  const { rope, model_type: name } = config;
   return {
-    'general.architecture': text('llama'),
+    'general.architecture': text(name),
     'general.quantization_version': whole(2),
-    'llama.vocab_size': whole(config.vocab_size),
-    'llama.context_length': whole(config.max_position_embeddings),
-    'llama.embedding_length': whole(config.hidden_size),
-    'llama.feed_forward_length': whole(config.intermediate_size),
-    'llama.block_count': whole(config.num_hidden_layers),
-    'llama.attention.head_count': whole(config.num_attention_heads),
-    'llama.attention.head_count_kv': whole(config.num_key_value_heads),
-    'llama.attention.key_length': whole(config.head_dim),
-    'llama.attention.value_length': whole(config.head_dim),
-    'llama.attention.layer_norm_rms_epsilon': real(config.rms_norm_eps),
-    'llama.rope.dimension_count': whole(config.head_dim),
-    'llama.rope.freq_base': real(rope.theta),
+    [`${name}.vocab_size`]: whole(config.vocab_size),
+    [`${name}.context_length`]: whole(config.max_position_embeddings),
+    [`${name}.embedding_length`]: whole(config.hidden_size),
+    [`${name}.feed_forward_length`]: whole(config.intermediate_size),
+    [`${name}.block_count`]: whole(config.num_hidden_layers),
+    [`${name}.attention.head_count`]: whole(config.num_attention_heads),
+    [`${name}.attention.head_count_kv`]: whole(config.num_key_value_heads),
+    [`${name}.attention.key_length`]: whole(config.head_dim),
+    [`${name}.attention.value_length`]: whole(config.head_dim),
+    [`${name}.attention.layer_norm_rms_epsilon`]: real(config.rms_norm_eps),
+    [`${name}.rope.dimension_count`]: whole(config.head_dim),
+    [`${name}.rope.freq_base`]: real(rope.theta),
     ...(rope.type === 'linear' && {
-      'llama.rope.scaling.type': text('linear'),
-      'llama.rope.scaling.factor': real(rope.factor),
+      [`${name}.rope.scaling.type`]: text('linear'),
+      [`${name}.rope.scaling.factor`]: real(rope.factor),
     }),
   };
 }

@@ -8,7 +8,7 @@ export const size = z.int().check(z.positive());
 export function refuse(source: string, reason: string): never {
   throw new UsageError(
     `Can't import ${source}: ${reason}.`,
-    'Tiller imports Llama chat models and uncased BERT embedding models, in safetensors. For any other, name a GGUF file.',
+    'Tiller imports Llama and SmolLM3 chat models and uncased BERT embedding models, in safetensors. For any other, name a GGUF file.',
   );
 }
 
@@ -19,9 +19,9 @@ export function check<T>(shape: z.ZodMiniType<T>, value: unknown, source: string
   return data;
 }
 
-export function requireArchitecture(config: unknown, wanted: string, source: string): void {
+export function requireArchitecture(config: unknown, wanted: string[], source: string): void {
   const { model_type } = check(z.object({ model_type: z.string() }), config, source, 'config.json');
-  if (model_type !== wanted) refuse(source, `its architecture is ${model_type}, not ${wanted}`);
+  if (!wanted.includes(model_type)) refuse(source, `its architecture is ${model_type}, not ${wanted.join(' or ')}`);
 }
 
 export function parseJson(text: string, source: string, file: string): unknown {

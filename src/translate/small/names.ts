@@ -1,0 +1,27 @@
+// A small model bends the names in a request: it makes one absolute, guesses its folder, or leaves it out.
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { resolvePath } from '../../system/paths.ts';
+import { locate } from '../reading/tree.ts';
+import { existingNames, type Reading } from '../recipes/index.ts';
+
+/** A whole word of a command that could be a path, less any glob at its end. */
+const PATH_WORD =
+  /(?<=\s["']?)(?:\/|\.\/|~\/)[\p{L}\p{N}_.-]+(?:\/[\p{L}\p{N}_.-]+)*(?=\/?(?:\*|["']?(?:$|[\s;|)])))/gu;
+
+/** Puts back each relative path of the request that the model has moved to a place where there is no such thing. */
+export function mendNames(command: string, { request, tree }: Reading): string {
+  const said = new Set(request.match(/[\w~./-]*\w/g)?.map((word) => word.replace(/^\.\//, '')));
+  return command.replace(PATH_WORD, (path) => {
+    const relative = path.replace(/^(\/path\/to|[.~]?)\//, '');
+    if (said.has(path) || !said.has(relative) || existsSync(resolvePath(tree.cwd, path))) return path;
+    const found = locate(tree, relative)?.path ?? relative;
+    return /^[\w./-]+$/.test(found) && !path.startsWith('./') ? found : path;
+  });
+}
+
+/** The files and folders that a request names, and that a command does not. */
+export function unusedNames(command: string, reading: Reading): string[] {
+  const plain = command.replace(/[\\'"]/g, '');
+  return existingNames(reading).filter((name) => name !== '.' && !plain.includes(basename(name)));
+}
