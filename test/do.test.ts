@@ -178,3 +178,27 @@ describe('finding the plan', () => {
     ['```bash\nrm -r build/ca', undefined],
   ])('%j', (reply, command) => expect(parsePlan(reply)?.command).toBe(command));
 });
+
+describe('a request that only asks', () => {
+  const files = { 'a.log': '' };
+
+  test.each(['which logs are empty', '哪些日志是空的'])('%j never yields a change', async (request) => {
+    const { home } = await withModel([plan('find . -empty -delete')], { files });
+    const run = await home.run(['do', '--yes', request]);
+    expect(run).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining('only asks') });
+    expect(await home.run(['do', '--print', request])).toMatchObject({ status: 1, stdout: '' });
+    expect(home.exists('a.log')).toBe(true);
+  });
+
+  test('gets the plan that the model mends', async () => {
+    const { home, model } = await withModel([plan('ls *.log > list'), plan('ls *.log')], { files });
+    expect((await home.run(['do', '--yes', 'which logs are here'])).stdout).toBe('a.log\n');
+    expect(model.messages().at(-1).content).toContain('only asks');
+    expect(home.exists('list')).toBe(false);
+  });
+
+  test('keeps a faulty read, and not a repair that is a change', async () => {
+    const { home } = await withModel([plan('cat b.log'), plan('touch b.log')], { files });
+    expect((await home.run(['do', '--print', 'what is in b.log'])).stdout).toBe('cat b.log\n');
+  });
+});

@@ -2,7 +2,8 @@ import { createHash, randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { makeHome } from '../support/home.ts';
+import { folderKey } from '../../src/system/folders.ts';
+import { makeHome, writeFiles } from '../support/home.ts';
 import { serve } from '../support/server.ts';
 import { checkpoint } from './checkpoint.ts';
 import { makeStore } from './store.ts';
@@ -112,4 +113,43 @@ test('offers the second choice when the hub refuses the default, and downloads n
   expect(status).toBe(3);
   expect(hub.requests.map(({ method }) => method)).toEqual(['GET', 'HEAD']);
   expect(existsSync(join(home.home, '.cache/tiller'))).toBe(false);
+});
+
+test("the default is the Q4_K_M file that the hub lists for the model's makers", async () => {
+  const hub = await makeHub({ files: { 'SmolLM3-Q8_0.gguf': 'larger', 'SmolLM3-Q4_K_M.gguf': WEIGHTS } });
+  expect(readFileSync(await hub.get()).equals(WEIGHTS)).toBe(true);
+  expect(hub.fetches().map(({ path }) => path)).toEqual([expect.stringMatching(/^.ggml-org.SmolLM3-3B-GGUF.*Q4_K_M/)]);
+  hub.requests.length = 0;
+  expect(await hub.get('smollm3-3b')).toBe(await hub.get());
+  expect(hub.requests).toEqual([]);
+});
+
+test('do asks for the download only when no recipe answers', async () => {
+  const hub = await makeHub();
+  const home = makeHome({ env: { HF_ENDPOINT: hub.url } });
+  home.write({ 'notes.txt': 'one\ntwo\n' });
+  const counted = await home.run(['do', 'how many lines are in notes.txt']);
+  expect(counted).toMatchObject({ status: 0, stdout: expect.stringContaining('2') });
+  expect(hub.requests).toEqual([]);
+  const other = await home.run(['do', 'greet the whole planet']);
+  expect(other).toMatchObject({ status: 3, stderr: expect.stringContaining('tiller models pull') });
+  expect(hub.fetches()).toEqual([]);
+});
+
+test('an earlier default in the cache stays in use, and its user is told once of the better one', async () => {
+  const home = makeHome();
+  home.write({ 'notes.txt': '' });
+  const cached = (origin, file) => writeFiles(join(home.home, '.cache/tiller/models', folderKey(origin)), { [file]: '' });
+  const count = () => home.run(['do', 'how many lines are in notes.txt']);
+  const lastModel = () => {
+    const logs = readdirSync(home.home, { recursive: true }).filter((name) => name.endsWith('.jsonl'));
+    return logs.flatMap((name) => readFileSync(join(home.home, name), 'utf8').match(/local\/[\w.-]+/g)).at(-1);
+  };
+  cached('hf:HuggingFaceTB/SmolLM2-1.7B-Instruct', '31b70e2e869a.v1.gguf');
+  expect((await count()).stderr).toContain('tiller models pull local/smollm3-3b');
+  expect((await count()).stderr).not.toContain('pull');
+  expect(lastModel()).toBe('local/smollm2-1.7b-instruct');
+  cached('hf:ggml-org/SmolLM3-3B-GGUF', 'model.v1.gguf');
+  await count();
+  expect(lastModel()).toBe('local/smollm3-3b');
 });

@@ -82,7 +82,12 @@ export async function planWithRecipes(
   const examples = [...fittingHabits(gate.cwd, request), ...tools.flatMap((tool) => tool.examples)];
 
   if (!input && request.length <= MAX_REQUEST_CHARACTERS) {
-    const known = await chooseOffer(translator, task, isFollowUp ? [] : fromExamples(rules, examples, reading).slice(0, 1), signal);
+    const known = await chooseOffer(
+      translator,
+      task,
+      isFollowUp ? [] : fromExamples(rules, examples, reading).slice(0, 1),
+      signal,
+    );
     if (known && !known.fault) return known;
     const whole = isFollowUp ? withAntecedent(rules, reading, earlier) : reading;
     const named = tools.filter((tool) => isNamedIn(request, tool));
