@@ -139,7 +139,8 @@ test('do asks for the download only when no recipe answers', async () => {
 test('an earlier default in the cache stays in use, and its user is told once of the better one', async () => {
   const home = makeHome();
   home.write({ 'notes.txt': '' });
-  const cached = (origin, file) => writeFiles(join(home.home, '.cache/tiller/models', folderKey(origin)), { [file]: '' });
+  const cached = (origin, file) =>
+    writeFiles(join(home.home, '.cache/tiller/models', folderKey(origin)), { [file]: '' });
   const count = () => home.run(['do', 'how many lines are in notes.txt']);
   const lastModel = () => {
     const logs = readdirSync(home.home, { recursive: true }).filter((name) => name.endsWith('.jsonl'));
