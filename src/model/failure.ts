@@ -12,7 +12,7 @@ const OVERFLOW = new RegExp(
   'i',
 );
 const WINDOW = /(?:"n_ctx\\?":\s*|maximum (?:context|prompt) length is |tokens > )(\d+)/;
-/** Codes, not prose: Gemini words its per-minute limit just as OpenAI words an empty account. */
+/** Matches error codes, since Gemini's message for a per-minute limit is the same as OpenAI's for an empty account. */
 const NO_CREDIT =
   /insufficient_(quota|balance)|exceeded_current_quota_error|billing_|Arrearage|PerDay|credit balance is too low/;
 /** The status that goes with an error which arrived inside a 200. */
@@ -52,47 +52,76 @@ function requestedWait(headers: IncomingHttpHeaders, body: string): number | und
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-function explain(
-  endpoint: Endpoint,
+/** A server's error, in one form for all protocols. */
+interface ErrorReply {
+  /** The HTTP status, or the one that the error's body implies. */
+  code: number;
+  body: string;
+  /** The server's message, shortened and without the key. */
+  message: string;
+  /** The status and the message, to end a sentence with. */
+  detail: string;
+  waitMs: number | undefined;
+}
+
+function readError(
+  { key }: Endpoint,
   status: number | undefined,
   body: string,
   headers: IncomingHttpHeaders,
-): ModelError {
+): ErrorReply {
   const parsed = parseBody(body);
-  const unkeyed = endpoint.key ? parsed.message.replaceAll(endpoint.key, '[key]') : parsed.message;
-  const said = unkeyed.replace(/\s+/g, ' ').trim().slice(0, 400);
+  const masked = key ? parsed.message.replaceAll(key, '[key]') : parsed.message;
+  const message = masked.replace(/\s+/g, ' ').trim().slice(0, 400);
   const numericCode = Number(parsed.code) >= 400 && Number(parsed.code) < 600 ? Number(parsed.code) : undefined;
   const code = status ?? numericCode ?? STATUS_BY_TYPE.find(([type]) => type.test(body))?.[1] ?? 500;
-  const wait = requestedWait(headers, body);
-  const { host } = new URL(endpoint.baseUrl);
-  const detail = `${status ? ` (${status})` : ''}${said ? `: ${said}` : '.'}`;
+  const detail = `${status ? ` (${status})` : ''}${message ? `: ${message}` : '.'}`;
+  return { code, body, message, detail, waitMs: requestedWait(headers, body) };
+}
 
+function accountFailure(
+  endpoint: Endpoint,
+  host: string,
+  { code, body, detail, waitMs }: ErrorReply,
+): ModelError | undefined {
   if (code === 401 || /API_KEY_INVALID/.test(body)) {
     const problem = endpoint.key ? `refused the key in ${endpoint.keyVariable}` : 'needs a key';
     return new ModelError('fatal', `${host} ${problem} (${code}).`, `Set ${endpoint.keyVariable} to a valid key.`);
   }
-  if (NO_CREDIT.test(body) || (code === 402 && wait === undefined)) {
-    const hint = 'Add credit or wait for the quota to renew, or choose another model with -m.';
-    return new ModelError('fatal', `The balance or quota at ${host} is used up${detail}`, hint);
-  }
+  if (!NO_CREDIT.test(body) && (code !== 402 || waitMs !== undefined)) return undefined;
+  const hint = 'Add credit or wait for the quota to renew, or choose another model with -m.';
+  return new ModelError('fatal', `The balance or quota at ${host} is used up${detail}`, hint);
+}
+
+/** The request is too long for the model, or uses a feature that the model lacks. */
+function requestFailure(
+  model: string,
+  host: string,
+  { code, body, message, detail }: ErrorReply,
+): ModelError | undefined {
   if (code !== 429 && (OVERFLOW.test(body) || code === 413 || (code === 400 && !body))) {
     const hint = 'Send less, or start a fresh session with --new.';
-    const overflow = new ModelError('overflow', `The conversation is too long for ${endpoint.name}${detail}`, hint);
+    const overflow = new ModelError('overflow', `The conversation is too long for ${model}${detail}`, hint);
     overflow.contextTokens = Number(WINDOW.exec(body)?.[1]) || undefined;
     return overflow;
   }
-  if (/not support(ed)? (tools|image)|image input is not supported/i.test(said)) {
-    const hint = `Choose another model with -m${/tools/.test(said) ? ', or use `tiller ask --no-tools`' : ''}.`;
-    return new ModelError('fatal', `${host} answered with an error${detail}`, hint);
-  }
+  if (!/not support(ed)? (tools|image)|image input is not supported/i.test(message)) return undefined;
+  const hint = `Choose another model with -m${/tools/.test(message) ? ', or use `tiller ask --no-tools`' : ''}.`;
+  return new ModelError('fatal', `${host} answered with an error${detail}`, hint);
+}
+
+function otherFailure(
+  host: string,
+  { code, body, detail, waitMs }: ErrorReply,
+  headers: IncomingHttpHeaders,
+): ModelError {
   const advice = headers['x-should-retry'];
   const retryable = [402, 408, 409, 429].includes(code) || code >= 500 || /tool_use_failed/.test(body);
   const kind = (advice ? advice === 'true' : retryable) ? 'transient' : 'fatal';
-  if (code === 429) {
-    return new ModelError(kind, `${host} has reached its rate limit${detail}`, 'Try again in a while.', wait);
-  }
+  if (code === 429)
+    return new ModelError(kind, `${host} has reached its rate limit${detail}`, 'Try again in a while.', waitMs);
   const hint = code === 404 ? "Check the model's name, and the base URL, which usually ends in /v1." : undefined;
-  return new ModelError(kind, `${host} answered with an error${detail}`, hint, wait);
+  return new ModelError(kind, `${host} answered with an error${detail}`, hint, waitMs);
 }
 
 /** Puts a server's error in the user's terms. `status` is undefined for one that arrived inside a stream. */
@@ -102,7 +131,13 @@ export function serverFailure(
   body: string,
   headers: IncomingHttpHeaders = {},
 ): ModelError {
-  return Object.assign(explain(endpoint, status, body, headers), { httpStatus: status });
+  const { host } = new URL(endpoint.baseUrl);
+  const reply = readError(endpoint, status, body, headers);
+  const error =
+    accountFailure(endpoint, host, reply) ??
+    requestFailure(endpoint.name, host, reply) ??
+    otherFailure(host, reply, headers);
+  return Object.assign(error, { httpStatus: status });
 }
 
 export function isUnknownModel({ httpStatus: status, message }: ModelError): boolean {
@@ -110,7 +145,7 @@ export function isUnknownModel({ httpStatus: status, message }: ModelError): boo
   return status === 400 && /(invalid|unknown|valid) model|model\b.*\bnot (exist|found)/i.test(message);
 }
 
-/** Parses what a server sent, which a wrong address makes a web page or the like. */
+/** Parses a server's JSON. Anything else, such as a web page, most likely means a wrong base URL. */
 export function parseReply<Reply>(endpoint: Endpoint, data: string): Reply {
   try {
     return JSON.parse(data) ?? {};

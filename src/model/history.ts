@@ -11,6 +11,8 @@ export function assistantText(text: string, model = ''): AssistantMessage {
   return { role: 'assistant', model, parts: [{ type: 'text', text }] };
 }
 
+const hasContent = ({ parts }: AssistantMessage): boolean => callsOf(parts).length > 0 || textOf(parts).trim() !== '';
+
 /**
  * Makes a history that every provider accepts, whatever a crash or an interrupt left: it starts with the user, every
  * call has one result, no reply is empty, and an unanswered question is marked as such.
@@ -24,15 +26,16 @@ export function wellFormed(messages: Message[]): Message[] {
   };
   for (const message of messages) {
     if (message.role === 'tool') {
-      const index = open.findIndex((call) => call.id === message.id);
-      if (index >= 0 && open.splice(index, 1)) history.push(message);
+      const answered = open.find((call) => call.id === message.id);
+      if (answered) history.push(message);
+      open = open.filter((call) => call !== answered);
       continue;
     }
     closeCalls();
     if (message.role === 'user') {
       if (history.at(-1)?.role === 'user') history.push(assistantText('(No answer: this request was abandoned.)'));
       history.push(message);
-    } else if (history.length && (callsOf(message.parts).length || textOf(message.parts).trim())) {
+    } else if (history.length && hasContent(message)) {
       history.push(message);
       open = callsOf(message.parts);
     }
@@ -41,16 +44,16 @@ export function wellFormed(messages: Message[]): Message[] {
   return history;
 }
 
-/** Retells tool calls and their results as plain text, for a request that offers no tools. */
+/** Rewrites tool calls and their results as plain text, for a request that offers no tools. */
 export function withoutTools(
   messages: Message[],
-  retell = (call: ToolCall) => `[${call.name}: ${call.args}]`,
+  describeCall = (call: ToolCall) => `[${call.name}: ${call.args}]`,
 ): Message[] {
   const history: Message[] = [];
   for (const message of wellFormed(messages)) {
     if (message.role === 'assistant') {
       const calls = callsOf(message.parts);
-      const text = [textOf(message.parts), ...calls.map(retell)].filter(Boolean).join('\n');
+      const text = [textOf(message.parts), ...calls.map(describeCall)].filter(Boolean).join('\n');
       history.push(calls.length ? assistantText(text, message.model) : message);
       continue;
     }

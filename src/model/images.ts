@@ -28,7 +28,7 @@ export function withImagesAfterResults(messages: Message[]): Message[] {
   });
 }
 
-/** For a model that takes no images: an answer that ignored the user's would be wrong, but the others can go. */
+/** For a text-only model: throws if the current question has an image, and drops all other images. */
 export function refuseImages(model: string, messages: Message[]): Message[] {
   if (!asksAboutImage(messages)) return withoutImages(messages);
   throw new ModelError('fatal', `${model} does not take images.`, 'Choose a model that does with -m.');

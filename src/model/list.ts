@@ -42,7 +42,7 @@ export async function listModels(endpoint: Endpoint, signal: AbortSignal): Promi
   });
 }
 
-/** For when the list is only a help: not every server has one. */
+/** Like `listModels`, but empty if the server has no list. */
 async function listIfServed(endpoint: Endpoint, signal: AbortSignal): Promise<Listed[]> {
   try {
     return await listModels(endpoint, signal);
@@ -52,7 +52,7 @@ async function listIfServed(endpoint: Endpoint, signal: AbortSignal): Promise<Li
   }
 }
 
-/** A server with one model answers to any name. */
+/** The context window that the server reports. A server with one model serves it under any name. */
 export async function servedWindow(endpoint: Endpoint, signal: AbortSignal): Promise<number | undefined> {
   const models = await listIfServed(endpoint, signal);
   return models.find(({ name }) => name === endpoint.name || models.length === 1)?.contextTokens;

@@ -5,7 +5,7 @@ import { ChatReply, type Chunk } from './chat/reply.ts';
 import { cutOff, parseReply, serverFailure } from './failure.ts';
 import { parseArguments } from './history.ts';
 import { imagesOf, refuseImages, withImagesAfterResults } from './images.ts';
-import { callForJson, callProvider, keyHeaders, modelId, toJson, urlOf } from './request.ts';
+import { callForJson, callProvider, modelId } from './request.ts';
 import { packets, staysOpen } from './transport.ts';
 import {
   callsOf,
@@ -19,10 +19,11 @@ import {
   textOf,
 } from './types.ts';
 
-/** Ollama sets aside memory for the whole window, and some models' own would not fit in any laptop. */
+/** Ollama sets aside memory for the whole window, and the full window of some models would not fit in a laptop. */
 const DEFAULT_WINDOW = 32_768;
 
-interface Shown {
+/** The reply of /api/show. */
+interface ModelDetails {
   capabilities?: string[];
   parameters?: string;
   model_info?: Record<string, unknown>;
@@ -37,17 +38,17 @@ interface Line {
   eval_count?: number;
 }
 
-async function show(endpoint: Endpoint, signal: AbortSignal): Promise<Shown> {
+async function show(endpoint: Endpoint, signal: AbortSignal): Promise<ModelDetails> {
   try {
     return await callForJson(endpoint, '/api/show', { model: endpoint.name }, signal);
   } catch (error) {
-    // A gateway may pass on only the chat itself, whose own error is the one to report.
+    // A gateway may forward /api/chat alone. If that fails too, its error is the more useful one.
     if (error instanceof ModelError && error.kind === 'fatal') return {};
     throw error;
   }
 }
 
-function windowOf(endpoint: Endpoint, { model_info: facts = {}, parameters = '' }: Shown): number {
+function windowOf(endpoint: Endpoint, { model_info: facts = {}, parameters = '' }: ModelDetails): number {
   const trained = Number(facts[`${facts['general.architecture']}.context_length`]) || Number.POSITIVE_INFINITY;
   const inModelfile = Number(/^num_ctx\s+(\d+)/m.exec(parameters)?.[1]);
   return Math.min(trained, endpoint.contextTokens ?? (inModelfile || DEFAULT_WINDOW));
@@ -72,7 +73,7 @@ function wireMessage(message: Message): object {
   };
 }
 
-function body(endpoint: Endpoint, request: ModelRequest, shown: Shown): object {
+function body(endpoint: Endpoint, request: ModelRequest, shown: ModelDetails): object {
   const { name, thinking } = endpoint;
   const lacks = (capability: string): boolean => shown.capabilities?.includes(capability) === false;
   const messages = lacks('vision') ? refuseImages(modelId(endpoint), request.messages) : request.messages;
@@ -122,7 +123,7 @@ function asChunk({ message = {}, done, done_reason, prompt_eval_count, eval_coun
 
 /** A model behind Ollama's own API, which alone can set the size of the window. */
 export function ollamaModel(endpoint: Endpoint): Model {
-  let shown: Shown | undefined;
+  let shown: ModelDetails | undefined;
   return {
     id: modelId(endpoint),
     small: false,
@@ -131,11 +132,7 @@ export function ollamaModel(endpoint: Endpoint): Model {
     },
     async *stream(request, signal) {
       shown ??= await show(endpoint, signal);
-      const call = {
-        url: urlOf(endpoint, '/api/chat'),
-        headers: keyHeaders(endpoint),
-        body: toJson(body(endpoint, request, shown)),
-      };
+      const call = { path: '/api/chat', body: body(endpoint, request, shown) };
       const reply = new ChatReply(endpoint.dialect);
       const response = await callProvider(endpoint, call, signal);
       function take(text: string): void {

@@ -26,7 +26,7 @@ export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSig
     const known = await factsOf(endpoint);
     window ??= known.contextTokens;
     if (endpoint.dialect.selfHosted && !model.contextTokens) {
-      // An interrupt here must not lose the reply, which is whole.
+      // The reply is already complete, so an interrupt here must not lose it.
       window ??= await (await import('./list.ts')).servedWindow(endpoint, turn).catch(() => undefined);
     }
     return known;
@@ -43,8 +43,8 @@ export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSig
       return model.contextTokens ?? window;
     },
     async *stream(request, turn) {
-      const blind = endpoint.dialect.textOnly?.test(endpoint.name);
-      const messages = blind ? refuseImages(model.id, request.messages) : request.messages;
+      const textOnly = endpoint.dialect.textOnly?.test(endpoint.name);
+      const messages = textOnly ? refuseImages(model.id, request.messages) : request.messages;
       try {
         for await (const event of model.stream({ ...request, messages }, turn)) {
           yield event.type === 'finish' ? { ...event, usage: await priced(event.usage, turn) } : event;

@@ -1,5 +1,6 @@
 import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
+import { urlToHttpOptions } from 'node:url';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 
@@ -14,11 +15,10 @@ function proxyAgent(proxy: string, secure: boolean): Agent {
 }
 
 export function throughProxy(proxy: string, url: URL): RequestOptions {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
   return {
     agent: proxyAgent(proxy, url.protocol === 'https:'),
     // For a server named by its IP address, the agent would check the certificate against another name.
     checkServerIdentity: (_, certificate) =>
-      process.getBuiltinModule('node:tls').checkServerIdentity(host, certificate),
+      process.getBuiltinModule('node:tls').checkServerIdentity(urlToHttpOptions(url).hostname ?? '', certificate),
   };
 }

@@ -23,7 +23,10 @@ async function connect(endpoint: Endpoint): Promise<Model> {
 const isSigned = (message: Message): boolean =>
   message.role === 'assistant' && message.parts.some((part) => part.opaque);
 
-/** The request without what the server refused, if an answer can do without that. Else one old image or stale signature would fail every later turn. */
+/**
+ * The request without the old images, signatures or schema that the server refused, or undefined if there is nothing to
+ * drop. Otherwise one old image or stale signature would fail every later turn.
+ */
 function withoutRefused(request: ModelRequest, { httpStatus: status, message }: ModelError): ModelRequest | undefined {
   const { messages, schema } = request;
   if (
@@ -73,7 +76,7 @@ export async function remoteModel(configured: Endpoint): Promise<Model> {
       return model.contextTokens;
     },
     stream(request, signal) {
-      // A server that holds a reply to a schema leaves the model no way to call a tool.
+      // When a server enforces a schema, the model can't call tools.
       const schema = request.tools?.length ? undefined : request.schema;
       return attempt({ ...request, schema, messages: replayFor(endpoint, request.messages) }, signal);
     },

@@ -2,7 +2,7 @@ import type { Endpoint } from '../system/endpoint.ts';
 import { modelId } from './request.ts';
 import type { AssistantMessage, Message, Part } from './types.ts';
 
-/** The narrowest forms that OpenAI and Anthropic, and that Mistral, take. */
+/** Call ids that both OpenAI and Anthropic accept, and those that Mistral accepts. */
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 const SHORT_ID = /^[a-zA-Z0-9]{9}$/;
 
@@ -12,7 +12,7 @@ export function unsigned(message: AssistantMessage): AssistantMessage {
   return { ...message, parts };
 }
 
-/** A well-formed history, which any models may have written, in the form that this one takes. */
+/** Adapts a well-formed history to this model: valid call ids, no blank parts, and no other model's reasoning. */
 export function replayFor(endpoint: Endpoint, messages: Message[]): Message[] {
   const used = new Set<string>();
   let open: { given: string; sent: string }[] = [];

@@ -8,29 +8,31 @@ import { MAX_REPLY_CHARACTERS } from './types.ts';
 const IDLE_SECONDS = { remote: 300, loopback: 1800 };
 const KEY_HEADERS: Partial<Record<Protocol, string>> = { anthropic: 'x-api-key', gemini: 'x-goog-api-key' };
 
-/** JSON that every server takes: half a surrogate pair, left by cutting a string, makes many refuse the request. */
-export function toJson(value: unknown): string {
+/** JSON without lone surrogates, which cutting a string can leave and many servers refuse. */
+function toJson(value: unknown): string {
   const json = JSON.stringify(value);
   if (!/\\ud[89a-f]/.test(json)) return json;
   return JSON.stringify(value, (_, item) => (typeof item === 'string' ? item.toWellFormed() : item));
 }
 
 /** `path` below the endpoint's base URL, keeping any query that it has. */
-export function urlOf(endpoint: Endpoint, path: string): string {
+function urlOf(endpoint: Endpoint, path: string): string {
   return endpoint.baseUrl.replace(/\/*(\?|$)/, (_, query) => path + (query && path.includes('?') ? '&' : query));
 }
 
 /** Calls a provider, and throws unless it answers with success. With no body, the call is a GET. */
 export async function callProvider(
   endpoint: Endpoint,
-  call: { url: string; headers: Record<string, string>; body?: string },
+  call: { path: string; body?: object; headers?: Record<string, string> },
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
-  const idleSeconds = endpoint.idleSeconds ?? IDLE_SECONDS[isLoopback(new URL(call.url)) ? 'loopback' : 'remote'];
+  const url = urlOf(endpoint, call.path);
+  const idleSeconds = endpoint.idleSeconds ?? IDLE_SECONDS[isLoopback(new URL(url)) ? 'loopback' : 'remote'];
   const response = await sendRequest({
-    ...call,
+    url,
+    body: call.body && toJson(call.body),
     method: call.body === undefined ? 'GET' : 'POST',
-    headers: { 'content-type': 'application/json', ...call.headers },
+    headers: { 'content-type': 'application/json', ...call.headers, ...keyHeaders(endpoint) },
     proxy: endpoint.proxy,
     idleMs: idleSeconds * 1000,
     signal,
@@ -40,7 +42,7 @@ export async function callProvider(
   throw serverFailure(endpoint, status, await readText(response, 65_536, signal), response.headers);
 }
 
-export function keyHeaders({ key, dialect, protocol }: Endpoint): Record<string, string> {
+function keyHeaders({ key, dialect, protocol }: Endpoint): Record<string, string> {
   const version: Record<string, string> = protocol === 'anthropic' ? { 'anthropic-version': '2023-06-01' } : {};
   if (!key) return version;
   const header = dialect.keyHeader ?? KEY_HEADERS[protocol];
@@ -54,8 +56,7 @@ export async function callForJson<Reply>(
   body: object | undefined,
   signal: AbortSignal,
 ): Promise<Reply> {
-  const call = { url: urlOf(endpoint, path), headers: keyHeaders(endpoint), body: body && toJson(body) };
-  const text = await readText(await callProvider(endpoint, call, signal), MAX_REPLY_CHARACTERS, signal);
+  const text = await readText(await callProvider(endpoint, { path, body }, signal), MAX_REPLY_CHARACTERS, signal);
   const reply = parseReply<Reply & { error?: unknown }>(endpoint, text);
   if (reply.error) throw serverFailure(endpoint, undefined, text);
   return reply;

@@ -1,3 +1,4 @@
+import { errorMessage } from '../system/errors.ts';
 import { debug } from '../system/log.ts';
 import {
   MAX_REPLY_CHARACTERS,
@@ -10,7 +11,7 @@ import {
 
 export interface RetryPolicy {
   retries: number;
-  /** Whether the listener can take back what an attempt has sent. One that writes to a pipe can't. */
+  /** Whether the caller can discard the text of a failed attempt. One that writes to a pipe can't. */
   canDiscard: boolean;
 }
 
@@ -33,7 +34,9 @@ function sleep(milliseconds: number, signal: AbortSignal): Promise<void> {
   return process.getBuiltinModule('node:timers/promises').setTimeout(milliseconds, undefined, { signal });
 }
 
-/** The same policy for a call that is not a stream. */
+const isRetryable = (error: unknown): error is ModelError => error instanceof ModelError && error.kind === 'transient';
+
+/** Like `generate`, for a call that is not a stream. */
 export async function retrying<Result>(
   call: () => Promise<Result>,
   retries: number,
@@ -43,13 +46,13 @@ export async function retrying<Result>(
     try {
       return await call();
     } catch (error) {
-      if (!(error instanceof ModelError) || error.kind !== 'transient' || attempt >= retries) throw error;
+      if (!isRetryable(error) || attempt >= retries) throw error;
       await sleep(waitBefore(attempt, error), signal);
     }
   }
 }
 
-/** The one way to call a model: logs each request, and tries again after a passing failure. */
+/** The one way to call a model: logs each request, and tries again after a transient failure. */
 export async function* generate(
   model: Model,
   request: ModelRequest,
@@ -71,9 +74,8 @@ export async function* generate(
       return;
     } catch (error) {
       signal.throwIfAborted();
-      if (!(error instanceof ModelError)) throw error;
-      debug('model', () => `failed in ${Date.now() - started} ms: ${error.message}`);
-      if (error.kind !== 'transient' || attempt >= policy.retries || (sent && !policy.canDiscard)) throw error;
+      debug('model', () => `failed in ${Date.now() - started} ms: ${errorMessage(error)}`);
+      if (!isRetryable(error) || attempt >= policy.retries || (sent && !policy.canDiscard)) throw error;
       const waitMs = waitBefore(attempt, error);
       yield { type: 'retry', reason: error.message, waitMs };
       await sleep(waitMs, signal);

@@ -3,30 +3,31 @@ import { errorMessage, UsageError } from '../system/errors.ts';
 
 export type Checked = { ok: true; value: unknown } | { ok: false; problem: string };
 
-const MAX_FAULTS_TOLD = 8;
+const MAX_REPORTED_FAULTS = 8;
 const DRAFTS = { 'draft-04': '4', 'draft-06': '7', 'draft-07': '7', '2019-09': '2019-09' } as const;
 
 export function schemaInstruction(schema: object): string {
   return `Give your final answer as one JSON value, with no other text, that matches this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 
-/** The outermost bracketed stretches of prose. What lies within one, even an unfinished one, is never an answer. */
+/** The index of the quote, or else the line end, that closes the string which opens at `start`. */
+function stringEnd(text: string, start: number): number {
+  let index = start + 1;
+  while (index < text.length && text[index] !== '"' && text[index] !== '\n') index += text[index] === '\\' ? 2 : 1;
+  return index;
+}
+
+/** The outermost bracketed spans. Nested ones are never returned, even when the outer one is unfinished. */
 function bracketed(text: string): string[] {
   const spans: string[] = [];
   let depth = 0;
   let start = 0;
-  let quoted = false;
   for (let index = 0; index < text.length; index++) {
-    const character = text[index];
-    if (quoted) {
-      if (character === '\\') index++;
-      else quoted = character !== '"' && character !== '\n';
-    } else if (character === '"') quoted = depth > 0;
-    else if (character === '{' || character === '[') {
-      if (depth++ === 0) start = index;
-    } else if (depth && (character === '}' || character === ']') && --depth === 0) {
-      spans.push(text.slice(start, index + 1));
-    }
+    const character = text.charAt(index);
+    if ('{['.includes(character) && depth++ === 0) start = index;
+    if (depth === 0) continue;
+    if (character === '"') index = stringEnd(text, index);
+    else if ('}]'.includes(character) && --depth === 0) spans.push(text.slice(start, index + 1));
   }
   return spans;
 }
@@ -75,7 +76,7 @@ export function checkStructured(text: string, schema: object): Checked {
   // The validator also reports each parent of a fault, which says nothing new.
   const causes = faults.filter(({ keyword }) => !['properties', 'items', 'prefixItems', '$ref'].includes(keyword));
   const lines = (causes.length ? causes : faults)
-    .slice(0, MAX_FAULTS_TOLD)
+    .slice(0, MAX_REPORTED_FAULTS)
     .map(({ instanceLocation, error }) => `- at ${decodeURI(instanceLocation.slice(1)) || '/'}: ${error}`);
   return refuse(`The JSON does not match the schema:\n${lines.join('\n')}`);
 }

@@ -18,7 +18,7 @@ export interface HttpRequest {
 }
 
 const MAX_REDIRECTS = 5;
-/** All that may go with a request that was redirected to another origin: never a key. */
+/** The only headers that follow a redirect to another origin, so that no key does. */
 const PUBLIC_HEADERS = ['accept', 'range', 'user-agent'];
 
 export function isLoopback(url: URL): boolean {
@@ -106,8 +106,8 @@ function broken(error: unknown): ModelError {
 }
 
 /**
- * Hands the body's text to `take` as each packet comes, and yields whenever it has done so. A stream's own iterator
- * would hold each packet across several awaits, and with many replies at once that outlives V8's young generation.
+ * Calls `take` with the text of each packet, and yields after one or more have come. The stream's own iterator would hold
+ * each packet across several awaits, which with many replies at once makes garbage collection costly.
  */
 export async function* packets(
   response: IncomingMessage,
@@ -151,7 +151,7 @@ export async function* packets(
   }
 }
 
-/** After a reply's last event: reading to the end keeps the connection, but a server may never send that end. */
+/** Whether the server keeps the response open after its last event. If not, reading to the end lets the socket be reused. */
 export async function staysOpen(response: IncomingMessage): Promise<boolean> {
   if (!response.complete) await new Promise((resolve) => setImmediate(resolve));
   return !response.complete;

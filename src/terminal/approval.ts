@@ -11,6 +11,22 @@ import { colors } from './style.ts';
 /** How much of a diff is shown before the user asks for details. */
 const SHORT_DIFF = { command: 12, write: 60 };
 
+/** What each key does. An action that gives no answer, such as showing details, leads back to the question. */
+type Actions = Record<string, () => Answer | undefined | Promise<Answer | undefined>>;
+
+async function askUntilAnswered(
+  question: string,
+  choices: (string | false)[],
+  actions: Actions,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const offered = choices.filter((choice) => choice !== false);
+  for (;;) {
+    const answer = await actions[await choose(question, offered, signal)]?.();
+    if (answer) return answer;
+  }
+}
+
 async function askRevision(signal: AbortSignal): Promise<Answer | undefined> {
   const instruction = await askLine('  What should change? ', '', signal);
   return instruction ? { choice: 'revise', instruction } : undefined;
@@ -50,7 +66,7 @@ async function askCommand(proposal: CommandProposal, cwd: string, signal: AbortS
     rules.length > 0 && 'always',
     coverage.atRisk.length > 0 && 'back up first',
   ];
-  const actions: Record<string, () => Answer | undefined | Promise<Answer | undefined>> = {
+  const actions: Actions = {
     y: () => ({ choice: 'yes' }),
     b: () => ({ choice: 'yes', backup: true }),
     n: () => ({ choice: 'no' }),
@@ -59,34 +75,22 @@ async function askCommand(proposal: CommandProposal, cwd: string, signal: AbortS
     a: () => askScope(rules, signal),
     d: () => void say(indented([...reviewLines(review, cwd), ...detailLines(files, cwd, Number.POSITIVE_INFINITY)])),
   };
-  for (;;) {
-    const answer =
-      await actions[
-        await choose(
-          question,
-          choices.filter((choice) => choice !== false),
-          signal,
-        )
-      ]?.();
-    if (answer) return answer;
-  }
+  return askUntilAnswered(question, choices, actions, signal);
 }
 
 async function askWrite({ change, undoable }: WriteProposal, signal: AbortSignal): Promise<Answer> {
   const lines = diffLines(change);
   showShortDiff(lines, SHORT_DIFF.write);
-  const choices = ['yes', 'no', ...(lines.length > SHORT_DIFF.write ? ['details'] : []), 'revise', 'all edits here'];
-  for (;;) {
-    const key = await choose(
-      undoable ? 'Write it? It can be undone.' : "Write it? Undo won't cover it.",
-      choices,
-      signal,
-    );
-    if (key === 'y' || key === 'n') return { choice: key === 'y' ? 'yes' : 'no' };
-    if (key === 'a') return { choice: 'always', scope: 'conversation' };
-    const answer = key === 'r' ? await askRevision(signal) : showShortDiff(lines, lines.length);
-    if (answer) return answer;
-  }
+  const question = undoable ? 'Write it? It can be undone.' : "Write it? Undo won't cover it.";
+  const choices = ['yes', 'no', lines.length > SHORT_DIFF.write && 'details', 'revise', 'all edits here'];
+  const actions: Actions = {
+    y: () => ({ choice: 'yes' }),
+    n: () => ({ choice: 'no' }),
+    a: () => ({ choice: 'always', scope: 'conversation' }),
+    r: () => askRevision(signal),
+    d: () => void showShortDiff(lines, lines.length),
+  };
+  return askUntilAnswered(question, choices, actions, signal);
 }
 
 async function askCall({ words }: CallProposal, signal: AbortSignal): Promise<Answer> {

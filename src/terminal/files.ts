@@ -9,7 +9,7 @@ import { colors } from './style.ts';
 type Kind = FileChange['kind'];
 
 /** In the order of what a person most needs to see. */
-const LOOKS: Record<Kind, [sign: string, color: 'red' | 'yellow' | 'green' | 'cyan']> = {
+const STYLES: Record<Kind, [sign: string, color: 'red' | 'yellow' | 'green' | 'cyan']> = {
   overwritten: ['!', 'red'],
   deleted: ['-', 'red'],
   changed: ['~', 'yellow'],
@@ -17,9 +17,9 @@ const LOOKS: Record<Kind, [sign: string, color: 'red' | 'yellow' | 'green' | 'cy
   moved: ['>', 'cyan'],
   created: ['+', 'green'],
 };
-const KINDS = Object.keys(LOOKS) as Kind[];
+const KINDS = Object.keys(STYLES) as Kind[];
 
-/** Without the folders that come and go only because the files in them are renamed. */
+/** Leaves out folders that were created or deleted only because the files in them were renamed. */
 function essential(files: FileChange[]): FileChange[] {
   const renamed = files.filter(({ from }) => from);
   if (!renamed.length) return files;
@@ -48,7 +48,7 @@ export function tally(all: FileChange[]): string {
 }
 
 export function fileLine({ kind, path, from, folder, note }: FileChange, cwd: string): string {
-  const [sign, color] = LOOKS[kind];
+  const [sign, color] = STYLES[kind];
   const name = (of: string): string => exactLine(displayPath(cwd, of)) + (folder ? '/' : '');
   const remark = note ?? (kind === 'overwritten' ? 'exists, and will be overwritten' : undefined);
   return (
@@ -61,15 +61,15 @@ export function byImportance(files: FileChange[]): FileChange[] {
   return files.toSorted((a, b) => rank(a) - rank(b));
 }
 
+export const moreLine = (rest: string, how?: string): string =>
+  colors.dim(`… ${rest} more${how ? ` (${how} lists them)` : ''}`);
+
 /** The first `most` files, a line each. `how` says how to see the rest. */
 export function fileLines(all: FileChange[], cwd: string, most: number, how?: string): string[] {
   const files = essential(all);
   const shown = byImportance(files).slice(0, files.length === most + 1 ? undefined : most);
   const rest = files.length - shown.length;
-  return [
-    ...shown.map((file) => `  ${fileLine(file, cwd)}`),
-    ...(rest ? [colors.dim(`  … ${rest} more${how ? ` (${how} lists them)` : ''}`)] : []),
-  ];
+  return [...shown.map((file) => `  ${fileLine(file, cwd)}`), ...(rest ? [`  ${moreLine(String(rest), how)}`] : [])];
 }
 
 export function ago(time: number): string {

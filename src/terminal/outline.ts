@@ -2,7 +2,7 @@ import { displayPath } from '../system/paths.ts';
 import { formatNumber } from '../system/text.ts';
 import { type Commit, MAX_COMMITS, type RepositoryChange, shortHash } from '../undo/commits.ts';
 import type { IgnoredFolder, Outline } from '../undo/outline.ts';
-import { fileLines, tally } from './files.ts';
+import { fileLines, moreLine, tally } from './files.ts';
 import { exactLine } from './safe.ts';
 import { colors } from './style.ts';
 
@@ -13,14 +13,11 @@ export interface ListOptions {
   how?: string;
 }
 
-/** A change that was made is told differently from an undo or a redo of it. */
+/** The wording differs between a change and an undo or redo of it. */
 export type OutlineKind = 'change' | 'restore';
 
 export const GIT_RECORDS = "git's own records, such as what is staged";
 const MAX_SUBJECT = 200;
-
-const moreLine = (rest: string, how?: string): string =>
-  colors.dim(`… ${rest} more${how ? ` (${how} lists them)` : ''}`);
 
 export const commitLine = ({ hash, subject }: Commit): string =>
   `${colors.yellow(shortHash(hash))} ${exactLine(subject.slice(0, MAX_SUBJECT))}`.trimEnd();
@@ -33,16 +30,12 @@ function commitLines(heading: string, commits: Commit[], { most, how }: ListOpti
   return [heading, ...[...commits.slice(0, most).map(commitLine), ...more].map((line) => `  ${line}`)];
 }
 
-export function repositoryLines(
-  repositories: RepositoryChange[],
-  listing: ListOptions,
-  telling: OutlineKind,
-): string[] {
+export function repositoryLines(repositories: RepositoryChange[], listing: ListOptions, kind: OutlineKind): string[] {
   return repositories.flatMap(({ folder, branches, checkout, deleted }) => {
     const root = folder.replace(/\/\.git$/, '');
     const where = `${listing.cwd}/`.startsWith(`${root}/`) ? '' : ` in ${exactLine(displayPath(listing.cwd, root))}`;
     const fate = deleted ? ' (they go with the repository)' : ' (they stay in the reflog)';
-    const [gained, lost] = telling === 'restore' ? ['put back on', fate] : ['added to', ''];
+    const [gained, lost] = kind === 'restore' ? ['put back on', fate] : ['added to', ''];
     return [
       ...branches.flatMap(({ branch, added, removed }) => [
         ...commitLines(`Commits taken off ${exactLine(branch)}${where}${lost}:`, removed, listing),
@@ -59,13 +52,13 @@ export function ignoredFolderLine({ path, files }: IgnoredFolder, cwd: string): 
 }
 
 /** All that comes after the source files. */
-export function linesAfterSources(outline: Outline, listing: ListOptions, telling: OutlineKind): string[] {
+export function linesAfterSources(outline: Outline, listing: ListOptions, kind: OutlineKind): string[] {
   const { cwd, most, how } = listing;
   const { repositories, ignoredFiles, ignoredFolders, gitInternals } = outline;
   const marked = ignoredFiles.map((file) => ({ ...file, note: file.note ? `ignored, ${file.note}` : 'ignored' }));
   const largestFirst = ignoredFolders.toSorted((a, b) => b.files.length - a.files.length);
   return [
-    ...repositoryLines(repositories, listing, telling),
+    ...repositoryLines(repositories, listing, kind),
     ...fileLines(marked, cwd, most, how).map((line) => line.trimStart()),
     ...largestFirst.slice(0, most).map((folder) => ignoredFolderLine(folder, cwd)),
     ...(largestFirst.length > most ? [moreLine(formatNumber(largestFirst.length - most), how)] : []),

@@ -1,4 +1,4 @@
-/** Whatever is drawing on the terminal, and can step aside for a question or another program. */
+/** The view that is drawing on the terminal. It is paused while a question or another program needs the terminal. */
 export interface TerminalOwner {
   pause(): void | Promise<void>;
   resume(): void;
@@ -11,7 +11,7 @@ export function setOwner(next: TerminalOwner | undefined): void {
   owner = next;
 }
 
-/** Clears the way to use the terminal directly. Call the result to give it back. */
+/** Pauses the current view, so that the terminal can be used directly. Call the result to resume it. */
 export async function borrowTerminal(): Promise<() => void> {
   if (borrowers++ === 0) await owner?.pause();
   return () => {

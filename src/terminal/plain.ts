@@ -17,6 +17,18 @@ export function retryNotice({ reason, waitMs }: RetryEvent): string {
   return `${reason} Trying again in ${(waitMs / 1000).toFixed(1)} s.`;
 }
 
+function showProgress(event: AgentEvent): void {
+  if (event.type === 'request') showStatus('Thinking');
+  else if (event.type === 'notice') notice(event.message);
+  else if (event.type === 'retry') notice(retryNotice(event));
+  else if (event.type === 'tool_call') {
+    say(colors.dim(callSummary(event.call)));
+    showStatus('Running');
+  } else if (event.type === 'tool_result' && event.result.failed) {
+    say(colors.dim(`  ${exactLine(event.result.content.split('\n').at(-1)?.slice(0, 300) ?? '')}`));
+  } else clearStatus();
+}
+
 /** Shows a turn as plain text: the answer on stdout, and all else on stderr. */
 export function plainView(): (event: AgentEvent) => void {
   let openLine: NodeJS.WriteStream | undefined;
@@ -36,14 +48,6 @@ export function plainView(): (event: AgentEvent) => void {
       return isTerminal(2) ? write(process.stderr, event.text, colors.dim as typeof String) : undefined;
     if (event.type === 'tool_output') return;
     endLine();
-    if (event.type === 'request') showStatus('Thinking');
-    else if (event.type === 'notice') notice(event.message);
-    else if (event.type === 'retry') notice(retryNotice(event));
-    else if (event.type === 'tool_call') {
-      say(colors.dim(callSummary(event.call)));
-      showStatus('Running');
-    } else if (event.type === 'tool_result' && event.result.failed) {
-      say(colors.dim(`  ${exactLine(event.result.content.split('\n').at(-1)?.slice(0, 300) ?? '')}`));
-    } else clearStatus();
+    showProgress(event);
   };
 }

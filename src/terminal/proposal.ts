@@ -20,7 +20,7 @@ function partLine({ text, level, reason }: Part): string {
   return `  ${exactLine(text.replace(/\n.*/s, ' …'))}  ${levelLabel(level, reason)}`;
 }
 
-/** Each part of a compound command with its level. Past `most`, the harmless ones give way. */
+/** Each part of a compound command with its level. Past `most`, the lowest levels are left out. */
 function partLines({ parts }: Review, most = MAX_PARTS): string[] {
   if (parts.length < 2) return [];
   const shown = new Set(parts.toSorted((a, b) => b.level - a.level).slice(0, most));
@@ -48,7 +48,7 @@ function commandLines(proposal: CommandProposal, cwd: string, asking: boolean): 
     ...(lines.length === 1 ? [`${lines[0]}  ${label}`] : [...lines, label]),
     ...(expectedEffect ? [safeText(expectedEffect).replace(/\s+/g, ' ')] : []),
     ...(level > 2 ? partLines(review) : []),
-    // Only a dry run has its coverage by now, and there no key is left to ask for more.
+    // Only a dry run has `coverage` at this point. It has no prompt to ask for details at, so it lists more files.
     ...(preview ? previewLines(preview, cwd, coverage ? DRY_RUN_FILES : SHORT_FILES, asking ? 'd' : undefined) : []),
     ...(coverage ? coverageLines(coverage) : []),
   ];

@@ -16,7 +16,7 @@ export function safeText(text: string): string {
   return text.replace(CONTROLS, (control) => (control === '\r' ? '' : visibleForm(control)));
 }
 
-/** For what the user is asked to approve: every character is there to be seen. */
+/** For text that the user is asked to approve: invisible characters are made visible too. */
 export function exactText(text: string): string {
   return text.replace(DECEPTIVE, visibleForm);
 }

@@ -74,7 +74,7 @@ export class Screen {
     else this.refresh();
   }
 
-  /** For a key: its echo does not wait for the next frame. */
+  /** Redraws without waiting for the next frame, so that a typed key shows at once. */
   refreshNow(): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.draw());

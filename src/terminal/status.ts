@@ -36,7 +36,7 @@ export function showStatus(text: string): void {
   else if (canDraw(1) && canDraw(2)) timer ??= setInterval(draw, FRAME_MS).unref();
 }
 
-/** For work that keeps timers from running until it is done. */
+/** Draws at once, for synchronous work during which the spinner's timer can't fire. */
 export function showStatusNow(text: string): void {
   showStatus(text);
   if (redirect) redirect.draw();

@@ -1,4 +1,4 @@
-/** Settles as `work` does, or as soon as the signal is aborted. For work that heeds no signal itself. */
+/** Settles as `work` does, or as soon as the signal is aborted. For work that takes no signal itself. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);

@@ -18,7 +18,7 @@ export interface MarkdownFile {
   body: string;
 }
 
-/** Where to look from, and whom to tell of a file that is left out. */
+/** The folder to search from, and where to warn of a file that is left out. */
 export interface MarkdownContext {
   cwd: string;
   approver: Pick<Approver, 'warn'>;
@@ -27,8 +27,8 @@ export interface MarkdownContext {
 const MAX_BYTES = 1_000_000;
 const MAX_DESCRIPTION = 300;
 
-/** The files are read again for each role, each model and each list of commands, and one notice is enough. */
-const reported = new Set<string>();
+/** The files are read again for each role, each model and each list of commands, so each approver is warned once. */
+const reported = new WeakMap<object, Set<string>>();
 
 /** The text of a file, unless it is too large, is a link to a secret or, given `within`, leads out of that folder. */
 export function readConfined({ approver }: MarkdownContext, path: string, within?: string): string | undefined {
@@ -38,9 +38,10 @@ export function readConfined({ approver }: MarkdownContext, path: string, within
     const real = realpathSync(path);
     if (leadsToSecret(real) || (within && !isInside(within, real))) return undefined;
     if (stats.size <= MAX_BYTES) return readIfPresent(path);
-    if (!reported.has(path))
+    const warned = reported.get(approver) ?? new Set();
+    if (!warned.has(path))
       approver.warn?.(`${fromHome(path)} is left out: it is larger than ${formatBytes(MAX_BYTES)}, the limit.`);
-    reported.add(path);
+    reported.set(approver, warned.add(path));
     return undefined;
   } catch {
     // It can't be read, or a name on the way to it is a file.

@@ -10,36 +10,37 @@ interface Range {
 }
 
 const DEFAULT_LINES = 2000;
+const NEWLINE = 10;
 
-/** The file's lines from `first` on, each with its line end. A line longer than `maxBytes` is cut to about that. */
-async function* linesFrom(path: string, first: number, maxBytes: number, signal: AbortSignal): AsyncGenerator<Buffer> {
-  let number = 1;
-  let pieces: Buffer[] = [];
-  let held = 0;
+/** The file's bytes from the start of line `first` on. */
+async function* chunksFrom(path: string, first: number, signal: AbortSignal): AsyncGenerator<Buffer> {
+  let toSkip = first - 1;
   for await (const chunk of createReadStream(path, { signal }) as AsyncIterable<Buffer>) {
-    for (let start = 0; start < chunk.length; ) {
-      const newline = chunk.indexOf(10, start);
-      const end = newline < 0 ? chunk.length : newline + 1;
-      if (number >= first) {
-        pieces.push(chunk.subarray(start, end));
-        held += end - start;
-      }
-      start = end;
-      if (held > maxBytes) {
-        const line = Buffer.concat(pieces);
-        yield line.subarray(
-          0,
-          line.findLastIndex((byte) => (byte & 0xc0) !== 0x80),
-        );
-        return;
-      }
-      if (newline < 0) continue;
-      if (number++ >= first) yield Buffer.concat(pieces);
-      pieces = [];
-      held = 0;
+    let start = 0;
+    for (; toSkip > 0; toSkip--) {
+      start = chunk.indexOf(NEWLINE, start) + 1;
+      if (start === 0) break;
     }
+    if (toSkip === 0) yield chunk.subarray(start);
   }
-  if (held) yield Buffer.concat(pieces);
+}
+
+/** Each line with its line end. A line longer than `maxBytes` is cut to about that, between characters, and is the last. */
+async function* linesOf(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer> {
+  let rest = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    rest = Buffer.concat([rest, chunk]);
+    for (let end = rest.indexOf(NEWLINE) + 1; end > 0; end = rest.indexOf(NEWLINE) + 1) {
+      yield rest.subarray(0, end);
+      rest = rest.subarray(end);
+    }
+    if (rest.length > maxBytes)
+      return yield rest.subarray(
+        0,
+        rest.findLastIndex((byte) => (byte & 0xc0) !== 0x80),
+      );
+  }
+  if (rest.length) yield rest;
 }
 
 /** The file as an image, if it is one. */
@@ -59,20 +60,23 @@ export async function readFilePage(path: string, range: Range, signal: AbortSign
   if (!stats) throw new Error(`There is no file at ${path}.`);
   if (stats.isDirectory()) return `${path} is a folder, which holds:\n${readdirSync(path).join('\n')}`;
   if (!stats.isFile()) throw new Error(`${path} is a device, a pipe or a socket, not a file.`);
+  return readLines(path, formatBytes(stats.size), range, signal);
+}
 
+async function readLines(path: string, size: string, range: Range, signal: AbortSignal): Promise<string> {
   const first = Math.max(1, range.offset ?? 1);
   const most = range.limit && range.limit > 0 ? range.limit : DEFAULT_LINES;
   let page = '';
   let shown = 0;
-  for await (const bytes of linesFrom(path, first, range.characters * 4, signal)) {
+  for await (const bytes of linesOf(chunksFrom(path, first, signal), range.characters * 4)) {
     const line = utf8Text(bytes);
     if (line === undefined) {
       throw new Error(
-        `${path} (${formatBytes(stats.size)}) is not UTF-8 text at line ${first + shown}: it is binary, or in another encoding. Try \`file\` or \`iconv\`.`,
+        `${path} (${size}) is not UTF-8 text at line ${first + shown}: it is binary, or in another encoding. Try \`file\` or \`iconv\`.`,
       );
     }
     if (shown && (shown === most || page.length + line.length > range.characters)) {
-      return `${page}[Lines ${first} to ${first + shown - 1} of a ${formatBytes(stats.size)} file. Go on with offset=${first + shown}.]`;
+      return `${page}[Lines ${first} to ${first + shown - 1} of a ${size} file. Go on with offset=${first + shown}.]`;
     }
     if (line.length > range.characters) {
       const start = line.slice(0, range.characters).replace(/\S{1,200}$/, '');

@@ -11,7 +11,7 @@ export async function inWorker<Answer>(
 ): Promise<Answer> {
   signal.throwIfAborted();
   const worker = new Worker(join(__filename, `../../dist/${name}-worker.cjs`), { workerData, resourceLimits });
-  // It may still fail while it is being ended, and an error that no one hears would end Tiller.
+  // It may still fail while it is being ended, and an unhandled error event would crash Tiller.
   worker.on('error', () => {});
   try {
     const [answer] = await once(worker, 'message', { signal });

@@ -37,8 +37,8 @@ function wireMessage(dialect: Dialect, message: Message): WireMessage {
 
 function wireMessages({ dialect, name }: Endpoint, { system, messages }: ModelRequest): WireMessage[] {
   const history = withImagesAfterResults(messages).flatMap((message, index, all) => {
-    const abrupt = dialect.strictHistory && message.role === 'user' && all[index - 1]?.role === 'tool';
-    return abrupt ? [assistantText('(Results noted.)'), message] : [message];
+    const needsReply = dialect.strictHistory && message.role === 'user' && all[index - 1]?.role === 'tool';
+    return needsReply ? [assistantText('(Results noted.)'), message] : [message];
   });
   const wire: WireMessage[] = [
     { role: 'system', content: system },

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Endpoint } from '../../system/endpoint.ts';
 import { errorMessage } from '../../system/errors.ts';
 import { cutOff, parseReply, serverFailure } from '../failure.ts';
-import { callProvider, keyHeaders, modelId, toJson, urlOf } from '../request.ts';
+import { callProvider, modelId } from '../request.ts';
 import { events } from '../sse.ts';
 import { staysOpen } from '../transport.ts';
 import type { Model, ModelEvent, ModelRequest } from '../types.ts';
@@ -38,10 +38,9 @@ export function chatModel(endpoint: Endpoint): Model {
     // A concurrent request may turn `asksForUsage` off while this one is in flight.
     const asked = asksForUsage;
     const options = asked ? { stream_options: { include_usage: true } } : {};
-    const body = toJson({ ...options, ...chatBody(endpoint, request) });
-    const call = { url: urlOf(endpoint, '/chat/completions'), headers: keyHeaders(endpoint), body };
+    const body = { ...options, ...chatBody(endpoint, request) };
     try {
-      return await callProvider(endpoint, call, signal);
+      return await callProvider(endpoint, { path: '/chat/completions', body }, signal);
     } catch (error) {
       if (!asked || !errorMessage(error).includes('stream_options')) throw error;
       asksForUsage = false;

@@ -9,8 +9,8 @@ const [FIND, USE] = ['find_tool', 'use_tool'];
 /** What every provider takes. */
 const VALID_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 
-/** The tool under a name that is valid and not taken. It is the same name in every run, for sessions hold it. */
-function wellNamed(tool: Tool, taken: Set<string>): Tool {
+/** The tool under a name that is valid and not taken. The name is the same in every run, because sessions store it. */
+function withValidName(tool: Tool, taken: Set<string>): Tool {
   let { name } = tool;
   while (!VALID_NAME.test(name) || taken.has(name)) {
     const stem = name.replace(/[^\w-]+/g, '_').replace(/^[\d_-]+|_+$/g, '') || 'tool';
@@ -58,7 +58,7 @@ function index(groups: Tool[][]): string {
     .join('\n');
 }
 
-/** What is found comes back as a result and is called through `use_tool`, so the request's cached prefix never changes. */
+/** `find_tool` and `use_tool`. Found tools are never added to the request, so the provider's prompt cache stays valid. */
 function finders(groups: Tool[][]): Tool[] {
   const tools = groups.flat();
   const find: Tool<{ query: string }> = {
@@ -93,7 +93,7 @@ function finders(groups: Tool[][]): Tool[] {
 /** The core tools and each source's. When they are too many, the largest groups go behind a search. */
 export function arrange(core: Tool[], given: Tool[][]): Tool[] {
   const taken = new Set([FIND, USE, ...core.map(({ name }) => name)]);
-  const groups = given.map((group) => group.map((tool) => wellNamed(tool, taken)));
+  const groups = given.map((group) => group.map((tool) => withValidName(tool, taken)));
   const hidden: Tool[][] = [];
   const shown = (): Tool[] => [...core, ...groups.filter((group) => !hidden.includes(group)).flat()];
   for (const group of groups.toSorted((a, b) => b.length - a.length)) {

@@ -22,7 +22,7 @@ export interface Embedder {
   embed(texts: string[], signal: AbortSignal): Promise<Float32Array[]>;
 }
 
-/** Tools that cost nothing until they are first asked for. It is asked again before each request. */
+/** Tools that are loaded on first use. `tools` is called before each request, so the list may change. */
 export interface ToolSource {
   name: string;
   tools(signal: AbortSignal): Promise<Tool[]>;

@@ -11,9 +11,9 @@ import { idsOf, readNote, withIndex } from './store.ts';
 import { indexTerms } from './terms.ts';
 import { type IndexableFiles, listIndexable } from './walk.ts';
 
-/** Work is saved this often, and Ctrl+C and other Tillers get their turn. */
+/** How often indexing commits and releases the lock, so that Ctrl+C and other Tiller processes are not blocked. */
 const BATCH_MS = 500;
-/** Makes the full-text index one piece, which is also the quickest to search. */
+/** Merges the full-text index into one segment, which drops deleted words and is the quickest to search. */
 const MERGE = "INSERT INTO terms (terms) VALUES ('optimize')";
 
 type Stamps = IndexableFiles['stamps'];

@@ -9,7 +9,7 @@ import { nearest, type Ranked } from './vectors.ts';
 const CANDIDATES = 50;
 /** Reciprocal rank fusion's usual constant. */
 const DAMPING = 60;
-/** To score a passage takes ten times as long as to find it, so a search aims to score between this many. */
+/** Scoring a passage takes ten times as long as finding it, so a search aims to score a number in this range. */
 const SCORED = { least: 200, most: 6000 };
 
 export interface Hit extends Passage {
@@ -58,7 +58,7 @@ function withPassages(database: Database, ranking: Ranked[]): Scored[] {
   return ranking.map(({ id, score }) => ({ ...(database.get(passage, id) as unknown as Hit), score }));
 }
 
-/** Scores of words and of vectors can't be compared, but places can. Copies of one text count as one. */
+/** Reciprocal rank fusion: word and vector scores can't be compared, but ranks can. Equal texts count as one. */
 function fuse(rankings: Scored[][]): Hit[] {
   const fused = new Map<string, Scored>();
   for (const ranking of rankings) {

@@ -8,7 +8,7 @@ export interface Passage {
   text: string;
 }
 
-/** Sizes in UTF-8 bytes, which follow tokens in English and Chinese alike. The larger is some 350 tokens. */
+/** In UTF-8 bytes, which are roughly proportional to tokens in both English and Chinese. The maximum is about 350 tokens. */
 const MIN_BYTES = 300;
 const MAX_BYTES = 1200;
 const MAX_HEADING_CHARACTERS = 100;
@@ -33,14 +33,18 @@ function headingAt(texts: string[], index: number): { level: number; title: stri
   return underline && alone ? { level: '=-~'.indexOf(underline) + 1, title: text } : undefined;
 }
 
+function proseCut(inFence: boolean, afterBlank: boolean): number {
+  if (inFence) return afterBlank ? CUT.line : CUT.poor;
+  return afterBlank ? CUT.paragraph : CUT.line;
+}
+
 function proseLines(texts: string[]): Line[] {
   const titles: string[] = [];
   let heading = '';
   let fence: string | undefined;
   return texts.map((text, index) => {
     const found = fence ? undefined : headingAt(texts, index);
-    const afterBlank = !texts[index - 1]?.trim();
-    let cut = fence ? (afterBlank ? CUT.line : CUT.poor) : afterBlank ? CUT.paragraph : CUT.line;
+    let cut = proseCut(fence !== undefined, !texts[index - 1]?.trim());
     if (found) {
       titles.length = found.level;
       titles[found.level - 1] = found.title.trim().slice(0, MAX_HEADING_CHARACTERS);

@@ -28,7 +28,7 @@ export function findRoot(path: string): string {
 
 const folderOf = (root: string): string => join(stateFolder(), 'knowledge', folderKey(root));
 
-/** Ties a note to the index as it is now: any write to that, or a log that a crash left, voids the note. */
+/** Identifies the index's current state. Any write, or a log left by a crash, changes it and so invalidates the note. */
 function indexStamp(folder: string): string {
   const stats = ['index.db', 'index.db-wal'].map((name) => statSync(join(folder, name), { throwIfNoEntry: false }));
   return `${VERSION} ${stats.map((found) => found && stampOf(found))}\n`;
@@ -37,8 +37,8 @@ function indexStamp(folder: string): string {
 /** The note that the last transaction left, if the index is still as it was then. It is read without loading SQLite. */
 export function readNote(root: string): string | undefined {
   const folder = folderOf(root);
-  const [note, seal] = [readIfPresent(join(folder, 'note')), indexStamp(folder)];
-  return note?.startsWith(seal) && note.endsWith('\n') ? note.slice(seal.length, -1) : undefined;
+  const [note, stamp] = [readIfPresent(join(folder, 'note')), indexStamp(folder)];
+  return note?.startsWith(stamp) && note.endsWith('\n') ? note.slice(stamp.length, -1) : undefined;
 }
 
 /**

@@ -1,4 +1,5 @@
-// A vector is kept twice: a byte a number, and a bit a number. A search scans the bits, and reads the best ones' bytes.
+// Each vector is stored twice: as 8-bit integers, and as sign bits. A search scans all the sign bits for a shortlist, and
+// ranks that by the integers.
 import type { Database } from 'node-sqlite3-wasm';
 import { TillerError } from '../../system/errors.ts';
 import type { Embedder } from '../configured/source.ts';
@@ -81,7 +82,7 @@ export async function embedMissing(
   return total;
 }
 
-/** The cosine, but for the query's own length, which is the same for all. */
+/** Cosine similarity, not divided by the query's length, since that does not affect the ranking. */
 function similarity(query: Float32Array, bytes: Uint8Array): number {
   const numbers = new Int8Array(bytes.buffer, bytes.byteOffset, bytes.length);
   let product = 0;

@@ -1,4 +1,4 @@
-import { lstatSync } from 'node:fs';
+import { type Dirent, lstatSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { folderEntries } from '../../gate/disk.ts';
 import { isSecretPath } from '../../review/secrets.ts';
@@ -28,7 +28,7 @@ function rulesIn(folder: string): IgnoreRules[] {
   );
 }
 
-/** The rules from above a folder. Where they ignore the folder itself, that one is overruled, since the user named it. */
+/** The ignore rules of the folders above `root`. They never ignore `root` itself, since the user named it. */
 function inheritedRules(root: string): IgnoreRules[] {
   const repository = repositoryRoot(root);
   if (!repository || repository === root) return [];
@@ -46,6 +46,11 @@ function inheritedRules(root: string): IgnoreRules[] {
 export function listIndexable(root: string): IndexableFiles {
   const listing: IndexableFiles = { stamps: new Map(), tooLarge: 0 };
   const own = [stateFolder(), cacheFolder()];
+  const isLeftOut = (entry: Dirent, path: string, rules: IgnoreRules[]): boolean =>
+    (entry.isDirectory() ? GENERATED_FOLDER : GENERATED_FILE).test(entry.name) ||
+    own.includes(path) ||
+    isSecretPath(path.replaceAll(sep, '/')) ||
+    isIgnored(rules, path, entry.isDirectory());
 
   function addFile(path: string): void {
     const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -70,10 +75,8 @@ export function listIndexable(root: string): IndexableFiles {
     ];
     for (const entry of entries) {
       const path = folder + sep + entry.name;
-      const isFolder = entry.isDirectory();
-      if ((isFolder ? GENERATED_FOLDER : GENERATED_FILE).test(entry.name) || own.includes(path)) continue;
-      if (isSecretPath(path.replaceAll(sep, '/')) || isIgnored(rules, path, isFolder)) continue;
-      if (isFolder) visit(path, rules);
+      if (isLeftOut(entry, path, rules)) continue;
+      if (entry.isDirectory()) visit(path, rules);
       else addFile(path);
     }
   }

@@ -17,8 +17,8 @@ const NO_BODY = [204, 205, 304];
 /** Goes through Tiller's own connection, since Node's `fetch` knows no proxy. `onEnd` is told why the link is lost. */
 export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (cause: string) => void): Transport {
   const home = expandAddress(setup, options.url ?? '');
-  const isOldStyle = options.type === 'sse';
-  /** Over the older transport, all answers come in one response. So that is measured afresh from each request. */
+  const usesSse = options.type === 'sse';
+  /** Over SSE all answers share one response, so its meter is reset at each request. */
   let sharedMeter = outputMeter();
 
   function end(cause: string): void {
@@ -30,8 +30,8 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
     const meter = outputMeter();
     try {
       for await (const chunk of response) {
-        const flood = isOldStyle ? sharedMeter(chunk) : meter(chunk);
-        if (flood) return end(flood);
+        const excess = usesSse ? sharedMeter(chunk) : meter(chunk);
+        if (excess) return end(excess);
         yield chunk;
       }
     } catch (error) {
@@ -50,12 +50,12 @@ export function httpTransport(setup: ToolSetup, options: ServerOptions, onEnd: (
     const response = await open(request, { proxy: setup.proxy, private: true }, signal);
     const { statusCode: status = 0 } = response;
     const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
-    const stream = ReadableStream.from(metered(response, method === 'POST' || isOldStyle));
+    const stream = ReadableStream.from(metered(response, method === 'POST' || usesSse));
     return new Response(NO_BODY.includes(status) ? null : (stream as BodyInit), { status, headers });
   };
 
   const given = { fetch, requestInit: { headers: expandMap(setup, options.headers) } };
-  const transport: Transport = isOldStyle
+  const transport: Transport = usesSse
     ? new SSEClientTransport(home, given)
     : new StreamableHTTPClientTransport(home, given);
   const send = transport.send.bind(transport);

@@ -28,7 +28,7 @@ function toolOf(
     description: (description ?? name).slice(0, DESCRIPTION_CHARACTERS).toWellFormed(),
     parameters: parametersOf(inputSchema),
     async run(args, { gate, signal }) {
-      // A server's own word that a tool only reads lowers nothing.
+      // Every call needs approval, even if the server marks the tool as read-only.
       const words = [owner, name].map((word) => word.replace(/\s/g, '_'));
       const detail = JSON.stringify(args, null, 2);
       const refusal = await passCall(gate, { words, detail, reason: 'calls an MCP server' }, signal);
@@ -69,7 +69,7 @@ const openMcp: OpenKind = (setup) => {
     }
   }
 
-  /** A slow server holds up one request only. Its tools join a later one. */
+  /** Waits for the list for `wait` seconds at most. A slower server's tools are offered in a later request. */
   async function refresh(): Promise<void> {
     stale = false;
     listing = true;

@@ -3,7 +3,7 @@ import { count, formatBytes } from '../../system/text.ts';
 const MAX_BYTES = 32_000_000;
 const MAX_LINES = 50_000;
 
-/** Counts what a server sends for one request. Once that is too much, it returns what to say. */
+/** Counts what a server sends for one request. Past a limit, it returns the error message. */
 export function outputMeter(): (chunk: Buffer) => string | undefined {
   let bytes = 0;
   let lines = 0;

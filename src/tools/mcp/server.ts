@@ -23,7 +23,7 @@ export interface Server {
   call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
 }
 
-interface Link {
+interface Connection {
   client: Client;
   ready: Promise<void>;
   /** Why it can't be used any more. */
@@ -36,9 +36,9 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
   const timeout = options.timeout * 1000;
   // A first start may have to download the server, however quick its calls are.
   const startLimit = Math.max(timeout, options.wait * 1000);
-  let current: Link | undefined;
+  let current: Connection | undefined;
 
-  function connect(): Link {
+  function connect(): Connection {
     const client = new Client(
       { name: 'tiller', version },
       {
@@ -58,14 +58,14 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
       client.connect(transport, { timeout: startLimit }),
       AbortSignal.timeout(startLimit + 1000),
     );
-    const link: Link = { client, ready: started };
+    const link: Connection = { client, ready: started };
     link.ready = started.catch((error) => {
       throw explain(link, error, startLimit, true);
     });
     return link;
   }
 
-  function explain(link: Link, error: unknown, limit: number, isLost: boolean): Error {
+  function explain(link: Connection, error: unknown, limit: number, isLost: boolean): Error {
     const own = isTimeout(error)
       ? `it did not answer in ${limit / 1000} s`
       : error instanceof SdkHttpError

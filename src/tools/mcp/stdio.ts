@@ -15,9 +15,9 @@ import type { ServerOptions } from './options.ts';
 const INHERITED =
   /^(HOME|PATH|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|XDG_\w+|DISPLAY|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(LOCAL)?APPDATA|COMSPEC|PATHEXT|PROGRAMFILES|SYSTEM(ROOT|DRIVE)|USERPROFILE)$/i;
 const STDERR_CHARACTERS = 4000;
-/** For the last of its output, when something that it started still holds the pipes. */
+/** How long to wait for output after the server exits, since a child of it may keep the pipes open. */
 const LINGER_MS = 100;
-/** The read ends when Tiller closes the pipe or is gone, even by SIGKILL, which no exit handler sees. */
+/** Kills the server's process group once Tiller's end of the pipe closes. Unlike an exit handler, it works after SIGKILL. */
 const WATCHDOG = 'read _; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"';
 
 function start(
@@ -52,7 +52,7 @@ function watch(child: ChildProcessWithoutNullStreams): () => void {
   return () => void watchdog.stdin.destroy();
 }
 
-/** Rests after each chunk, so that a torrent can't keep timers and keys from being heard. */
+/** Pauses after each chunk, so that heavy output can't starve timers and key presses. */
 function readThrottled(stream: Readable, restMs: number, take: (chunk: Buffer) => void): void {
   stream.on('data', (chunk: Buffer) => {
     take(chunk);
@@ -61,7 +61,7 @@ function readThrottled(stream: Readable, restMs: number, take: (chunk: Buffer) =
   });
 }
 
-/** The SDK's own ends only the first process, which under `npx` is not the server. `onEnd` is told the cause. */
+/** Unlike the SDK's transport, this ends the whole process group, as `npx` needs. `onEnd` gets the cause of a failure. */
 export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: (cause: string) => void): Transport {
   const buffer = new ReadBuffer({ maxBufferSize: Number.POSITIVE_INFINITY });
   let meter = outputMeter();
@@ -102,8 +102,8 @@ export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: 
         stderr = (stderr + chunk).slice(-STDERR_CHARACTERS);
       });
       readThrottled(child.stdout, 0, (chunk) => {
-        const flood = meter(chunk);
-        if (flood) return end(flood);
+        const excess = meter(chunk);
+        if (excess) return end(excess);
         buffer.append(chunk);
         deliver();
       });

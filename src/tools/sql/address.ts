@@ -6,7 +6,7 @@ export interface DatabaseTarget {
   title: string;
   /** A URL, or a file's path. */
   address: string;
-  /** What no error may repeat. */
+  /** Values to mask in error messages. */
   secrets: string[];
   load(): Promise<{ default: SqlDriver }>;
 }

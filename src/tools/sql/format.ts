@@ -22,8 +22,8 @@ function cellText(cell: Cell, width: number, mask: Mask): string {
   return /^(NULL)?$|^["\s]|[|\n\r]|\s$/.test(text) ? JSON.stringify(text) : text;
 }
 
-/** In a table a value stands far from its name, so the masker is shown the two together. */
-function underName(column: string, cell: Cell, mask: Mask): Cell {
+/** Masks a cell whose column name, such as `password`, marks it as a secret. */
+function maskByColumn(column: string, cell: Cell, mask: Mask): Cell {
   if (typeof cell !== 'string' || !nameKind(column)) return cell;
   return mask(`${column}: "${cell}"`) === `${column}: "${MASK}"` ? MASK : cell;
 }
@@ -44,7 +44,7 @@ export function formatRows({ columns, rows }: Rows, most: number, limit: number,
   const line = (cells: Cell[]): string => cells.map((cell) => cellText(cell, width, mask)).join(' | ');
   const shownRows = rows
     .slice(0, most)
-    .map((row) => row.map((cell, index) => underName(columns[index] ?? '', cell, mask)));
+    .map((row) => row.map((cell, index) => maskByColumn(columns[index] ?? '', cell, mask)));
   const lines = fitting([columns, ...shownRows].map(line), limit);
   const shown = Math.max(0, lines.length - 1);
   const more = shown < rows.length ? ' shown, and there are more. Aggregate, filter, or page with OFFSET' : '';

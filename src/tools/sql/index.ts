@@ -7,8 +7,8 @@ import { readOptions, seconds } from '../configured/options.ts';
 import type { OpenKind } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
 import { type DatabaseTarget, parseAddress, sqliteFile } from './address.ts';
+import { readingStatement } from './database.ts';
 import { formatRows, formatSchema } from './format.ts';
-import { readingStatement } from './statement.ts';
 
 const MAX_SCHEMA_COLUMNS = 200_000;
 /** The server's own timer is for when Tiller is gone, so it runs a little longer. */
@@ -52,7 +52,7 @@ function sqlTool(name: string, config: Config, target: DatabaseTarget): Tool<{ q
         return { content: statement ? formatRows(answer, max_rows, limit, mask) : formatSchema(answer, table, limit) };
       } catch (error) {
         if (deadline.aborted) throw new Error(`The query was stopped after ${count(timeout, 'second')}.`);
-        // A failure to reach each of a host's addresses has only a code.
+        // When all of a host's addresses fail, Node's error has a code and no message.
         const message = errorMessage(error) || `Can't reach the database (${errorCode(error)}).`;
         throw new Error(target.secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), message));
       }

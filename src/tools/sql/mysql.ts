@@ -2,8 +2,7 @@ import type { Duplex } from 'node:stream';
 import mysql from 'mysql2';
 import { unlessAborted } from '../abort.ts';
 import type { Cell, QueryLimits, Rows, SqlDriver } from './database.ts';
-import { CANCEL_MS, rejectWhenTooLarge } from './database.ts';
-import { refuseWords } from './statement.ts';
+import { CANCEL_MS, refuseWords, rejectWhenTooLarge } from './database.ts';
 
 /** A read-only transaction may still use the server's files. Comments that run, and hints, can change its settings. */
 const ESCAPES = /(?<![a-z_])(outfile|dumpfile|load_file|set_var)\b|\/\*M?!/i;
@@ -26,7 +25,7 @@ type Connection = mysql.Connection & { stream: Duplex };
 function connect(address: string): Connection {
   const connection = mysql.createConnection({
     uri: address,
-    // These outrank the address, which may be an application's own and ask for several statements.
+    // These override the URL, which may be shared with an application that enables multiple statements.
     flags: ['-MULTI_STATEMENTS', '-LOCAL_FILES'],
     charset: 'utf8mb4_general_ci',
     rowsAsArray: true,

@@ -1,8 +1,7 @@
 import pg from 'pg';
 import { unlessAborted } from '../abort.ts';
 import type { QueryLimits, Rows, SqlDriver } from './database.ts';
-import { CANCEL_MS, rejectWhenTooLarge } from './database.ts';
-import { refuseWords } from './statement.ts';
+import { CANCEL_MS, refuseWords, rejectWhenTooLarge } from './database.ts';
 
 /** Functions that act outside the transaction, change the role, or run SQL from a string; and escapes that hide a name. */
 const ESCAPES =

@@ -1,5 +1,5 @@
-// SQLite in WebAssembly can't take part in the locks of other programs. So it never opens a user's database where it
-// lies: it gets a private view of the files, and the answer counts only if no writer got in the way.
+// SQLite in WebAssembly can't take part in the locks of other programs. So it never opens a user's database
+// directly. It gets a private view of the files, and the answer counts only if no writer got in the way.
 import { constants, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { copyFile, open, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -44,7 +44,7 @@ function scratchFolder(): string {
   return mkdtempSync(join(parent, `${processStamp()}_`));
 }
 
-/** Undefined if a writer got in the way. A link costs nothing, but only a copy outlasts a write to the main file. */
+/** Reads through a link, which is free, or a copy, which later writes can't disturb. Undefined if a writer interfered. */
 async function attempt<T>(
   path: string,
   view: string,

@@ -16,7 +16,7 @@ const MAX_HEAP_BYTES = 512_000_000;
 
 type Memory = { buffer: ArrayBuffer; grow(pages: number): number };
 
-/** This build of SQLite ignores its own heap limit. Refused more, it ends the query with "out of memory". */
+/** This build of SQLite ignores its own heap limit. When its memory can't grow, the query fails with "out of memory". */
 function limitMemory(): void {
   const memory: Memory = Reflect.get(globalThis, 'WebAssembly').Memory.prototype;
   const { grow } = memory;

@@ -1,6 +1,7 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { BlockList, isIP } from 'node:net';
+import { urlToHttpOptions } from 'node:url';
 
 export type DnsLookup = (name: string) => Promise<LookupAddress[]>;
 
@@ -32,15 +33,16 @@ for (const range of [...PRIVATE_V4, ...PRIVATE_V6]) {
   if (isV4) ranges.addSubnet(`64:ff9b::${start}`, 96 + Number(bits), 'ipv6');
 }
 
-/** Whether an IP address is this machine's or a local network's. What is no address counts as private. */
+/** Whether an IP address is this machine's or a local network's. An invalid address counts as private. */
 export function isPrivateAddress(address: string): boolean {
   const bare = address.replace(/%.*/, '');
   return !isIP(bare) || ranges.check(bare, isIP(bare) === 4 ? 'ipv4' : 'ipv6');
 }
 
-export const bareHost = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');
+/** The host's name, without the brackets of an IPv6 address. */
+export const bareHost = (url: URL): string => urlToHttpOptions(url).hostname ?? '';
 
-/** Whether anyone who reads the URL can see that it is private. */
+/** Whether the URL's text alone shows that it is private, with no name lookup. */
 export function looksPrivate(url: URL): boolean {
   const host = bareHost(url);
   return isIP(host) ? isPrivateAddress(host) : LOCAL_NAME.test(host);

@@ -23,7 +23,7 @@ export interface ConnectionOptions {
 const unreachable = (url: URL, error: unknown): Error =>
   new Error(`Can't reach ${url.origin} (${errorCode(error) ?? errorMessage(error)}).`);
 
-/** Gives the connection the very addresses that were checked, so that a name can't answer otherwise a second time. */
+/** Makes the connection use the addresses that were checked, which prevents DNS rebinding. */
 const pinnedTo =
   (addresses: LookupAddress[]): LookupFunction =>
   (_, { all }, done) => {

@@ -29,7 +29,7 @@ export async function readable(reply: WebResponse, signal: AbortSignal): Promise
 const MAX_SECONDS = 8;
 const MAX_HEAP_MB = 512;
 
-/** A page as Markdown. In a thread, so that a page which passes a limit ends only that. */
+/** A page as Markdown. It runs in a worker thread, so that passing a limit fails only this call. */
 async function convertPage(html: string, url: URL, signal: AbortSignal): Promise<string> {
   const deadline = AbortSignal.timeout(MAX_SECONDS * 1000);
   const page: Page = { html, url: url.href };

@@ -1,7 +1,7 @@
 import TurndownService from 'turndown';
 import { count, fenced } from '../../system/text.ts';
 
-/** Each takes some kilobytes of memory. */
+/** Each tag takes some kilobytes of memory. */
 const MAX_TAGS = 100_000;
 const UNSEEN = /^(SCRIPT|STYLE|NOSCRIPT|TEMPLATE|IFRAME|SVG|CANVAS|SELECT|NAV)$/i;
 
@@ -39,7 +39,7 @@ function converter(page: URL): TurndownService {
   rule('img', (_, node) => link(oneLine(node.getAttribute('alt')), node.getAttribute('src')).replace(/^\[/, '!['));
   rule('pre', (_, node) => codeBlock(node));
   rule(['th', 'td'], (content, node) =>
-    // Such a cell lays out the page, and holds no datum.
+    // A cell with such content is page layout, not data.
     node.querySelector('table, pre, h1, h2') ? `\n\n${content}\n\n` : ` ${oneLine(content).replaceAll('|', '\\|')} |`,
   );
   rule('tr', (content) => (content.includes('\n') ? content : `\n|${content}\n`));

@@ -14,7 +14,7 @@ import { type ConnectionOptions, open, type WebRequest } from './connection.ts';
 const MAX_REDIRECTS = 5;
 const MAX_BYTES = 5_000_000;
 const DEFAULT_SECONDS = 30;
-/** All that follows a redirect to another origin: never a key. */
+/** The only headers that follow a redirect to another origin, so that no key does. */
 const PUBLIC_HEADERS = ['accept', 'accept-encoding'];
 
 export interface VisitOptions extends ConnectionOptions {
