@@ -27,4 +27,9 @@ function load(name) {
   return parts.get(name).exports;
 }
 
-load('./main.js');
+if (require.main === module) load('./main.js');
+else {
+  // The library loads its part through this. The command's first file defines the parts that the two share.
+  readDefinitions('./main.js');
+  module.exports = load;
+}

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build, transform } from 'esbuild';
+import { libraryFiles } from './library.mjs';
 import { patchLibraries } from './patches.mjs';
 import { workflowSource } from './workflow.mjs';
 
@@ -42,7 +43,7 @@ const lateTokenRules = {
 // esbuild splits only ES modules, and only scripts take a code cache: so split first, then convert each part.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { main: 'src/cli/main.ts', 'token-rules': TOKEN_RULES },
+  entryPoints: { main: 'src/cli/main.ts', library: 'src/library/index.ts', 'token-rules': TOKEN_RULES },
   outdir: dist,
   bundle: true,
   splitting: true,
@@ -111,6 +112,7 @@ const workers = await build({
   write: false,
 });
 for (const { path, text } of workers.outputFiles) files.set(`${basename(path, '.js')}.cjs`, text);
+for (const [name, text] of libraryFiles(root)) files.set(name, text);
 files.set('workflow.cjs', await workflowSource(root));
 files.set(
   'node-sqlite3-wasm.wasm',

@@ -1,12 +1,13 @@
 import { realpathSync } from 'node:fs';
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { type Backend, serveEditor } from '../acp/server.ts';
+import { buildAgent, openRuntime } from '../agent/build.ts';
 import { toolKeys } from '../config/tools.ts';
 import { fullHistory } from '../session/listing.ts';
 import { freshName, sessionStore } from '../session/store.ts';
 import { EXIT } from '../system/errors.ts';
+import { terminalHost } from '../terminal/host.ts';
 import { proposalLines } from '../terminal/proposal.ts';
-import { buildAgent } from './agent.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
 import { openNamed } from './session.ts';
 
@@ -37,14 +38,17 @@ export default async function acp(first: Invocation): Promise<number> {
       const history = id ? fullHistory(store, id) : [];
       const model = await connect(invocation, settings);
       const conversation = openNamed(store, id ?? freshName(store, 'editor'));
-      const agent = buildAgent(settings, {
-        model,
-        gate: openGate(invocation, settings, approver),
-        conversation,
-        hasTools: true,
-        canDiscard: true,
-      });
-      return { id: conversation.name, agent, history, close: conversation.close };
+      const runtime = openRuntime(settings, openGate(invocation, settings, approver), terminalHost);
+      const close = (): void => {
+        conversation.close();
+        void runtime.close();
+      };
+      return {
+        id: conversation.name,
+        agent: buildAgent(runtime, { model, conversation, canDiscard: true }),
+        history,
+        close,
+      };
     },
   };
   await serveEditor(backend, first.signal);

@@ -1,13 +1,14 @@
+import { buildAgent, openRuntime } from '../agent/build.ts';
 import { runTurn, turnFailure } from '../agent/turn.ts';
 import type { AgentEvent } from '../agent/types.ts';
 import { EXIT } from '../system/errors.ts';
 import { resolvePath } from '../system/paths.ts';
 import { terminalApprover } from '../terminal/approver.ts';
+import { terminalHost } from '../terminal/host.ts';
 import { showAsJson, writeJson } from '../terminal/json.ts';
 import { plainView } from '../terminal/plain.ts';
 import { showStatus } from '../terminal/status.ts';
 import { canDraw } from '../terminal/style.ts';
-import { buildAgent } from './agent.ts';
 import { composeMessage } from './attachments.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
 import { readPiped } from './input.ts';
@@ -40,7 +41,9 @@ export default async function ask(invocation: Invocation<Flags>): Promise<number
   const message = composeMessage(gate, words.join(' '), flags.file ?? [], piped);
   const model = await connect(invocation, settings);
   const conversation = joinSession(invocation, settings, model, piped !== undefined);
-  const agent = buildAgent(settings, { model, gate, conversation, hasTools: flags.tools, canDiscard: !!flags.schema });
+  // With a schema no text is shown, so a reply that breaks off can always be requested again.
+  const spec = { model, conversation, tools: flags.tools ? undefined : [], canDiscard: !!flags.schema };
+  const agent = buildAgent(openRuntime(settings, gate, terminalHost), spec);
   gate.changeSet = { label: words.join(' ') || 'piped input' };
   const show = viewFor(flags);
 

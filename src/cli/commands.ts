@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import type { Handler } from './handler.ts';
+import type { Handler } from './context.ts';
 
 export interface CommandRow {
   name: string;

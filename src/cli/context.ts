@@ -1,20 +1,16 @@
 import type { Command } from 'commander';
-import { choosing, resolveEndpoint } from '../config/endpoint.ts';
-import { loadSettings, type Settings } from '../config/settings.ts';
+import { connectModel, createGate, openUndoStore, settingsNotices, workspaceSettings } from '../agent/workspace.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Claim } from '../config/trust.ts';
-import { createSecrets, maskKeys, type Secrets } from '../gate/secrets.ts';
+import { maskKeys } from '../gate/secrets.ts';
 import type { Approver, Gate } from '../gate/types.ts';
-import { openModel } from '../model/open.ts';
 import type { Model } from '../model/types.ts';
-import { commandEnvironment } from '../shell/environment.ts';
-import { stateFolder } from '../system/folders.ts';
 import { setLogSink } from '../system/log.ts';
-import { displayPath, isInside } from '../system/paths.ts';
+import { displayPath } from '../system/paths.ts';
 import { canAsk, confirm, terminalHost } from '../terminal/host.ts';
 import { exactLine, safeText } from '../terminal/safe.ts';
 import { notice, say } from '../terminal/status.ts';
-import { hasDescriptions } from '../translate/descriptions/folders.ts';
-import { hasUnfinishedRestore, type UndoStore, undoStore } from '../undo/store.ts';
+import { hasUnfinishedRestore } from '../undo/store.ts';
 
 export interface CommonFlags {
   model?: string;
@@ -43,6 +39,12 @@ export interface Invocation<Flags = object> {
   signal: AbortSignal;
 }
 
+/** Each command's module exports one of these. It returns the exit status. */
+export type Handler = (invocation: Invocation<never>) => Promise<number>;
+
+/** Makes a command's action, which loads its module only when it is called. */
+export type Run = (load: () => Promise<{ default: Handler }>) => () => Promise<void>;
+
 export const withoutPassword = (text: string): string => text.replace(/(:\/\/[^/:@]*:)[^/]*@/, '$1…@');
 
 export function claimLines(cwd: string, claims: Claim[]): string {
@@ -60,17 +62,13 @@ function startLog({ global, keys }: Settings): void {
   });
 }
 
-/** The settings, without a word about trust. */
-export async function readSettings(
+/** The settings, with no notice of what was ignored. */
+export function readSettings(
   { cwd, flags }: Invocation,
   askTrust?: (claims: Claim[]) => Promise<boolean>,
 ): Promise<Settings> {
   const { model, proxy, thinking, config, trust } = flags;
-  const described = hasDescriptions(cwd) ? await import('../translate/descriptions/store.ts') : undefined;
-  const claims = await described?.loweringClaims(cwd);
-  const settings = await loadSettings({ cwd, flags: { model, proxy, thinking }, config, trust, claims, askTrust });
-  await described?.applyDangerLevels(cwd, settings.rules, settings.trusted);
-  return settings;
+  return workspaceSettings({ cwd, flags: { model, proxy, thinking }, config, trust, askTrust });
 }
 
 /** The settings, after asking for the trust that the folder's own files need, or saying what was ignored. */
@@ -82,11 +80,7 @@ export async function openSettings(invocation: Invocation): Promise<Settings> {
     return confirm('Trust them?', signal);
   };
   const settings = await readSettings(invocation, canAsk() ? askTrust : undefined);
-  if (settings.claims.length && !settings.trusted) {
-    const ignored = new Set(settings.claims.map(({ origin, name }) => `${name} in ${displayPath(cwd, origin)}`));
-    notice(`Ignored until you run \`tiller trust\`: ${[...ignored].join(', ')}.`);
-  }
-  settings.notices.forEach(notice);
+  settingsNotices(cwd, settings).forEach(notice);
   startLog(settings);
   const store = openUndoStore(cwd, settings);
   if (hasUnfinishedRestore(store)) await (await import('./undo/recover.ts')).recoverStore(store);
@@ -96,36 +90,14 @@ export async function openSettings(invocation: Invocation): Promise<Settings> {
 /** The model of the settings, unless another is named. */
 export function connect(
   { flags, signal }: Pick<Invocation, 'flags' | 'signal'>,
-  { layers }: Settings,
+  settings: Settings,
   model?: string,
   { lazy = false } = {},
 ): Promise<Model> {
-  const endpoint = resolveEndpoint(model ? choosing(layers, model) : layers);
-  return openModel(endpoint, terminalHost(flags.yes ?? false, signal), signal, lazy);
-}
-
-export function openUndoStore(
-  cwd: string,
-  { global }: { global: Pick<Settings['global'], `undo_${'max_files' | 'max_mb' | 'store_mb' | 'days'}`> },
-): UndoStore {
-  const { undo_max_files: files, undo_max_mb: megabytes, undo_store_mb: storeMegabytes, undo_days: days } = global;
-  return undoStore(cwd, { files, bytes: megabytes * 1e6, storeBytes: storeMegabytes * 1e6, days });
-}
-
-export function openSecrets(cwd: string, { keys }: Pick<Settings, 'keys'>): Secrets {
-  return createSecrets(cwd, keys.values, (path) => isInside(stateFolder(), path));
+  return connectModel(settings, terminalHost(flags.yes ?? false, signal), signal, { model, lazy });
 }
 
 export function openGate({ cwd, flags }: Invocation, settings: Settings, approver: Approver): Gate {
-  return {
-    cwd,
-    mode: flags.yes ? 'yes' : flags.auto ? 'auto' : flags.contained ? 'contained' : 'ask',
-    undo: openUndoStore(cwd, settings),
-    noUndo: flags.undo === false,
-    env: commandEnvironment(settings.keys),
-    rules: settings.rules,
-    secrets: openSecrets(cwd, settings),
-    approver,
-    saveRules: async (rules) => (await import('../config/save.ts')).saveAllowRules(settings, rules),
-  };
+  const mode = (['yes', 'auto', 'contained'] as const).find((flag) => flags[flag]) ?? 'ask';
+  return createGate(settings, { cwd, mode, approver, noUndo: flags.undo === false, jobControl: true });
 }

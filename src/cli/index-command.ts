@@ -1,4 +1,6 @@
 import { dirname } from 'node:path';
+import { openEmbedder } from '../agent/embedder.ts';
+import { openSecrets } from '../agent/workspace.ts';
 import type { Settings } from '../config/settings.ts';
 import { isMap } from '../config/tools.ts';
 import { EXIT } from '../system/errors.ts';
@@ -14,7 +16,7 @@ import { type IndexProgress, type Mask, refresh } from '../tools/knowledge/refre
 import { cite, search } from '../tools/knowledge/search.ts';
 import { findRoot, retryIfDiscarded } from '../tools/knowledge/store.ts';
 import { embedMissing } from '../tools/knowledge/vectors.ts';
-import { type Invocation, openSecrets, openSettings } from './context.ts';
+import { type Invocation, openSettings } from './context.ts';
 
 const SHOWN_HITS = 10;
 
@@ -78,9 +80,7 @@ export default async function index(invocation: Invocation<{ search?: string }>)
   const named = words.map((word) => resolvePath(cwd, word));
   const paths = [named, configured].find(({ length }) => length > 0) ?? [cwd];
   const roots = [...new Set(paths.map(findRoot))];
-  const embedder = settings.global.embedding_model
-    ? await (await import('./embedder.ts')).openEmbedder(settings, signal, flags.yes)
-    : undefined;
+  const embedder = await openEmbedder(settings, terminalHost(flags.yes ?? false, signal), signal);
   const { mask } = openSecrets(cwd, settings);
   const host = terminalHost(false, signal);
   await retryIfDiscarded(async () => {

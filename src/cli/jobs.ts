@@ -1,7 +1,7 @@
-import { createReadStream, writeFileSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findJob, type Job, jobIds } from '../shell/jobs.ts';
-import { signaller } from '../shell/processes.ts';
+import { stopJob } from '../shell/stop-job.ts';
 import { EXIT, TillerError, UsageError } from '../system/errors.ts';
 import { fromHome } from '../system/paths.ts';
 import { ago } from '../terminal/files.ts';
@@ -15,8 +15,6 @@ import type { Invocation } from './context.ts';
 type JobsInvocation = Invocation<{ follow?: boolean }>;
 
 const POLL_MS = 50;
-const GRACE_MS = 3000;
-const STOPPED = 143;
 
 const stateOf = ({ state, status }: Job): string => (state === 'done' ? `exit ${status}` : state);
 const isRunning = ({ id }: Job): boolean => findJob(id)?.state === 'running';
@@ -57,15 +55,7 @@ async function wait(job: Job, { signal }: JobsInvocation): Promise<number> {
 }
 
 async function stop(job: Job): Promise<number> {
-  if (job.state === 'running') {
-    const kill = signaller(Number.parseInt(job.stamp, 10), job.ownGroup);
-    kill('SIGTERM');
-    // The waiter ends at once, so it is the command's own processes that are watched.
-    for (let waited = 0; waited < GRACE_MS && kill(0); waited += POLL_MS) await sleep(POLL_MS);
-    kill('SIGKILL');
-    writeFileSync(job.statusPath, `${STOPPED}\n`);
-    while (isRunning(job)) await sleep(POLL_MS);
-  }
+  await stopJob(job);
   say(job.state === 'running' ? `Stopped job ${job.id}.` : `Job ${job.id} has already ended.`);
   return EXIT.done;
 }

@@ -1,4 +1,4 @@
-import { choosing, providersOf, resolveEndpoint, select } from '../config/endpoint.ts';
+import { providersOf, resolveEndpoint, select, withModel } from '../config/endpoint.ts';
 import { findVariable, type Layer } from '../config/layers.ts';
 import { CUSTOM } from '../config/providers.ts';
 import { priceIn, searchCatalogue } from '../model/catalogue.ts';
@@ -37,7 +37,7 @@ async function describe(endpoint: Endpoint, served: number | undefined): Promise
 }
 
 async function rowsOf(layers: Layer[], provider: string, signal: AbortSignal): Promise<Row[]> {
-  const endpointOf = (name: string): Endpoint => resolveEndpoint(choosing(layers, `${provider}/${name}`));
+  const endpointOf = (name: string): Endpoint => resolveEndpoint(withModel(layers, `${provider}/${name}`));
   const server = endpointOf('any');
   if (server.protocol === 'local') return [{ model: provider, price: await priceOf(server) }];
   const models = (await listModels(server, signal)).sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -59,12 +59,12 @@ function printTable(rows: Row[]): void {
 
 /** Downloads an embedded model and its runtime: the one that is named, or else the one that the settings choose. */
 async function pull(layers: Layer[], names: string[], signal: AbortSignal): Promise<number> {
-  const usual = select(layers).provider === 'local' ? layers : choosing(layers, 'local');
+  const usual = select(layers).provider === 'local' ? layers : withModel(layers, 'local');
   const [named, ...others] = names;
   if (others.length || (named && !/^local(\/|$)/.test(named))) {
     throw new UsageError('Only one embedded model can be pulled.', 'Try: tiller models pull local/smollm3-3b');
   }
-  const { name, proxy } = resolveEndpoint(named ? choosing(layers, named) : usual);
+  const { name, proxy } = resolveEndpoint(named ? withModel(layers, named) : usual);
   const { chooseModel, obtain } = await import('../model/local/store.ts');
   const host = {
     ...terminalHost(true, signal),
@@ -84,7 +84,7 @@ export default async function models(invocation: Invocation): Promise<number> {
   if (invocation.words[0] === 'pull') return pull(settings.layers, invocation.words.slice(1), invocation.signal);
   const { provider, baseUrl } = select(settings.layers);
   // An address with no provider yet would go to each of them in turn, and get each one's key.
-  const layers = baseUrl && !provider ? choosing(settings.layers, `${CUSTOM}/any`) : settings.layers;
+  const layers = baseUrl && !provider ? withModel(settings.layers, `${CUSTOM}/any`) : settings.layers;
   const named = invocation.words.map((word) => word.toLowerCase());
   const known = [...providersOf(layers).keys()];
   const unknown = named.find((name) => !known.includes(name));

@@ -2,7 +2,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { EXIT, UsageError } from '../system/errors.ts';
 import { COMMANDS, type CommandRow } from './commands.ts';
-import type { Run } from './handler.ts';
+import type { Run } from './context.ts';
 import { declarePipelineCommands } from './pipeline/commands.ts';
 
 const EXAMPLES = `

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { publicReview } from '../agent/public.ts';
 import { assess } from '../gate/assess.ts';
 import type { Review } from '../review/types.ts';
 import { commandEnvironment } from '../shell/environment.ts';
@@ -7,15 +8,6 @@ import { resolvePath } from '../system/paths.ts';
 import { writeJson } from '../terminal/json.ts';
 import { reviewLines } from '../terminal/proposal.ts';
 import { type Invocation, openSettings } from './context.ts';
-
-function summary({ level, reason, parsed, parts }: Review): object {
-  return {
-    level,
-    reason,
-    parsed,
-    parts: parts.map(({ text, level, reason, effects }) => ({ text, level, reason, effects })),
-  };
-}
 
 function commandIn(line: string): unknown {
   try {
@@ -33,7 +25,7 @@ async function reviewBatch(check: (command: string) => Review, signal: AbortSign
     number++;
     if (!line.trim()) continue;
     const command = commandIn(line);
-    if (typeof command === 'string') writeJson(summary(check(command)));
+    if (typeof command === 'string') writeJson(publicReview(check(command)));
     else {
       writeJson({ level: 3, parsed: false, parts: [], error: `Line ${number} is not JSON with a "command" string.` });
       status = EXIT.usage;
@@ -51,7 +43,7 @@ export default async function risk(invocation: Invocation<{ cwd?: string; batch?
   if (flags.batch) return reviewBatch(check, signal);
   if (!words.length) throw new UsageError('There is no command to review.', "Try: tiller risk 'rm -rf build'");
   const review = check(words.join(' '));
-  if (flags.json) writeJson(summary(review));
+  if (flags.json) writeJson(publicReview(review));
   else process.stdout.write(`${reviewLines(review, cwd).join('\n')}\n`);
   return EXIT.done;
 }

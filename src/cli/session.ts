@@ -11,10 +11,7 @@ const RECENT_TOKENS = { capable: 8000, small: 1000 };
 const RECENT_BYTES = 512 * 1024;
 
 export function openNamed(store: SessionStore, name: string, options?: OpenOptions): Session {
-  const session = openSession(store, name, options);
-  if (session.name !== name)
-    notice(`Another Tiller is using the session "${name}": this is a fork, "${session.name}".`);
-  return session;
+  return openSession(store, name, { ...options, notice });
 }
 
 /** The session of a one-turn command. With `aside`, it is a fresh one that leaves the default as it is. */

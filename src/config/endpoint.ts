@@ -85,7 +85,7 @@ export function select(layers: Layer[]): Selection {
 }
 
 /** The layers, with a model that is chosen after them all. */
-export const choosing = (layers: Layer[], model: string): Layer[] => [
+export const withModel = (layers: Layer[], model: string): Layer[] => [
   ...layers,
   { origin: 'flags', global: { model } },
 ];

@@ -100,7 +100,7 @@ export function execute(
     review.parts.some((part) => FULL_SCREEN.test(part.program ?? ''));
   const attach = wantsScreen && process.stdout.isTTY ? 'screen' : watched ? 'input' : 'none';
   // A command that may become a job needs an extra process around it, so that is skipped where no one can press Ctrl+Z.
-  const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask);
+  const mayLinger = background !== undefined || (attach !== 'screen' && !!gate.approver.ask && gate.jobControl);
   return runCommand(each ? batchScript(command, watched && !!process.stderr.isTTY) : command, {
     cwd: gate.cwd,
     env,
@@ -109,7 +109,12 @@ export function execute(
     attach,
     timeoutSeconds: background === undefined ? execution.timeoutSeconds : undefined,
     job: mayLinger
-      ? { label: gate.secrets.maskTyped(command), afterMs: background, secrets: gate.secrets.values }
+      ? {
+          label: gate.secrets.maskTyped(command),
+          afterMs: background,
+          onSuspend: gate.jobControl,
+          secrets: gate.secrets.values,
+        }
       : undefined,
     onOutput,
     input,

@@ -123,6 +123,8 @@ export interface Gate {
   undo: UndoStore;
   /** Actions run with no snapshot, and are not recorded. */
   noUndo?: boolean;
+  /** Ctrl+Z makes a running command a job. That takes a signal handler, so only Tiller's own command sets it. */
+  jobControl?: boolean;
   /** While this is set, actions are recorded as one change, whose id it receives. */
   changeSet?: { label: string; id?: number };
   /** The user has allowed edits inside the workspace for this conversation. */

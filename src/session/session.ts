@@ -25,6 +25,8 @@ export interface OpenOptions {
   restart?: boolean;
   /** Load only about this many bytes from the end. */
   tailBytes?: number;
+  /** Told if the session is in use, and a copy is opened in its place. */
+  notice?(message: string): void;
 }
 
 const HEADER_BYTES = 8192;
@@ -105,6 +107,7 @@ export function openSession(store: SessionStore, name: string, options: OpenOpti
   if (!release) {
     const fork = freshName(store, name);
     if (!options.restart) copySession(store, name, fork);
+    options.notice?.(`Another Tiller is using the session "${name}": this is a fork, "${fork}".`);
     return openSession(store, fork, { tailBytes: options.tailBytes });
   }
   if (options.restart && existsSync(path)) renameSync(path, sessionPath(store, freshName(store, name)));

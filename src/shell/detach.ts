@@ -30,7 +30,8 @@ export async function detach(
   known: string[],
 ): Promise<number> {
   const open = streams.filter(({ destroyed }) => !destroyed);
-  const logger = spawn(process.execPath, [process.argv[1] ?? '', 'job-log'], {
+  // In the bundle, `__filename` is Tiller's launcher, also when another program uses Tiller as a library.
+  const logger = spawn(process.execPath, [__filename, 'job-log'], {
     cwd: '/',
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     detached: true,

@@ -27,8 +27,8 @@ export interface RunOptions {
   /** Given to the command in place of any other input. */
   input?: Uint8Array;
   sandbox?: SandboxPolicy;
-  /** Lets it become a job, under this name: when the user presses Ctrl+Z, or by itself after `afterMs`. */
-  job?: { label: string; afterMs?: number; secrets(): string[] };
+  /** Lets it become a job, under this name: with `onSuspend` when the user presses Ctrl+Z, or by itself after `afterMs`. */
+  job?: { label: string; afterMs?: number; onSuspend?: boolean; secrets(): string[] };
   /** Keep stderr separate from stdout even with nothing attached. Their relative order is then lost. */
   apart?: boolean;
   onOutput?: OutputListener;
@@ -162,7 +162,7 @@ export async function runCommand(command: string, options: RunOptions): Promise<
   try {
     const status = await new Promise<number | undefined>((resolve, reject) => {
       toBackground = () => resolve(undefined);
-      if (job) process.on('SIGTSTP', toBackground);
+      if (job?.onSuspend) process.on('SIGTSTP', toBackground);
       if (job?.afterMs === 0) child.on('spawn', toBackground);
       else if (job?.afterMs) timers.push(setTimeout(toBackground, job.afterMs));
       child.on('exit', (code, name) => resolve(code ?? 128 + constants.signals[name ?? 'SIGKILL']));

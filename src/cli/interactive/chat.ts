@@ -1,6 +1,6 @@
+import { type AgentRuntime, buildAgent } from '../../agent/build.ts';
 import { usedTokens } from '../../agent/size.ts';
 import type { Agent } from '../../agent/types.ts';
-import type { Settings } from '../../config/settings.ts';
 import type { Gate } from '../../gate/types.ts';
 import type { Model, Usage } from '../../model/types.ts';
 import type { Session } from '../../session/session.ts';
@@ -8,13 +8,12 @@ import type { SessionStore } from '../../session/store.ts';
 import { formatCost } from '../../terminal/cost.ts';
 import type { Prompt } from '../../terminal/prompt/prompt.ts';
 import type { MarkdownFile } from '../../tools/markdown-files.ts';
-import { buildAgent } from '../agent.ts';
 import type { Invocation } from '../context.ts';
 
-/** One sitting at the prompt. Commands change its model and its session. */
+/** The state of the interactive agent. Slash commands change its model and its session. */
 export interface Chat {
   invocation: Invocation;
-  settings: Settings;
+  runtime: AgentRuntime;
   store: SessionStore;
   gate: Gate;
   prompt: Prompt;
@@ -27,11 +26,8 @@ export interface Chat {
   exit(): void;
 }
 
-export function agentFor(
-  { settings, gate, session }: Pick<Chat, 'settings' | 'gate' | 'session'>,
-  model: Model,
-): Agent {
-  return buildAgent(settings, { model, gate, conversation: session, hasTools: true, canDiscard: true });
+export function agentFor({ runtime, session }: Pick<Chat, 'runtime' | 'session'>, model: Model): Agent {
+  return buildAgent(runtime, { model, conversation: session, canDiscard: true });
 }
 
 export function switchSession(chat: Chat, session: Session): void {

@@ -39,7 +39,7 @@ function help({ prompts }: Chat): void {
 
 async function changeModel(chat: Chat, model: string, signal: AbortSignal): Promise<void> {
   if (model) {
-    const opened = await connect({ flags: { yes: chat.gate.mode === 'yes' }, signal }, chat.settings, model);
+    const opened = await connect({ flags: { yes: chat.gate.mode === 'yes' }, signal }, chat.runtime.settings, model);
     chat.agent = { ...agentFor(chat, opened), seen: chat.agent.seen };
   }
   say(

@@ -1,3 +1,4 @@
+import { openRuntime } from '../../agent/build.ts';
 import { runTurn, turnFailure } from '../../agent/turn.ts';
 import type { UserInput } from '../../agent/types.ts';
 import { sessionNames } from '../../session/listing.ts';
@@ -6,7 +7,7 @@ import { rememberTyped, typedBefore } from '../../session/typed.ts';
 import { EXIT, UsageError } from '../../system/errors.ts';
 import { fromHome } from '../../system/paths.ts';
 import { terminalApprover } from '../../terminal/approver.ts';
-import { canAsk } from '../../terminal/host.ts';
+import { canAsk, terminalHost } from '../../terminal/host.ts';
 import { Prompt } from '../../terminal/prompt/prompt.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
@@ -76,6 +77,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   }
   const settings = await openSettings(invocation);
   const gate = openGate(invocation, settings, terminalApprover(cwd, false));
+  const runtime = openRuntime(settings, gate, terminalHost);
   const model = await connect(invocation, settings);
   const store = sessionStore(settings.global.sessions_dir, cwd);
   const name = flags.session ?? (flags.continue ? sessionNames(store)[0]?.name : undefined) ?? freshName(store, 'chat');
@@ -110,12 +112,12 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   });
   const chat: Chat = {
     invocation,
-    settings,
+    runtime,
     store,
     gate,
     prompt,
     session,
-    agent: agentFor({ settings, gate, session }, model),
+    agent: agentFor({ runtime, session }, model),
     exit,
     prompts: await findPrompts(gate),
   };

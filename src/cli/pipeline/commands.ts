@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Run } from '../handler.ts';
+import type { Run } from '../context.ts';
 
 const PIPELINE = ['--pipeline <name>', 'one of several pipelines in the file'] as const;
 

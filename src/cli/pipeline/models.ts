@@ -1,3 +1,4 @@
+import { buildAgent, openRuntime } from '../../agent/build.ts';
 import type { Agent, Conversation } from '../../agent/types.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Gate } from '../../gate/types.ts';
@@ -12,7 +13,6 @@ import { UsageError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
 import { terminalHost } from '../../terminal/host.ts';
 import { notice } from '../../terminal/status.ts';
-import { buildAgent, findTools } from '../agent.ts';
 import type { Invocation } from '../context.ts';
 
 /** Every role's endpoint. All that are missing a key are reported together; a dry run only warns of them. */
@@ -53,6 +53,7 @@ export async function roleModels(
   const roles = Object.values(plan.roles).filter(({ name }) => seats.some(({ role }) => role === name));
   const connections = new Map<string, Promise<Model>>();
   const { global } = settings;
+  const runtime = openRuntime(settings, gate, terminalHost);
   const models: Record<string, RoleModel> = {};
   for (const [role, endpoint] of endpointsOf(settings, roles, dry)) {
     const { provider, name, baseUrl, thinking } = endpoint;
@@ -71,10 +72,14 @@ export async function roleModels(
     const firstAgent = async (conversation: Conversation): Promise<Agent> => {
       const connect = (): Promise<Model> => openModel(endpoint, terminalHost(flags.yes ?? false, signal), signal);
       const model = await memoized(connections, JSON.stringify(endpoint), connect);
-      const tools = findTools(role.tools, settings);
-      const agent = buildAgent(settings, { model, gate, conversation, hasTools: tools.length > 0, canDiscard: true });
-      const system = gate.secrets.maskTyped(tools.length ? `${agent.system}\n\n${role.system}` : role.system);
-      return { ...agent, system, tools, temperature, maxSteps: role.max_turns ?? agent.maxSteps };
+      const { system, tools, max_turns: maxSteps } = role;
+      return buildAgent(runtime, {
+        model,
+        conversation,
+        tools,
+        canDiscard: true,
+        role: { system, temperature, maxSteps },
+      });
     };
     models[role.name] = {
       id,

@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { findTool, openRuntime } from '../../agent/build.ts';
 import type { Settings } from '../../config/settings.ts';
 import { guardPaths } from '../../gate/paths.ts';
 import type { Gate } from '../../gate/types.ts';
@@ -10,8 +11,8 @@ import { explained } from '../../pipeline/task/stop.ts';
 import { NotRunError, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
 import { resolvePath } from '../../system/paths.ts';
+import { terminalHost } from '../../terminal/host.ts';
 import { notice } from '../../terminal/status.ts';
-import { findTools } from '../agent.ts';
 import type { Invocation } from '../context.ts';
 
 export interface PlanFlags {
@@ -65,10 +66,11 @@ export async function loadPlan(
     },
   });
   for (const warning of compiled.warnings) notice(warning);
+  const runtime = openRuntime(settings, gate, terminalHost);
   refuseProblems(
     Object.values(compiled.plan.roles).flatMap(({ name, tools }) => {
       try {
-        findTools(tools, settings);
+        for (const tool of tools) findTool(runtime, tool);
         return [];
       } catch (error) {
         return `${declared.roles.get(name)?.file.locate(['roles', name, 'tools'])}: ${explained(error)}`;

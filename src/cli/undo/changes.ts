@@ -1,3 +1,4 @@
+import { openSecrets } from '../../agent/workspace.ts';
 import { environmentKeys } from '../../config/settings.ts';
 import { EXIT, UsageError } from '../../system/errors.ts';
 import { listPaths } from '../../system/paths.ts';
@@ -9,7 +10,7 @@ import { allChanges, type Change, netPaths } from '../../undo/changes.ts';
 import { dropChange } from '../../undo/expire.ts';
 import { filesOf } from '../../undo/outline.ts';
 import type { UndoStore } from '../../undo/store.ts';
-import { type Invocation, openSecrets } from '../context.ts';
+import type { Invocation } from '../context.ts';
 import {
   changeById,
   LISTS_CHANGES,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
+import { openUndoStore } from '../../agent/workspace.ts';
 import { DEFAULTS } from '../../config/settings.ts';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { followFolderLinks } from '../../system/links.ts';
@@ -9,7 +10,6 @@ import { allChanges, type Change, changeIds, readChange } from '../../undo/chang
 import { ancestors, type PathChange } from '../../undo/difference.ts';
 import type { RestoreRequest } from '../../undo/plan.ts';
 import { storeOf, type UndoStore } from '../../undo/store.ts';
-import { openUndoStore } from '../context.ts';
 
 export type Direction = RestoreRequest['direction'];
 

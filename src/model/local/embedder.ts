@@ -33,7 +33,10 @@ function load(runtime: LocatedAddon, path: string, signal: AbortSignal): Promise
 
 /** `name` is what follows `local/`. What is missing is downloaded after one question; the model loads at first use. */
 export async function openLocalEmbedder(name: string | undefined, options: InstallOptions): Promise<LocalEmbedder> {
-  const { runtime, file } = await obtain(chooseModel(name, 'embedding'), { ...options, purpose: 'embedding' });
+  const { runtime, file } = await obtain(chooseModel(name, 'embedding', options.host.cwd), {
+    ...options,
+    purpose: 'embedding',
+  });
   let loaded: Promise<LocalEmbedder['embed']> | undefined;
   return {
     id: `local/${file.name}@${folderKey(`${file.path} ${statSync(file.path).size}`).slice(-8)}`,

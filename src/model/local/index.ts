@@ -60,7 +60,7 @@ async function startEngine(choice: ModelChoice, window: number, options: Install
 
 /** `name` is what follows `local/`. Whatever is missing is downloaded, after one question. */
 export async function openLocalModel(name: string | undefined, options: LocalOptions): Promise<Model> {
-  const choice = chooseModel(name, 'chat');
+  const choice = chooseModel(name, 'chat', options.host.cwd);
   tellOfSuccessor(choice, options.host);
   const { toolFormat, canEdit, canReason, contextTokens: usualWindow } = abilitiesOf(choice.name);
   const contextTokens = options.contextTokens ?? usualWindow;

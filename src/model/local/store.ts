@@ -121,13 +121,13 @@ function fromDisk(path: string): ModelChoice {
 }
 
 /** `name` is what follows `local/`. */
-export function chooseModel(name: string | undefined, purpose: Purpose): ModelChoice {
+export function chooseModel(name: string | undefined, purpose: Purpose, cwd = process.cwd()): ModelChoice {
   if (!name) return defaultChoice(purpose);
   const known = knownModel(name, purpose);
   if (known) return fromHub(known);
   if (name.startsWith('hf:')) return fromHub(parseAddress(name, purpose));
   // The shell leaves a tilde alone after `local/`.
-  return fromDisk(resolvePath(process.cwd(), name));
+  return fromDisk(resolvePath(cwd, name));
 }
 
 /** The runtime and the model's file. Whichever is missing is downloaded, after one question. */

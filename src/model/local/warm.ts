@@ -1,6 +1,6 @@
 // An engine that hands its jobs to the warm process, and starts that when the first job comes.
 import { spawn } from 'node:child_process';
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -46,7 +46,7 @@ async function reach(path: string, words: string[], signal: AbortSignal): Promis
 
 /** Undefined where there can be no such process: on Windows, under too long a path, or outside Tiller's own command. */
 export function warmEngine(model: string, contextTokens: number): Engine | undefined {
-  const program = realpathSync(process.argv[1] ?? '.');
+  const program = existsSync(process.argv[1] ?? '') ? realpathSync(process.argv[1] ?? '') : '';
   if (process.platform === 'win32' || basename(program) !== 'tiller.cjs') return undefined;
   // Another build of Tiller, or a changed model, gets a process of its own.
   const stamps = [join(program, '../../dist/main.js'), model].map((file) => `${file} ${statSync(file).mtimeMs}`);

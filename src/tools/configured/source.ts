@@ -12,6 +12,8 @@ export interface ToolSetup {
   variable(name: string): string | undefined;
   proxy?: string;
   warn(message: string): void;
+  /** Registers what must be done when the tool is no longer needed, such as ending a server. */
+  onClose(cleanup: () => Promise<void>): void;
   /** Undefined if no embedding model is set. */
   embedder(signal: AbortSignal): Promise<Embedder | undefined>;
 }

@@ -37,6 +37,7 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
   // A first start may have to download the server, however quick its calls are.
   const startLimit = Math.max(timeout, options.wait * 1000);
   let current: Connection | undefined;
+  setup.onClose(async () => current?.client.close());
 
   function connect(): Connection {
     const client = new Client(

@@ -40,16 +40,20 @@ function start(
   return spawn(program, rest, { cwd: folder, env: { ...inherited, ...named }, detached, windowsHide: true });
 }
 
-/** Returns the function that ends the server. Windows ends a program's children with it. */
-function watch(child: ChildProcessWithoutNullStreams): () => void {
-  if (process.platform === 'win32') return () => void child.kill();
+/** Returns the function that ends the server, and waits until it has. Windows ends a program's children with it. */
+function watch(child: ChildProcessWithoutNullStreams): () => Promise<unknown> {
+  if (process.platform === 'win32') return async () => child.kill();
   const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, String(child.pid)], {
     env: { PATH: process.env.PATH },
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });
   watchdog.on('error', () => child.kill());
-  return () => void watchdog.stdin.destroy();
+  const ended = new Promise((resolve) => watchdog.on('close', resolve));
+  return () => {
+    watchdog.stdin.destroy();
+    return ended;
+  };
 }
 
 /** Pauses after each chunk, so that heavy output can't starve timers and key presses. */
@@ -65,14 +69,15 @@ function readThrottled(stream: Readable, restMs: number, take: (chunk: Buffer) =
 export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: (cause: string) => void): Transport {
   const buffer = new ReadBuffer({ maxBufferSize: Number.POSITIVE_INFINITY });
   let meter = outputMeter();
-  let running: { child: ChildProcessWithoutNullStreams; stop(): void } | undefined;
+  let running: { child: ChildProcessWithoutNullStreams; stop(): Promise<unknown> } | undefined;
+  let stopped: Promise<unknown> | undefined;
   let stderr = '';
 
   function end(cause?: string): void {
     if (!running) return;
     const { child, stop } = running;
     running = undefined;
-    stop();
+    stopped = stop();
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     if (cause) onEnd(cause);
     transport.onclose?.();
@@ -122,7 +127,10 @@ export function stdioTransport(setup: ToolSetup, options: ServerOptions, onEnd: 
       if ('method' in message && 'id' in message) meter = outputMeter();
       running?.child.stdin.write(serializeMessage(message));
     },
-    close: async () => end(),
+    async close() {
+      end();
+      await stopped;
+    },
   };
   return transport;
 }

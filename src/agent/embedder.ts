@@ -1,24 +1,20 @@
-import { resolveEndpoint } from '../config/endpoint.ts';
+import { resolveEndpoint, withModel } from '../config/endpoint.ts';
 import type { Settings } from '../config/settings.ts';
 import { embed } from '../model/embed.ts';
-import { terminalHost } from '../terminal/host.ts';
+import type { Host } from '../system/host.ts';
 import type { Embedder } from '../tools/configured/source.ts';
 
-/** It is given only what the index holds, which is masked, and the model's own queries. `yes` approves a download. */
+/** The embedding model, if one is set. It is sent only the index's text, which is masked, and the model's queries. */
 export async function openEmbedder(
   { global, layers }: Settings,
+  host: Host,
   signal: AbortSignal,
-  yes = false,
 ): Promise<Embedder | undefined> {
   if (!global.embedding_model) return undefined;
-  const endpoint = resolveEndpoint([...layers, { origin: 'flags', global: { model: global.embedding_model } }]);
+  const endpoint = resolveEndpoint(withModel(layers, global.embedding_model));
   if (endpoint.protocol === 'local') {
     const { openLocalEmbedder } = await import('../model/local/embedder.ts');
-    return openLocalEmbedder(endpoint.name || undefined, {
-      host: terminalHost(yes, signal),
-      proxy: endpoint.proxy,
-      signal,
-    });
+    return openLocalEmbedder(endpoint.name || undefined, { host, proxy: endpoint.proxy, signal });
   }
   return {
     id: `${endpoint.provider}/${endpoint.name}`,

@@ -1,0 +1,120 @@
+// The one place where an agent is put together, for the library, the commands, an editor and a pipeline's roles.
+import { dirname } from 'node:path';
+import { findVariable } from '../config/layers.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Gate } from '../gate/types.ts';
+import type { Model } from '../model/types.ts';
+import { NotRunError, UsageError } from '../system/errors.ts';
+import type { Host } from '../system/host.ts';
+import { bash } from '../tools/bash.ts';
+import { configuredTool } from '../tools/configured/kinds.ts';
+import type { ToolSource } from '../tools/configured/source.ts';
+import { edit } from '../tools/edit.ts';
+import { readTool } from '../tools/read.ts';
+import { skills } from '../tools/skill.ts';
+import type { Tool } from '../tools/tool.ts';
+import { write } from '../tools/write.ts';
+import { projectInstructions, systemPrompt } from './prompt.ts';
+import type { Agent, Conversation } from './types.ts';
+
+/** What several agents can share: one folder's settings and gate, and the servers behind its configured tools. */
+export interface AgentRuntime {
+  settings: Settings;
+  gate: Gate;
+  /** One source for each entry under `tools` in the settings. */
+  configuredTools(): ToolSource[];
+  /** Ends the tools' servers and connections. */
+  close(): Promise<void>;
+}
+
+/** What sets one agent apart from the others of its runtime. */
+export interface AgentSpec {
+  model: Model;
+  conversation: Conversation;
+  /** The names of its tools. By default it has all that suit the model. */
+  tools?: string[];
+  /** Whether text that was shown can be taken back, so that a reply that broke off may be requested again. */
+  canDiscard: boolean;
+  /** A role's prompt follows Tiller's own, or replaces it if there are no tools. Its limits replace the settings'. */
+  role?: { system: string; temperature?: number; maxSteps?: number };
+}
+
+const CORE_TOOLS: Tool[] = [bash, readTool, write, edit];
+/** Each tool's description slows a small model down, and not every one can quote text exactly enough to edit it. */
+const smallTools = ({ canEdit }: Model): Tool[] => (canEdit ? CORE_TOOLS : [bash, readTool, write]);
+
+/** `hostFor` gives the tools a way to the user. Its `yes` says that a download needs no question. */
+export function openRuntime(
+  settings: Settings,
+  gate: Gate,
+  hostFor: (yes: boolean, signal: AbortSignal) => Host,
+): AgentRuntime {
+  const { layers, global, tools, projectFile } = settings;
+  const cleanups: (() => Promise<void>)[] = [];
+  const host = (signal = new AbortController().signal): Host => hostFor(gate.mode === 'yes', signal);
+  const open = ([name, entry]: [string, unknown]): ToolSource =>
+    configuredTool(entry, {
+      name,
+      folder: dirname(layers.findLast((layer) => layer.tools?.[name])?.origin ?? projectFile),
+      variable: (variable) => findVariable(layers, variable)?.value,
+      proxy: global.proxy,
+      warn: (message) => host().notice(message),
+      embedder: async (signal) => (await import('./embedder.ts')).openEmbedder(settings, host(signal), signal),
+      onClose: (cleanup) => void cleanups.push(cleanup),
+    });
+  let sources: ToolSource[] | undefined;
+  return {
+    settings,
+    gate,
+    configuredTools: () => (sources ??= Object.entries(tools).map(open)),
+    close: async () => void (await Promise.allSettled(cleanups.splice(0).map((cleanup) => cleanup()))),
+  };
+}
+
+/** Throws if there is no such tool. One that waits for trust fails only when it is used. */
+export function findTool({ settings, configuredTools }: AgentRuntime, name: string): Tool | ToolSource {
+  const known = [...CORE_TOOLS, ...configuredTools()];
+  const tool = known.find((candidate) => candidate.name === name);
+  if (tool) return tool;
+  if (!settings.claims.some((claim) => claim.name === `tools.${name}`))
+    throw new UsageError(`Unknown tool "${name}".`, `The tools are: ${known.map((each) => each.name).join(', ')}.`);
+  const untrusted = new NotRunError(
+    `The tool "${name}" must be trusted first.`,
+    'Run `tiller trust`, or pass --trust.',
+  );
+  return { name, tools: () => Promise.reject(untrusted) };
+}
+
+function toolsFor(runtime: AgentRuntime, { model, tools }: AgentSpec): Agent['tools'] {
+  if (tools) return tools.map((name) => findTool(runtime, name));
+  return [...(model.small ? smallTools(model) : [...CORE_TOOLS, skills(runtime.gate)]), ...runtime.configuredTools()];
+}
+
+function promptFor({ settings, gate }: AgentRuntime, { model, role }: AgentSpec, hasTools: boolean): string {
+  const mask = (text = ''): string => text && gate.secrets.maskTyped(text);
+  if (role && !hasTools) return mask(role.system);
+  const { small } = model;
+  const [custom, instructions] = [settings.global.system_prompt, projectInstructions(gate, small)].map(mask);
+  const own = systemPrompt({ cwd: gate.cwd, small, hasTools, custom, instructions });
+  return role ? `${own}\n\n${mask(role.system)}` : own;
+}
+
+export function buildAgent(runtime: AgentRuntime, spec: AgentSpec): Agent {
+  const { model, conversation, canDiscard, role } = spec;
+  const { global } = runtime.settings;
+  const tools = toolsFor(runtime, spec);
+  return {
+    model,
+    gate: runtime.gate,
+    conversation,
+    system: promptFor(runtime, spec, tools.length > 0),
+    tools,
+    offered: [],
+    seen: new Map(),
+    retry: { retries: global.retries, canDiscard },
+    maxSteps: role?.maxSteps ?? global.max_steps,
+    commandTimeoutSeconds: global.command_timeout,
+    temperature: role?.temperature ?? global.temperature,
+    maxTokens: global.max_tokens,
+  };
+}
