@@ -1,6 +1,6 @@
 import { assistantText, wellFormed, withoutTools } from '../model/history.ts';
 import { generate } from '../model/retry.ts';
-import { type Finish, ModelError, type Part, type Usage } from '../model/types.ts';
+import { type Finish, ModelError, type ReplyPart, type Usage } from '../model/types.ts';
 import { usedTokens } from './size.ts';
 import type { Agent, AgentEvent } from './types.ts';
 
@@ -8,7 +8,7 @@ import type { Agent, AgentEvent } from './types.ts';
 const NEARLY_FULL = 0.8;
 
 /** Masks secrets that the model repeats in its text. Other parts may be signed, and must stay as they are. */
-function masked(agent: Agent, part: Part): Part {
+function masked(agent: Agent, part: ReplyPart): ReplyPart {
   return part.type === 'text' ? { ...part, text: agent.gate.secrets.maskKnown(part.text) } : part;
 }
 

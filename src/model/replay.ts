@@ -1,6 +1,6 @@
 import type { Endpoint } from '../system/endpoint.ts';
 import { modelId } from './request.ts';
-import type { AssistantMessage, Message, Part } from './types.ts';
+import type { AssistantMessage, Message, ReplyPart } from './types.ts';
 
 /** Call ids that both OpenAI and Anthropic accept, and those that Mistral accepts. */
 const PORTABLE_ID = /^[\w-]{1,40}$/;
@@ -39,7 +39,7 @@ export function replayFor(endpoint: Endpoint, messages: Message[]): Message[] {
       };
     }
     const own = message.model === modelId(endpoint);
-    const parts = (own ? message : unsigned(message)).parts.flatMap((part): Part[] => {
+    const parts = (own ? message : unsigned(message)).parts.flatMap((part): ReplyPart[] => {
       if (part.type === 'tool_call') return [{ ...part, id: rename(part.id, own) }];
       return part.type === 'text' && !part.text.trim() ? [] : [part];
     });

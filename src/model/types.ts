@@ -12,7 +12,7 @@ export interface ToolCall {
   opaque?: Opaque;
 }
 
-export type Part =
+export type ReplyPart =
   { type: 'text'; text: string; opaque?: Opaque } | { type: 'reasoning'; text: string; opaque?: Opaque } | ToolCall;
 
 export interface Usage {
@@ -45,7 +45,7 @@ export interface UserMessage {
 
 export interface AssistantMessage {
   role: 'assistant';
-  parts: Part[];
+  parts: ReplyPart[];
   /** The `Model.id` that wrote it. */
   model: string;
   usage?: Usage;
@@ -93,7 +93,7 @@ export type FinishReason = 'stop' | 'length' | 'refused';
 export interface Finish {
   type: 'finish';
   reason: FinishReason;
-  parts: Part[];
+  parts: ReplyPart[];
   usage?: Usage;
 }
 
@@ -131,11 +131,11 @@ export class ModelError extends TillerError {
   }
 }
 
-export function textOf(parts: Part[]): string {
+export function textOf(parts: ReplyPart[]): string {
   return parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
 }
 
-export function callsOf(parts: Part[]): ToolCall[] {
+export function callsOf(parts: ReplyPart[]): ToolCall[] {
   return parts.filter((part) => part.type === 'tool_call');
 }
 

@@ -1,5 +1,5 @@
 import { parseArguments } from '../model/history.ts';
-import type { Message, Part } from '../model/types.ts';
+import type { Message, ReplyPart } from '../model/types.ts';
 import { escapeHtml, markdownToHtml, PAGE_POLICY } from '../system/html.ts';
 import { fenced } from '../system/text.ts';
 
@@ -10,7 +10,7 @@ const STYLE = `:root{color-scheme:light dark}body{font:16px/1.6 system-ui,sans-s
 pre{background:#8882;padding:.7rem;border-radius:6px;overflow:auto}table{border-collapse:collapse}td,th{border:1px solid #8886;padding:.2rem .6rem}
 .user{border-left:3px solid #38f;padding-left:1rem;margin-top:2.5rem;white-space:pre-wrap;font-weight:500}summary{opacity:.6;cursor:pointer}`;
 
-function partAsMarkdown(part: Part): string[] {
+function partAsMarkdown(part: ReplyPart): string[] {
   if (part.type !== 'tool_call') return part.type === 'text' ? [part.text] : [];
   const command = part.name === 'bash' && parseArguments(part)?.command;
   return [typeof command === 'string' ? fenced(command, 'sh') : fenced(`${part.name} ${part.args}`)];

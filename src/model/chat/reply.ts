@@ -4,7 +4,7 @@ import {
   MAX_REPLY_CHARACTERS,
   type ModelEvent,
   newCallId,
-  type Part,
+  type ReplyPart,
   replyTooLong,
   type ToolCall,
   type Usage,
@@ -112,7 +112,7 @@ export class ChatReply {
 
   /** Call it once the last deltas have been taken. */
   finish(): ModelEvent {
-    const parts: Part[] = [];
+    const parts: ReplyPart[] = [];
     const opaque = this.details.length ? { reasoning_details: this.details } : undefined;
     if (this.reasoning || opaque) parts.push({ type: 'reasoning', text: this.reasoning, opaque });
     if (this.text) parts.push({ type: 'text', text: this.text });

@@ -7,7 +7,7 @@ import {
   type ModelEvent,
   type ModelRequest,
   newCallId,
-  type Part,
+  type ReplyPart,
   type ToolSpec,
   type Usage,
 } from '../types.ts';
@@ -47,7 +47,7 @@ function parseCall(text: string, tools: ToolSpec[], format: ToolFormat): { name:
   return { name: tool.name, args: text.slice(before.length, end) };
 }
 
-const textParts = (text: string): Part[] => (text ? [{ type: 'text', text }] : []);
+const textParts = (text: string): ReplyPart[] => (text ? [{ type: 'text', text }] : []);
 
 /** The reply after any reasoning, which is at the start of the job's prefill. */
 async function* answer(
@@ -107,7 +107,7 @@ export async function* chat(
     temperature: request.temperature ?? 0,
     maxTokens: request.maxTokens ?? DEFAULT_MAX_TOKENS,
   };
-  const reasoning: Part[] = [];
+  const reasoning: ReplyPart[] = [];
   if (job.thinking) {
     const thought = { ...job, prefill: THINK.open, stop: [THINK.close], maxTokens: reasoningTokens };
     const { text } = yield* step(thought, 'reasoning');
