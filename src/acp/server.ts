@@ -8,9 +8,9 @@ import { errorMessage, TillerError } from '../system/errors.ts';
 import { fillPrompt, findPrompts } from '../tools/markdown-files.ts';
 import { inputOf } from './content.ts';
 import { requestPermission } from './permission.ts';
-import { aside, replay, updateFor } from './updates.ts';
+import { noticeUpdate, replay, updateFor } from './updates.ts';
 
-export interface Opened {
+export interface OpenedSession {
   /** The session's name. */
   id: string;
   agent: Agent;
@@ -22,11 +22,11 @@ export interface Opened {
 export interface Backend {
   version: string;
   /** With an id, that session of the folder; else a fresh one. */
-  open(request: { cwd: string; id?: string; mcpServers: acp.McpServer[] }, approver: Approver): Promise<Opened>;
+  open(request: { cwd: string; id?: string; mcpServers: acp.McpServer[] }, approver: Approver): Promise<OpenedSession>;
   describe(proposal: Proposal, cwd: string): string;
 }
 
-interface Thread extends Opened {
+interface EditorSession extends OpenedSession {
   turn?: AbortController;
   /** The call that a question would be about. Calls that may ask run one at a time. */
   callId: string;
@@ -50,12 +50,12 @@ function fail(error: unknown): never {
 }
 
 async function runPrompt(
-  thread: Thread,
+  session: EditorSession,
   blocks: acp.ContentBlock[],
   send: (update: acp.SessionUpdate) => Promise<void>,
   signal: AbortSignal,
 ): Promise<acp.PromptResponse> {
-  const { agent } = thread;
+  const { agent } = session;
   const { gate } = agent;
   const input = inputOf(blocks);
   const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(input.content) ?? [];
@@ -64,7 +64,7 @@ async function runPrompt(
   const content = gate.secrets.mask(prompt ? fillPrompt(prompt, argument) : input.content);
   let stopReason: acp.StopReason = 'end_turn';
   for await (const event of runTurn(agent, { ...input, content }, signal)) {
-    if (event.type === 'tool_call') thread.callId = event.call.id;
+    if (event.type === 'tool_call') session.callId = event.call.id;
     const update = updateFor(event, gate.cwd);
     if (update) await send(update);
     if (event.type === 'end') stopReason = event.reason === 'error' ? fail(event.error) : STOP_REASONS[event.reason];
@@ -74,9 +74,9 @@ async function runPrompt(
 
 /** Serves the Agent Client Protocol on stdin and stdout, until the editor leaves or `signal` says to stop. */
 export async function serveEditor(backend: Backend, signal: AbortSignal): Promise<void> {
-  const threads = new Map<string, Thread>();
+  const sessions = new Map<string, EditorSession>();
   const turns = new Set<Promise<unknown>>();
-  const threadOf = (id: string): Thread => threads.get(id) ?? fail(`There is no open session "${id}".`);
+  const sessionOf = (id: string): EditorSession => sessions.get(id) ?? fail(`There is no open session "${id}".`);
   const sender =
     (client: acp.AgentContext, sessionId: string) =>
     (update: acp.SessionUpdate): Promise<void> =>
@@ -87,9 +87,9 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
     client: acp.AgentContext,
   ): Promise<acp.NewSessionResponse> {
     let sessionId = request.id ?? '';
-    threads.get(sessionId)?.turn?.abort();
-    threads.get(sessionId)?.close();
-    /** What must wait for the response, which tells the editor that the session exists. */
+    sessions.get(sessionId)?.turn?.abort();
+    sessions.get(sessionId)?.close();
+    /** Updates are held back until the response has told the editor that the session exists. */
     let early: acp.SessionUpdate[] | undefined = [];
     const tell = (update: acp.SessionUpdate): void => {
       if (early) early.push(update);
@@ -100,16 +100,16 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
       ask(proposal, turn) {
         const about = {
           sessionId,
-          toolCallId: threadOf(sessionId).callId,
+          toolCallId: sessionOf(sessionId).callId,
           description: backend.describe(proposal, request.cwd),
         };
         return requestPermission(client, about, proposal, turn);
       },
-      warn: (message) => tell(aside(message)),
+      warn: (message) => tell(noticeUpdate(message)),
     };
     const opened = await backend.open(request, approver).catch(fail);
     sessionId ||= opened.id;
-    threads.set(sessionId, { ...opened, callId: '' });
+    sessions.set(sessionId, { ...opened, callId: '' });
     const send = sender(client, sessionId);
     for (const message of opened.history) for (const update of replay(message, request.cwd)) await send(update);
     const prompts = await findPrompts(opened.agent.gate);
@@ -141,32 +141,32 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
     }))
     .onRequest('session/set_mode', ({ params }) => {
       if (!Object.hasOwn(MODES, params.modeId)) fail(`There is no mode "${params.modeId}".`);
-      Object.assign(threadOf(params.sessionId).agent.gate, { mode: params.modeId as Mode, editsAllowed: false });
+      Object.assign(sessionOf(params.sessionId).agent.gate, { mode: params.modeId as Mode, editsAllowed: false });
       return {};
     })
     .onRequest('session/prompt', async ({ params, client, signal: request }) => {
-      const thread = threadOf(params.sessionId);
-      if (thread.turn) fail('A turn is already running in this session.');
-      thread.turn = new AbortController();
+      const session = sessionOf(params.sessionId);
+      if (session.turn) fail('A turn is already running in this session.');
+      session.turn = new AbortController();
       const turn = runPrompt(
-        thread,
+        session,
         params.prompt,
         sender(client, params.sessionId),
-        AbortSignal.any([thread.turn.signal, request]),
+        AbortSignal.any([session.turn.signal, request]),
       );
       turns.add(turn);
       return turn.finally(() => {
-        thread.turn = undefined;
+        session.turn = undefined;
         turns.delete(turn);
       });
     })
-    .onNotification('session/cancel', ({ params }) => threads.get(params.sessionId)?.turn?.abort())
+    .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.turn?.abort())
     .connect(
       acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>),
     );
 
   signal.addEventListener('abort', () => connection.close());
   await connection.closed;
-  for (const thread of threads.values()) thread.turn?.abort();
+  for (const session of sessions.values()) session.turn?.abort();
   await Promise.allSettled(turns);
 }

@@ -45,7 +45,7 @@ function resultUpdate(toolCallId: string, { content, failed, changes = [] }: Too
   return { sessionUpdate: 'tool_call_update', toolCallId, status, content: [...diffsOf(changes), verbatim(content)] };
 }
 
-export function aside(words: string): SessionUpdate {
+export function noticeUpdate(words: string): SessionUpdate {
   return { sessionUpdate: 'agent_message_chunk', content: text(`\n\n> ${words}\n\n`) };
 }
 
@@ -60,9 +60,9 @@ export function updateFor(event: AgentEvent, cwd: string): SessionUpdate | undef
     case 'tool_result':
       return resultUpdate(event.call.id, event.result);
     case 'notice':
-      return aside(event.message);
+      return noticeUpdate(event.message);
     case 'retry':
-      return aside(`${event.reason} Trying again.`);
+      return noticeUpdate(`${event.reason} Trying again.`);
     default:
       return undefined;
   }

@@ -1,5 +1,6 @@
+import type { UserInput } from '../agent/types.ts';
 import type { Gate } from '../gate/types.ts';
-import type { Image, UserMessage } from '../model/types.ts';
+import type { Image } from '../model/types.ts';
 import { UsageError } from '../system/errors.ts';
 import { imageType, MAX_IMAGE_BYTES } from '../system/image.ts';
 import { resolvePath } from '../system/paths.ts';
@@ -7,12 +8,7 @@ import { attached, formatBytes } from '../system/text.ts';
 import { readAttachment, requireText } from './input.ts';
 
 /** The user's words with their files and piped input, masked. */
-export function composeMessage(
-  { cwd, secrets }: Gate,
-  words: string,
-  files: string[],
-  piped?: Buffer,
-): Omit<UserMessage, 'role'> {
+export function composeMessage({ cwd, secrets }: Gate, words: string, files: string[], piped?: Buffer): UserInput {
   const images: Image[] = [];
   const textOf = (what: string, bytes: Buffer): string => {
     const mediaType = imageType(bytes);
@@ -27,7 +23,7 @@ export function composeMessage(
   };
   const attachments = files.map((name) => {
     const path = resolvePath(cwd, name);
-    // To name a file is to approve reading it.
+    // By attaching a file, the user approves that it is read, even if it is secret.
     secrets.reveal([path]);
     return attached(name, textOf(name, readAttachment(path)));
   });

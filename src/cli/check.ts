@@ -35,7 +35,7 @@ function settingRows({ global, layers }: Settings): Row[] {
 function endpointRows({ layers }: Settings): Row[] {
   const { protocol, provider, name, baseUrl, key, keyVariable } = resolveEndpoint(layers);
   if (protocol === 'local') return [['using', `the embedded model${name && ` ${name}`}`]];
-  // Four characters tell a person's keys apart; a short key can't spare them.
+  // The last four characters tell keys apart. Of a short key, they would give away too much.
   const shown = key ? `****${key.length >= 20 ? key.slice(-4) : ''} in ${keyVariable}` : '(none)';
   return [
     ['using', `${provider}/${name} at ${baseUrl}`],
@@ -57,7 +57,7 @@ async function protectionRows(signal: AbortSignal): Promise<Row[]> {
   ];
 }
 
-async function trial(model: Model, signal: AbortSignal): Promise<Row> {
+async function testRequest(model: Model, signal: AbortSignal): Promise<Row> {
   const started = Date.now();
   const request: ModelRequest = { system: 'Reply in one word.', messages: [{ role: 'user', content: 'Say OK.' }] };
   showStatus(`Trying ${model.id}`);
@@ -79,6 +79,6 @@ export default async function check(invocation: Invocation): Promise<number> {
   settingRows(settings).forEach(print);
   (await protectionRows(invocation.signal)).forEach(print);
   endpointRows(settings).forEach(print);
-  print(await trial(await connect(invocation, settings), invocation.signal));
+  print(await testRequest(await connect(invocation, settings), invocation.signal));
   return EXIT.done;
 }

@@ -62,7 +62,7 @@ export const COMMANDS: CommandRow[] = [
     operands: '[id] [paths...]',
     description: 'put back the change that was last undone, one step (ID.N), or the paths after `--`',
     options: reverseOptions,
-    load: () => import('./undo/redo.ts'),
+    load: async () => ({ default: (await import('./undo/undo.ts')).redo }),
   },
   {
     name: 'changes',

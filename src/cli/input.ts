@@ -5,7 +5,7 @@ import { formatBytes, utf8Text } from '../system/text.ts';
 import { notice } from '../terminal/status.ts';
 
 const MAX_BYTES = 64_000_000;
-const PATIENCE_MS = 1000;
+const NOTICE_AFTER_MS = 1000;
 
 function tooLarge(what: string): UsageError {
   return new UsageError(
@@ -17,7 +17,11 @@ function tooLarge(what: string): UsageError {
 /** What was piped or redirected in, if anything. */
 export async function readPiped(signal: AbortSignal): Promise<Buffer | undefined> {
   if (fstatSync(0).isCharacterDevice()) return undefined;
-  const waiting = setTimeout(notice, PATIENCE_MS, 'Waiting for input on stdin. If none is coming, pass --no-stdin.');
+  const waiting = setTimeout(
+    notice,
+    NOTICE_AFTER_MS,
+    'Waiting for input on stdin. If none is coming, pass --no-stdin.',
+  );
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -38,7 +42,7 @@ export function readAttachment(path: string): Buffer {
   if (!stats || stats.isDirectory())
     throw new UsageError(`${path} is ${stats ? 'a folder, not a file' : 'not there'}.`);
   if (stats.size > MAX_BYTES) throw tooLarge(path);
-  // A pipe or a device tells no size beforehand.
+  // A pipe or a device reports a size of 0, so it gets room for the limit.
   const bytes = Buffer.allocUnsafe(stats.size || MAX_BYTES + 1);
   const descriptor = openSync(path, 'r');
   let size = 0;

@@ -26,7 +26,7 @@ function exit(status: number): void {
 for (const [name, status] of Object.entries(SIGNAL_STATUS)) {
   process.on(name, () => (name === 'SIGINT' && interrupts.handler ? interrupts.handler() : stop(status)));
 }
-// A reader that has had enough, such as `head`, is no failure.
+// It is no failure if the reader, such as `head`, closes the pipe early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) =>
   stop(error.code === 'EPIPE' ? EXIT.done : reportFailure(error)),
 );

@@ -6,7 +6,7 @@ import { DEFAULT_SESSION, freshName, type SessionStore, sessionStore } from '../
 import { notice } from '../terminal/status.ts';
 import type { Invocation } from './context.ts';
 
-/** How much of the default session is sent. A small model pays for each token in time. */
+/** How much of the default session is sent. Each token slows a small model down. */
 const RECENT_TOKENS = { capable: 8000, small: 1000 };
 const RECENT_BYTES = 512 * 1024;
 
@@ -14,10 +14,10 @@ export function openNamed(store: SessionStore, name: string, options?: OpenOptio
   return openSession(store, name, { ...options, notice });
 }
 
-/** The session of a one-turn command. With `aside`, it is a fresh one that leaves the default as it is. */
-export function joinSession({ cwd, flags }: Invocation, settings: Settings, model: Model, aside: boolean): Session {
+/** The session of a one-turn command. With `oneOff`, it is a fresh one that leaves the default as it is. */
+export function joinSession({ cwd, flags }: Invocation, settings: Settings, model: Model, oneOff: boolean): Session {
   const store = sessionStore(settings.global.sessions_dir, cwd);
-  const name = flags.session ?? (aside ? freshName(store, 'once') : DEFAULT_SESSION);
+  const name = flags.session ?? (oneOff ? freshName(store, 'once') : DEFAULT_SESSION);
   const recentOnly = name === DEFAULT_SESSION;
   const session = openNamed(store, name, { restart: flags.new, tailBytes: recentOnly ? RECENT_BYTES : undefined });
   if (recentOnly) {

@@ -4,7 +4,7 @@ import { errorCode, UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
 import { type Layer, MAX_SETTINGS_BYTES, type Variables, variablesLayer } from './layers.ts';
 
-/** The file is the project's: a fault in it stops Tiller only if it has something for Tiller. */
+/** A fault in the project's `.env` is an error only if the file has such a name. Otherwise the file is skipped. */
 const CONCERNS_TILLER = /TILLER_|_API_KEY/i;
 const QUOTED_VALUE = /^([\w.-]+)=(["'`])((?:\\[\s\S]|(?!\2)[^\\])*)(\2?)(.*)/gm;
 
@@ -30,18 +30,18 @@ function parse(text: string): Variables {
 }
 
 export async function dotenvLayer(path: string): Promise<Layer | undefined> {
-  const passOver = (fault: string): Layer => ({
+  const skipped = (fault: string): Layer => ({
     origin: path,
     global: {},
     notices: [`${fault} The file is not used.`],
   });
-  if (statSync(path).size > MAX_SETTINGS_BYTES) return passOver(`${path} is larger than 5 MB.`);
+  if (statSync(path).size > MAX_SETTINGS_BYTES) return skipped(`${path} is larger than 5 MB.`);
   let text: string;
   try {
     text = readIfPresent(path) ?? '';
   } catch (error) {
     if (errorCode(error) !== 'EACCES') throw error;
-    return passOver(`${path} is not yours to read.`);
+    return skipped(`${path} is not yours to read.`);
   }
   const concerns = CONCERNS_TILLER.test(text.replaceAll('\0', ''));
   if (text.includes('\0')) {
@@ -55,5 +55,5 @@ export async function dotenvLayer(path: string): Promise<Layer | undefined> {
     .replace(/^[ \t]+(?=#|$)/gm, '');
   const fault = unclosedQuote(path, tidy);
   if (fault && concerns) throw new UsageError(fault, 'Close it, or remove it.');
-  return fault ? passOver(fault) : variablesLayer(path, parse(tidy));
+  return fault ? skipped(fault) : variablesLayer(path, parse(tidy));
 }

@@ -8,8 +8,10 @@ import type { Global } from './schema.ts';
 const VERSIONS: Partial<Record<Protocol, string>> = { anthropic: '/v1', gemini: '/v1beta' };
 
 /** What the layers select, so far. An address and a key variable stay with the provider they were set for. */
-export interface Selection {
+export interface ModelSelection {
   provider?: string;
+  /** The provider was named, rather than inferred from a model's name. */
+  named?: boolean;
   name?: string;
   baseUrl?: string;
   keyVariable?: string;
@@ -54,34 +56,32 @@ function familyOf(name: string): string | undefined {
   return Object.keys(PROVIDERS).find((provider) => PROVIDERS[provider]?.family?.test(name));
 }
 
-export function select(layers: Layer[]): Selection {
-  let selection: Selection = {};
-  // Whether the provider was named, rather than inferred from a model's name.
-  let named = false;
+/** The provider of a model that is named without one: a custom server if there is an address, else by its family. */
+function inferProvider(name: string, global: Global, before: ModelSelection): string | undefined {
+  if (global.base_url) return CUSTOM;
+  return before.baseUrl ? (before.provider ?? CUSTOM) : (familyOf(name) ?? before.provider);
+}
+
+function applyLayer(before: ModelSelection, global: Global, providers: Map<string, Provider>): ModelSelection {
+  const atAddress = Boolean(global.base_url ?? before.baseUrl);
+  const model = global.model === undefined ? undefined : splitModel(global.model, global, providers, atAddress);
+  const explicit = model?.provider ?? global.provider?.toLowerCase();
+  const name = model?.name ?? before.name;
+  const infers = name !== undefined && (model !== undefined || !before.named);
+  const provider = explicit ?? (infers ? inferProvider(name, global, before) : before.provider);
+  const kept = before.provider === undefined || before.provider === provider ? before : {};
+  return {
+    provider,
+    named: explicit !== undefined || (before.named && provider === before.provider),
+    name,
+    baseUrl: global.base_url ?? kept.baseUrl,
+    keyVariable: global.api_key_env ?? kept.keyVariable,
+  };
+}
+
+export function select(layers: Layer[]): ModelSelection {
   const providers = providersOf(layers);
-  for (const { global } of layers) {
-    const atAddress = Boolean(global.base_url ?? selection.baseUrl);
-    const model = global.model === undefined ? undefined : splitModel(global.model, global, providers, atAddress);
-    const explicit = model?.provider ?? global.provider?.toLowerCase();
-    const name = model?.name ?? selection.name;
-    const bare: boolean = model ? !model.provider : !named;
-    let provider = explicit ?? selection.provider;
-    if (!explicit && bare && name !== undefined) {
-      if (global.base_url) provider = CUSTOM;
-      else if (selection.baseUrl) provider ??= CUSTOM;
-      else provider = familyOf(name) ?? provider;
-    }
-    if (provider !== selection.provider) named = false;
-    named ||= explicit !== undefined;
-    const kept = selection.provider === undefined || selection.provider === provider ? selection : {};
-    selection = {
-      provider,
-      name,
-      baseUrl: global.base_url ?? kept.baseUrl,
-      keyVariable: global.api_key_env ?? kept.keyVariable,
-    };
-  }
-  return selection;
+  return layers.reduce<ModelSelection>((selection, { global }) => applyLayer(selection, global, providers), {});
 }
 
 /** The layers, with a model that is chosen after them all. */
@@ -148,11 +148,11 @@ function completeAddress(address: string, row: Provider): string {
   return root + (/^\w+:\/\/[^/]+$/.test(root) ? (row.path ?? '') : '') + query;
 }
 
-/** A price or a window that is set beside one model says nothing of another, which a stronger layer chooses. */
+/** A price or a window that is set beside a model does not apply if a stronger layer chooses another model. */
 function settingFor<Name extends 'price' | 'context_tokens'>(
   layers: Layer[],
   name: Name,
-  same: (then: Selection) => boolean,
+  same: (then: ModelSelection) => boolean,
 ): Global[Name] {
   const layer = layerOf(layers, name);
   if (!layer?.global.model) return layer?.global[name];
@@ -165,20 +165,26 @@ function toPrice(price: Global['price']): Price | undefined {
   );
 }
 
-export function resolveEndpoint(layers: Layer[]): Endpoint {
-  const selection = select(layers);
-  if (!selection.provider && (selection.name || selection.baseUrl)) {
-    throw selection.name
-      ? new UsageError(
-          `Can't tell which provider serves the model "${selection.name}".`,
-          'Write it as provider/name, such as ollama/qwen3 (`tiller models` lists them), or set TILLER_BASE_URL.',
-        )
-      : new UsageError('A base URL is set, but no model.', "Set TILLER_MODEL to the model's name on that server.");
+/** The selected provider. With nothing selected, it is the first that has a key, or else the embedded model. */
+function providerFor({ provider: selected, name, baseUrl }: ModelSelection, layers: Layer[]): [string, Provider] {
+  if (!selected && name) {
+    throw new UsageError(
+      `Can't tell which provider serves the model "${name}".`,
+      'Write it as provider/name, such as ollama/qwen3 (`tiller models` lists them), or set TILLER_BASE_URL.',
+    );
   }
+  if (!selected && baseUrl)
+    throw new UsageError('A base URL is set, but no model.', "Set TILLER_MODEL to the model's name on that server.");
   const providers = providersOf(layers);
-  const provider = selection.provider ?? firstWithKey(layers);
+  const provider = selected ?? firstWithKey(layers);
   const row = providers.get(provider);
   if (!row) throw new UsageError(`Unknown provider "${provider}".`, `Use one of ${[...providers.keys()].join(', ')}.`);
+  return [provider, row];
+}
+
+export function resolveEndpoint(layers: Layer[]): Endpoint {
+  const selection = select(layers);
+  const [provider, row] = providerFor(selection, layers);
   const name = selection.name || row.model;
   if (name === undefined) throw new UsageError(`No model is named for ${provider}.`, `Write it as ${provider}/NAME.`);
 
@@ -195,8 +201,8 @@ export function resolveEndpoint(layers: Layer[]): Endpoint {
       `Set ${keyVariable} in the environment or in .env, or use the embedded model with \`-m local\`.`,
     );
   }
-  const sameProvider = (then: Selection): boolean => then.provider === selection.provider;
-  const sameModel = (then: Selection): boolean => sameProvider(then) && then.name === selection.name;
+  const sameProvider = (then: ModelSelection): boolean => then.provider === selection.provider;
+  const sameModel = (then: ModelSelection): boolean => sameProvider(then) && then.name === selection.name;
   return {
     provider,
     protocol: row.protocol ?? 'chat',

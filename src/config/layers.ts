@@ -53,7 +53,7 @@ export async function fileLayer(path: string): Promise<Layer | undefined> {
   return { origin: path, global, rules: settings.rules, providers: settings.providers, tools, file };
 }
 
-/** The usual settings, when they are plainly right, spare the start-up the loading of the schema. */
+/** The two most common settings are checked here, so that start-up need not load the schema. */
 function isPlainlyValid([name, value]: [string, string]): boolean {
   return name === 'model' || (name === 'base_url' && isHttpAddress(value) && !holdsCredentials(value));
 }

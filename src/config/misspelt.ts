@@ -3,7 +3,7 @@ import { UsageError } from '../system/errors.ts';
 import { OTHER_VARIABLES, variableFor } from './layers.ts';
 import { SETTING_NAMES } from './schema.ts';
 
-const MAX_SLIPS = 2;
+const MAX_TYPOS = 2;
 
 /**
  * What to say of a `TILLER_` variable that Tiller does not know. A near miss is an error: to go on without a misspelt
@@ -12,6 +12,6 @@ const MAX_SLIPS = 2;
 export function unknownVariable(name: string, origin: string): string {
   const meant = closest(name, [...SETTING_NAMES.map(variableFor), ...OTHER_VARIABLES]);
   const message = `${name} (${origin}) is not one of Tiller's settings.`;
-  if (distance(name, meant) <= MAX_SLIPS) throw new UsageError(message, `Did you mean ${meant}?`);
+  if (distance(name, meant) <= MAX_TYPOS) throw new UsageError(message, `Did you mean ${meant}?`);
   return `${message} It is ignored.`;
 }

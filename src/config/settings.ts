@@ -14,7 +14,7 @@ import {
 } from './layers.ts';
 import { PROVIDERS, TILLER_KEY } from './providers.ts';
 import type { Global } from './schema.ts';
-import { type Claim, guard, recallTrust, rememberTrust } from './trust.ts';
+import { type Claim, recallTrust, rememberTrust, restrictLayer } from './trust.ts';
 
 export const PROJECT_FILE = 'tiller.yaml';
 const PROJECT_FILES = [PROJECT_FILE, 'tiller.yml', 'teamai.config.yaml'];
@@ -37,7 +37,7 @@ export interface SettingsRequest {
   config?: string;
   /** Trust the folder for this run. */
   trust?: boolean;
-  /** What the folder's other files ask to be trusted. */
+  /** What needs trust in the folder's other files, such as its descriptions of programs. */
   claims?: Claim[];
   /** Absent when there is no one to ask. */
   askTrust?: (claims: Claim[]) => Promise<boolean>;
@@ -54,7 +54,7 @@ export interface Settings {
   projectFile: string;
   claims: Claim[];
   trusted: boolean;
-  /** What was passed over, for the user to know. */
+  /** What was skipped while loading, in sentences for the user. */
   notices: string[];
   /** The variables that may hold a key, and the keys in them. */
   keys: { variables: string[]; values: string[] };
@@ -106,7 +106,7 @@ async function envFileLayer(path: string): Promise<Layer | undefined> {
   return existsSync(path) ? (await import('./dotenv.ts')).dotenvLayer(path) : undefined;
 }
 
-/** A variable that the settings name, for a key or a tool, is the user's own. */
+/** The layers' notices, and one for each unknown `TILLER_` variable that no setting names as a key or for a tool. */
 async function noticesOf(layers: Layer[]): Promise<string[]> {
   const isNamed = (name: string): boolean =>
     layers.some(
@@ -144,13 +144,13 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
 
   const files = [...below, ...project];
   const tooling = files.some((layer) => layer.tools) ? await import('./tools.ts') : undefined;
-  const guarded = project
-    .map((layer) => guard(layer, below))
-    .map((result) => tooling?.guardTools(result, files) ?? result);
-  const claims = [...guarded.flatMap((result) => result.claims), ...(request.claims ?? [])];
+  const restricted = project
+    .map((layer) => restrictLayer(layer, below))
+    .map((result) => tooling?.restrictTools(result, files) ?? result);
+  const claims = [...restricted.flatMap((result) => result.claims), ...(request.claims ?? [])];
   const trusted =
     (isInside(configFolder(), projectFile) && !request.claims?.length) || (await decideTrust(request, folder, claims));
-  const layers = [...below, ...(trusted ? project : guarded.map((result) => result.safe)), ...above];
+  const layers = [...below, ...(trusted ? project : restricted.map((result) => result.safe)), ...above];
   const given = layers.flatMap((layer) => Object.entries(layer.global).filter(([, value]) => value !== undefined));
   const global = Object.fromEntries(given) as Settings['global'];
   global.sessions_dir = resolvePath(request.cwd, global.sessions_dir);

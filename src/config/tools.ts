@@ -5,7 +5,7 @@ import { followLinks } from '../system/links.ts';
 import { isInside, resolvePath } from '../system/paths.ts';
 import type { ParsedFile } from './file.ts';
 import type { Layer } from './layers.ts';
-import type { Guarded } from './trust.ts';
+import type { RestrictedLayer } from './trust.ts';
 
 type Entries = Record<string, unknown>;
 type Lookup = (name: string) => string | undefined;
@@ -18,7 +18,7 @@ export const SEARCH_KEYS = { brave: 'BRAVE_API_KEY', tavily: 'TAVILY_API_KEY' };
 const SERVER_FIELDS = ['type', 'command', 'args', 'env', 'cwd', 'url', 'headers'];
 const SECRET_NAME = /(key|token|secret|password|passwd|credentials?|authorization|cookie)$/i;
 const URL_PASSWORD = /(?<=:\/\/[\w.%-]{0,64}:)[\w.%+=~!-]+(?=@)/g;
-/** Too plain to be code, so that to hide it is to hide nothing that runs. */
+/** A value of this shape can't be code, so hiding it when trust is asked conceals nothing that would run. */
 const TOKEN_SHAPE = /^((Bearer|Basic|Token) )?[\w.+/=~-]+$/;
 const SYSTEM_VARIABLE = /^(HOME|PWD|PATH|USER|LOGNAME|SHELL|LANG|TMPDIR|XDG_\w+|(HTTPS?|NO)_PROXY)$/i;
 /** A path, a word, a number or a bare address: masking one would garble harmless text. */
@@ -138,7 +138,7 @@ function readsOnlyInside(folder: string, entry: unknown): boolean {
   return texts(entry).every(({ text }) => staysInside(text));
 }
 
-/** Stands for a secret where trust is asked, so that a change to it asks again. */
+/** Shown in place of a secret when trust is asked. It has a hash, so that a changed secret needs trust again. */
 function hidden(secret: string): string {
   const hash = process.getBuiltinModule('node:crypto').createHash('sha256').update(secret);
   return `[hidden ${hash.digest('hex').slice(0, 16)}]`;
@@ -149,7 +149,7 @@ function shownEntry(entry: unknown): string {
   const isLiteral = (key: string, value: unknown): boolean =>
     literals.some(({ route, text }) => route.at(-1) === key && text === value);
   const json = JSON.stringify(entry, (key, value) => (isLiteral(key, value) ? hidden(value) : value));
-  // Where claims are shown, all from `://host:` to a later `@` is cut as a password, which here could be a command.
+  // The display hides all between `://host:` and a later `@` as a password. Escaping keeps a command there visible.
   return json.replace(URL_PASSWORD, hidden).replace(/:\/\/(?=[^/:@]*:[^/]*@)/g, ':\\/\\/');
 }
 
@@ -164,11 +164,11 @@ export const entriesOf = (layers: Layer[]): unknown[] => layers.flatMap(({ tools
  * Takes out of one of a folder's layers its tools, and those of its variables that would decide what a tool of any of
  * the `layers` runs or reaches.
  */
-export function guardTools({ claims, safe }: Guarded, layers: Layer[]): Guarded {
+export function restrictTools({ claims, safe }: RestrictedLayer, layers: Layer[]): RestrictedLayer {
   const { origin } = safe;
   const tools = { ...safe.tools };
   const variables = safe.variables && { ...safe.variables };
-  const more: Guarded['claims'] = [];
+  const more: RestrictedLayer['claims'] = [];
   for (const [name, entry] of Object.entries(tools)) {
     if (readsOnlyInside(dirname(origin), entry)) continue;
     more.push({ origin, name: `tools.${name}`, value: shownEntry(entry) });

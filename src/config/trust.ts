@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { select } from './endpoint.ts';
-import { type Layer, layerOf, type Routing, roleRoutings, variableFor } from './layers.ts';
+import { type Layer, layerOf, type Routing, roleRoutings, type Variables, variableFor } from './layers.ts';
 import { findProvider, PROVIDERS, TILLER_KEY } from './providers.ts';
 import type { Global } from './schema.ts';
 
@@ -13,14 +13,14 @@ export interface Claim {
   value: string;
 }
 
-export interface Guarded {
+export interface RestrictedLayer {
   claims: Claim[];
   /** The layer without them. */
   safe: Layer;
 }
 
 const VERSION = 1;
-const GUARDED = [
+const NEED_TRUST = [
   'base_url',
   'proxy',
   'api_key_env',
@@ -28,7 +28,7 @@ const GUARDED = [
   'fast_model',
   'embedding_model',
   'shell_history',
-  // A low one would let calls slip past a budget in dollars.
+  // A price that is too low would let calls slip past a budget in dollars.
   'price',
   'undo_max_files',
   'undo_max_mb',
@@ -72,16 +72,34 @@ function roleClaims(layer: Layer, own: Layer[], role: string, routing: Routing):
   );
 }
 
+/** What needs trust in a file's `providers`, `roles` and `rules`. */
+function sectionClaims(layer: Layer, own: Layer[]): Claim[] {
+  const { origin, providers = {}, rules } = layer;
+  return [
+    ...Object.entries(providers).map(([name, row]) => ({ origin, name: `providers.${name}`, value: shown(row) })),
+    ...roleRoutings(layer).flatMap(([role, routing]) => roleClaims(layer, own, role, routing)),
+    ...(rules?.allow ?? []).map((value) => ({ origin, name: 'rules.allow', value })),
+  ];
+}
+
+/** Removes each variable that points a provider elsewhere, such as OPENAI_BASE_URL, with that provider's keys. */
+function takeAddressVariables(origin: string, variables: Variables): Claim[] {
+  return Object.values(PROVIDERS).flatMap(({ baseUrlVariable: name, keyVariables }) => {
+    const value = name && variables[name];
+    if (!name || !value) return [];
+    for (const each of [name, ...keyVariables]) delete variables[each];
+    return { origin, name, value };
+  });
+}
+
 /** Splits one of a folder's layers into what needs trust, and the layer without it. `own` are the layers below. */
-export function guard(layer: Layer, own: Layer[]): Guarded {
+export function restrictLayer(layer: Layer, own: Layer[]): RestrictedLayer {
   const global: Global = { ...layer.global };
   const variables = layer.variables && { ...layer.variables };
   const claims: Claim[] = [];
-  const claim = (name: string, value: unknown): void => {
-    if (value !== undefined) claims.push({ origin: layer.origin, name, value: shown(value) });
-  };
   const take = (name: keyof Global): void => {
-    claim(variables ? variableFor(name) : name, global[name]);
+    const written = variables ? variableFor(name) : name;
+    if (global[name] !== undefined) claims.push({ origin: layer.origin, name: written, value: shown(global[name]) });
     delete global[name];
   };
 
@@ -93,29 +111,23 @@ export function guard(layer: Layer, own: Layer[]): Guarded {
     take('provider');
   }
   if (variables && (global.base_url || claims.length)) delete variables[TILLER_KEY];
-  GUARDED.forEach(take);
+  NEED_TRUST.forEach(take);
   if (raisesBudget(layer, own)) take('budget');
-  for (const { baseUrlVariable, keyVariables } of Object.values(PROVIDERS)) {
-    if (!baseUrlVariable || !variables?.[baseUrlVariable]) continue;
-    claim(baseUrlVariable, variables[baseUrlVariable]);
-    for (const name of [baseUrlVariable, ...keyVariables]) delete variables[name];
-  }
-  for (const [name, row] of Object.entries(layer.providers ?? {})) claim(`providers.${name}`, JSON.stringify(row));
-  for (const [role, routing] of roleRoutings(layer)) claims.push(...roleClaims(layer, own, role, routing));
-  for (const rule of layer.rules?.allow ?? []) claim('rules.allow', rule);
+  if (variables) claims.push(...takeAddressVariables(layer.origin, variables));
+  claims.push(...sectionClaims(layer, own));
   return {
     claims,
     safe: { ...layer, global, variables, providers: undefined, rules: { ...layer.rules, allow: [] }, untrusted: true },
   };
 }
 
-export type Verdict = 'trusted' | 'refused';
+export type TrustDecision = 'trusted' | 'refused';
 
 interface TrustRecord {
   version: number;
   folder: string;
   /** By the hash of each claim, since a proxy's address may hold a password. */
-  verdicts: Record<string, Verdict>;
+  verdicts: Record<string, TrustDecision>;
 }
 
 const recordPath = (folder: string): string => join(stateFolder(), 'trust', `${folderKey(folder)}.json`);
@@ -131,7 +143,7 @@ function readVerdicts(folder: string): TrustRecord['verdicts'] {
 }
 
 /** What the user said of these very claims, or undefined if they have not seen them all. */
-export function recallTrust(folder: string, claims: Claim[]): Verdict | undefined {
+export function recallTrust(folder: string, claims: Claim[]): TrustDecision | undefined {
   const known = readVerdicts(folder);
   const verdicts = claims.map((claim) => known[fingerprint(claim)]);
   if (verdicts.includes(undefined)) return undefined;
@@ -139,7 +151,7 @@ export function recallTrust(folder: string, claims: Claim[]): Verdict | undefine
 }
 
 /** Records the verdict on the folder's claims. It replaces earlier ones, unless `add` is set. */
-export function rememberTrust(folder: string, claims: Claim[], verdict: Verdict, add = false): void {
+export function rememberTrust(folder: string, claims: Claim[], verdict: TrustDecision, add = false): void {
   const given = Object.fromEntries(claims.map((claim) => [fingerprint(claim), verdict]));
   const record: TrustRecord = { version: VERSION, folder, verdicts: { ...(add && readVerdicts(folder)), ...given } };
   writeAtomic(recordPath(folder), `${JSON.stringify(record)}\n`);

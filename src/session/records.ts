@@ -10,7 +10,7 @@ export type SessionRecord =
   | ({ type: 'message'; at: string } & Message)
   | { type: 'compaction'; at: string; messages: Message[]; usage: Usage };
 
-/** A line that is not whole, because a crash or the reader cut it, is passed over. */
+/** Parses the lines of a session file, or of its start or end. */
 export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {
   const records: SessionRecord[] = [];
   for (let start = 0; start < bytes.length; ) {
@@ -20,7 +20,7 @@ export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {
       const record = JSON.parse(bytes.toString('utf8', start, end));
       if (typeof record.type === 'string') records.push(record);
     } catch {
-      // See above.
+      // The line was cut, by a crash or by reading only part of the file.
     }
     start = end + 1;
   }

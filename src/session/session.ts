@@ -11,7 +11,7 @@ export interface Session {
   name: string;
   /** What the model is sent. */
   messages: Message[];
-  /** By every request that was loaded or added, compacted or not. */
+  /** The usage of every request that was loaded or added, compacted or not. */
   spent: Usage;
   /** Writes the message to disk, then adds it to `messages`. */
   add(message: Message): void;
@@ -21,7 +21,7 @@ export interface Session {
 }
 
 export interface OpenOptions {
-  /** Put what the session holds aside, under another name, and start it again. */
+  /** Start it empty, and keep what it held under another name. */
   restart?: boolean;
   /** Load only about this many bytes from the end. */
   tailBytes?: number;
@@ -39,7 +39,7 @@ function load(path: string, tailBytes = Number.POSITIVE_INFINITY): { records: Se
   return { records: parseRecords(path, bytes), torn: bytes.length > 0 && bytes.at(-1) !== 10 };
 }
 
-/** Attachments come before the user's own words, which say more of a session. Without any, the message is its title. */
+/** The user's words after the attachments of the first message. Undefined if it has none: its start is then the title. */
 function titleOf(first: Message): string | undefined {
   const end = first.role === 'user' ? first.content.lastIndexOf(ATTACHMENT_END) : -1;
   if (first.role !== 'user' || end < 0) return undefined;

@@ -9,8 +9,9 @@ import { restoreLines } from '../../terminal/outline.ts';
 import { withTerminal } from '../../terminal/owner.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { allChanges } from '../../undo/changes.ts';
+import type { Direction } from '../../undo/operations.ts';
 import { runReviewed } from '../command.ts';
-import { changeById, type Direction, parseSelection, pendingPaths, type Selection } from '../undo/find.ts';
+import { type ChangeSelection, changeById, parseSelection, pendingPaths } from '../undo/find.ts';
 import { recoverStore } from '../undo/recover.ts';
 import { leftLines, reverse } from '../undo/reverse.ts';
 import { describeChange } from '../undo/show.ts';
@@ -30,7 +31,7 @@ function splitWords(cwd: string, text: string): string[] {
   });
 }
 
-function parseArgument(cwd: string, text: string): Selection & { keepEdits: boolean; pick: boolean } {
+function parseArgument(cwd: string, text: string): ChangeSelection & { keepEdits: boolean; pick: boolean } {
   const words = splitWords(cwd, text);
   const dashes = words.includes('--') ? words.indexOf('--') : words.length;
   const [first, literal] = [words.slice(0, dashes), words.slice(dashes + 1)];
@@ -70,15 +71,15 @@ export function showDiff({ gate }: Chat, text: string): void {
   say(`No changes are recorded for ${only ? 'those paths' : 'this folder'}.`);
 }
 
-/** `!command`: the user's own, through the gate, with its output passed on to the model. */
-export async function runOwn(chat: Chat, command: string, signal: AbortSignal): Promise<void> {
+/** `!command`: runs the user's own command through the gate, and tells the model its output. */
+export async function runUserCommand(chat: Chat, command: string, signal: AbortSignal): Promise<void> {
   const { gate, invocation, agent } = chat;
   if (!command) throw new UsageError('There is no command after the !.', 'Try: !git status');
   gate.changeSet = undefined;
   const request = { command, revisable: false, watched: true };
   const outcome = await withTerminal(async () => {
     const result = await runReviewed({ ...invocation, signal }, gate, request);
-    // Its last line may be open, and the prompt would draw over it.
+    // If its output does not end in a newline, the prompt would draw over the last line.
     if (result.ran) process.stdout.write(`${' '.repeat(process.stdout.columns)}\r\x1b[K`);
     return result;
   });

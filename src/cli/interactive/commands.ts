@@ -30,7 +30,7 @@ const KEYS = [
 
 function help({ prompts }: Chat): void {
   const rows = [
-    ...COMMANDS.map(({ name, argument = '', description }) => [`/${name} ${argument}`, description]),
+    ...SLASH_COMMANDS.map(({ name, argument = '', description }) => [`/${name} ${argument}`, description]),
     ...prompts.map(({ name, description }) => [`/${exactLine(name)} `, exactLine(description)]),
     ...KEYS,
   ];
@@ -83,7 +83,7 @@ function showCost({ session, lastUsage }: Chat): void {
 
 export const changeCommands = (): Promise<typeof import('./change-commands.ts')> => import('./change-commands.ts');
 
-export const COMMANDS: SlashCommand[] = [
+export const SLASH_COMMANDS: SlashCommand[] = [
   { name: 'help', description: 'list commands and keys', run: help },
   { name: 'clear', description: 'start a fresh session', run: startAfresh },
   { name: 'model', argument: '[name]', description: 'show or change the model', run: changeModel },

@@ -6,8 +6,6 @@ import { repositoryRoot, resolvePath } from '../../system/paths.ts';
 const MAX_FILES = 50_000;
 const FRESH_MS = 5000;
 
-let cached: { at: number; files: string[] } | undefined;
-
 function walk(cwd: string): string[] {
   const files: string[] = [];
   const folders = [''];
@@ -25,19 +23,21 @@ function walk(cwd: string): string[] {
   return files;
 }
 
-/** The files to offer after `@`: in a repository, those that git does not ignore. */
-export async function workspaceFiles({ cwd, env }: Gate): Promise<string[]> {
-  if (!cached || Date.now() - cached.at > FRESH_MS) {
+/** Returns a function that lists the files to offer after `@`: in a repository, those that git does not ignore. */
+export function fileLister({ cwd, env }: Gate): () => Promise<string[]> {
+  let cached: { at: number; files: string[] } | undefined;
+  return async () => {
+    if (cached && Date.now() - cached.at <= FRESH_MS) return cached.files;
     const { askGit } = await import('../../system/git.ts');
     const listed = repositoryRoot(cwd)
       ? askGit(cwd, env, ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], 1000)
       : undefined;
     cached = { at: Date.now(), files: listed?.length ? listed.slice(0, MAX_FILES) : walk(cwd) };
-  }
-  return cached.files;
+    return cached.files;
+  };
 }
 
-export function isFile(cwd: string, name: string): boolean {
+export function namesFile(cwd: string, name: string): boolean {
   try {
     return statSync(resolvePath(cwd, name)).isFile();
   } catch {
@@ -51,7 +51,7 @@ export function mentionedFiles(cwd: string, text: string): string[] {
     const readings = quoted
       ? [quoted]
       : [word, word.replace(/[.,;:!?)]+$/, ''), word.replace(/(\.\w+)[^\0-\x7f].*/, '$1')];
-    return readings.find((name) => isFile(cwd, name)) ?? [];
+    return readings.find((name) => namesFile(cwd, name)) ?? [];
   });
   return [...new Set(names)];
 }

@@ -19,23 +19,23 @@ import { reportFailure } from '../failure.ts';
 import { interrupts } from '../interrupts.ts';
 import { openNamed } from '../session.ts';
 import { agentFor, type Chat, statusLine } from './chat.ts';
-import { COMMANDS, changeCommands } from './commands.ts';
-import { isFile, mentionedFiles, workspaceFiles } from './files.ts';
+import { changeCommands, SLASH_COMMANDS } from './commands.ts';
+import { fileLister, mentionedFiles, namesFile } from './files.ts';
 import { recap } from './session-commands.ts';
 
 /** `/usr/bin` begins a message, not a command. */
 const SLASH = /^\/([\p{L}\p{N}_:-]+)(?:\s+(.*))?$/su;
 const isMessage = (text: string): boolean => !SLASH.test(text) && !text.startsWith('!');
 
-function messageOf({ gate, prompt }: Chat, text: string, meaning = text): UserInput {
+function messageOf({ gate, prompt }: Chat, text: string, expanded = text): UserInput {
   prompt.printMessage(text);
-  return composeMessage(gate, meaning, mentionedFiles(gate.cwd, text));
+  return composeMessage(gate, expanded, mentionedFiles(gate.cwd, text));
 }
 
-async function converse(
+async function runMessage(
   chat: Chat,
   text: string,
-  meaning: string | undefined,
+  expanded: string | undefined,
   queue: string[],
   signal: AbortSignal,
 ): Promise<void> {
@@ -45,7 +45,7 @@ async function converse(
     const end = queue.findIndex((queued) => !isMessage(queued));
     return queue.splice(0, end < 0 ? queue.length : end).map((queued) => messageOf(chat, queued));
   };
-  for await (const event of runTurn(agent, messageOf(chat, text, meaning), signal)) {
+  for await (const event of runTurn(agent, messageOf(chat, text, expanded), signal)) {
     await prompt.show(event);
     if (event.type !== 'end') continue;
     chat.lastUsage = event.usage;
@@ -56,15 +56,26 @@ async function converse(
 
 async function handle(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
   const [, name, argument = ''] = SLASH.exec(text) ?? [];
-  const command = COMMANDS.find((known) => known.name === (name === 'quit' ? 'exit' : name));
+  const command = SLASH_COMMANDS.find((known) => known.name === (name === 'quit' ? 'exit' : name));
   const own = command ? undefined : chat.prompts.find((known) => known.name === name);
-  if (own || isMessage(text)) return converse(chat, text, own && fillPrompt(own, argument), queue, signal);
+  if (own || isMessage(text)) return runMessage(chat, text, own && fillPrompt(own, argument), queue, signal);
   chat.prompt.printMessage(text);
   if (name && !command) throw new UsageError(`There is no command /${name}.`, '/help lists them.');
   await (command
     ? command.run(chat, argument.trim(), signal)
-    : (await changeCommands()).runOwn(chat, text.slice(1).trim(), signal));
+    : (await changeCommands()).runUserCommand(chat, text.slice(1).trim(), signal));
   chat.prompt.print(['']);
+}
+
+async function handleAndReport(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
+  try {
+    rememberTyped(chat.store, chat.gate.secrets.maskTyped(text));
+    await handle(chat, text, queue, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    reportFailure(error);
+    chat.prompt.print(['']);
+  }
 }
 
 export default async function interactive(invocation: Invocation<{ continue?: boolean }>): Promise<number> {
@@ -98,9 +109,9 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   };
   const prompt = new Prompt({
     history: typedBefore(store),
-    commands: () => [...COMMANDS, ...chat.prompts],
-    files: () => workspaceFiles(gate),
-    isFile: (name) => isFile(cwd, name),
+    commands: () => [...SLASH_COMMANDS, ...chat.prompts],
+    files: fileLister(gate),
+    isFile: (name) => namesFile(cwd, name),
     statusLine: () => statusLine(chat),
     queued: () => (current ? queue : []),
     onSubmit(text) {
@@ -136,15 +147,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
       }
       current = new AbortController();
       const { signal } = current;
-      try {
-        rememberTyped(store, gate.secrets.maskTyped(text));
-        await handle(chat, text, queue, signal);
-      } catch (error) {
-        if (!signal.aborted) {
-          reportFailure(error);
-          prompt.print(['']);
-        }
-      }
+      await handleAndReport(chat, text, queue, signal);
       if (signal.aborted && !leaving) {
         notice('Interrupted.\n');
         prompt.restore(queue.splice(0));

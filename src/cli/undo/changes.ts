@@ -12,6 +12,7 @@ import { filesOf } from '../../undo/outline.ts';
 import type { UndoStore } from '../../undo/store.ts';
 import type { Invocation } from '../context.ts';
 import {
+  type ChangeSelection,
   changeById,
   LISTS_CHANGES,
   narrowed,
@@ -19,19 +20,18 @@ import {
   pathsIn,
   refuseUnknownWord,
   requireChange,
-  type Selection,
   storeFor,
 } from './find.ts';
 import { recoverStore } from './recover.ts';
 import { describeChange } from './show.ts';
 
-/** In the list, the latest changes are shown with the start of their diffs, and older ones by a line. */
 const DETAILED_CHANGES = 5;
-const DETAIL = {
-  whole: { diffLines: Number.POSITIVE_INFINITY, listed: Number.POSITIVE_INFINITY },
-  latest: { diffLines: 40, listed: 10 },
-  older: { diffLines: 0, listed: 0 },
-};
+
+/** A change that is named is shown whole. In a list, the latest get the start of their diffs, and older ones a line. */
+function detailFor({ id }: ChangeSelection, position: number): { diffLines: number; listed: number } {
+  if (id !== undefined) return { diffLines: Number.POSITIVE_INFINITY, listed: Number.POSITIVE_INFINITY };
+  return position < DETAILED_CHANGES ? { diffLines: 40, listed: 10 } : { diffLines: 0, listed: 0 };
+}
 
 async function drop(store: UndoStore, { words, cwd, flags }: Invocation): Promise<number> {
   const { id, step, only } = parseSelection(cwd, words.slice(1));
@@ -44,7 +44,7 @@ async function drop(store: UndoStore, { words, cwd, flags }: Invocation): Promis
   return EXIT.done;
 }
 
-function asJson(store: UndoStore, change: Change, selection: Selection): object {
+function asJson(store: UndoStore, change: Change, selection: ChangeSelection): object {
   const { id, at, label, undoneAt, uncovered } = change;
   const steps = change.steps.map((step, index) => ({
     id: `${id}.${index + 1}`,
@@ -66,12 +66,12 @@ export default async function changes(invocation: Invocation): Promise<number> {
   let shown = 0;
   for (const change of id === undefined ? allChanges(store.folder) : [changeById(store, id, step)]) {
     if (only && !pathsIn(narrowed(change, selection)).length) continue;
-    const inList = shown++ < DETAILED_CHANGES ? DETAIL.latest : DETAIL.older;
-    const options = { ...selection, ...(id === undefined ? inList : DETAIL.whole), cwd, mask };
+    const options = { ...selection, ...detailFor(selection, shown++), cwd, mask };
     if (flags.json) writeJson(asJson(store, change, selection));
     else process.stdout.write(`${describeChange(store, change, options)}\n`);
   }
-  if (!shown) refuseUnknownWord(selection);
-  if (!shown) say(`No changes are recorded for ${only ? exactLine(listPaths(cwd, only)) : 'this folder'}.`);
+  if (shown) return EXIT.done;
+  refuseUnknownWord(selection);
+  say(`No changes are recorded for ${only ? exactLine(listPaths(cwd, only)) : 'this folder'}.`);
   return EXIT.done;
 }

@@ -8,13 +8,11 @@ import { isInside, listPaths, resolvePath } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
 import { allChanges, type Change, changeIds, readChange } from '../../undo/changes.ts';
 import { ancestors, type PathChange } from '../../undo/difference.ts';
-import type { RestoreRequest } from '../../undo/plan.ts';
+import type { Direction } from '../../undo/operations.ts';
 import { storeOf, type UndoStore } from '../../undo/store.ts';
 
-export type Direction = RestoreRequest['direction'];
-
 /** The part of the history that `[ID[.STEP]] [-- PATH…]` names. */
-export interface Selection {
+export interface ChangeSelection {
   id?: number;
   step?: number;
   /** Absolute. */
@@ -27,7 +25,7 @@ export const LISTS_CHANGES = '`tiller changes` lists them.';
 const ID = /^#?(\d+)(?:\.(\d+))?$/;
 
 /** The last `literal` words came after `--`, so they are paths even if they look like an id. */
-export function parseSelection(cwd: string, words: string[], literal = 0): Selection {
+export function parseSelection(cwd: string, words: string[], literal = 0): ChangeSelection {
   const [, id, step] = (words.length > literal && ID.exec(words[0] ?? '')) || [];
   const paths = words.slice(id ? 1 : 0);
   // An empty variable in a script would otherwise name the whole folder.
@@ -42,8 +40,8 @@ export function parseSelection(cwd: string, words: string[], literal = 0): Selec
   };
 }
 
-/** For when no change matched the selection. */
-export function refuseUnknownWord({ unknownWord }: Selection): void {
+/** Call it when no change matched: it throws if the selection was probably a mistyped id. */
+export function refuseUnknownWord({ unknownWord }: ChangeSelection): void {
   if (unknownWord)
     throw new UsageError(`There is no change "${unknownWord}" in this folder, nor a path of that name.`, LISTS_CHANGES);
 }
@@ -67,7 +65,11 @@ export const covers = (folder: string, path: string): boolean =>
   path.startsWith(folder) && (path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep));
 
 /** The change with only the selected step and paths, and of those only the ones that `keep` accepts. */
-export function narrowed(change: Change, { step, only }: Selection, keep?: (path: PathChange) => boolean): Change {
+export function narrowed(
+  change: Change,
+  { step, only }: ChangeSelection,
+  keep?: (path: PathChange) => boolean,
+): Change {
   const isWanted = (each: PathChange): boolean =>
     (keep?.(each) ?? true) && (only?.some((folder) => covers(folder, each.path)) ?? true);
   const steps = step ? change.steps.slice(step - 1, step) : change.steps;
@@ -77,13 +79,13 @@ export function narrowed(change: Change, { step, only }: Selection, keep?: (path
 export const pathsIn = ({ steps }: Change): PathChange[] => steps.flatMap(({ paths }) => paths);
 
 /** The selected paths that are still to be undone, or redone. */
-export function pendingPaths(change: Change, direction: Direction, selection: Selection): PathChange[] {
+export function pendingPaths(change: Change, direction: Direction, selection: ChangeSelection): PathChange[] {
   // What an undo of the whole change left is tried again only if it is asked for by name.
   if (direction === 'undo' && change.undoneAt && !selection.only) return [];
   return pathsIn(narrowed(change, selection, ({ undoneAt }) => !undoneAt === (direction === 'undo')));
 }
 
-function latestChange(store: UndoStore, direction: Direction, selection: Selection): Change | undefined {
+function latestChange(store: UndoStore, direction: Direction, selection: ChangeSelection): Change | undefined {
   let latest: { change: Change; at: number } | undefined;
   for (const change of allChanges(store.folder)) {
     const pending = pendingPaths(change, direction, selection);
@@ -99,7 +101,12 @@ function latestChange(store: UndoStore, direction: Direction, selection: Selecti
 }
 
 /** With no id: the latest change that has something of the selection to undo, or the one that was undone last. */
-export function changeToRestore(store: UndoStore, direction: Direction, selection: Selection, cwd: string): Change {
+export function changeToRestore(
+  store: UndoStore,
+  direction: Direction,
+  selection: ChangeSelection,
+  cwd: string,
+): Change {
   const { id, step, only } = selection;
   const where = only ? listPaths(cwd, only) : 'this folder';
   if (id === undefined) {

@@ -25,7 +25,7 @@ function gitLabel({ repositories }: Outline): string {
   return commits.length ? `${count(commits.length, 'commit')}: ${commits.map(commitLine).join(', ')}` : GIT_RECORDS;
 }
 
-/** In the outline's order. A folder that holds other choices is not one itself: it comes and goes with them. */
+/** In the outline's order. A folder that holds other choices is not listed: it is restored or removed along with them. */
 function choicesIn(outline: Outline, cwd: string): { choices: Choice[]; holders: FileChange[] } {
   const { sources, gitInternals, ignoredFiles, ignoredFolders } = outline;
   const above = foldersAbove([

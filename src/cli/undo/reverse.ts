@@ -10,18 +10,19 @@ import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { canDraw } from '../../terminal/style.ts';
 import type { Change } from '../../undo/changes.ts';
+import type { Direction } from '../../undo/operations.ts';
 import { briefPaths, type Outline, outlineOf } from '../../undo/outline.ts';
 import { type LeftReason, planRestore, type RestorePlan, type RestoreRequest } from '../../undo/plan.ts';
 import type { Progress } from '../../undo/progress.ts';
 import { restore } from '../../undo/restore.ts';
 import type { UndoStore } from '../../undo/store.ts';
-import { changeToRestore, covers, type Direction, pendingPaths, type Selection } from './find.ts';
+import { type ChangeSelection, changeToRestore, covers, pendingPaths } from './find.ts';
 import { hasChoices, pickPaths } from './pick.ts';
 
-export interface ReverseOptions extends Selection {
+export interface ReverseOptions extends ChangeSelection {
   cwd: string;
   yes?: boolean;
-  /** For a change made since this time, the request itself is the answer, if it names paths or the undo is small. */
+  /** A change made since this time is restored without a question, if paths are named or it is small. */
   trustSince?: number;
   dryRun?: boolean;
   /** Go straight to the list of files. */
@@ -97,7 +98,7 @@ function showPlan({ store, change, request, cwd }: Attempt, { plan, outline }: R
 }
 
 /** Throws if the plan can't be carried out. */
-function review(attempt: Attempt, plan: RestorePlan): Reversal {
+function checkPlan(attempt: Attempt, plan: RestorePlan): Reversal {
   refuseBlocked(attempt, plan);
   return { change: attempt.change, plan, outline: outlineOf(attempt.store, plan.operations) };
 }
@@ -157,11 +158,11 @@ async function carryOut(attempt: Attempt, show: boolean, progress: Progress): Pr
   const { store, change, request, cwd } = attempt;
   let reviewed: Reversal | undefined;
   const onPlan = (plan: RestorePlan): void => {
-    reviewed = review(attempt, plan);
+    reviewed = checkPlan(attempt, plan);
     if (show) showPlan(attempt, reviewed);
   };
   const plan = await restore(store, change, request, { progress, onPlan });
-  const done = reviewed ?? review(attempt, plan);
+  const done = reviewed ?? checkPlan(attempt, plan);
   const commits = repositoryLines(done.outline.repositories, { cwd, most: LISTED }, 'restore');
   say(indented([`Restored ${restored(done.outline)}.`, ...commits]));
   return done;
@@ -176,7 +177,7 @@ export function reverse(store: UndoStore, direction: Direction, options: Reverse
   noteUntouched(attempt);
   return withRestoreProgress(async (progress) => {
     if (options.yes && !options.dryRun && !options.pick) return carryOut(attempt, true, progress);
-    const planned = review(attempt, planRestore(store, change, request, progress));
+    const planned = checkPlan(attempt, planRestore(store, change, request, progress));
     showPlan(attempt, planned);
     if (options.dryRun) return planned;
     const picked = await confirm(planned, direction, options);

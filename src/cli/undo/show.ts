@@ -11,9 +11,9 @@ import type { PathChange } from '../../undo/difference.ts';
 import { briefPaths, filesOf, outlineOf } from '../../undo/outline.ts';
 import type { UndoStore } from '../../undo/store.ts';
 import { isGitInternal, summarize } from '../../undo/summary.ts';
-import { narrowed, pathsIn, type Selection } from './find.ts';
+import { type ChangeSelection, narrowed, pathsIn } from './find.ts';
 
-export interface ShowOptions extends Selection {
+export interface ShowOptions extends ChangeSelection {
   cwd: string;
   /** About how many lines of diffs to show. With 0, the change is only counted. */
   diffLines: number;
@@ -34,7 +34,7 @@ function diffsAndOutline(store: UndoStore, id: number, paths: PathChange[], opti
   // Paths that were asked for by name are shown in full, ignored or not.
   if (only) return detailLines(filesOf(store, paths), cwd, diffLines, how);
   const outline = outlineOf(store, paths);
-  // With no source file in the change, an ignored file was the point of it.
+  // A change with no source file was about its ignored files, so those get the diffs.
   const [detailed, rest] = outline.sources.length
     ? [outline.sources, outline]
     : [outline.ignoredFiles, { ...outline, ignoredFiles: [] }];

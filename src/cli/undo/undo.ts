@@ -1,13 +1,14 @@
 import { EXIT, UsageError } from '../../system/errors.ts';
 import { writeJson } from '../../terminal/json.ts';
+import type { Direction } from '../../undo/operations.ts';
 import type { Invocation } from '../context.ts';
-import { type Direction, parseSelection, storeFor } from './find.ts';
+import { parseSelection, storeFor } from './find.ts';
 import { recoverStore } from './recover.ts';
 import { reverse } from './reverse.ts';
 
-export type ReverseInvocation = Invocation<{ keepEdits?: boolean; dryRun?: boolean; pick?: boolean }>;
+type ReverseInvocation = Invocation<{ keepEdits?: boolean; dryRun?: boolean; pick?: boolean }>;
 
-export async function runReverse(invocation: ReverseInvocation, direction: Direction): Promise<number> {
+async function runReverse(invocation: ReverseInvocation, direction: Direction): Promise<number> {
   const { words, literalWords, flags, cwd, signal } = invocation;
   const selection = parseSelection(cwd, words, literalWords);
   // `-- $files` with an empty variable must not take back the whole change.
@@ -24,4 +25,5 @@ export async function runReverse(invocation: ReverseInvocation, direction: Direc
   return EXIT.done;
 }
 
+export const redo = (invocation: ReverseInvocation): Promise<number> => runReverse(invocation, 'redo');
 export default (invocation: ReverseInvocation): Promise<number> => runReverse(invocation, 'undo');
