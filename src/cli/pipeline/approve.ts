@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { findRun, type RunStart } from '../../pipeline/local/journal.ts';
-import { remoteRunFile, statePath } from '../../pipeline/local/state.ts';
+import { projectStatePath, remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import type { ApprovalDecision } from '../../pipeline/task/approval.ts';
 import type { TaskRecord } from '../../pipeline/task/run-context.ts';
@@ -23,7 +23,7 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   const [name = ''] = words;
   const folder = folderOf(await readSettings(invocation));
   const takeLock = (): Promise<unknown> =>
-    lock(statePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
+    lock(projectStatePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
   const cluster = existsSync(remoteRunFile(folder)) ? await import('./remote-run.ts') : undefined;
   if (cluster) await takeLock();
   const remote = await cluster?.catchUp(invocation);
@@ -54,9 +54,7 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
   }
   const approvals = tasks.map(({ approval = '' }) => approval);
   const next =
-    remote && (await cluster?.sendDecision(invocation, remote, approvals, decision))
-      ? 'The workers go'
-      : '`tiller run` goes';
+    remote && (await cluster?.sendDecision(remote, approvals, decision)) ? 'The workers go' : '`tiller run` goes';
   say(`${flags.reject ? 'Rejected' : 'Approved'} ${exactLine(name)}, as shown above. ${next} on from there.`);
   return EXIT.done;
 }

@@ -1,6 +1,6 @@
 /**
- * A run makes short-lived garbage in much lukewarm code. Left alone, V8 would double its heap for the one, and spend more
- * on optimising the other than that saves. Later versions of V8 lack the last flag, and would complain of it.
+ * A run makes many short-lived objects, in code that is seldom hot. By default V8 would double its heap, and spend more
+ * time optimising than that saves. Only Node 20 has the last flag, and later versions print an error for it.
  */
 const FLAGS = [
   '--heap-growing-percent=50',
@@ -8,7 +8,7 @@ const FLAGS = [
   ...(process.versions.node.startsWith('20.') ? ['--interrupt-budget=1000000'] : []),
 ];
 
-/** A changed flag voids the code caches, so a part of the bundle that is loaded after this is compiled from its text. */
+/** Changing a flag invalidates V8's code caches, so code that is imported after this call loads more slowly. */
 export function keepHeapSmall(): void {
   process.getBuiltinModule('node:v8').setFlagsFromString(FLAGS.join(' '));
 }

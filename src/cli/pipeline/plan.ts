@@ -5,15 +5,16 @@ import { guardPaths } from '../../gate/paths.ts';
 import type { Gate } from '../../gate/types.ts';
 import { compile } from '../../pipeline/format/compile.ts';
 import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
-import { makeState, statePath } from '../../pipeline/local/state.ts';
+import { makeState, projectStatePath } from '../../pipeline/local/state.ts';
 import { readNamed } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { NotRunError, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
 import { resolvePath } from '../../system/paths.ts';
+import { terminalApprover } from '../../terminal/approver.ts';
 import { terminalHost } from '../../terminal/host.ts';
 import { notice } from '../../terminal/status.ts';
-import type { Invocation } from '../context.ts';
+import { type Invocation, openGate } from '../context.ts';
 
 export interface PlanFlags {
   pipeline?: string;
@@ -82,10 +83,16 @@ export async function loadPlan(
 
 export const folderOf = (settings: Settings): string => dirname(settings.projectFile);
 
+/** A gate for the project's folder, for commands that run no tasks. */
+export function projectGate(invocation: Invocation, settings: Settings): Gate {
+  const cwd = folderOf(settings);
+  return openGate({ ...invocation, cwd }, settings, terminalApprover(cwd, false));
+}
+
 export function lockFolder(folder: string): void {
   makeState(folder);
-  // The lock goes when the process does.
-  if (!tryLock(statePath(folder, 'lock'))) {
+  // The lock is released when the process exits.
+  if (!tryLock(projectStatePath(folder, 'lock'))) {
     throw new NotRunError('Another run is under way in this folder.', 'Wait for it to end, or stop it.');
   }
 }

@@ -1,20 +1,20 @@
-// A run that has been given to a cluster, as the commands in its project find it.
+// Finds, fetches, answers and stops a project's run on Temporal.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gate } from '../../gate/types.ts';
 import { remoteRunFile } from '../../pipeline/local/state.ts';
 import { type LocalStore, openStore } from '../../pipeline/local/store.ts';
 import { openBucket } from '../../pipeline/shared/bucket.ts';
+import { collect } from '../../pipeline/shared/collect.ts';
 import { isIdle, isOver } from '../../pipeline/shared/run-state.ts';
 import {
   diskRunStore,
   PROTOCOL_VERSION,
   REQUEST_NAME,
   type RunStore,
-  readRequest,
+  readRunRequest,
 } from '../../pipeline/shared/run-store.ts';
-import { collect, watchRun } from '../../pipeline/shared/send.ts';
-import type { RunWatch } from '../../pipeline/shared/watch.ts';
+import { type RunWatch, watchRun } from '../../pipeline/shared/watch.ts';
 import type { ApprovalDecision } from '../../pipeline/task/approval.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { connectTemporal, type Workflows } from '../../pipeline/temporal/client.ts';
@@ -22,11 +22,11 @@ import { type Cluster, clusterOf, openSdk } from '../../pipeline/temporal/sdk.ts
 import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
 import { stateFolder } from '../../system/folders.ts';
-import { terminalApprover } from '../../terminal/approver.ts';
+
 import { terminalHost } from '../../terminal/host.ts';
 import { notice, say } from '../../terminal/status.ts';
-import { type Invocation, openGate, readSettings } from '../context.ts';
-import { type ClusterFlags, folderOf, lockFolder } from './plan.ts';
+import { type Invocation, readSettings } from '../context.ts';
+import { type ClusterFlags, folderOf, lockFolder, projectGate } from './plan.ts';
 
 /** A project whose lock this process holds. */
 export interface Project {
@@ -42,6 +42,9 @@ export interface Destination extends Cluster {
 export interface RemoteRun extends RunWatch {
   run: string;
   destination: Destination;
+  project: Project;
+  /** Set if this process is already connected to the server. */
+  workflows?: Workflows;
 }
 
 export const isRunName = (run: unknown): run is string => typeof run === 'string' && /^[\w-]+$/.test(run);
@@ -65,6 +68,9 @@ export function sdkFor({ flags, signal }: Invocation): ReturnType<typeof openSdk
 export const connectCluster = async (invocation: Invocation, cluster: Cluster): Promise<Workflows> =>
   connectTemporal(await sdkFor(invocation), cluster);
 
+const workflowsOf = async ({ workflows, project, destination }: RemoteRun): Promise<Workflows> =>
+  workflows ?? connectCluster(project.invocation, destination);
+
 export function saveRemoteRun(folder: string, run: string, destination: Destination): void {
   writeAtomic(destinationFile(run), JSON.stringify({ version: PROTOCOL_VERSION, ...destination }));
   writeAtomic(remoteRunFile(folder), JSON.stringify({ version: PROTOCOL_VERSION, run }));
@@ -79,42 +85,38 @@ export async function findRemoteRun(project: Project): Promise<RemoteRun | undef
   if (version !== PROTOCOL_VERSION || !isRunName(run))
     throw new TillerError('Another version of Tiller left a run here.', hint);
   const kept = readIfPresent(destinationFile(run));
-  const destination = destinationOf({
-    ...JSON.parse(kept ?? '{}'),
-    ...project.invocation.flags,
-  });
+  const destination = destinationOf({ ...JSON.parse(kept ?? '{}'), ...project.invocation.flags });
   const runStore = runStoreAt(destination, project, run);
-  const request = await readRequest(runStore);
+  const request = await readRunRequest(runStore);
   if (!request) throw new TillerError(`The run ${run} is not in the store. Pass the --store that it began with.`, hint);
-  return { ...(await watchRun(runStore, request)), run, destination, own: kept !== undefined };
+  return { ...(await watchRun(runStore, request)), run, destination, project, own: kept !== undefined };
 }
 
-export const fetchResults = (remote: RemoteRun, { store, gate }: Project): Promise<void> =>
-  collect(remote, store, gate, notice);
+export const fetchResults = (remote: RemoteRun): Promise<void> =>
+  collect(remote, remote.project.store, remote.project.gate, notice);
 
-/** For a run that is over, and has been brought home. */
-export async function removeRemoteRun({ run, runStore, log }: RemoteRun, { gate }: Project): Promise<void> {
-  rmSync(remoteRunFile(gate.cwd), { force: true });
+/** Deletes the records of a run that is over, once its results have been fetched. */
+export async function removeRemoteRun({ run, runStore, log, project }: RemoteRun): Promise<void> {
+  rmSync(remoteRunFile(project.gate.cwd), { force: true });
   rmSync(destinationFile(run), { force: true });
   await runStore.clear([REQUEST_NAME, ...log.names()]).catch((error) => notice(explained(error)));
 }
 
 /** The workers stop as they read the log, so this works with the server down too. */
-export async function stopRemoteRun(remote: RemoteRun, project: Project, connected?: Workflows): Promise<void> {
+export async function stopRemoteRun(remote: RemoteRun): Promise<void> {
   const wasOver = isOver(remote.state);
   if (!wasOver) await remote.log.post({ type: 'end', status: 'interrupted', time: Date.now() });
-  await fetchResults(remote, project);
+  await fetchResults(remote);
   if (wasOver) return;
   try {
-    await (connected ?? (await connectCluster(project.invocation, remote.destination))).terminate(remote.run);
+    await (await workflowsOf(remote)).terminate(remote.run);
   } catch (error) {
     notice(`The workflow tiller-${remote.run} was left open. ${explained(error)}`);
   }
 }
 
-/** Makes way for a new run, which resumes this one. */
-export async function takeOver(project: Project, found?: RemoteRun): Promise<void> {
-  const remote = found ?? (await findRemoteRun(project));
+/** Ends an idle run on Temporal, so that a new run can resume its work. */
+export async function takeOver(remote: RemoteRun | undefined): Promise<void> {
   if (!remote) return;
   if (!isIdle(remote.state)) {
     throw new NotRunError(
@@ -122,50 +124,36 @@ export async function takeOver(project: Project, found?: RemoteRun): Promise<voi
       'Watch it with the command that started it, or stop it with `tiller run --cancel`.',
     );
   }
-  await stopRemoteRun(remote, project);
-  await removeRemoteRun(remote, project);
+  await stopRemoteRun(remote);
+  await removeRemoteRun(remote);
 }
 
-async function openProject(invocation: Invocation<ClusterFlags>): Promise<Project> {
-  const settings = await readSettings(invocation);
-  const cwd = folderOf(settings);
-  const gate = openGate({ ...invocation, cwd }, settings, terminalApprover(cwd, false));
-  return { invocation, gate, store: openStore(cwd, true) };
+async function openRemoteRun(invocation: Invocation<ClusterFlags>): Promise<RemoteRun | undefined> {
+  const gate = projectGate(invocation, await readSettings(invocation));
+  return findRemoteRun({ invocation, gate, store: openStore(gate.cwd, true) });
 }
 
-/** Brings home what there is so far. The caller must hold the folder's lock. */
+/** Fetches the results so far. The caller must hold the folder's lock. */
 export async function catchUp(invocation: Invocation<ClusterFlags>): Promise<RemoteRun | undefined> {
-  const project = await openProject(invocation);
-  const remote = await findRemoteRun(project);
-  if (remote) await fetchResults(remote, project);
+  const remote = await openRemoteRun(invocation);
+  if (remote) await fetchResults(remote);
   return remote;
 }
 
-/** The verdict and its note go through the store. The signal only wakes the workflow. */
-export async function recordDecision(remote: RemoteRun, approvals: string[], note: ApprovalDecision): Promise<void> {
+/** Stores a decision, and wakes the workflow to read it. False if the run is over, and so has none to wake. */
+export async function sendDecision(remote: RemoteRun, approvals: string[], note: ApprovalDecision): Promise<boolean> {
   for (const name of approvals) await remote.log.post({ type: 'note', name, note });
   await remote.log.post({ type: 'answered' });
-}
-
-/** True if there is a workflow to go on with the verdict. */
-export async function sendDecision(
-  invocation: Invocation,
-  remote: RemoteRun,
-  approvals: string[],
-  note: ApprovalDecision,
-): Promise<boolean> {
-  await recordDecision(remote, approvals, note);
   if (isOver(remote.state)) return false;
-  await (await connectCluster(invocation, remote.destination)).signal(remote.run);
+  await (await workflowsOf(remote)).signal(remote.run);
   return true;
 }
 
 export async function cancelRun(invocation: Invocation<ClusterFlags>): Promise<number> {
   lockFolder(folderOf(await readSettings(invocation)));
-  const project = await openProject(invocation);
-  const remote = await findRemoteRun(project);
+  const remote = await openRemoteRun(invocation);
   if (!remote) throw new UsageError('This folder has no run on Temporal.');
-  await stopRemoteRun(remote, project);
+  await stopRemoteRun(remote);
   say('Stopped. What it had finished is kept, and the next run resumes from there.');
   return EXIT.done;
 }

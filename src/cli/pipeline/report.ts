@@ -4,7 +4,7 @@ import { writeFiles } from '../../gate/files.ts';
 import { isSpecial } from '../../gate/targets.ts';
 import type { Gate } from '../../gate/types.ts';
 import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
-import { remoteRunFile, statePath } from '../../pipeline/local/state.ts';
+import { projectStatePath, remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
@@ -63,35 +63,43 @@ async function save(gate: Gate, named: string, text: string): Promise<void> {
   if (outcome?.status === 'outdated') throw new TillerError(`${named} changed just now, so it was not written.`);
 }
 
+async function fetchRemoteRun(invocation: Invocation<Flags>): Promise<void> {
+  const { catchUp } = await import('./remote-run.ts');
+  const leftOut = (why: string): undefined => void notice(`The run on Temporal is left out. ${why}`);
+  const remote = await catchUp(invocation).catch((error) => leftOut(explained(error)));
+  if (remote && !remote.passes.length) leftOut('No worker has taken it yet.');
+}
+
+function formatOf({ format, json, output = '' }: Invocation<Flags>['flags']): string {
+  const extension = extname(output).slice(1);
+  return format ?? (json ? 'json' : FORMATS.has(extension) ? extension : 'html');
+}
+
 export default async function report(invocation: Invocation<Flags>): Promise<number> {
   const { words, flags, cwd } = invocation;
   const settings = await readSettings(invocation);
   const folder = folderOf(settings);
-  if (existsSync(remoteRunFile(folder)) && tryLock(statePath(folder, 'lock'))) {
-    const { catchUp } = await import('./remote-run.ts');
-    const leftOut = (why: string): undefined => void notice(`The run on Temporal is left out. ${why}`);
-    const remote = await catchUp(invocation).catch((error) => leftOut(explained(error)));
-    if (remote && !remote.passes.length) leftOut('No worker has taken it yet.');
-  }
+  if (existsSync(remoteRunFile(folder)) && tryLock(projectStatePath(folder, 'lock'))) await fetchRemoteRun(invocation);
   if (flags.list) {
     printRuns(folder, flags.json);
     return EXIT.done;
   }
-  const extension = extname(flags.output ?? '').slice(1);
-  const format = flags.format ?? (flags.json ? 'json' : FORMATS.has(extension) ? extension : 'html');
+  const format = formatOf(flags);
   const write = FORMATS.get(format);
   if (!write) throw new UsageError('--format must be html, md or json.');
   const entries = findRun(folder, words[0] ?? '', ({ pipeline }) => pipeline === (flags.pipeline ?? pipeline));
   const text = write(await describeRun(entries, openStore(folder, false)));
 
   // A page is of no use on a terminal.
-  const fallback = format === 'html' && process.stdout.isTTY ? statePath(folder, 'report.html') : undefined;
+  const fallback = format === 'html' && process.stdout.isTTY ? projectStatePath(folder, 'report.html') : undefined;
   const path = flags.output ? resolvePath(cwd, flags.output) : fallback;
-  if (path) {
-    // Neither Tiller's own folder nor a device, such as /dev/stdout, holds a file of the user's.
-    if (!flags.output || statOf(path)?.isFile() === false || isSpecial(path)) writeFileSync(path, text);
-    else await save(openGate(invocation, settings, terminalApprover(cwd, false)), path, text);
-    say(`Wrote ${exactLine(displayPath(cwd, path))}.`);
-  } else process.stdout.write(process.stdout.isTTY ? safeText(text) : text);
+  if (!path) {
+    process.stdout.write(process.stdout.isTTY ? safeText(text) : text);
+    return EXIT.done;
+  }
+  // Tiller's own folder and devices such as /dev/stdout hold no file of the user's, so they need no undo.
+  if (!flags.output || statOf(path)?.isFile() === false || isSpecial(path)) writeFileSync(path, text);
+  else await save(openGate(invocation, settings, terminalApprover(cwd, false)), path, text);
+  say(`Wrote ${exactLine(displayPath(cwd, path))}.`);
   return EXIT.done;
 }

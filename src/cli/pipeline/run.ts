@@ -6,10 +6,9 @@ import {
   beginSeries,
   endSeries,
   isProblem,
-  newRunId,
+  newRun,
   openJournal,
   runStatusOf,
-  seriesToResume,
   startOf,
 } from '../../pipeline/local/journal.ts';
 import { localLimits } from '../../pipeline/local/limits.ts';
@@ -51,10 +50,11 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
 
   if (!dry) lockFolder(folder);
   const store = openStore(folder, !dry);
-  if (!dry && existsSync(remoteRunFile(folder)))
-    await (await import('./remote-run.ts')).takeOver({ invocation, gate, store });
-  const id = newRunId();
-  const series = (!force && (await seriesToResume(store, plan))) || id;
+  if (!dry && existsSync(remoteRunFile(folder))) {
+    const { findRemoteRun, takeOver } = await import('./remote-run.ts');
+    await takeOver(await findRemoteRun({ invocation, gate, store }));
+  }
+  const { id, series } = await newRun(store, plan, force);
   const view = viewOf(plan, flags, questions);
   const problems: TaskRecord[] = [];
   let record: ReturnType<typeof openJournal> | undefined;

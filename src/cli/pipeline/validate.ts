@@ -2,11 +2,11 @@ import { pipelineNames } from '../../pipeline/format/read.ts';
 import { editorSchema } from '../../pipeline/format/schema.ts';
 import { EXIT } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import { terminalApprover } from '../../terminal/approver.ts';
+
 import { writeJson } from '../../terminal/json.ts';
 import { exactLine } from '../../terminal/safe.ts';
-import { type Invocation, openGate, openSettings } from '../context.ts';
-import { folderOf, loadPlan, type PlanFlags } from './plan.ts';
+import { type Invocation, openSettings } from '../context.ts';
+import { loadPlan, type PlanFlags, projectGate } from './plan.ts';
 
 export default async function validate(invocation: Invocation<PlanFlags & { schema?: boolean }>): Promise<number> {
   const { flags } = invocation;
@@ -15,17 +15,14 @@ export default async function validate(invocation: Invocation<PlanFlags & { sche
     return EXIT.done;
   }
   const settings = await openSettings(invocation);
-  const cwd = folderOf(settings);
-  const gate = openGate({ ...invocation, cwd }, settings, terminalApprover(cwd, false));
+  const gate = projectGate(invocation, settings);
   const names = pipelineNames(settings);
   for (const pipeline of flags.pipeline || !names.length ? [flags.pipeline] : names) {
     const { plan, warnings } = await loadPlan({ ...invocation, flags: { ...flags, pipeline } }, settings, gate);
     const [steps, roles] = [Object.keys(plan.steps), Object.keys(plan.roles)];
+    const counts = `${count(steps.length, 'step')}, ${count(roles.length, 'role')}`;
     if (flags.json) writeJson({ pipeline, steps, roles, warnings });
-    else
-      process.stdout.write(
-        `${exactLine(plan.name)} is valid: ${count(steps.length, 'step')}, ${count(roles.length, 'role')}.\n`,
-      );
+    else process.stdout.write(`${exactLine(plan.name)} is valid: ${counts}.\n`);
   }
   return EXIT.done;
 }

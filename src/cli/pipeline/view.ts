@@ -25,6 +25,13 @@ export interface RunView {
   end(ending: { status: RunStatus; run?: string; ms: number; answer?: Hash }, stored: StoreContext): Promise<number>;
 }
 
+/** Prints the last step's answer, unless that step has an `output`. */
+async function printAnswer(plan: PipelinePlan, stored: StoreContext, answer: Hash): Promise<void> {
+  if (stepsToRun(plan).at(-1)?.output !== undefined) return;
+  const text = (await loadShared(stored, answer)).text.trimEnd();
+  if (text) process.stdout.write(`${process.stdout.isTTY ? safeText(text) : text}\n`);
+}
+
 /** What the user sees of a run, on any engine. */
 export function viewOf(plan: PipelinePlan, flags: { json?: boolean; dryRun?: boolean }, questions: Questions): RunView {
   const dry = flags.dryRun ?? false;
@@ -43,11 +50,7 @@ export function viewOf(plan: PipelinePlan, flags: { json?: boolean; dryRun?: boo
         writeJson({ type: 'end', reason: status, run: dry ? undefined : run, usage: { input, output, cost } });
         return exit;
       }
-      // A last step with nowhere to put its answer gives it to the user.
-      if (answer && !dry && stepsToRun(plan).at(-1)?.output === undefined) {
-        const text = (await loadShared(stored, answer)).text.trimEnd();
-        if (text) process.stdout.write(`${process.stdout.isTTY ? safeText(text) : text}\n`);
-      }
+      if (answer && !dry) await printAnswer(plan, stored, answer);
       progress.close();
       const next = status === 'done' ? '`tiller report` makes a page of it.' : 'Run the same command again to resume.';
       say(dry ? 'Nothing was run or written.' : `${words} after ${formatTime(ms)}. ${next}`);

@@ -7,9 +7,10 @@ import type { PipelinePlan } from '../../pipeline/format/plan.ts';
 import { readPipeline } from '../../pipeline/format/read.ts';
 import { openBucket } from '../../pipeline/shared/bucket.ts';
 import { joinRun, type RunMember } from '../../pipeline/shared/member.ts';
-import { diskRunStore, type RunRequest, readRequest } from '../../pipeline/shared/run-store.ts';
+import { diskRunStore, type RunRequest, type RunStore, readRunRequest } from '../../pipeline/shared/run-store.ts';
 import type { RunContext } from '../../pipeline/task/run-context.ts';
 import { explained } from '../../pipeline/task/stop.ts';
+import type { Pass } from '../../pipeline/temporal/protocol.ts';
 import { serve, type WorkerOptions } from '../../pipeline/temporal/worker.ts';
 import { EXIT, NotRunError, UsageError } from '../../system/errors.ts';
 import { notice, say } from '../../terminal/status.ts';
@@ -23,11 +24,13 @@ interface Flags extends ClusterFlags {
   concurrency?: string;
 }
 
+type Bucket = ReturnType<typeof openBucket> | undefined;
+
 const DEFAULT_CONCURRENCY = 32;
 const ROUTING = ['model', 'provider', 'base_url', 'api_key_env'] as const;
 const OWN_KEYS = ['TEMPORAL_API_KEY', 'TEMPORAL_TLS_CLIENT_KEY_DATA', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN'];
 
-/** Trust covers the project's file, so a plan may send a role nowhere but where that file does. */
+/** Trust is given to the project's file, so a plan must send each role to the same model and address as that file. */
 function checkRouting(plan: PipelinePlan, settings: Settings): void {
   const { roles } = readPipeline(settings, plan.name, []);
   for (const role of Object.values(plan.roles)) {
@@ -62,32 +65,31 @@ async function workerContext(
   return { ...member.shared, plan, gate, run: request.run, models: await roleModels(invocation, settings, plan, gate) };
 }
 
-function opener(invocation: Invocation<Flags>, store: string | undefined): WorkerOptions['open'] {
-  const bucket = store ? openBucket(store, invocation.flags.proxy) : undefined;
-  return async ({ run, folder: shared, pass }) => {
-    const runStore = !isRunName(run)
-      ? undefined
-      : shared && isAbsolute(shared)
-        ? diskRunStore(shared, run)
-        : bucket?.(run);
-    const request = runStore && (await readRequest(runStore));
-    if (!runStore || !request) {
-      throw new UsageError(`It is not ${shared ? `in ${shared} on this machine` : "in this worker's --store"}.`);
-    }
-    const folder = runStore.sharesFiles ? (shared as string) : realpathSync(mkdtempSync(join(tmpdir(), 'tiller-run-')));
-    const close = (): void => void (runStore.sharesFiles || rmSync(folder, { recursive: true, force: true }));
-    let member: RunMember | undefined;
-    try {
-      member = await joinRun(runStore, request, pass, folder);
-      return { member, close, ctx: await workerContext(invocation, request, member, folder) };
-    } catch (error) {
-      const refusal = { message: explained(error), exit: error instanceof NotRunError ? EXIT.notRun : EXIT.usage };
-      await member?.log.post({ type: 'end', status: 'failed', refusal, time: Date.now() }).finally(close);
-      if (member) throw new NotRunError(refusal.message);
-      close();
-      throw error;
-    }
-  };
+function runStoreOf({ run, folder }: Pass, bucket: Bucket): RunStore | undefined {
+  if (!isRunName(run)) return undefined;
+  return folder && isAbsolute(folder) ? diskRunStore(folder, run) : bucket?.(run);
+}
+
+async function openRun(invocation: Invocation<Flags>, bucket: Bucket, given: Pass): ReturnType<WorkerOptions['open']> {
+  const { folder: shared, pass } = given;
+  const runStore = runStoreOf(given, bucket);
+  const request = runStore && (await readRunRequest(runStore));
+  if (!runStore || !request) {
+    throw new UsageError(`It is not ${shared ? `in ${shared} on this machine` : "in this worker's --store"}.`);
+  }
+  const folder = runStore.sharesFiles ? (shared as string) : realpathSync(mkdtempSync(join(tmpdir(), 'tiller-run-')));
+  const close = (): void => void (runStore.sharesFiles || rmSync(folder, { recursive: true, force: true }));
+  let member: RunMember | undefined;
+  try {
+    member = await joinRun(runStore, request, pass, folder);
+    return { member, close, ctx: await workerContext(invocation, request, member, folder) };
+  } catch (error) {
+    const refusal = { message: explained(error), exit: error instanceof NotRunError ? EXIT.notRun : EXIT.usage };
+    await member?.log.post({ type: 'end', status: 'failed', refusal, time: Date.now() }).finally(close);
+    if (member) throw new NotRunError(refusal.message);
+    close();
+    throw error;
+  }
 }
 
 export default async function worker(invocation: Invocation<Flags>): Promise<number> {
@@ -95,7 +97,8 @@ export default async function worker(invocation: Invocation<Flags>): Promise<num
   const concurrency = Number(flags.concurrency ?? DEFAULT_CONCURRENCY);
   if (!Number.isInteger(concurrency) || concurrency < 1) throw new UsageError('--concurrency must be 1 or more.');
   const { store, ...cluster } = destinationOf(flags);
-  const open = opener(invocation, store);
+  const bucket = store ? openBucket(store, flags.proxy) : undefined;
+  const open: WorkerOptions['open'] = (pass) => openRun(invocation, bucket, pass);
   function ready(): void {
     keepHeapSmall();
     say(`Serving the task queue ${cluster.taskQueue} at ${cluster.address}. Ctrl+C stops.`);

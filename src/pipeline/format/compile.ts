@@ -40,9 +40,10 @@ function endsOf(node: StepNode, graph: StepGraph): StepNode[] {
   return node.children.filter((child) => !awaited.has(child)).flatMap((child) => endsOf(child, graph));
 }
 
-function previousOf(node: StepNode, graph: StepGraph): StepNode[] {
-  const follows = lineage(node).map((outer) => graph.follows.get(outer) ?? []);
-  return (follows.find((steps) => steps.length) ?? []).flatMap((earlier) => endsOf(earlier, graph));
+/** The steps directly before this one by the given edges. The first step of a group takes those of the group. */
+function previousOf(node: StepNode, graph: StepGraph, edges: 'follows' | 'needs'): StepNode[] {
+  const before = lineage(node).map((outer) => [...(graph[edges].get(outer) ?? [])]);
+  return (before.find((steps) => steps.length) ?? []).flatMap((earlier) => endsOf(earlier, graph));
 }
 
 /** The steps within `depth` of this one. An approval passes on its note, and does not count. */
@@ -50,7 +51,7 @@ function contextOf(node: StepNode, graph: StepGraph, depth: number): string[] {
   const left = new Map<StepNode, number>([[node, depth]]);
   for (const [later, steps] of left) {
     if (!steps) continue;
-    for (const earlier of previousOf(later, graph)) {
+    for (const earlier of previousOf(later, graph, 'follows')) {
       if (!left.has(earlier)) left.set(earlier, earlier.step.kind === 'approve' ? steps : steps - 1);
     }
   }
@@ -80,8 +81,13 @@ function stepRoleOf(node: StepNode, role: PipelineRole, global: Global, graph: S
   };
 }
 
+function conditionOf({ step, spec, mentions }: StepNode): StepOutline['condition'] {
+  if (step.if === undefined) return undefined;
+  return spec.for_each && mentions.some(({ key, name }) => key === 'if' && name[0] === 'item') ? 'item' : 'step';
+}
+
 function outlineOf(node: StepNode, plan: PipelinePlan, global: Global, graph: StepGraph): StepOutline {
-  const { step, spec, mentions } = node;
+  const { step, spec } = node;
   // What a command or a tool does may depend on anything that came before it.
   const acts = step.kind === 'run' || step.seats.some(({ role }) => plan.roles[role]?.tools.length);
   const uses = [
@@ -90,13 +96,12 @@ function outlineOf(node: StepNode, plan: PipelinePlan, global: Global, graph: St
     ...step.seats.flatMap((stepRole) => stepRole.context.steps),
     ...(acts ? upstreamOf(plan.steps, step.name) : step.kind === 'approve' ? step.after : []),
   ];
-  const perItem = spec.for_each && mentions.some(({ key, name }) => key === 'if' && name[0] === 'item');
   const ownWidth = nearest('max_concurrency', node, global) ?? DEFAULT_CONCURRENCY;
   return {
     name: step.name,
     needs: [...(graph.needs.get(node) ?? [])].map((source) => source.step.name),
     uses: [...new Set(uses)],
-    condition: step.if === undefined ? undefined : perItem ? 'item' : 'step',
+    condition: conditionOf(node),
     fansOut: spec.for_each !== undefined,
     width: step.seats.length ? Math.max(...step.seats.map(({ slots }) => slots.most)) : ownWidth,
     maxRounds: step.until === undefined ? undefined : (spec.max_rounds ?? DEFAULT_ROUNDS),
@@ -127,7 +132,7 @@ function inRange(outline: StepOutline[], nodes: StepNode[], { from, to }: Compil
   return outline.filter((step) => wanted.has(step)).map((step) => (chosen.has(step) ? step : adopted(step)));
 }
 
-/** Flags that are likely misspelt. A name that stands anywhere in a template counts as read. */
+/** The `--var` names that no template mentions, which are probably misspelt. */
 function unreadVars({ added, roles, steps }: Declared, nodes: StepNode[]): string[] {
   if (!added.length) return [];
   const prompts = [...roles.values()].map(({ spec }) => spec.system_prompt);
@@ -135,7 +140,7 @@ function unreadVars({ added, roles, steps }: Declared, nodes: StepNode[]): strin
   return added.filter((name) => !written.includes(name) && !/\bvars\s*[|}%]/.test(written));
 }
 
-/** Checks a pipeline, and works out its order and the nearest of each setting. Throws with every problem found. */
+/** Checks a pipeline, orders its steps and resolves each one's settings. Throws with every problem found. */
 export async function compile(
   request: CompileRequest,
 ): Promise<{ plan: PipelinePlan; nodes: StepNode[]; warnings: string[] }> {
@@ -162,9 +167,7 @@ export async function compile(
   };
   for (const node of nodes) {
     const { step, spec } = node;
-    const waits = lineage(node).map((outer) => [...(graph.needs.get(outer) ?? [])]);
-    const earlier = (waits.find((steps) => steps.length) ?? []).flatMap((source) => endsOf(source, graph));
-    step.after = earlier.map((source) => source.step.name);
+    step.after = previousOf(node, graph, 'needs').map((source) => source.step.name);
     step.seats = listOf(spec.roles).map((name) => stepRoleOf(node, plan.roles[name] as PipelineRole, global, graph));
     step.timeoutSeconds = seconds(nearest('timeout', node, global));
   }

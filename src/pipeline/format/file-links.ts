@@ -1,4 +1,4 @@
-// The order that follows from the files that steps read and write.
+// Makes a step wait for the steps that write the files it reads.
 
 import { basename, normalize, sep } from 'node:path';
 import { memoized } from '../../system/memoized.ts';
@@ -7,7 +7,7 @@ import { link, type StepGraph, waitingIn } from './graph.ts';
 import type { StepNode } from './parse.ts';
 import { isTemplate } from './template.ts';
 
-/** The part of a path that is certain, and whether anything below it may be meant. */
+/** The files that a path may mean: its `fixed` start, and if `open`, anything below that. */
 interface PathRange {
   fixed: string;
   open: boolean;
@@ -43,10 +43,9 @@ function namesPath(text: string, path: string): boolean {
   ).test(text);
 }
 
-function writersAmong(
-  nodes: StepNode[],
-  folder: string,
-): { node: StepNode; path: string; range: PathRange; isFile: boolean }[] {
+type Writer = { node: StepNode; path: string; range: PathRange; isFile: boolean };
+
+function writersAmong(nodes: StepNode[], folder: string): Writer[] {
   return nodes.flatMap((node) => {
     const path = node.paths.output;
     const range = path && rangeOf(folder, path);
@@ -54,23 +53,27 @@ function writersAmong(
   });
 }
 
+/** Links a step to the earlier writers of what it reads or names in its prompt. Returns the later writers. */
+function linkReader(graph: StepGraph, reader: StepNode, writers: Writer[], folder: string): StepNode[] {
+  const { step } = reader;
+  const inputs = reader.paths.inputs.flatMap((path) => rangeOf(folder, path) ?? []);
+  const later: StepNode[] = [];
+  for (const { node: writer, path, range, isFile } of writers.filter(({ node }) => node !== reader)) {
+    const read = inputs.filter((input) => overlaps(input, range, isFile));
+    if (writer.step.number > step.number) {
+      if (read.some((input) => holds(range, input))) later.push(writer);
+      continue;
+    }
+    const named = !read.length && !isTemplate(path) && namesPath(step.prompt, path);
+    if (named && !step.input.includes(path)) step.input.push(path);
+    if (named || read.length) link(graph, reader, writer);
+  }
+  return later;
+}
+
 export function linkPaths(graph: StepGraph, nodes: StepNode[], folder: string): void {
   const writers = writersAmong(nodes, folder);
-  const later = new Map<StepNode, StepNode[]>();
-  for (const reader of nodes) {
-    const inputs = reader.paths.inputs.flatMap((path) => rangeOf(folder, path) ?? []);
-    for (const { node: writer, path, range, isFile } of writers) {
-      if (writer === reader) continue;
-      const read = inputs.filter((input) => overlaps(input, range, isFile));
-      if (writer.step.number > reader.step.number) {
-        if (read.some((input) => holds(range, input))) memoized(later, reader, () => []).push(writer);
-        continue;
-      }
-      const named = !read.length && !isTemplate(path) && namesPath(reader.step.prompt, path);
-      if (named && !reader.step.input.includes(path)) reader.step.input.push(path);
-      if (named || read.length) link(graph, reader, writer);
-    }
-  }
+  const later = new Map(nodes.map((reader) => [reader, linkReader(graph, reader, writers, folder)]));
   let waitsFor = waitingIn(graph);
   for (const [reader, candidates] of later) {
     // A later step that waits for this one replaces what it read, and is not its source.

@@ -1,16 +1,16 @@
 import { lineage, type StepNode } from './parse.ts';
 
-/** Which steps wait for which. Both maps join only steps of the same group. */
+/** Which steps wait for which. `needs` joins only steps of the same group. */
 export interface StepGraph {
   /** By `needs`, or else by the order of the file. Context travels along these. */
   follows: Map<StepNode, StepNode[]>;
-  /** Those, and the steps whose results or outputs it reads. */
+  /** The steps that it follows, and those whose results or outputs it reads. */
   needs: Map<StepNode, Set<StepNode>>;
   /** The steps, in any group, whose results or outputs it reads. */
   reads: Map<StepNode, Set<StepNode>>;
 }
 
-/** The two steps, or the groups around them, that stand side by side. None if one holds the other. */
+/** The two steps, or the groups around them, that share a parent. Undefined if one contains the other. */
 export function asSiblings(one: StepNode, other: StepNode): [StepNode, StepNode] | undefined {
   if (one.parent === other.parent) return one === other ? undefined : [one, other];
   const others = lineage(other);

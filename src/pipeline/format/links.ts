@@ -2,6 +2,8 @@ import { checkWriteConflicts, linkPaths } from './file-links.ts';
 import { asSiblings, link, type StepGraph } from './graph.ts';
 import { lineage, listOf, type StepNode } from './parse.ts';
 
+type Mention = StepNode['mentions'][number];
+
 function linkNeeds(graph: StepGraph, nodes: StepNode[], byName: Map<string, StepNode>): void {
   const previous = new Map<StepNode | undefined, StepNode>();
   for (const node of nodes) {
@@ -21,37 +23,46 @@ function linkNeeds(graph: StepGraph, nodes: StepNode[], byName: Map<string, Step
   }
 }
 
-function linkMentions(graph: StepGraph, node: StepNode, byName: Map<string, StepNode>, vars: object): void {
-  const { step, addProblem } = node;
-  const reads = new Set<string>();
-  for (const { key, name } of node.mentions) {
-    const [root, member] = name;
-    // A step's own `for_each` is worked out before it has an item or a round.
-    const around = lineage(key === 'for_each' ? node.parent : node);
-    const source = byName.get(member as string);
-    if (root === 'vars') {
-      const tested = key === 'if' || key === 'until' || /\{%|\|\s*default/.test(JSON.stringify(step[key as 'prompt']));
-      if (typeof member === 'string' && !(member in vars) && !tested) {
-        addProblem(`\`vars.${member}\` has no value: add it to \`vars\`, or pass --var ${member}=…`, key);
-      }
-    } else if (root === 'item') {
-      if (!around.some(({ spec }) => spec.for_each)) addProblem('`item` needs a `for_each`', key);
-    } else if (root !== 'steps' && root !== 'last' && root !== 'round') {
-      addProblem(`unknown name \`${root}\`: a template can use vars, steps, item, round and last`, key);
-    } else if (root !== 'steps' && !around.some((outer) => outer.step.until)) {
-      addProblem(`\`${root}\` needs an \`until\``, key);
-    } else if (typeof member !== 'string') {
-      if (root === 'steps') addProblem('name the step, as in `steps.review.text`', key);
-    } else if (!source) {
-      addProblem(`unknown step "${member}"`, key);
-    } else if (root === 'steps' && !asSiblings(node, source) && !(key === 'until' && lineage(source).includes(node))) {
-      addProblem(`"${step.name}" can't read "${member}" before that has ended: that is a cycle`, key);
-    } else {
-      reads.add(member);
-      if (root === 'steps') link(graph, node, source);
-    }
+function varProblem({ step }: StepNode, { key, name: [, name] }: Mention, vars: object): string | undefined {
+  const optional = key === 'if' || key === 'until' || /\{%|\|\s*default/.test(JSON.stringify(step[key as 'prompt']));
+  if (typeof name !== 'string' || name in vars || optional) return undefined;
+  return `\`vars.${name}\` has no value: add it to \`vars\`, or pass --var ${name}=…`;
+}
+
+/** Why a template can't use this name here, if it can't. */
+function scopeProblem(node: StepNode, mention: Mention, vars: object): string | undefined {
+  const [root, member] = mention.name;
+  // A step's own `for_each` is worked out before it has an item or a round.
+  const around = lineage(mention.key === 'for_each' ? node.parent : node);
+  if (root === 'vars') return varProblem(node, mention, vars);
+  if (root === 'item') return around.some(({ spec }) => spec.for_each) ? undefined : '`item` needs a `for_each`';
+  if (root === 'steps') return typeof member === 'string' ? undefined : 'name the step, as in `steps.review.text`';
+  if (root !== 'last' && root !== 'round') {
+    return `unknown name \`${root}\`: a template can use vars, steps, item, round and last`;
   }
-  step.reads = [...reads];
+  return around.some(({ step }) => step.until) ? undefined : `\`${root}\` needs an \`until\``;
+}
+
+/** Records that a template reads another step's result. With `steps.NAME` it must also wait for that step. */
+function linkResult(graph: StepGraph, node: StepNode, { key, name: [root] }: Mention, source: StepNode): void {
+  const { step } = node;
+  const { name } = source.step;
+  if (!step.reads.includes(name)) step.reads.push(name);
+  if (root !== 'steps') return;
+  if (asSiblings(node, source) || (key === 'until' && lineage(source).includes(node))) link(graph, node, source);
+  else node.addProblem(`"${step.name}" can't read "${name}" before that has ended: that is a cycle`, key);
+}
+
+function linkMentions(graph: StepGraph, node: StepNode, byName: Map<string, StepNode>, vars: object): void {
+  for (const mention of node.mentions) {
+    const [root, member] = mention.name;
+    const problem = scopeProblem(node, mention, vars);
+    if (problem) node.addProblem(problem, mention.key);
+    if (problem || root === 'vars' || root === 'item' || typeof member !== 'string') continue;
+    const source = byName.get(member);
+    if (source) linkResult(graph, node, mention, source);
+    else node.addProblem(`unknown step "${member}"`, mention.key);
+  }
 }
 
 function checkCycles({ needs }: StepGraph): void {

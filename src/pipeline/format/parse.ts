@@ -49,7 +49,7 @@ export const listOf = <T>(given: T | T[] | undefined): T[] => (given === undefin
 
 export const lineage = (node: StepNode | undefined): StepNode[] => (node ? [node, ...lineage(node.parent)] : []);
 
-/** What is wrong, in one line. A file that was not approved is no fault of the format, and ends the check. */
+/** An error's first line. A file that the user did not approve is not a format error, so that is thrown again. */
 function faultOf(error: unknown): string {
   if (error instanceof NotRunError) throw error;
   return errorMessage(error).split('\n')[0] as string;
@@ -134,25 +134,42 @@ function checkKeys({ spec, step, addProblem }: StepNode): void {
   if (step.name in Object.prototype) addProblem(`"${step.name}" can't be the name of a step`, 'step');
 }
 
+/** A step with what its own keys say. The empty fields are filled in later. */
+function stepOf(spec: StepSpec, number: number, group: string | undefined): Step {
+  const { run, approve, output, parallel, for_each, env, allow_failure, cache } = spec;
+  return {
+    ...{ run, approve, output, parallel, for_each, env, allow_failure, cache },
+    name: spec.step,
+    kind: KINDS.find((kind) => spec[kind] !== undefined) ?? 'steps',
+    number,
+    group,
+    input: listOf(spec.input),
+    if: spec.if === undefined ? undefined : conditionTemplate(spec.if),
+    until: spec.until === undefined ? undefined : conditionTemplate(spec.until),
+    ...{ prompt: '', seats: [], reads: [], after: [], namesItem: false },
+  };
+}
+
+function warnOfUndefinedRoles(
+  { declared: { file, roles }, warnings }: ParseContext,
+  spec: StepSpec,
+  route: Route,
+): void {
+  for (const [index, role] of listOf(spec.roles).entries()) {
+    if (roles.has(role)) continue;
+    const at = file.locate([...route, 'roles', index]);
+    warnings.push(`${at}: the role "${role}" is not defined, and runs as a generic one.`);
+  }
+}
+
 /** Every step in the file's order, with its files read and its own keys checked. */
 export async function parseSteps(context: ParseContext): Promise<StepNode[]> {
-  const { file, roles } = context.declared;
+  const { file } = context.declared;
   const nodes: StepNode[] = [];
   const names = new Set<string>();
   let number = 1;
   function add(spec: StepSpec, route: Route, parent?: StepNode): void {
-    const { run, approve, output, parallel, for_each, env, allow_failure, cache } = spec;
-    const step: Step = {
-      ...{ run, approve, output, parallel, for_each, env, allow_failure, cache },
-      name: spec.step,
-      kind: KINDS.find((kind) => spec[kind] !== undefined) ?? 'steps',
-      number: spec.steps ? number : number++,
-      group: parent?.step.name,
-      input: listOf(spec.input),
-      if: spec.if === undefined ? undefined : conditionTemplate(spec.if),
-      until: spec.until === undefined ? undefined : conditionTemplate(spec.until),
-      ...{ prompt: '', seats: [], reads: [], after: [], namesItem: false },
-    };
+    const step = stepOf(spec, spec.steps ? number : number++, parent?.step.name);
     const addProblem: StepNode['addProblem'] = (message, ...more) =>
       void context.problems.push(`${file.locate([...route, ...more])}: ${message.replace(/\.$/, '')}.`);
     const node: StepNode = { spec, step, parent, children: [], mentions: [], paths: { inputs: [] }, addProblem };
@@ -165,11 +182,7 @@ export async function parseSteps(context: ParseContext): Promise<StepNode[]> {
     names.add(step.name);
     parent?.children.push(node);
     checkKeys(node);
-    for (const [index, role] of listOf(spec.roles).entries()) {
-      if (roles.has(role)) continue;
-      const at = file.locate([...route, 'roles', index]);
-      context.warnings.push(`${at}: the role "${role}" is not defined, and runs as a generic one.`);
-    }
+    warnOfUndefinedRoles(context, spec, route);
     for (const [index, inner] of (spec.steps ?? []).entries()) add(inner, [...route, 'steps', index], node);
   }
   for (const [index, spec] of context.declared.steps.entries()) add(spec, [...context.declared.route, index]);

@@ -3,7 +3,6 @@ import type { StepOutline } from '../schedule/types.ts';
 import type { RoleSpec, StepSpec } from './schema.ts';
 
 export type Budget = NonNullable<Global['budget']>;
-export type Source = string | { text: string };
 
 export interface PipelineRole extends Omit<RoleSpec, 'system_prompt' | 'tools'> {
   name: string;
@@ -11,7 +10,7 @@ export interface PipelineRole extends Omit<RoleSpec, 'system_prompt' | 'tools'> 
   tools: string[];
 }
 
-/** A role in one step, with the nearest of each setting. */
+/** A role in one step, with its settings resolved. */
 export interface StepRole {
   role: string;
   maxTokens?: number;
@@ -34,8 +33,10 @@ export interface Step
   /** Its place in the file. A group has the number of its first step. */
   number: number;
   group?: string;
+  /** Its roles. The key is part of the stored request of a run on Temporal. */
   seats: StepRole[];
-  input: Source[];
+  /** Paths and globs, or text that is written in the pipeline's file. */
+  input: (string | { text: string })[];
   prompt: string;
   schema?: Record<string, unknown>;
   if?: string;
@@ -69,7 +70,7 @@ const flattened = (outline: StepOutline[]): StepOutline[] =>
 export const stepsInOrder = (plan: PipelinePlan): Step[] =>
   flattened(plan.outline).map(({ name }) => plan.steps[name] as Step);
 
-/** Those of them that are not before `--from`. */
+/** The same, without those before `--from`. */
 export const stepsToRun = (plan: PipelinePlan): Step[] =>
   stepsInOrder({ ...plan, outline: plan.outline.filter(({ adopted }) => !adopted) });
 
@@ -79,3 +80,8 @@ export function upstreamOf(steps: PipelinePlan['steps'], name: string): Set<stri
   for (const earlier of found) for (const next of steps[earlier]?.after ?? []) found.add(next);
   return found;
 }
+
+export const budgetOwners = ({ steps }: PipelinePlan): Set<string> =>
+  new Set(
+    Object.values(steps).flatMap(({ seats }) => seats.flatMap(({ budgets }) => budgets.map(({ owner }) => owner))),
+  );

@@ -21,7 +21,7 @@ export interface Declared {
   steps: StepSpec[];
   roles: Map<string, DeclaredRole>;
   vars: Record<string, unknown>;
-  /** The names of those that only a flag sets. */
+  /** The names of the vars that only a `--var` flag sets. */
   added: string[];
 }
 

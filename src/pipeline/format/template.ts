@@ -1,13 +1,15 @@
 import type { Liquid, Template } from 'liquidjs';
 import { errorMessage, TillerError } from '../../system/errors.ts';
 
+import { memoized } from '../../system/memoized.ts';
+
 export type Bindings = Record<string, unknown>;
 
 const LIMITS = { renderLimit: 10_000, memoryLimit: 200_000_000 };
 
 export const isTemplate = (text: string): boolean => /\{[{%]/.test(text);
 
-/** The folder of a templated path that is certain. A plain path is returned whole. */
+/** The folder before a path's first template tag. A plain path is returned whole. */
 export const fixedPart = (path: string): string => path.replace(/[^/]*\{[{%].*/s, '');
 
 /** A value as it is put into a prompt or a path. */
@@ -24,14 +26,13 @@ async function parse(text: string): Promise<[Liquid, Template[]]> {
     // With an empty set of templates, `include` and `render` can reach no file.
     engine = new Liquid({ ...strict, ...LIMITS, templates: {}, outputEscape: (value) => asText(toValue(value)) });
   }
-  const template = parsed.get(text) ?? engine.parse(text);
-  parsed.set(text, template);
-  return [engine, template];
+  const liquid = engine;
+  return [liquid, memoized(parsed, text, () => liquid.parse(text))];
 }
 
 const INSERTION = /\{\{\s*((?:vars|steps|last|item|round)(?:\.[A-Za-z_]\w*)*)\s*\}\}/;
 
-/** Text and dotted names in turn, if that is all the template holds. Most are such, and are spared loading Liquid. */
+/** Splits a template that has only text and dotted names into these, alternately. Such a one needs no Liquid. */
 function plainPieces(text: string): string[] | undefined {
   const pieces = text.split(INSERTION);
   return pieces.some(isTemplate) ? undefined : pieces;

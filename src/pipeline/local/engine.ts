@@ -4,7 +4,7 @@ import { outboxOf } from '../task/outbox.ts';
 import type { RunContext } from '../task/run-context.ts';
 import { createTasks } from '../task/tasks.ts';
 
-/** Tasks that are up to date never wait, so the event loop is let turn now and then, for Ctrl+C and the progress line. */
+/** Cached tasks never wait for I/O, so yield to the event loop now and then, for Ctrl+C and the progress line. */
 const TASKS_PER_YIELD = 500;
 
 /** Does all its work in this process. */

@@ -4,7 +4,7 @@ import { TillerError, UsageError } from '../../system/errors.ts';
 import { namesIn } from '../../system/files.ts';
 import { type PipelinePlan, type Step, stepsInOrder } from '../format/plan.ts';
 import type { RunEvent, Store, TaskRecord } from '../task/run-context.ts';
-import { openToAppend, statePath } from './state.ts';
+import { openToAppend, projectStatePath } from './state.ts';
 
 const VERSION = 1;
 const BUFFER_CHARACTERS = 64_000;
@@ -44,12 +44,12 @@ export function startOf(plan: PipelinePlan, run: string, resumed: boolean, mask:
   return { type: 'start', version: VERSION, run, pipeline: plan.name, time: Date.now(), resumed, steps, systemPrompts };
 }
 
-/** A run's record, for reports. Resuming rests on the store, so tasks that were up to date may be written late. */
+/** Opens a run's journal, which only reports read. Cached tasks are buffered, since resuming does not need them. */
 export function openJournal(folder: string, run: string): (entry: JournalEntry) => void {
-  const runs = statePath(folder, 'runs');
+  const runs = projectStatePath(folder, 'runs');
   mkdirSync(runs, { recursive: true });
   const path = join(runs, `${run}.jsonl`);
-  // That of a run on a cluster is written anew whenever more of it is known.
+  // The journal of a run on Temporal is rewritten each time its results are fetched.
   rmSync(path, { force: true });
   const file = openToAppend(path);
   let pending = '';
@@ -63,14 +63,14 @@ export function openJournal(folder: string, run: string): (entry: JournalEntry) 
 
 /** Oldest first. */
 export function listRuns(folder: string): string[] {
-  const runs = statePath(folder, 'runs');
+  const runs = projectStatePath(folder, 'runs');
   const names = namesIn(runs);
   return names.flatMap((name) => /^([\d-]+)\.jsonl$/.exec(name)?.[1] ?? []).sort();
 }
 
 /** A run's entries, without any line that a crash or a full disk cut short. Empty if it never began. */
 export function readJournal(folder: string, run: string): JournalEntry[] {
-  const lines = readFileSync(join(statePath(folder, 'runs'), `${run}.jsonl`), 'utf8').split('\n');
+  const lines = readFileSync(join(projectStatePath(folder, 'runs'), `${run}.jsonl`), 'utf8').split('\n');
   const entries: JournalEntry[] = lines.flatMap((line) => {
     try {
       return JSON.parse(line) ?? [];
@@ -85,7 +85,7 @@ export function readJournal(folder: string, run: string): JournalEntry[] {
   return entries;
 }
 
-/** The latest run whose id starts with `wanted`, and that `accepts` takes. `missing` says what there is none of. */
+/** The journal of the latest run whose id starts with `wanted` and that `accepts` takes. Else it throws `missing`. */
 export function findRun(
   folder: string,
   wanted: string,
@@ -105,14 +105,21 @@ export function findRun(
 
 const unfinished = (plan: PipelinePlan): string => `unfinished ${JSON.stringify(plan.name)}`;
 
-/** The first of the unfinished runs that a new one would resume. */
-export const seriesToResume = async (store: Store, plan: PipelinePlan): Promise<string | undefined> =>
-  (await store.recall<{ series?: string }>(unfinished(plan)))?.series;
+/** Names a new run. Unless it is forced, it resumes the pipeline's unfinished series if there is one. */
+export async function newRun(
+  store: Store,
+  plan: PipelinePlan,
+  force: boolean,
+): Promise<{ id: string; series: string }> {
+  const id = newRunId();
+  const resumed = force ? undefined : await store.recall<{ series?: string }>(unfinished(plan));
+  return { id, series: resumed?.series || id };
+}
 
 export const beginSeries = (store: Store, plan: PipelinePlan, series: string): Promise<void> =>
   store.remember(unfinished(plan), { series });
 
-/** A model's failure is worth resuming. That of a command or a check is a verdict, and the next run starts afresh. */
+/** A run that a model's failure stopped can be resumed. After a failed command or `until`, the next starts afresh. */
 export async function endSeries(
   store: Store,
   plan: PipelinePlan,

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { TillerError } from '../../system/errors.ts';
 import { STATE_FOLDER } from '../task/paths.ts';
 
-/** A place in a project's `.tiller/`. The project may be a stranger's, so a link on the way there is refused. */
-export function statePath(folder: string, name: string): string {
+/** A path in a project's `.tiller/`. The project may be untrusted, so a link on the way is refused. */
+export function projectStatePath(folder: string, name: string): string {
   const paths = [join(folder, STATE_FOLDER), join(folder, STATE_FOLDER, name)];
   const link = paths.find((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
   if (link) throw new TillerError(`${link} is a link, and Tiller keeps no state behind one.`, 'Remove it.');
@@ -12,7 +12,7 @@ export function statePath(folder: string, name: string): string {
 }
 
 export function makeState(folder: string): void {
-  const ignore = statePath(folder, '.gitignore');
+  const ignore = projectStatePath(folder, '.gitignore');
   if (existsSync(ignore)) return;
   mkdirSync(join(folder, STATE_FOLDER), { recursive: true, mode: 0o700 });
   writeFileSync(ignore, '/*\n!/tools/\n');
@@ -22,5 +22,5 @@ export function openToAppend(path: string): number {
   return openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_APPEND | constants.O_NOFOLLOW, 0o600);
 }
 
-/** Names the run that a cluster has been given, until all that it made has been brought home. */
-export const remoteRunFile = (folder: string): string => statePath(folder, 'away.json');
+/** Names the folder's run on Temporal, until all its results have been fetched. */
+export const remoteRunFile = (folder: string): string => projectStatePath(folder, 'away.json');

@@ -2,14 +2,14 @@ import { appendFileSync, existsSync, fstatSync, ftruncateSync, openSync, readFil
 import { TillerError } from '../../system/errors.ts';
 import type { Store } from '../task/run-context.ts';
 import { hashOf } from '../task/run-context.ts';
-import { openToAppend, statePath } from './state.ts';
+import { openToAppend, projectStatePath } from './state.ts';
 
 const HEADER = 'tiller store 1';
 const START_AFRESH = 'Remove the .tiller folder to start afresh. Your outputs are kept.';
 
 /**
- * The lines of the index that are whole, by name, and the bytes that they take. Reading stops at one that points past
- * the end of the content, which a power cut can leave, since the notes after it may refer to that content.
+ * Parses the index's complete lines, and gives their length in bytes. It stops at a line that points past the end of
+ * the content, as after a power cut, since later notes may refer to that lost content.
  */
 function readIndex(bytes: Buffer, contentBytes: number): { index: Map<string, string>; length: number } {
   const index = new Map<string, string>();
@@ -38,7 +38,7 @@ export interface LocalStore extends Store {
  */
 export function openStore(folder: string, writable: boolean): LocalStore {
   const open = (name: string): number | undefined => {
-    const path = statePath(folder, name);
+    const path = projectStatePath(folder, name);
     return writable ? openToAppend(path) : existsSync(path) ? openSync(path, 'r') : undefined;
   };
   const [indexFile, contentFile] = [open('index'), open('content')];

@@ -25,14 +25,11 @@ function fit(text: string, columns: number): string {
 function caption(step: StepReport): string {
   const rounds = step.tasks.reduce((most, { round = 1 }) => Math.max(most, round), 1);
   const who = step.roles.join(', ') || (step.kind === 'run' ? 'command' : 'approval');
-  return rounds > 1
-    ? `↻ ${rounds} · ${who}`
-    : step.tasks.some(({ item }) => item)
-      ? `× ${formatNumber(step.tasks.length)} · ${who}`
-      : who;
+  if (rounds > 1) return `↻ ${rounds} · ${who}`;
+  return step.tasks.some(({ item }) => item) ? `× ${formatNumber(step.tasks.length)} · ${who}` : who;
 }
 
-/** Each step stands one column after the last that it waits for. A chain may be longer than the stack is deep. */
+/** Puts each step one column after the last that it waits for. It loops, since a chain could overflow the stack. */
 function columnsOf(steps: StepReport[]): Map<string, number> {
   const columns = new Map<string, number>();
   let waiting = steps;

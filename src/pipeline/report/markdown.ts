@@ -40,19 +40,15 @@ export function markdownReport(run: RunReport): string {
     formatCounts(step.total),
     formatTime(step.ms),
   ]);
+  const summaryLine = (task: TaskReport): string =>
+    `- **${where(task)}** (${formatMoment(task.start)}): ${inline(task.summary ?? '')}`;
+  const problemLine = (task: TaskReport): string =>
+    `- **${where(task)}** ${task.status}: ${inline(task.message ?? '')}`;
   const parts = [
     `# ${inline(run.pipeline)}: ${run.status}`,
     `${formatMoment(run.start)} · ${formatTime(run.ms)} · run ${inline(run.run)}`,
-    list(
-      'Summaries',
-      openingSummaries(run).map(
-        (task) => `- **${where(task)}** (${formatMoment(task.start)}): ${inline(task.summary ?? '')}`,
-      ),
-    ),
-    list(
-      'Problems',
-      problemsOf(run).map((task) => `- **${where(task)}** ${task.status}: ${inline(task.message ?? '')}`),
-    ),
+    list('Summaries', openingSummaries(run).map(summaryLine)),
+    list('Problems', problemsOf(run).map(problemLine)),
     `## Steps\n\n${table(['Step', 'Status', 'Tasks', 'Time'], stepRows)}`,
     `## Tokens and cost\n\n${table(USAGE_HEADINGS, usageRows(run))}`,
     '## Tasks',

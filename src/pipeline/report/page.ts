@@ -18,14 +18,14 @@ import { formatCounts, formatTime, formatTotalCost, statusWord, totalOf, USAGE_H
 const PAGE_SIZE = 100;
 const MAX_PROBLEMS = 50;
 /**
- * A page of tasks waits in a `noscript`, which a browser keeps as mere text until this unpacks it. With scripts off it
- * is parsed at once, so the report is whole either way.
+ * Each page of tasks is inside a `noscript`, which a browser leaves unparsed until this script unpacks it on opening.
+ * With scripts off it is parsed at once, so the report is complete either way.
  */
 const UNPACK = `addEventListener('toggle',({target})=>{const held=target.querySelector(':scope>noscript');if(held)held.outerHTML=held.textContent},true)`;
 const POLICY = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash('sha256', UNPACK, 'base64')}'; base-uri 'none'; form-action 'none'`;
 
 const pill = (status: string): Html =>
-  html`<span class="pill ${status}">${statusWord(status).replace(/:.*/, '')}</span>`;
+  html`<span class="pill ${status}">${status === 'blocked' ? 'skipped' : statusWord(status)}</span>`;
 
 function taskDetails(task: TaskReport, step: StepReport, open: boolean): Html {
   const { usage, input, output, message } = task;
@@ -96,7 +96,7 @@ function headline({ total, ms }: RunReport): Html[] {
   );
 }
 
-/** One page that needs nothing else, and can load nothing else. */
+/** A self-contained page, whose content security policy forbids every request. */
 export function htmlReport(run: RunReport): string {
   const cells = (tag: Html, values: string[]): Html =>
     html`<tr>${values.map((value) => html`<${tag}>${value}</${tag}>`)}</tr>`;

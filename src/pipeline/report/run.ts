@@ -38,39 +38,44 @@ async function withContent(store: Store, task: TaskRecord): Promise<TaskReport> 
   return { ...task, approval: undefined, input, output, summary };
 }
 
-/** Everything that is known of one run. */
+/** Adds an entry to its step. `latest` is the latest time in the journal so far. */
+async function addEntry(step: StepReport, entry: JournalEntry, latest: number, store: Store): Promise<void> {
+  if (entry.type === 'task') step.tasks.push(await withContent(store, entry));
+  if (entry.type === 'step_start') {
+    step.status = 'unfinished';
+    step.spans.push({ start: entry.time, end: entry.time });
+  }
+  const span = step.status === 'unfinished' && step.spans.at(-1);
+  if (span) span.end = latest;
+  if (entry.type === 'step_end') step.status = entry.status;
+}
+
+function addTotals(step: StepReport): void {
+  step.total = totalOf(step.tasks);
+  step.ms = step.spans.reduce((sum, span) => sum + span.end - span.start, 0);
+  const [only, other] = Object.keys(step.total.counts);
+  if (step.status === 'done' && !other && (only === 'cached' || only === 'kept')) step.status = only;
+}
+
 export async function describeRun(entries: JournalEntry[], store: Store): Promise<RunReport> {
   const start = entries[0] as RunStart;
-  const steps = new Map(
-    start.steps.map((step): [string, StepReport] => [
-      step.name,
-      { ...step, status: 'not run', spans: [], ms: 0, total: totalOf([]), tasks: [] },
-    ]),
-  );
+  const steps = new Map<string, StepReport>();
+  for (const step of start.steps) {
+    steps.set(step.name, { ...step, status: 'not run', spans: [], ms: 0, total: totalOf([]), tasks: [] });
+  }
   const byRole = new Map<string, TaskRecord[]>();
   let latest = start.time;
   for (const entry of entries) {
     if ('time' in entry) latest = Math.max(latest, entry.time);
     const step = 'step' in entry && steps.get(entry.step);
     if (!step) continue;
-    if (entry.type === 'step_start') {
-      step.status = 'unfinished';
-      step.spans.push({ start: entry.time, end: entry.time });
-    } else if (entry.type === 'task') {
+    if (entry.type === 'task') {
       latest = Math.max(latest, entry.start + entry.ms);
-      step.tasks.push(await withContent(store, entry));
       if (entry.role) memoized(byRole, entry.role, () => []).push(entry);
     }
-    const span = step.status === 'unfinished' && step.spans.at(-1);
-    if (span) span.end = latest;
-    if (entry.type === 'step_end') step.status = entry.status;
+    await addEntry(step, entry, latest, store);
   }
-  for (const step of steps.values()) {
-    step.total = totalOf(step.tasks);
-    step.ms = step.spans.reduce((sum, span) => sum + span.end - span.start, 0);
-    const [only, other] = Object.keys(step.total.counts);
-    if (step.status === 'done' && !other && (only === 'cached' || only === 'kept')) step.status = only;
-  }
+  steps.forEach(addTotals);
   const last = entries.at(-1);
   return {
     version: 1,

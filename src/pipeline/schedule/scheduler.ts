@@ -8,7 +8,7 @@ export const emptyReceipt = (status: Status): Receipt => ({ status, ok: false })
 
 const blocks = ({ status, result }: Receipt): boolean => !result && status !== 'skipped' && status !== 'done';
 
-/** The status of several parts together. Work that is unfinished, or of which nothing came, has no result. */
+/** The status of several parts together. It is not `usable` if a part is unfinished, or if none gave a result. */
 export function combineReceipts(parts: Receipt[]): { status: Status; ok: boolean; usable: boolean } {
   const status = WORST_FIRST.find((worst) => parts.some((part) => part.status === worst)) ?? 'done';
   const unfinished = status === 'cancelled' || status === 'paused' || status === 'planned';

@@ -7,7 +7,7 @@ export type Hash = string;
  */
 export type Status = 'done' | 'failed' | 'paused' | 'refused' | 'planned' | 'skipped' | 'blocked' | 'cancelled';
 
-/** All that the scheduler learns of a piece of work. One that failed in part still has a result. */
+/** What the scheduler is told about finished work. Work that failed only in part still has a result. */
 export interface Receipt {
   status: Status;
   ok: boolean;
@@ -20,7 +20,7 @@ export type Receipts = Record<string, Receipt>;
 /** A step as the scheduler sees it: its shape, and none of its text. */
 export interface StepOutline {
   name: string;
-  /** The steps beside it that must end first. */
+  /** The steps of its group that must end first. */
   needs: string[];
   /** The steps, anywhere, whose results it reads. */
   uses: string[];
@@ -32,12 +32,12 @@ export interface StepOutline {
   /** Set if it has an `until`. */
   maxRounds?: number;
   failFast: boolean;
-  /** It lies before `--from`: what it once made is used as it is. */
+  /** It comes before `--from`, so its earlier output is used as it is. */
   adopted?: boolean;
   steps?: StepOutline[];
 }
 
-/** Where in the run a piece of work stands. */
+/** A task's position in the run: the results that it can read, its rounds and its items. */
 export interface StepScope {
   steps: Receipts;
   /** The round before this one. */
@@ -80,7 +80,7 @@ export interface Tasks {
 /** What the scheduler runs on. */
 export interface PipelineEngine {
   tasks: Tasks;
-  /** Sees that `runItems` is called on the batch, here or in parts elsewhere, and then `joinItems`. */
+  /** Calls `runItems` on the batch, here or in parts on other workers, and then `joinItems`. */
   spread(batch: Batch): Promise<Receipts>;
   cancel(): void;
   cancelled(): boolean;

@@ -1,4 +1,4 @@
-// With no shared disk, each worker has a copy of the project, and files travel with the log.
+// With no shared disk, each worker has a copy of the project, and files are sent through the log.
 
 import { readFileSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
@@ -38,7 +38,7 @@ export async function filesToSend(folder: string, paths: PathGuard): Promise<str
   return names;
 }
 
-/** The file as it is now. `edit` may change the content that is sent. */
+/** Attaches a file's content to the log, and returns the entry to post. `edit` may change what is sent. */
 export function attachFile(
   log: SharedLog<LogEntry>,
   folder: string,
@@ -55,7 +55,7 @@ export function attachFile(
   return { type: 'file', name, hash, mode: stats.mode & 0o777 };
 }
 
-/** Into a worker's own copy. */
+/** Writes or removes the file directly, without the gate. */
 export async function receiveFile(
   log: SharedLog<LogEntry>,
   folder: string,
@@ -80,7 +80,7 @@ const REST_AFTER_SWEEP = 4;
 export interface ProjectCopy {
   receive(file: FileEntry): Promise<void>;
   send(path: string): void;
-  /** Sends whatever has changed. Tasks that ask at about the same time share one look. */
+  /** Sends every changed file. Calls at about the same time share one scan. */
   sweep(): Promise<void>;
 }
 

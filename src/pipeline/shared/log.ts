@@ -1,5 +1,5 @@
-// One order of events for all the processes of a run, with no server to keep it. The log is numbered pages, and whoever
-// creates the next one has the word; the others read it and try the number after. What piles up meanwhile goes in one page.
+// An append-only log that gives a run's processes one order of events, with no server. It is stored as numbered pages.
+// Only one process can create the next page; the others read that page, and try the following number.
 import { randomUUID } from 'node:crypto';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { TillerError } from '../../system/errors.ts';
@@ -12,24 +12,24 @@ const MAX_PACKS_KEPT = 32;
 interface Page<Entry> {
   by: string;
   entries: Entry[];
-  /** Bulky texts lie beside the log, so that only those who want them read them. */
+  /** Large texts are stored apart from the page, so that only the processes that need them read them. */
   pack?: { name: string; keys: string[] };
 }
 
 export interface LogReader<Entry> {
-  /** Called for every entry, in the log's order. Its answer goes to the one who posted it. */
+  /** Called for every entry, in order. What it returns is the result of `post` in the process that posted it. */
   apply(entry: Entry, by: string): unknown;
-  /** Called when all that there is has been applied. */
-  caughtUp(): Promise<void>;
-  /** True once the shelf may be cleared at any moment. A page would be left behind, so later entries stay in this process. */
+  /** Called when every entry so far has been applied. */
+  caughtUp?(): Promise<void>;
+  /** True once the client may delete the store. Later entries are only applied here, so that no page is left behind. */
   isClosed?(): boolean;
 }
 
 export interface SharedLog<Entry> {
-  /** This process's name in it. */
+  /** The author's name on this process's pages. */
   self: string;
   post<Answer = void>(entry: Entry): Promise<Answer>;
-  /** Posts without waiting. After a failure every later call fails, so none is missed. */
+  /** Posts without waiting. If that fails, every later call fails too, so the error is not lost. */
   enqueue(entry: Entry): void;
   /** Writes what is waiting, and reads what others wrote. */
   sync(): Promise<void>;
@@ -38,8 +38,20 @@ export interface SharedLog<Entry> {
   attachment(key: string): Promise<string | undefined>;
   /** The key of each attachment, with who made it. */
   attachments: ReadonlyMap<string, { by: string }>;
-  /** All that it has on the shelf. */
+  /** The names of its pages and packs in the store. */
   names(): string[];
+}
+
+/** The pages from `first` on. The more there are, the more are read at once. */
+async function* pagesFrom(runStore: RunStore, first: number): AsyncGenerator<string> {
+  for (let next = first, ahead = 1; ; next += ahead, ahead = Math.min(ahead * 2, MAX_READ_AHEAD)) {
+    const texts = await Promise.all(Array.from({ length: ahead }, (_, at) => runStore.read(`page-${next + at}`)));
+    for (const text of texts) {
+      if (text === undefined) return;
+      yield text;
+    }
+    if (ahead === MAX_READ_AHEAD) await yieldToEventLoop();
+  }
 }
 
 export function openLog<Entry>(
@@ -62,24 +74,24 @@ export function openLog<Entry>(
     return entries.map((entry) => reader.apply(entry, by));
   }
 
-  /** A write whose reply was lost looks like a rival's, so it gives the answers to `own` if it comes upon that page. */
+  /** A write may have succeeded though its reply was lost. If the page `own` turns up, its answers are returned. */
   async function readNewPages(own?: string): Promise<unknown[] | undefined> {
     let answers: unknown[] | undefined;
-    for (let ahead = 1; ; ahead = Math.min(ahead * 2, MAX_READ_AHEAD)) {
-      const texts = await Promise.all(Array.from({ length: ahead }, (_, at) => runStore.read(`page-${length + at}`)));
-      for (const text of texts) {
-        if (text === undefined) return answers;
-        const given = apply(text);
-        if (text === own) answers = given;
-      }
-      if (ahead === MAX_READ_AHEAD) await yieldToEventLoop();
+    for await (const text of pagesFrom(runStore, length)) {
+      const given = apply(text);
+      if (text === own) answers = given;
     }
+    return answers;
+  }
+
+  async function writePack(): Promise<Page<Entry>['pack']> {
+    const pack = { name: `pack-${randomUUID()}`, keys: [...unsent.keys()] };
+    await runStore.create(pack.name, JSON.stringify(Object.fromEntries(unsent)));
+    return pack;
   }
 
   async function write(entries: Entry[]): Promise<unknown[]> {
-    const keys = reader.isClosed?.() ? [] : [...unsent.keys()];
-    const pack = keys.length ? { name: `pack-${randomUUID()}`, keys } : undefined;
-    if (pack) await runStore.create(pack.name, JSON.stringify(Object.fromEntries(unsent)));
+    const pack = unsent.size && !reader.isClosed?.() ? await writePack() : undefined;
     const text = JSON.stringify({ by: self, entries, pack } satisfies Page<Entry>);
     let answers: unknown[] | undefined;
     while (!answers) {
@@ -87,7 +99,7 @@ export function openLog<Entry>(
       if (reader.isClosed?.()) return entries.map((entry) => reader.apply(entry, self));
       answers = (await runStore.create(`page-${length}`, text)) ? apply(text) : await readNewPages(text);
     }
-    for (const key of keys) unsent.delete(key);
+    for (const key of pack?.keys ?? []) unsent.delete(key);
     return answers;
   }
 
@@ -100,7 +112,7 @@ export function openLog<Entry>(
       waiting = [];
       gathering = false;
       const answers = await (entries.length || unsent.size ? write(entries) : readNewPages());
-      await reader.caughtUp();
+      await reader.caughtUp?.();
       return answers ?? [];
     });
     latest.catch(() => {});

@@ -28,16 +28,16 @@ export interface RunMember {
   log: SharedLog<LogEntry>;
   state: RunState;
   shared: Pick<RunContext, 'store' | 'limits' | 'signal' | 'cancel' | 'emit'> & { peers: Peers };
-  /** Takes a key even after the run has been cancelled. */
+  /** Takes a lock, even after the run has been cancelled. */
   hold(key: string): Promise<() => void>;
-  /** To be called often while it has work: hears the others, and looks out for dead ones. */
+  /** Call it often while there is work. It sends a heartbeat, reads the log and reports dead workers. */
   tick(): Promise<void>;
   /** Stops its tasks, and leaves them to others. Nothing that they report from now on counts. */
   leave(): Promise<void>;
   left: AbortSignal;
 }
 
-/** What the run has added lies over the project's own store, which no worker writes. */
+/** Keeps what the run adds in the log, and reads all else from the project's store, which no worker writes. */
 function sharedStore(log: SharedLog<LogEntry>, state: RunState, base: Store, sharesFiles: boolean): Store {
   const unposted = new Map<string, object>();
   return {
@@ -52,7 +52,7 @@ function sharedStore(log: SharedLog<LogEntry>, state: RunState, base: Store, sha
       const posted = log
         .post({ type: 'note', name, note })
         .then(() => unposted.get(name) === note && unposted.delete(name));
-      // A file on a shared disk must not get ahead of the note about it. One that travels comes later in the same log.
+      // On a shared disk the note must be logged before its file is written. With a bucket the log keeps that order.
       if (sharesFiles) await posted;
       else posted.catch(() => {});
     },

@@ -5,11 +5,14 @@ import { type Ledger, openLedger } from '../task/ledger.ts';
 import type { CallClaim, Grant, RunEvent, Spending, TaskRecord } from '../task/run-context.ts';
 import type { RunRequest } from './run-store.ts';
 
+/** The author of the log entries that upload the project. They need not be fetched back. */
+export const PROJECT = 'project';
+
 export interface RunEnding {
   type: 'end';
   status: RunStatus;
   time: number;
-  /** The workflow lives on, for an approval. */
+  /** The workflow stays open, waiting for an approval. */
   waits?: boolean;
   /** The result that is printed. */
   answer?: Hash;
@@ -39,16 +42,16 @@ export type LogEntry =
   | { type: 'reserve'; id: string; claim: CallClaim; time: number }
   | { type: 'settle'; id: string; used: Spending; pauseMs: number; time: number };
 
-/** How a run stands. Every process works it out from the same entries, and so all agree. */
+/** The state of a run. Every process derives it from the same log, so all agree. */
 export interface RunState {
   notes: Map<string, object>;
   /** The first value that was given for each key. */
   firsts: Map<string, unknown>;
-  /** Who has each key. */
+  /** The worker that holds the lock on each key. */
   holds: Map<string, string>;
   grants: Map<string, { by: string; grant: Grant }>;
   ledger: Ledger;
-  /** Of the latest pass through the pipeline. An approval starts another, as running it again does on one machine. */
+  /** The failed, paused and refused tasks of the latest pass. Answering an approval starts a new pass. */
   problems: TaskRecord[];
   ending?: RunEnding;
   /** An approval has been answered since that pass began. */
@@ -69,14 +72,14 @@ export const initialRunState = ({ spent }: RunRequest): RunState => ({
 
 export const isOver = ({ ending }: RunState): boolean => ending !== undefined && !ending.waits;
 
-/** The workers ended it themselves. One that was cut short from outside is over too, but they may yet have to read that. */
+/** The workers ended the run. If it was stopped from outside they may still have to read that in the log. */
 export const endedNormally = (state: RunState): boolean =>
   isOver(state) && state.ending?.status !== 'interrupted' && !state.ending?.refusal;
 
 /** Nothing more will happen unless a person acts. */
 export const isIdle = (state: RunState): boolean => isOver(state) || (state.ending !== undefined && !state.answered);
 
-/** A call that was lost with its worker may have cost all that was reserved. */
+/** Frees a dead worker's locks. Each of its calls counts as having cost all that was reserved. */
 function releaseLostWorker({ holds, grants, ledger }: RunState, who: string, time: number): void {
   for (const [key, by] of holds) if (by === who) holds.delete(key);
   for (const [id, { by, grant }] of grants) {
@@ -113,7 +116,7 @@ export function applyEntry(state: RunState, entry: LogEntry, by: string): unknow
     case 'free':
       return holds.get(entry.key) === by && holds.delete(entry.key);
     case 'first':
-      // Work that has a result needs no holder, so a worker has nothing left to write once it reports to Temporal.
+      // The result also releases the lock, so a worker has nothing left to write once it has replied to Temporal.
       holds.delete(entry.key);
       return memoized(state.firsts, entry.key, () => entry.value);
     case 'reserve': {

@@ -5,23 +5,23 @@ import { errorCode, TillerError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
 import type { PipelinePlan } from '../format/plan.ts';
 import type { RunStart } from '../local/journal.ts';
-import { statePath } from '../local/state.ts';
+import { projectStatePath } from '../local/state.ts';
 import type { RunContext, Spending } from '../task/run-context.ts';
 
-/** Where the processes of one run meet: named texts, each written whole and only once. */
+/** The storage that a run's client and workers share: named texts, each written whole and only once. */
 export interface RunStore {
-  /** Whether those who use it see one project folder. If not, the files travel too. */
+  /** Whether they all see one project folder. If not, its files are sent through the store too. */
   sharesFiles: boolean;
   prepare(): void;
   read(name: string): Promise<string | undefined>;
   /** False if the name is taken. */
   create(name: string, text: string): Promise<boolean>;
-  /** Removes the shelf, which holds these names. */
+  /** Removes the store. `names` must list all that it holds. */
   clear(names: string[]): Promise<void>;
 }
 
 export function diskRunStore(project: string, run: string): RunStore {
-  const folder = statePath(project, `shared-${run}`);
+  const folder = projectStatePath(project, `shared-${run}`);
   const temporary = join(folder, `draft-${randomUUID()}`);
   return {
     sharesFiles: true,
@@ -44,7 +44,7 @@ export function diskRunStore(project: string, run: string): RunStore {
   };
 }
 
-/** Covers the order, the log and the workflow's arguments. */
+/** The version of the request, the log and the workflow's arguments. */
 export const PROTOCOL_VERSION = 1;
 export const REQUEST_NAME = 'order';
 
@@ -61,7 +61,7 @@ export interface RunRequest {
   flags: { model?: string; thinking?: string; auto?: boolean };
 }
 
-export async function saveRequest(runStore: RunStore, request: RunRequest): Promise<void> {
+export async function saveRunRequest(runStore: RunStore, request: RunRequest): Promise<void> {
   runStore.prepare();
   await runStore.create(REQUEST_NAME, JSON.stringify(request));
   if (await runStore.create(REQUEST_NAME, '')) {
@@ -69,7 +69,7 @@ export async function saveRequest(runStore: RunStore, request: RunRequest): Prom
   }
 }
 
-export async function readRequest(runStore: RunStore): Promise<RunRequest | undefined> {
+export async function readRunRequest(runStore: RunStore): Promise<RunRequest | undefined> {
   const text = await runStore.read(REQUEST_NAME);
   const request: RunRequest | undefined = text ? JSON.parse(text) : undefined;
   if (request && request.version !== PROTOCOL_VERSION)

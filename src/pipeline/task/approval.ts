@@ -12,7 +12,7 @@ export interface ApprovalDecision {
   note?: string;
 }
 
-/** The step's input; with none, what the steps just before it gave. */
+/** What the person is shown: the step's input, or else the results of the steps just before it. */
 async function contentOf(job: StepJob): Promise<string> {
   const { ctx, step, scope } = job;
   if (step.input.length) return showAttachments(await readInputs(job));

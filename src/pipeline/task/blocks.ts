@@ -23,15 +23,11 @@ function asPath(word: string | undefined): string | undefined {
 
 function pathInInfo(info: string): string | undefined {
   const given = /\b(?:path|file|filename|title|name)=(?:"([^"]+)"|'([^']+)'|([^\s}]+))/.exec(info);
-  return given
-    ? (given[1] ?? given[2] ?? given[3])
-    : info
-        .split(/[\s:]+/)
-        .map(asPath)
-        .find(Boolean);
+  if (given) return given[1] ?? given[2] ?? given[3];
+  return info.split(/[\s:]+/).find(asPath);
 }
 
-/** A line that is only a name, as a heading or a label; or one that quotes one name and leads up to the block. */
+/** The file name in the line above a block: a heading or label that is a name, or a lead-in that quotes one. */
 function pathAbove(line: string): string | undefined {
   if (line.length > 400) return undefined;
   const bare = line

@@ -18,7 +18,7 @@ const FILES_INSTRUCTION =
 export interface Brief {
   context: string;
   input: string;
-  /** The input as it would be had this step and those after it written nothing. The cache goes by it. */
+  /** The input without what this step and later ones wrote. The cache key uses it. */
   basis: string;
   prompt: string;
   attachments: Attachment[];
@@ -36,16 +36,11 @@ async function describe(ctx: RunContext, step: string, result: Hash, full: boole
   const { text, files } = await (full ? loadShared : loadStart)(ctx, result);
   if (!text.trim()) return '';
   if (full) return tagged('earlier_step', step, text);
-  const { summary, structure } = digest(
-    text,
-    files.map((path) => declaredName(ctx.plan, resolve(ctx.plan.folder, path))),
-  );
+  const names = files.map((path) => declaredName(ctx.plan, resolve(ctx.plan.folder, path)));
+  const { summary, structure } = digest(text, names);
   const known = Object.entries(structure).filter(([, value]) => value.length && value !== summary);
-  return tagged(
-    'earlier_step',
-    step,
-    `Summary: ${summary}\n${known.length ? JSON.stringify(Object.fromEntries(known)) : ''}`,
-  );
+  const details = known.length ? JSON.stringify(Object.fromEntries(known)) : '';
+  return tagged('earlier_step', step, `Summary: ${summary}\n${details}`);
 }
 
 const described = perRun(() => new Map<string, Promise<string>>());

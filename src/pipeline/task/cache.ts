@@ -14,7 +14,9 @@ export interface CacheEntry {
   wrote?: boolean;
 }
 
-/** What a task's answer depends on, by the name that a user knows each part by. */
+export type NewEntry = Omit<CacheEntry, 'run' | 'series'>;
+
+/** The parts of a cache key. Their names are shown to the user, as in "prompt changed". */
 export type KeyParts = Record<string, string>;
 
 export interface CacheLookup {
@@ -22,18 +24,18 @@ export interface CacheLookup {
   entry?: CacheEntry;
   /** Why the task must run. Ask only if there is no entry. */
   why(): Promise<string>;
-  save(entry: Omit<CacheEntry, 'run' | 'series'>): Promise<CacheEntry>;
+  save(entry: NewEntry): Promise<CacheEntry>;
 }
 
-/** What came before a task that acts, which it may see without being sent it. */
+/** The earlier results and the items. A command or a tool can depend on them without being sent them. */
 export function upstreamState({ scope, items }: StepJob): string {
   const results = Object.entries(scope.steps).map(([name, { result }]) => [name, result]);
   return JSON.stringify([results, items.map(({ value }) => value)]);
 }
 
 /**
- * Looks a task up by what it would send. `who` and the round keep apart tasks that are meant as separate tries. One that
- * `acts` is kept only while a run is being resumed, since the world may have changed by the next.
+ * Looks a task up by what it would send. `who` and the round keep separate attempts apart. A task that `acts` (runs a
+ * command or tools) is reused only when its run is resumed, since the files may have changed by the next run.
  */
 export async function lookUpTask(job: StepJob, who: string, parts: KeyParts, acts: boolean): Promise<CacheLookup> {
   const { ctx, step, scope } = job;

@@ -4,14 +4,14 @@ import { TillerError } from '../../system/errors.ts';
 import { formatBytes, shellQuote } from '../../system/text.ts';
 import { renderTemplate } from '../format/template.ts';
 import type { Receipt } from '../schedule/types.ts';
-import { type CacheEntry, lookUpTask, upstreamState } from './cache.ts';
+import { type CacheEntry, lookUpTask, type NewEntry, upstreamState } from './cache.ts';
 import { type OutputTarget, resultOfFile, targetOf } from './deliver.ts';
 import { MAX_INPUT_BYTES, statOf } from './files.ts';
 import { listInputFiles, readInputs } from './inputs.ts';
 import { outboxOf } from './outbox.ts';
 import { publish } from './outputs.ts';
 import { inspectOutput, saveOwner } from './owner.ts';
-import { nameOf, pathsOf } from './paths.ts';
+import { afterSideEffects, nameOf } from './paths.ts';
 import { type JobResult, putJson } from './results.ts';
 import { hashOf, report, type StepJob } from './run-context.ts';
 import { Halt } from './stop.ts';
@@ -26,7 +26,7 @@ interface Command {
 const RISKY_VARIABLES =
   /^([A-Z]*PATH|HOME|SHELL\w*|ENV|IFS|PS\d|GLOBIGNORE|TMPDIR|TAPE|[A-Z]*ZIP\w*|EDITOR|VISUAL|BROWSER|\w*(PAGER|PROXY|OPTS?|OPTIONS|_CONFIG\w*|_HOME|RC|FLAGS|ASKPASS)|(BASH|LD_|DYLD_|GIT_|LESS|MAN|NODE_|NPM_|PYTHON|PERL|RUBY|XDG_|SSH_|DOCKER_|KUBE|SYSTEMD_|GCONV|OPENSSL|POSIXLY|GROFF|CARGO|RUST|PIP_)\w*)$/i;
 
-/** Such a variable is written into the command, where the review and the user see it. */
+/** Moves those variables into the command's text, so that the review and the user see them. */
 function exposeRiskyVariables({ command, env }: Command): Pick<Command, 'command' | 'env'> {
   const variables = Object.entries(env);
   const exported = variables.filter(([name]) => RISKY_VARIABLES.test(name));
@@ -50,8 +50,7 @@ async function execute({ ctx, step }: StepJob, given: Command): Promise<{ text: 
   const { timeoutSeconds } = step;
   const request = { ...exposeRiskyVariables(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
   const outcome = await passCommand(ctx.gate, request, AbortSignal.any([ctx.signal, flooded.signal]));
-  pathsOf(ctx).forget();
-  await ctx.peers?.syncFiles();
+  await afterSideEffects(ctx);
   ctx.signal.throwIfAborted();
   if (!outcome.ran) {
     if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);
@@ -99,42 +98,59 @@ async function resultOf(job: StepJob, target: OutputTarget | undefined, entry: C
     : resultOfFile(job, target.path, kept);
 }
 
-export async function runShell(job: StepJob): Promise<Receipt> {
-  const { ctx, step, bindings } = job;
-  const { store } = ctx;
-  const start = Date.now();
-  const target = await targetOf(job);
+async function commandOf(job: StepJob): Promise<Command> {
+  const { step, bindings } = job;
   const env: Command['env'] = {};
   for (const [name, value] of Object.entries(step.env ?? {})) env[name] = await renderTemplate(String(value), bindings);
-  const texts = (await readInputs(job)).map(({ text }) => text);
-  const stdin = texts
-    .map((text, index) => (index < texts.length - 1 && !text.endsWith('\n') ? `${text}\n` : text))
+  const stdin = (await readInputs(job))
+    .map(({ text }, index, all) => (index < all.length - 1 && !text.endsWith('\n') ? `${text}\n` : text))
     .join('');
-  const command = step.run ?? '';
-  const parts = { command, env: JSON.stringify([env, step.schema]), input: stdin, context: upstreamState(job) };
+  return { command: step.run ?? '', env, stdin };
+}
+
+/** Runs the command and returns what to cache. If it fails, that is reported and nothing is returned. */
+async function runUncached(
+  job: StepJob,
+  given: Command,
+  start: number,
+  target?: OutputTarget,
+): Promise<NewEntry | undefined> {
+  const { ctx, step } = job;
+  const { store } = ctx;
+  await outboxOf(ctx).flushFor(job);
+  const stamp = (): number | undefined => target && statOf(target.path)?.ctimeMs;
+  const before = stamp();
+  const { text, exit } = await execute(job, given);
+  const input = await store.put(ctx.gate.secrets.mask(given.command));
+  const made = { input, text: await store.put(text), exit, data: dataOf(job, text, exit), wrote: stamp() !== before };
+  if (exit && !step.allow_failure) {
+    const tail = text.trimEnd().split('\n').slice(-5).join('\n').slice(-1000);
+    const message = `Exit status ${exit}${tail ? `:\n${tail}` : '.'}`;
+    return void report(job, start, { status: 'failed', message, input, output: made.text });
+  }
+  const written = made.wrote && target && !target.isFolder && (await inspectOutput(ctx, target.path));
+  if (written) await saveOwner(ctx, target.path, { pipeline: ctx.plan.name, step: step.name, hash: written.hash });
+  return made;
+}
+
+export async function runShell(job: StepJob): Promise<Receipt> {
+  const { ctx, step } = job;
+  const start = Date.now();
+  const target = await targetOf(job);
+  const given = await commandOf(job);
+  const env = JSON.stringify([given.env, step.schema]);
+  const parts = { command: given.command, env, input: given.stdin, context: upstreamState(job) };
   const lookup = await lookUpTask(job, '', parts, true);
 
   let entry = lookup.entry?.wrote && !(target && statOf(target.path)) ? undefined : lookup.entry;
   const message = entry ? undefined : await lookup.why();
   if (!entry) {
     if (ctx.run.dry) throw new Halt('planned', message ?? '');
-    await outboxOf(ctx).flushFor(job);
-    const stamp = (): number | undefined => target && statOf(target.path)?.ctimeMs;
-    const before = stamp();
-    const { text, exit } = await execute(job, { command, env, stdin });
-    const input = await store.put(ctx.gate.secrets.mask(command));
-    const made = { input, text: await store.put(text), exit, data: dataOf(job, text, exit), wrote: stamp() !== before };
-    if (exit && !step.allow_failure) {
-      const said = text.trimEnd().split('\n').slice(-5).join('\n').slice(-1000);
-      const failure = `Exit status ${exit}${said ? `:\n${said}` : '.'}`;
-      report(job, start, { status: 'failed', message: failure, input, output: made.text });
-      return { status: 'failed', ok: false };
-    }
-    const written = made.wrote && target && !target.isFolder && (await inspectOutput(ctx, target.path));
-    if (written) await saveOwner(ctx, target.path, { pipeline: ctx.plan.name, step: step.name, hash: written.hash });
+    const made = await runUncached(job, given, start, target);
+    if (!made) return { status: 'failed', ok: false };
     entry = await lookup.save(made);
   }
   const note = entry.exit ? `exit status ${entry.exit}, which is allowed` : message;
   report(job, start, { status: message ? 'done' : 'cached', message: note, input: entry.input, output: entry.text });
-  return { status: 'done', ok: !entry.exit, result: await putJson(store, await resultOf(job, target, entry)) };
+  return { status: 'done', ok: !entry.exit, result: await putJson(ctx.store, await resultOf(job, target, entry)) };
 }

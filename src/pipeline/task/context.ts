@@ -43,7 +43,7 @@ export async function leaveContext(job: StepJob, result: Hash, ok: boolean): Pro
       'structured.json': `${JSON.stringify({ version: 1, ...structure }, null, 2)}\n`,
       'summary.txt': `${summary}\n`,
     };
-    // A new folder holds no link to follow, and if a crash cuts a file short, the missing note has it written again.
+    // Plain writes are safe in a new folder: it has no links, and after a crash the missing note causes a rewrite.
     const write = mkdirSync(folder, { recursive: true }) ? writeFileSync : replaceFile;
     for (const [name, content] of Object.entries(extracts)) {
       write(join(folder, name), content);

@@ -1,6 +1,6 @@
 import { finalAnswer } from '../../agent/answer.ts';
 import { turnFailure } from '../../agent/turn.ts';
-import type { Agent } from '../../agent/types.ts';
+
 import { type Message, ModelError } from '../../model/types.ts';
 import { TillerError } from '../../system/errors.ts';
 import { count, estimateTokens } from '../../system/text.ts';
@@ -14,22 +14,11 @@ export interface RoleRequest {
   content: string;
   attachments: Attachment[];
   tally: Tally;
-  /** Called when the first request is let through. */
+  /** Called when the limits admit the first request. */
   onStart(): void;
 }
 
-async function checkedAnswer(
-  agent: Agent,
-  content: string,
-  signal: AbortSignal,
-): Promise<{ text: string; data?: unknown }> {
-  const { end, text, data } = await finalAnswer(agent, { content }, signal);
-  if (end.reason !== 'stop') throw signal.aborted ? signal.reason : turnFailure(end, 'max_turns');
-  if (!text.trim()) throw new TillerError('The model gave an empty answer.');
-  return { text, data };
-}
-
-/** Has a role's agent work until it has an answer. Its time limit starts with its first request. */
+/** Runs a role's agent until it answers. The timeout starts at its first request. */
 export async function converse(
   { ctx, step }: StepJob,
   request: RoleRequest,
@@ -61,7 +50,11 @@ export async function converse(
   });
   const agent = { ...base, model, maxTokens: stepRole.maxTokens, schema: step.schema };
   try {
-    return await checkedAnswer(agent, content, controller.signal);
+    const { end, text, data } = await finalAnswer(agent, { content }, controller.signal);
+    if (end.reason !== 'stop')
+      throw controller.signal.aborted ? controller.signal.reason : turnFailure(end, 'max_turns');
+    if (!text.trim()) throw new TillerError('The model gave an empty answer.');
+    return { text, data };
   } catch (error) {
     throw error instanceof ModelError && error.kind === 'overflow' ? tooLarge(error.message, attachments) : error;
   } finally {

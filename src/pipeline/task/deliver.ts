@@ -20,7 +20,7 @@ export interface OutputTarget {
   isFolder: boolean;
 }
 
-/** A name as one part of a path. Where that changes it, a hash keeps two names apart. */
+/** Makes a name safe as one part of a path. If that changes it, a hash is added to keep it unique. */
 export function slug(name: string): string {
   const safe = name
     .replace(/[^\p{L}\p{N}_.-]+/gu, '-')
@@ -37,11 +37,10 @@ async function claimPath(job: StepJob, path: string): Promise<void> {
   if (!job.items.length) return;
   const label = itemLabel(job);
   const { ctx } = job;
-  const key = `${job.step.name}\n${job.scope.rounds}\n${nameOf(ctx.plan, path)}`;
+  const name = nameOf(ctx.plan, path);
+  const key = `${job.step.name}\n${job.scope.rounds}\n${name}`;
   const first = ctx.peers ? await ctx.peers.first(key, label) : memoized(writers(ctx), key, () => label);
-  if (first !== label) {
-    throw new TillerError(`The item "${first}" writes ${nameOf(job.ctx.plan, path)} too.`, 'Give each its own output.');
-  }
+  if (first !== label) throw new TillerError(`The item "${first}" writes ${name} too.`, 'Give each its own output.');
 }
 
 const namesItem = (output: string): boolean => /\{[{%][^}]*(?<![.\w])item\b/.test(output);
@@ -88,13 +87,8 @@ export function unpack({ ctx }: StepJob, folder: string, role: string, text: str
   const repeated = `${nameOf(ctx.plan, folder)}/`;
   return new Map(
     [...files].map(([name, code]) => {
-      const path = resolve(
-        folder,
-        name
-          .replaceAll('\\', '/')
-          .replace(/^\.\//, '')
-          .replace(repeated, (found, at) => (at ? found : '')),
-      );
+      const given = name.replaceAll('\\', '/').replace(/^\.\//, '');
+      const path = resolve(folder, given.startsWith(repeated) ? given.slice(repeated.length) : given);
       if (isAbsolute(name) || /^~[\\/]/.test(name) || path === folder || !isWithin(landing(folder), landing(path))) {
         throw new TillerError(`The answer names the file ${name}, which is outside the output folder.`);
       }
@@ -138,7 +132,7 @@ export async function publishFolder(
   return files;
 }
 
-/** The result of a step whose output file stands as someone else left it. */
+/** The result of a step whose existing output file is kept. */
 export async function resultOfFile(job: StepJob, path: string, text: string): Promise<JobResult> {
   const { ctx, step } = job;
   const name = nameOf(ctx.plan, path);

@@ -13,12 +13,12 @@ export interface Structure {
   files: string[];
 }
 
-const cut = (text: string, length: number): string =>
+export const shorten = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 
 /** The gist of an answer, by extraction: no model is asked. */
 export function digest(text: string, files: string[]): { summary: string; structure: Structure } {
-  // The gist comes from the start, so that of a large fan-out costs no more than another.
+  // Only the start is read, so that a large fan-out takes no longer.
   const { blocks, prose } = splitAnswer(text.slice(0, 200_000));
   const lines = prose.map((line) => line.trim()).filter(Boolean);
   const plain = lines.filter((line) => !HEADING.test(line) && !/^[-=_*|: ]+$/.test(line));
@@ -31,10 +31,10 @@ export function digest(text: string, files: string[]): { summary: string; struct
     .replace(/\*\*(\S[^*]{0,200})\*\*/g, '$1');
   const code = blocks.map(({ path, language }) => path ?? (language || 'text')).join(', ');
   return {
-    summary: cut(gist || title || (code && `Code: ${code}`), SUMMARY_CHARACTERS),
+    summary: shorten(gist || title || (code && `Code: ${code}`), SUMMARY_CHARACTERS),
     structure: {
-      title: cut(title, LINE_CHARACTERS),
-      bullets: bullets.map((line) => cut(line.replace(BULLET, ''), LINE_CHARACTERS)),
+      title: shorten(title, LINE_CHARACTERS),
+      bullets: bullets.map((line) => shorten(line.replace(BULLET, ''), LINE_CHARACTERS)),
       code_blocks: blocks
         .slice(0, MAX_LISTED)
         .map(({ language, path, code }) => ({ language, path, lines: code.split('\n').length - 1 })),

@@ -8,7 +8,7 @@ import type { PipelineRole } from '../format/plan.ts';
 
 const ADDRESS = /^(base_url|providers\..*|\w+_(BASE_URL|HOST))$/;
 
-/** A role's prompts were meant for an address or a model that is not trusted, so they must not go to another. */
+/** Stops the run if a role's address or model is untrusted. Ignoring the setting would send its prompts elsewhere. */
 function requireTrust({ claims, trusted, layers }: Settings, role: PipelineRole): void {
   if (trusted) return;
   const overridden = ['environment', 'flags'].includes(layerOf(layers, 'base_url')?.origin ?? '');

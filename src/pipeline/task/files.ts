@@ -1,6 +1,7 @@
-import { closeSync, openSync, readdirSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { sep } from 'node:path';
 import { TillerError } from '../../system/errors.ts';
+import { readEdge } from '../../system/files.ts';
 import { formatBytes, utf8Text } from '../../system/text.ts';
 
 export const MAX_INPUT_BYTES = 32_000_000;
@@ -10,19 +11,10 @@ export const isListed = (name: string): boolean => !name.split('/').some((part) 
 
 export const statOf = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });
 
-const head = Buffer.alloc(4096);
+/** Uses git's test: a zero byte near the start. */
+export const isBinary = (path: string): boolean => readEdge(path, 'start', 4096).includes(0);
 
-/** As git tells it: by a zero byte near the start. */
-export function isBinary(path: string): boolean {
-  const descriptor = openSync(path, 'r');
-  try {
-    return head.subarray(0, readSync(descriptor, head)).includes(0);
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
-/** A file that the pipeline names, which must be text. */
+/** Reads a file that the pipeline names. It must be UTF-8 text. */
 export function readNamed(path: string, name: string, limit = MAX_INPUT_BYTES): string {
   const stats = statOf(path);
   if (!stats?.isFile()) throw new TillerError(stats ? `${name} is not a file.` : `There is no file ${name}.`);
@@ -42,19 +34,17 @@ export function splitGlob(written: string): [folder: string, pattern: string] | 
 /** The files below a folder that match a glob, or with none all of them, sorted. Links to folders are not followed. */
 export async function findFiles(folder: string, glob?: string): Promise<string[]> {
   if (!statOf(folder)?.isDirectory()) return [];
-  const matches = glob === undefined ? undefined : (await import('picomatch')).default(glob);
+  const matches = glob === undefined ? () => true : (await import('picomatch')).default(glob);
   const deepest = glob === undefined || glob.includes('**') ? Infinity : glob.split('/').length;
+  const isFile = (entry: Dirent, name: string): boolean | undefined =>
+    (entry.isSymbolicLink() ? statOf(folder + sep + name) : entry)?.isFile();
   const names: string[] = [];
   function visit(prefix: string, depth: number): void {
     for (const entry of readdirSync(folder + sep + prefix, { withFileTypes: true })) {
       const name = prefix + entry.name;
       if (NEVER_LISTED.test(entry.name)) continue;
-      if (entry.isDirectory()) {
-        if (depth < deepest) visit(`${name}/`, depth + 1);
-      } else if (!matches || matches(name)) {
-        const target = entry.isSymbolicLink() ? statOf(folder + sep + name) : entry;
-        if (target?.isFile()) names.push(name);
-      }
+      if (entry.isDirectory() && depth < deepest) visit(`${name}/`, depth + 1);
+      else if (matches(name) && isFile(entry, name)) names.push(name);
     }
   }
   visit('', 1);

@@ -27,15 +27,15 @@ function madeLater(job: StepJob, owner: FileOwner | undefined): owner is FileOwn
   return !!write && !write.replaced && !REWRITES_ITEM.test(job.ctx.plan.steps[write.step]?.output ?? '');
 }
 
-/** Whether a `for_each` passes over a file. To take its own output as an item would make each run outdate the next. */
+/** Whether a `for_each` must skip a file as its own output, which would otherwise make every next run stale. */
 export async function isOutputOf(job: StepJob, path: string): Promise<boolean> {
   const owner = await ownerOf(job.ctx, path);
-  // An output stays one when it has been edited and then overwritten.
+  // An output still counts as one after it has been edited and then overwritten.
   const first = owner?.generated && owner.writes?.[0];
   return madeLater(job, first ? { ...owner, writes: [{ ...first, replaced: undefined }] } : owner);
 }
 
-/** A role is sent all but what other items make beside it. A command is not fed what it, or a later step, made. */
+/** A role is not sent what the step's other items made. A command is not fed what it or a later step made. */
 async function isLeftOut(job: StepJob, path: string): Promise<boolean> {
   const isRole = job.step.kind === 'roles';
   if (isRole && !job.items.length) return false;
@@ -45,7 +45,7 @@ async function isLeftOut(job: StepJob, path: string): Promise<boolean> {
   return owner.item !== undefined && owner.item !== itemLabel(job) && !(await inspectOutput(job.ctx, path))?.foreign;
 }
 
-/** The attachments as they were before the untouched writes of this step and later ones, if there are any. */
+/** The attachments as they were before this step and later ones wrote to them. Undefined if that is no different. */
 export async function beforeOwnWrites(job: StepJob, attachments: Attachment[]): Promise<Attachment[] | undefined> {
   const earlier: Attachment[] = [];
   let differs = false;
@@ -78,7 +78,7 @@ async function namesIn({ ctx }: StepJob, folder: string): Promise<string[]> {
 const waitingContent = ({ ctx }: StepJob, path: string): Buffer | undefined =>
   outboxOf(ctx).waiting(pathsOf(ctx).landing(path))?.after;
 
-/** The files in a folder or a glob, sorted, without secrets and without what no one means by it. */
+/** The files in a folder or a glob, sorted. Secrets, links that lead out and the steps' summaries are left out. */
 export async function listInputFiles(job: StepJob, written: string, skips?: typeof isOutputOf): Promise<string[]> {
   const { ctx } = job;
   const { plan } = ctx;

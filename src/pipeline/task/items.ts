@@ -1,6 +1,7 @@
 import { TillerError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { asText, isTemplate, renderTemplate, valueTemplate } from '../format/template.ts';
+import { shorten } from './digest.ts';
 import { isBinary, readNamed } from './files.ts';
 import { isOutputOf, listInputFiles } from './inputs.ts';
 import { outboxOf } from './outbox.ts';
@@ -43,8 +44,7 @@ async function valuesOf(job: StepJob): Promise<unknown[]> {
 
 function labelOf(value: unknown): string {
   const fields = typeof value === 'object' && value ? Object.values(value) : [value];
-  const label = fields.map(asText).join(', ').replace(/\s+/g, ' ');
-  return label.length > LABEL_LENGTH ? `${label.slice(0, LABEL_LENGTH).toWellFormed()}…` : label;
+  return shorten(fields.map(asText).join(', ').replace(/\s+/g, ' '), LABEL_LENGTH);
 }
 
 /** A step's items, each with a label that no other has. */

@@ -50,7 +50,7 @@ function waitFor(claim: CallClaim, { pausedUntil, recent }: Traffic, now: number
 
 export type LimitDecision = Grant | { exhausted: string } | { waitMs: number };
 
-/** The books of a run's limits. It reads no clock, so processes that make the same entries hold the same books. */
+/** Accounts for a run's limits. It reads no clock, so workers that make the same calls reach the same state. */
 export interface Ledger {
   /** What each budget's owner has spent or reserved. */
   spent(owner: string): Spending;
@@ -63,7 +63,7 @@ export interface Ledger {
 /** The note that carries a budget's spending over to a run that resumes. */
 export const spendingNote = (series: string, owner: string): string => `spent ${series} ${owner}`;
 
-/** The note may have come with a stranger's project, and must not add to a budget. */
+/** The note may have come with an untrusted project, so a negative amount must not enlarge a budget. */
 function carriedOver(note: Spending | undefined): Spending {
   const spent = (amount: unknown): number => Math.max(0, Number(amount) || 0);
   return { tokens: spent(note?.tokens), usd: spent(note?.usd) };
@@ -81,7 +81,7 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
     const { budgets, slots, output } = claim;
     const held = budgets.map(accountOf);
     const room = budgets.map((budget, index) => affordable(claim, budget, (held[index] as Account).committed));
-    // Calls under way will give back part of what they reserved, so a budget is out only when it has none.
+    // Running calls give back part of what they reserved, so a budget is exhausted only when none is running.
     const spent = budgets.find((_, index) => !held[index]?.calls && (room[index] as number) < output.least);
     if (spent) return { exhausted: spent.owner };
     const short = held.some(({ calls }, index) => calls && (room[index] as number) < output.most);

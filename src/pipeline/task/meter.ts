@@ -1,7 +1,7 @@
 import { type Model, ModelError, type ModelEvent, type ModelRequest, type Usage } from '../../model/types.ts';
 import { estimateTokens } from '../../system/text.ts';
 import type { StepRole } from '../format/plan.ts';
-import type { CallClaim, RoleModel, RunContext, Spending } from './run-context.ts';
+import type { CallClaim, Grant, RoleModel, RunContext, Spending } from './run-context.ts';
 import { Halt } from './stop.ts';
 
 /** With a budget every reply needs a limit. This range is used where no `max_tokens` is set. */
@@ -31,18 +31,20 @@ function claimFor({ id, rate, price }: RoleModel, stepRole: StepRole, request: M
     rate,
     slots: stepRole.slots,
     budgets: stepRole.budgets,
-    // No tokenizer makes more than one token of a byte.
+    // No tokenizer makes more tokens than there are bytes.
     input: { likely: estimateTokens(sent), most: Buffer.byteLength(sent) + extra },
     output: maxTokens ? { least: maxTokens, most: maxTokens } : OPEN_OUTPUT,
     price: { input: (price?.input ?? 0) / 1e6, output: (price?.output ?? 0) / 1e6 },
   };
 }
 
-function spendingOf({ price }: CallClaim, { input, output, cost }: Usage): Spending {
-  return {
-    tokens: input + output,
-    usd: Number.isFinite(cost) ? (cost as number) : input * price.input + output * price.output,
-  };
+/** Adds a call's usage to the tally, and returns what it cost. Undefined if the provider reported no tokens. */
+function addUsage(tally: Tally, { price }: CallClaim, reported: Usage | undefined): Spending | undefined {
+  const { input = 0, output = 0, cost = Number.NaN } = reported ?? {};
+  const { usage } = tally;
+  tally.usage = { input: usage.input + input, output: usage.output + output, cost: (usage.cost ?? 0) + cost };
+  const usd = Number.isFinite(cost) ? cost : input * price.input + output * price.output;
+  return input || output ? { tokens: input + output, usd } : undefined;
 }
 
 function pauseAfter(error: unknown): number {
@@ -53,37 +55,40 @@ function pauseAfter(error: unknown): number {
 const outOfBudget = (owner: string): Halt =>
   new Halt('paused', `The budget of ${owner} can't cover another call. Raise it, and run again to resume.`);
 
-/** A model each of whose requests first reserves its share of the limits, and is then counted. */
+/** Pauses the run if a reply was cut off because a budget had lowered its limit. */
+function checkNotCutByBudget(event: ModelEvent, { claim, outputTokens }: Grant): void {
+  if (event.type !== 'finish' || event.reason !== 'length' || outputTokens >= claim.output.most) return;
+  throw outOfBudget(claim.budgets.map(({ owner }) => owner).join(' or '));
+}
+
+/** Wraps a model so that each request first reserves its share of the limits, and is then counted. */
 export function metered(ctx: RunContext, stepRole: StepRole, model: Model, tally: Tally, onStart: () => void): Model {
-  async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
-    const claim = claimFor(ctx.models[stepRole.role] as RoleModel, stepRole, request);
-    const grant = await ctx.limits.reserve(claim, signal);
+  async function reserve(request: ModelRequest, signal: AbortSignal): Promise<Grant> {
+    const grant = await ctx.limits.reserve(claimFor(ctx.models[stepRole.role] as RoleModel, stepRole, request), signal);
     if ('exhausted' in grant) throw outOfBudget(grant.exhausted);
     if (!tally.calls++) onStart();
+    return grant;
+  }
+  async function* stream(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
+    const grant = await reserve(request, signal);
     const limited = stepRole.budgets.length ? { ...request, maxTokens: grant.outputTokens } : request;
-    // A call that breaks off, or reports no usage, may have cost all that was reserved.
-    let used = grant.reserved;
-    let heard = false;
+    let used: Spending | undefined;
+    let received = false;
     let pauseMs = 0;
     try {
       for await (const event of model.stream(limited, signal)) {
-        heard = true;
-        if (event.type === 'finish') {
-          const { input = 0, output = 0, cost = Number.NaN } = event.usage ?? {};
-          const { usage } = tally;
-          tally.usage = { input: usage.input + input, output: usage.output + output, cost: (usage.cost ?? 0) + cost };
-          if (input || output) used = spendingOf(claim, { input, output, cost });
-          const squeezed = event.reason === 'length' && grant.outputTokens < claim.output.most;
-          if (squeezed) throw outOfBudget(stepRole.budgets.map(({ owner }) => owner).join(' or '));
-        }
+        received = true;
+        if (event.type === 'finish') used = addUsage(tally, grant.claim, event.usage);
+        checkNotCutByBudget(event, grant);
         yield event;
       }
     } catch (error) {
-      if (!heard && !signal.aborted) used = { tokens: 0, usd: 0 };
+      if (!received && !signal.aborted) used = { tokens: 0, usd: 0 };
       pauseMs = pauseAfter(error);
       throw error;
     } finally {
-      await ctx.limits.settle(grant, used, pauseMs);
+      // A call that breaks off, or reports no usage, may have cost all that was reserved.
+      await ctx.limits.settle(grant, used ?? grant.reserved, pauseMs);
     }
   }
   return { id: model.id, small: model.small, canEdit: model.canEdit, contextTokens: model.contextTokens, stream };

@@ -1,6 +1,6 @@
 /** Lets tasks sleep until something changes. */
 export interface Notifier {
-  /** Ends at the next ring, at an abort, or after `ms` if that is above 0. */
+  /** Ends at the next `notifyAll`, at an abort, or after `ms` if that is above 0. */
   wait(signal: AbortSignal, ms?: number): Promise<void>;
   notifyAll(): void;
 }

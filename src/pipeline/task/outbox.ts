@@ -21,7 +21,7 @@ export interface Outbox {
   /** The writes that are waiting for paths in a folder. */
   below(folder: string): Queued[];
   flush(): Promise<void>;
-  /** Writes what a job might look at: anywhere, or in one folder. It can't count on the other items of its step. */
+  /** Writes the queued files that a job might read, anywhere or in one folder. Its own step's can wait. */
   flushFor(job: StepJob, folder?: string): Promise<void>;
 }
 
@@ -54,7 +54,7 @@ function openOutbox(ctx: RunContext): Outbox {
     waiting: (path) => queue.get(path),
     below: (folder) => [...queue.values()].filter(({ path }) => isWithin(folder, path)),
     async add(write) {
-      // The next task may run on another worker, so nothing waits there. Whoever started the run records it for undo.
+      // On Temporal the next task may run on another worker, so write at once. The client records it for undo.
       if (ctx.peers) {
         await ctx.peers.preserve(write.path);
         const outcome = applyWrite(write);

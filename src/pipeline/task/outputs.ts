@@ -89,7 +89,7 @@ async function mustKeep(job: StepJob, path: string, found: OnDisk, hash: Hash, q
   return true;
 }
 
-/** A role sees secrets masked. In its version of a file, each returns to its place. */
+/** A role sees secrets masked, so they are put back into its version of a file. */
 async function withSecrets({ ctx }: StepJob, path: string, before: Buffer | undefined, text: string): Promise<Buffer> {
   if (!text.includes(MASK)) return Buffer.from(text);
   const restored = (await import('../../gate/placeholders.ts')).restoreContent(ctx.gate, before, Buffer.from(text));
@@ -100,7 +100,7 @@ async function withSecrets({ ctx }: StepJob, path: string, before: Buffer | unde
   );
 }
 
-/** Writes an output, unless that would lose someone's work. A `quiet` one is never asked or told about. */
+/** Writes an output, unless that would lose someone's work. With `quiet` there are no questions or notices. */
 export async function publish(job: StepJob, path: string, text: string, quiet = false): Promise<Published> {
   const { ctx } = job;
   const real = await pathsOf(ctx).clear(path, 'writes');
@@ -126,8 +126,8 @@ export async function publish(job: StepJob, path: string, text: string, quiet = 
 }
 
 /**
- * Removes a file that an earlier answer held and this one does not, if it is the step's alone. A role that was given
- * the file and says nothing of it means it to stay.
+ * Removes a file that the step's last answer had and this one lacks, if no one else has touched it. A file that was in
+ * the role's input stays, since a role need not repeat what it leaves unchanged.
  */
 export async function removeStaleOutput(job: StepJob, path: string): Promise<void> {
   const { ctx, step } = job;

@@ -21,7 +21,7 @@ export interface FileOwner {
   hash: Hash;
   /** Set while it is being replaced, so that after a crash either content is known as Tiller's. */
   previous?: Hash;
-  /** Tiller made the file, and no one else has had a hand in it. Absent where that is not known. */
+  /** Tiller made the file, and no one else has edited it. Absent if that is unknown. */
   created?: boolean;
   /** The file began as an output, whoever has edited it since. Absent where that is not known. */
   generated?: boolean;

@@ -18,7 +18,7 @@ export function resolvePlanPath({ folder, outputDir: { declared, actual } }: Pip
 export const nameOf = ({ folder }: PipelinePlan, path: string): string =>
   isWithin(folder, path) ? path.slice(folder.length + 1) : relative(folder, path);
 
-/** The name that a model is told. It stays the same wherever `--output-dir` puts the file, as the cache key then does. */
+/** The name that a model is told. It ignores `--output-dir`, so that the flag does not change cache keys. */
 export function declaredName(plan: PipelinePlan, path: string): string {
   const { declared, actual } = plan.outputDir;
   return nameOf(plan, declared !== actual && isWithin(actual, path) ? declared + path.slice(actual.length) : path);
@@ -29,6 +29,12 @@ export type PathContext = Pick<RunContext, 'gate' | 'plan' | 'signal'>;
 export const pathsOf = perRun(({ gate, plan: { outputDir }, signal }: PathContext) =>
   guardPaths(gate, outputDir.actual === outputDir.declared ? [] : [outputDir.actual], signal),
 );
+
+/** Call it after a command or a tool has run, since that may have changed any file or link. */
+export async function afterSideEffects(ctx: RunContext): Promise<void> {
+  pathsOf(ctx).forget();
+  await ctx.peers?.syncFiles();
+}
 
 /** Asks about every risky path that is known before the run, so that no call is paid for and then wasted. */
 export async function clearPaths(ctx: PathContext, nodes: StepNode[]): Promise<void> {

@@ -71,7 +71,7 @@ async function loadGathered(ctx: StoreContext, { list, items, files }: FanOutRes
     characters += loaded?.text.length ?? 0;
   }
   let text: string | undefined;
-  // Each of these is another copy of every answer, so it is made only if it is wanted.
+  // `text` and `answers` each copy every answer, so they are built only on demand.
   return {
     get text() {
       text ??= sections(parts.map(([label, part]) => [label, part.text]));
@@ -86,7 +86,7 @@ async function loadGathered(ctx: StoreContext, { list, items, files }: FanOutRes
   };
 }
 
-/** Of a fan-out, no more items are read once they have given `most` characters. */
+/** Reads a result. For a fan-out it stops after the item that takes it past `most` characters. */
 export async function load(ctx: StoreContext, hash: Hash, most = Infinity): Promise<Loaded> {
   const { store } = ctx;
   const result = await getJson<Result>(store, hash);

@@ -3,7 +3,7 @@ import { TillerError } from '../../system/errors.ts';
 import { estimateTokens } from '../../system/text.ts';
 import type { PipelineRole, StepRole } from '../format/plan.ts';
 import { combineReceipts, emptyReceipt } from '../schedule/scheduler.ts';
-import type { Receipt } from '../schedule/types.ts';
+import type { Receipt, Status } from '../schedule/types.ts';
 import { type Brief, briefing, paragraphs, tagged } from './brief.ts';
 import { type CacheEntry, type CacheLookup, lookUpTask, upstreamState } from './cache.ts';
 import { converse } from './converse.ts';
@@ -14,24 +14,32 @@ import { likelyUsage } from './meter.ts';
 import { outboxOf } from './outbox.ts';
 import { keptMessage, mayOverwrite, publish } from './outputs.ts';
 import { inspectOutput } from './owner.ts';
-import { nameOf, pathsOf } from './paths.ts';
+import { afterSideEffects, nameOf, pathsOf } from './paths.ts';
 import { type JobResult, putJson, sections } from './results.ts';
-import { perRun, type RoleModel, report, type StepJob } from './run-context.ts';
+import { perRun, type RoleModel, type RunContext, report, type StepJob } from './run-context.ts';
 import { stopOf } from './stop.ts';
 
 interface RoleAnswer {
+  type: 'answer';
   role: string;
   text: string;
   entry: CacheEntry;
 }
 
-/** `kept` means that no call was made, since its output would not have been written. */
-type Turn = RoleAnswer | Receipt | 'kept';
+/** `kept` means that no call was made, since the output file is the user's and would not have been replaced. */
+type Turn = RoleAnswer | { type: 'stopped'; status: Status } | { type: 'kept' };
 
-const isAnswer = (turn: Turn): turn is RoleAnswer => typeof turn === 'object' && 'entry' in turn;
+const isAnswer = (turn: Turn): turn is RoleAnswer => turn.type === 'answer';
 
 /** Calls that are under way, so that items which send the very same thing pay once. */
 const underWay = perRun(() => new Map<string, Promise<unknown>>());
+
+/** Returns the function to call when the call has ended. */
+function markUnderWay(ctx: RunContext, key: string): () => void {
+  let end = (): void => {};
+  underWay(ctx).set(key, new Promise<void>((resolve) => (end = resolve)));
+  return () => void (underWay(ctx).delete(key) && end());
+}
 
 function lookUpRole(job: StepJob, index: number, { context, basis, prompt }: Brief): Promise<CacheLookup> {
   const stepRole = job.step.seats[index] as StepRole;
@@ -54,6 +62,13 @@ async function wouldBeKept(job: StepJob, target: OutputTarget | undefined): Prom
   if (!target || target.isFolder) return false;
   const found = await inspectOutput(job.ctx, target.path);
   return found?.foreign === true && !(await mayOverwrite(job, target.path, found));
+}
+
+/** Throws if an answer's files can't be written, so that it is not cached and the next run can get a better one. */
+function checkUnpacks(job: StepJob, index: number, target: OutputTarget, text: string): void {
+  const { parallel, seats } = job.step;
+  const { role } = seats[index] as StepRole;
+  if (parallel || index === seats.length - 1) unpack(job, folderFor(job, target, role), role, text);
 }
 
 /** One role's part in a job: from the cache, or else from its model. */
@@ -80,21 +95,17 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
     if (cached) {
       const text = await store.get(cached.text);
       report(job, start, { ...who, status: 'cached', input: cached.input, output: cached.text });
-      return { role: stepRole.role, text, entry: cached };
+      return { type: 'answer', role: stepRole.role, text, entry: cached };
     }
-    if (!done) {
-      const { promise, resolve } = settleable();
-      underWay(ctx).set(key, promise);
-      done = (): void => void (underWay(ctx).delete(key) && resolve());
-    }
-    if (await wouldBeKept(job, target)) return 'kept';
+    done ??= markUnderWay(ctx, key);
+    if (await wouldBeKept(job, target)) return { type: 'kept' };
 
     const message = await lookup.why();
     const whole = paragraphs([brief.context, brief.input, brief.prompt]) || 'Do your part.';
     if (run.dry) {
       const usage = likelyUsage(ctx, stepRole, estimateTokens(whole));
       report(job, start, { ...who, status: 'planned', message, usage, calls: 1 });
-      return emptyReceipt('planned');
+      return { type: 'stopped', status: 'planned' };
     }
     const content = ctx.gate.secrets.mask(whole);
     input = await store.put(content);
@@ -102,33 +113,22 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
       start = Date.now();
     };
     const { text, data } = await converse(job, { stepRole, content, attachments: brief.attachments, tally, onStart });
-    if (ctx.plan.roles[stepRole.role]?.tools.length) {
-      pathsOf(ctx).forget();
-      await ctx.peers?.syncFiles();
-    }
-    // An answer that can't be written is not cached, so that the next run can get a better one.
-    const isOutput = step.parallel || index === step.seats.length - 1;
-    if (target?.isFolder && isOutput) unpack(job, folderFor(job, target, stepRole.role), stepRole.role, text);
+    if (ctx.plan.roles[stepRole.role]?.tools.length) await afterSideEffects(ctx);
+    if (target?.isFolder) checkUnpacks(job, index, target, text);
     const entry = await lookup.save({ input, text: await store.put(text), data });
     report(job, start, { ...who, ...tally, status: 'done', message, input, output: entry.text });
-    return { role: stepRole.role, text, entry };
+    return { type: 'answer', role: stepRole.role, text, entry };
   } catch (error) {
     const stop = stopOf(ctx, error);
     report(job, start, { ...who, ...tally, ...stop, input });
     if (stop.status === 'failed' && stepRole.failFast && !step.allow_failure) ctx.cancel();
-    return emptyReceipt(stop.status);
+    return { type: 'stopped', status: stop.status };
   } finally {
     done?.();
   }
 }
 
-function settleable(): { promise: Promise<void>; resolve: () => void } {
-  let resolve = (): void => {};
-  const promise = new Promise<void>((settle) => (resolve = settle));
-  return { promise, resolve };
-}
-
-/** Each role is given the answer of the last one that had one. */
+/** Runs the roles one after another. Each is given the latest answer of those before it. */
 async function relay(
   job: StepJob,
   briefFor: (stepRole: StepRole) => Promise<Brief>,
@@ -140,14 +140,10 @@ async function relay(
     const previous = turns.findLast(isAnswer);
     const handed = (text: string): string =>
       previous ? paragraphs([text, tagged('previous_role', previous.role, previous.text)]) : text;
-    const turn = await takeTurn(
-      job,
-      index,
-      { ...brief, input: handed(brief.input), basis: handed(brief.basis) },
-      target,
-    );
+    const withPrevious = { ...brief, input: handed(brief.input), basis: handed(brief.basis) };
+    const turn = await takeTurn(job, index, withPrevious, target);
     turns.push(turn);
-    if (turn === 'kept' || (!isAnswer(turn) && turn.status !== 'failed')) break;
+    if (turn.type === 'kept' || (turn.type === 'stopped' && turn.status !== 'failed')) break;
   }
   return turns;
 }
@@ -196,14 +192,15 @@ export async function askRoles(job: StepJob): Promise<Receipt> {
         step.seats.map(async (stepRole, index) => takeTurn(job, index, await briefFor(stepRole), target)),
       )
     : await relay(job, briefFor, target);
-  if (target && turns.includes('kept')) {
+  if (target && turns.some(({ type }) => type === 'kept')) {
     return { status: 'done', ok: true, result: await putJson(ctx.store, await keep(job, target)) };
   }
-  const receipts = turns.map(
-    (turn): Receipt => (isAnswer(turn) ? { status: 'done', ok: true, result: turn.entry.text } : (turn as Receipt)),
-  );
+  const receipts = turns.flatMap((turn): Receipt | [] => {
+    if (turn.type === 'answer') return { status: 'done', ok: true, result: turn.entry.text };
+    return turn.type === 'stopped' ? emptyReceipt(turn.status) : [];
+  });
   const { status, ok, usable } = combineReceipts(receipts);
-  // An earlier role's draft is not a relay's output.
+  // When roles work in sequence, only the last one's answer can be the output.
   if (!usable || !(step.parallel || isAnswer(turns.at(-1) as Turn))) return emptyReceipt(status);
   return { status, ok, result: await putJson(ctx.store, await deliver(job, turns.filter(isAnswer), target)) };
 }

@@ -33,7 +33,7 @@ function cells(text: string, delimiter: string, to: number): string[][] {
   return parse(text, { delimiter, to, record_delimiter: ['\r\n', '\n', '\r'], ...lenient });
 }
 
-/** Spreadsheets separate by the comma, the semicolon or the tab, as their language has it. */
+/** Guesses the delimiter, which spreadsheets choose by locale. */
 function delimiterOf(text: string): string {
   const score = (delimiter: string): number => {
     try {

@@ -19,13 +19,13 @@ export interface Spending {
   usd: number;
 }
 
-/** What one request to a model may use. */
+/** What one request to a model asks of the limits. */
 export interface CallClaim {
   model: string;
   rate?: { rpm?: number; tpm?: number };
   slots: StepRole['slots'];
   budgets: (Budget & { owner: string })[];
-  /** Tokens: a likely count for rate limits, and one that can't be passed for budgets. */
+  /** In tokens: an estimate for rate limits, and an upper bound for budgets. */
   input: { likely: number; most: number };
   /** The reply is allowed as many tokens in this range as the budgets can pay for. */
   output: { least: number; most: number };
@@ -66,7 +66,7 @@ export interface TaskRecord {
   model?: string;
   item?: string;
   round?: number;
-  /** `cached` was up to date, and `kept` stands on a file that Tiller did not write. */
+  /** `cached`: it was up to date. `kept`: an existing file was used, and nothing ran. */
   status: Status | 'cached' | 'kept';
   /** Why it ran, or what stopped it. */
   message?: string;
@@ -88,17 +88,17 @@ export type RunEvent =
   | { type: 'items'; step: string; count: number }
   | { type: 'notice'; message: string };
 
-/** What the processes that share a run must settle among themselves. */
+/** Coordination between the workers of a run. */
 export interface Peers {
-  /** Waits until no one else has the key, and keeps it until the answer is called. */
+  /** Waits for a lock on the key, and returns the function that releases it. */
   hold(key: string): Promise<() => void>;
-  /** The first label that anyone gave for the key. */
+  /** Offers a label for the key, and returns the first that any worker offered. */
   first(key: string, label: string): Promise<string>;
-  /** Keeps a file that is about to be written or removed, so that whoever started the run can undo that. */
+  /** Saves a file that is about to be written or removed, so that the client can undo that. */
   preserve(path: string): Promise<void>;
   /** A file of the project has been written or removed. */
   changed(path: string): void;
-  /** A command or a tool has run, and may have changed any file. */
+  /** Sends the other workers every file that has changed. */
   syncFiles(): Promise<void>;
 }
 
@@ -138,7 +138,7 @@ export interface StepJob {
   given?: Map<string, string>;
 }
 
-/** Names a job the same way from run to run. */
+/** Identifies a job across runs. */
 export const jobName = ({ ctx, step, items }: StepJob): string =>
   JSON.stringify([ctx.plan.name, step.name, ...items.map(({ label }) => label)]);
 
@@ -150,7 +150,7 @@ export function report(job: StepJob, start: number, record: Partial<TaskRecord> 
   job.ctx.emit({ type: 'task', step: job.step.name, item, round, start, ms: Date.now() - start, ...record });
 }
 
-/** One value for each site, made when it is first wanted. */
+/** Gives each run its own value, made on first use. */
 export function perRun<T, Part extends Partial<RunContext> = RunContext>(make: (ctx: Part) => T): (ctx: Part) => T {
   const values = new WeakMap<Part, T>();
   return (ctx) => {

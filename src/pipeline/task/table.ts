@@ -1,4 +1,4 @@
-// People put more into a table than its items. What is surely something else is left out, and what may be is asked about.
+// Tables often hold titles, units and totals. Clear cases are left out, and doubtful ones fail with an explanation.
 import { TillerError } from '../../system/errors.ts';
 
 const MAX_TITLE_ROWS = 20;
@@ -24,7 +24,7 @@ const filled = (row: string[]): number => row.filter(Boolean).length;
 const isNumber = (cell = ''): boolean => NUMBER.test(cell);
 const isComment = (row: string[]): boolean => /^#.*:/.test(row[0] ?? '');
 
-/** In a table of one column, nothing but a gap tells a title from the column's name. */
+/** With one column, only an empty row distinguishes a title from the column's name. */
 function headerOfOneColumn({ name, rows }: CsvTable, first: number): number {
   const top = rows.findIndex((row) => !isBlank(row) && !isComment(row));
   const gap = rows.findIndex((row, index) => index > top && isBlank(row));

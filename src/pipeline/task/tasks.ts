@@ -27,7 +27,16 @@ async function perform(job: StepJob): Promise<Receipt> {
   return items.length || step.output === undefined || (await outputsWritten(job)) ? receipt : emptyReceipt('failed');
 }
 
-/** A step before `--from`: its output as it is on disk, with what is remembered of its result. */
+/** The result that an output file stands for: the remembered one, unless the file has been edited since. */
+async function resultOnDisk(job: StepJob, path: string, name: string, remembered: Hash | undefined): Promise<Hash> {
+  const { ctx } = job;
+  const text = readNamed(await pathsOf(ctx).clear(path, 'reads'), name);
+  const before = remembered && (await load(ctx, remembered));
+  if (before && text === contentFor(path, before.text, before.data ?? undefined)) return remembered;
+  return putJson(ctx.store, await resultOfFile(job, path, text));
+}
+
+/** Stands in for a step before `--from`, with its output as it is on disk and its remembered result. */
 async function adopt(job: StepJob): Promise<Receipt> {
   const { ctx, step } = job;
   const { plan, store } = ctx;
@@ -35,31 +44,23 @@ async function adopt(job: StepJob): Promise<Receipt> {
   const missing = (what: string): TillerError =>
     new TillerError(`${what} is missing, and the step lies before --from.`, 'Run it first.');
   const fixed = step.output?.replace(/[^/]*\{[{%]\s*(?!vars\b|\s).*/s, '');
-  const written = fixed && (await renderTemplate(fixed, job.bindings));
+  const written = await renderTemplate(fixed ?? '', job.bindings);
   const path = written && resolvePlanPath(plan, written);
-  // A step with an `if` may have been skipped.
-  if (path && !statOf(path) && !step.if) throw missing(`Its output ${written}`);
+  const found = path ? statOf(path) : undefined;
   let result = last?.result;
-  if (path && statOf(path)?.isFile() && !(result && step.for_each)) {
-    const text = readNamed(await pathsOf(ctx).clear(path, 'reads'), written);
-    const before = result ? await load(ctx, result) : undefined;
-    const same = before && text === contentFor(path, before.text, before.data ?? undefined);
-    if (!same) result = await putJson(store, await resultOfFile(job, path, text));
-  }
-  if (
-    !result &&
-    !path &&
-    Object.values(plan.steps).some(({ reads }) => reads.includes(step.name)) &&
-    !step.if &&
-    step.kind === 'roles'
-  ) {
-    throw missing('Its result');
-  }
+  if (found?.isFile() && !(result && step.for_each)) result = await resultOnDisk(job, path, written, result);
+  // A step with an `if` may have been skipped, so it need not have left anything.
+  if (!step.if && path && !found) throw missing(`Its output ${written}`);
+  const isRead = (): boolean => Object.values(plan.steps).some(({ reads }) => reads.includes(step.name));
+  if (!step.if && !path && !result && step.kind === 'roles' && isRead()) throw missing('Its result');
   const empty: JobResult = { text: await store.put(''), answers: [], files: {} };
   report(job, Date.now(), { status: 'kept', message: 'It lies before --from.' });
-  if (!result && step.if && !(path && statOf(path))) return emptyReceipt('skipped');
+  if (step.if && !result && !found) return emptyReceipt('skipped');
   return { status: 'done', ok: last?.ok ?? true, result: result ?? (await putJson(store, empty)) };
 }
+
+const asJson = (path: string, data: unknown[]): string =>
+  path.endsWith('.jsonl') ? data.map((value) => `${JSON.stringify(value)}\n`).join('') : contentFor(path, '', data);
 
 async function gather(job: StepJob, list: Hash, items: (Hash | null)[]): Promise<Hash | Receipt> {
   const { ctx, step, bindings } = job;
@@ -67,18 +68,14 @@ async function gather(job: StepJob, list: Hash, items: (Hash | null)[]): Promise
   if (!job.items.length && isSharedFile(step.output)) {
     const path = resolvePlanPath(ctx.plan, await renderTemplate(step.output, bindings));
     const all = await load(ctx, await putJson(ctx.store, gathered));
-    const content = path.endsWith('.jsonl')
-      ? (all.data as unknown[]).map((value) => `${JSON.stringify(value)}\n`).join('')
-      : path.endsWith('.json')
-        ? contentFor(path, '', all.data)
-        : all.text;
+    const content = /\.jsonl?$/.test(path) ? asJson(path, all.data as unknown[]) : all.text;
     gathered.files[nameOf(ctx.plan, path)] = (await publish(job, path, content)).hash;
   }
   if (step.output !== undefined && !(await outputsWritten(job))) return emptyReceipt('failed');
   return putJson(ctx.store, gathered);
 }
 
-/** In a dry run, a step behind one that would run: its input is not known yet, so its cost is a guess. */
+/** In a dry run, reports a step that waits for one that would run. Its input is unknown, so its cost is a guess. */
 async function planAhead(job: StepJob): Promise<void> {
   const { ctx, step } = job;
   const each = step.for_each === undefined ? '' : ', once for each item';
@@ -96,7 +93,7 @@ async function planAhead(job: StepJob): Promise<void> {
 export function createTasks(ctx: RunContext): Tasks {
   const { plan, store, emit } = ctx;
 
-  /** Does something for a job. What it throws is reported, and becomes a receipt. */
+  /** Runs an action on a step's job. An error is reported, and becomes a receipt. */
   async function attempt<T>(
     name: string,
     scope: StepScope,

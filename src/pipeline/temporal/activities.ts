@@ -38,7 +38,7 @@ async function once<T>({ log, state, left }: RunMember, key: string, action: () 
   return log.post<T>({ type: 'first', key, value });
 }
 
-/** `recalled` is aborted when Temporal no longer wants this attempt. */
+/** `attemptSignal` is aborted when Temporal cancels this attempt. */
 function createWork({ member, ctx }: JoinedRun, attemptSignal: AbortSignal): Work {
   const { log, state } = member;
   const engine = localEngine(ctx);

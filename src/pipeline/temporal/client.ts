@@ -23,8 +23,8 @@ export function checkSize(outline: StepOutline[]): void {
 
 export interface Workflows {
   start(args: RunArguments): Promise<void>;
-  /** `lost` means that the server has never heard of it. Any other text says why it stopped. */
-  check(run: string): Promise<'running' | 'lost' | { stopped: string }>;
+  /** `lost` means that the server does not know the workflow. */
+  check(run: string): Promise<{ status: 'running' | 'lost' } | { status: 'stopped'; reason: string }>;
   signal(run: string): Promise<void>;
   terminate(run: string): Promise<void>;
 }
@@ -53,9 +53,9 @@ export async function connectTemporal(sdk: LocatedAddon, cluster: Cluster): Prom
         ({ status }) => status.name,
         (error) => (isMissing(error) ? undefined : refused(error)),
       );
-      if (!status) return 'lost';
-      if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW') return 'running';
-      return { stopped: errorMessage(await handle.result().then(() => 'It has ended.', innermost)) };
+      if (!status) return { status: 'lost' };
+      if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW') return { status: 'running' };
+      return { status: 'stopped', reason: errorMessage(await handle.result().then(() => 'It has ended.', innermost)) };
     },
     signal: (run) => workflow.getHandle(idOf(run)).signal(APPROVAL_SIGNAL).catch(refused),
     async terminate(run) {

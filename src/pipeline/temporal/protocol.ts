@@ -1,4 +1,4 @@
-// All that enters Temporal's history: names of steps, hashes, counts and statuses.
+// The types that enter Temporal's history. They hold only names of steps, hashes, counts and statuses.
 import type { Batch, Receipts, StepOutline, Tasks } from '../schedule/types.ts';
 
 export const WORKFLOW = 'tillerRun';
@@ -21,7 +21,7 @@ export interface Pass extends RunLocator {
   pass: string;
 }
 
-/** `name` tells a fan-out from the others of its pass. */
+/** `name` identifies the fan-out within its pass. */
 export interface NamedBatch extends Batch {
   name: string;
 }

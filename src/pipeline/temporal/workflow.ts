@@ -27,7 +27,7 @@ const BATCHES_A_LANE = 8;
 /** This keeps a child within Temporal's 2,000 pending activities, and far below its 51,200 events. */
 const BATCHES_A_CHILD = 1000;
 
-// A failed model call or command is a receipt and no error, so only a lost worker or store is retried here.
+// A failed model call or command is returned as a receipt, so Temporal retries only a lost worker or store.
 const activities = proxyActivities<Activities>({
   startToCloseTimeout: '365 days',
   heartbeatTimeout: '15 s',

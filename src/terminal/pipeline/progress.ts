@@ -20,7 +20,7 @@ import { clearStatus, notice, say, showStatus } from '../status.ts';
 import { canDraw, colors } from '../style.ts';
 import { table } from './table.ts';
 
-/** For each step. The report has them all. */
+/** How many problems are shown for each step. The report has them all. */
 const MAX_PROBLEMS = 5;
 const LOG_EVERY_MS = 10_000;
 const MARKS: Record<string, string> = {
@@ -45,6 +45,12 @@ export interface ProgressView {
   show(event: RunEvent): void;
   /** The closing table of tokens and cost. */
   close(): void;
+}
+
+function outcomeOf(total: Total, status: string, dry: boolean): string {
+  if (total.tasks > 1) return formatCounts(total);
+  const [taskStatus = status] = Object.keys(total.counts);
+  return statusWord(status === 'done' || dry ? taskStatus : status);
 }
 
 /** A line for each step as it ends; on a terminal also a live line of those under way. A dry run's lines go to stdout. */
@@ -79,19 +85,21 @@ export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: 
     else showStatus([names.join(', '), whole.cost > 0 && formatTotalCost(whole.cost)].filter(Boolean).join('  '));
   }
 
+  function showProblem({ step, item, role, status, message = '' }: TaskRecord, shown: Set<string>): void {
+    if (!message || shown.size >= MAX_PROBLEMS) return;
+    const who = [step, item, role].filter(Boolean).join(' · ');
+    const [key, paint] = status === 'failed' ? [`${who} ${message}`, colors.red] : [message, colors.yellow];
+    if (!shown.has(key)) print(paint(`  ${exactLine(who)}: ${safeText(message).replaceAll('\n', '\n    ')}`));
+    shown.add(key);
+  }
+
   function showTask(task: TaskRecord): void {
     const step = stepOf(task.step, task.start);
     const { role, model = '', status, message = '' } = task;
     for (const total of [step.total, whole]) addTask(total, task);
     if (role) addTask(memoized(roles, role, () => ({ model, total: emptyTotal() })).total, task);
     if (status === 'done' || status === 'planned') step.reasons.add(message);
-    else if (message && status !== 'cached' && step.problems.size < MAX_PROBLEMS) {
-      const who = [task.step, task.item, role].filter(Boolean).join(' · ');
-      const key = status === 'failed' ? `${who} ${message}` : message;
-      const paint = status === 'failed' ? colors.red : colors.yellow;
-      if (!step.problems.has(key)) print(paint(`  ${exactLine(who)}: ${safeText(message).replaceAll('\n', '\n    ')}`));
-      step.problems.add(key);
-    }
+    else if (status !== 'cached') showProblem(task, step.problems);
     const now = task.start + task.ms;
     if (live || !step.expected || now - step.logged < LOG_EVERY_MS) return;
     step.logged = now;
@@ -100,9 +108,8 @@ export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: 
 
   function endLine({ step: name, round, status, time }: Extract<RunEvent, { type: 'step_end' }>): string {
     const { total, start, reasons } = stepOf(name, time);
-    const [only, other] = Object.keys(total.counts);
-    const outcome =
-      total.tasks > 1 ? formatCounts(total) : statusWord(only && !other && (status === 'done' || dry) ? only : status);
+    const [only] = Object.keys(total.counts);
+    const outcome = outcomeOf(total, status, dry);
     const why = [...reasons]
       .filter((reason) => reason && (dry || reason !== 'new'))
       .slice(0, 3)
@@ -119,22 +126,25 @@ export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: 
     return `${mark} ${colors.bold(title)}  ${outcome}${detail && `  ${colors.dim(detail)}`}`;
   }
 
+  function showStep(event: Extract<RunEvent, { type: 'step_start' | 'step_end' }>): void {
+    if (event.type === 'step_start') {
+      stepOf(event.step, event.time);
+      if (!live && !dry) print(`… ${exactLine(event.step)}`);
+      return;
+    }
+    if (!(dry && plan.steps[event.step]?.kind === 'steps')) print(endLine(event));
+    steps.delete(event.step);
+  }
+
   return {
     show(event) {
       if (event.type === 'task') showTask(event);
-      else if (event.type === 'items')
-        stepOf(event.step, Date.now()).expected =
-          event.count * (plan.steps[event.step]?.seats.length ?? 0) || event.count;
-      else if (event.type === 'notice') {
+      else if (event.type === 'items') {
+        stepOf(event.step, Date.now()).expected = event.count * (plan.steps[event.step]?.seats.length || 1);
+      } else if (event.type === 'notice') {
         if (!notices.has(event.message)) whenFree(() => notice(event.message));
         notices.add(event.message);
-      } else if (event.type === 'step_start') {
-        stepOf(event.step, event.time);
-        if (!live && !dry) print(`… ${exactLine(event.step)}`);
-      } else {
-        if (!(dry && plan.steps[event.step]?.kind === 'steps')) print(endLine(event));
-        steps.delete(event.step);
-      }
+      } else showStep(event);
       if (live && !dry) whenFree(drawStatus);
     },
     close() {

@@ -16,7 +16,7 @@ export interface Questions {
   whenFree(draw: () => void): void;
 }
 
-/** Lets tasks that run side by side share one person: their questions come one at a time. */
+/** Queues the questions of concurrent tasks, so that the user sees one at a time. */
 export function queueQuestions(cwd: string, mayAsk: boolean, signal: AbortSignal): Questions {
   const inner = terminalApprover(cwd, false);
   let queue: Promise<unknown> = Promise.resolve();
@@ -55,7 +55,7 @@ export function queueQuestions(cwd: string, mayAsk: boolean, signal: AbortSignal
         ask &&
         ((proposal, own) =>
           inTurn(() => {
-            // By now the gate has added what undo covers, which the question itself tells.
+            // The question itself says what undo covers, so that is left out here.
             inner.show(proposal.kind === 'command' ? { ...proposal, coverage: undefined } : proposal, true);
             return ask(proposal, own);
           })),
