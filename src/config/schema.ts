@@ -2,29 +2,31 @@ import * as z from 'zod/mini';
 import { REMOTE_PROTOCOLS, THINKING_LEVELS } from '../system/endpoint.ts';
 import { holdsCredentials, isHttpAddress } from './address.ts';
 
-export const text = z.string('must be text').check(z.minLength(1, 'must not be empty'));
+export const textField = z.string('must be text').check(z.minLength(1, 'must not be empty'));
 /** A number may be written in quotes. */
 const numeric = (schema: z.ZodMiniNumber) =>
   z.pipe(
     z.transform((value) => (typeof value === 'string' && /^\d*\.?\d+$/.test(value) ? Number(value) : value)),
     schema,
   );
-export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+export const integerField = (least: number, most = Number.MAX_SAFE_INTEGER) =>
   numeric(
     z
       .int('must be a whole number')
       .check(z.gte(least, `must be at least ${least}`), z.lte(most, `must be at most ${most}`)),
   );
 const seconds = numeric(z.number('must be a number of seconds').check(z.positive('must be above 0')));
-const variable = text.check(z.regex(/^[A-Z_][A-Z0-9_]*$/, 'must be the NAME of an environment variable, in capitals'));
-const address = text.check(z.refine(isHttpAddress, 'must be an http:// or https:// address'));
+const variable = textField.check(
+  z.regex(/^[A-Z_][A-Z0-9_]*$/, 'must be the NAME of an environment variable, in capitals'),
+);
+const address = textField.check(z.refine(isHttpAddress, 'must be an http:// or https:// address'));
 const baseUrl = address.check(
   z.refine(
     (value) => !holdsCredentials(value),
     'must not hold a key or a password: put that in an environment variable',
   ),
 );
-const rules = z.optional(z.array(text, 'must be a list'));
+const rules = z.optional(z.array(textField, 'must be a list'));
 const dollars = numeric(z.number('must be US dollars for a million tokens').check(z.gte(0, 'must not be negative')));
 const price = z.strictObject(
   { input: dollars, output: dollars, cache_read: z.optional(dollars), cache_write: z.optional(dollars) },
@@ -35,63 +37,65 @@ const provider = z.strictObject(
     base_url: baseUrl,
     api_key_env: z.optional(variable),
     protocol: z.optional(z.enum(REMOTE_PROTOCOLS, `must be one of ${REMOTE_PROTOCOLS.join(', ')}`)),
-    model: z.optional(text),
-    context_tokens: z.optional(whole(512)),
+    model: z.optional(textField),
+    context_tokens: z.optional(integerField(512)),
     price: z.optional(price),
   },
   'must be a map with a base_url',
 );
-export const flag = z.boolean('must be true or false');
+export const booleanField = z.boolean('must be true or false');
 const duration = z.union(
   [seconds, z.string().check(z.regex(/^(?=.*[1-9])\d+(\.\d+)? ?(ms|s|m|h)?$/, 'must be seconds, or like 90s or 5m'))],
   'must be seconds, or like 90s or 5m',
 );
 const budget = z.partial(
   z.strictObject(
-    { usd: numeric(z.number('must be US dollars').check(z.gte(0, 'must not be negative'))), tokens: whole(0) },
+    { usd: numeric(z.number('must be US dollars').check(z.gte(0, 'must not be negative'))), tokens: integerField(0) },
     'must be a map with usd or tokens',
   ),
 );
-const rateLimit = z.partial(z.strictObject({ rpm: whole(1), tpm: whole(1) }, 'must be a map with rpm or tpm'));
+const rateLimit = z.partial(
+  z.strictObject({ rpm: integerField(1), tpm: integerField(1) }, 'must be a map with rpm or tpm'),
+);
 
 /** What a pipeline's step, its role or `global` may set. The nearest wins, except that every budget holds. */
 export const tuning = {
-  max_tokens: whole(1),
+  max_tokens: integerField(1),
   timeout: duration,
-  max_concurrency: whole(1, 1000),
-  fail_fast: flag,
-  context_window: z.union([whole(0), z.literal('full')], 'must be a number of steps, or full'),
+  max_concurrency: integerField(1, 1000),
+  fail_fast: booleanField,
+  context_window: z.union([integerField(0), z.literal('full')], 'must be a number of steps, or full'),
   budget,
 };
 
 export const globalSchema = z.partial(
   z.strictObject(
     {
-      model: text,
-      fast_model: text,
-      embedding_model: text,
-      provider: text,
+      model: textField,
+      fast_model: textField,
+      embedding_model: textField,
+      provider: textField,
       base_url: baseUrl,
       api_key_env: variable,
       proxy: address,
-      system_prompt: text,
+      system_prompt: textField,
       temperature: numeric(z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2'))),
       ...tuning,
       rate_limits: z.record(z.string(), rateLimit, 'must be a map of limits by model'),
-      context_tokens: whole(512),
+      context_tokens: integerField(512),
       thinking: z.enum(THINKING_LEVELS, `must be one of ${THINKING_LEVELS.join(', ')}`),
       price,
-      max_steps: whole(1),
-      retries: whole(0),
+      max_steps: integerField(1),
+      retries: integerField(0),
       idle_timeout: seconds,
       command_timeout: seconds,
-      undo_max_files: whole(1),
-      undo_max_mb: whole(1),
-      undo_store_mb: whole(1),
-      undo_days: whole(1),
-      shell_history: flag,
-      sessions_dir: text,
-      output_dir: text,
+      undo_max_files: integerField(1),
+      undo_max_mb: integerField(1),
+      undo_store_mb: integerField(1),
+      undo_days: integerField(1),
+      shell_history: booleanField,
+      sessions_dir: textField,
+      output_dir: textField,
       log_level: z.enum(['debug', 'info', 'warn', 'error'], 'must be debug, info, warn or error'),
     },
     'must be a map of settings',

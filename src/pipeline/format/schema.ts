@@ -1,12 +1,12 @@
 import * as z from 'zod/mini';
-import { fileSchema, flag, globalSchema, text, tuning, whole } from '../../config/schema.ts';
+import { booleanField, fileSchema, globalSchema, integerField, textField, tuning } from '../../config/schema.ts';
 
 const prose = z.string('must be text');
-const inFile = z.strictObject({ file: text });
+const inFile = z.strictObject({ file: textField });
 const written = z.union([prose, inFile], 'must be text, or {file: path}');
-const names = z.union([text, z.array(text)], 'must be a list of names');
-const condition = z.union([text, z.boolean()], 'must be a condition, such as steps.test.ok');
-const source = z.union([text, z.strictObject({ text: prose })]);
+const names = z.union([textField, z.array(textField)], 'must be a list of names');
+const condition = z.union([textField, z.boolean()], 'must be a condition, such as steps.test.ok');
+const source = z.union([textField, z.strictObject({ text: prose })]);
 const { model, provider, base_url, api_key_env, temperature, price, thinking, context_tokens } = globalSchema.shape;
 
 const role = z.partial(
@@ -16,7 +16,7 @@ const role = z.partial(
       ...tuning,
       system_prompt: written,
       tools: names,
-      max_turns: whole(1),
+      max_turns: integerField(1),
     },
     'must be a map, such as {system_prompt: …}',
   ),
@@ -26,18 +26,18 @@ const stepKeys = z.partial(
   z.object({
     ...tuning,
     roles: names,
-    run: text,
-    approve: text,
+    run: textField,
+    approve: textField,
     input: z.union([source, z.array(source)], 'must be a path, a glob, {text: …}, or a list of them'),
-    output: text,
+    output: textField,
     prompt: written,
-    parallel: flag,
+    parallel: booleanField,
     needs: names,
     if: condition,
     until: condition,
-    max_rounds: whole(1, 1000),
+    max_rounds: integerField(1, 1000),
     for_each: z.union(
-      [text, z.array(z.unknown()), z.strictObject({ rows: text, as_is: z.optional(flag) })],
+      [textField, z.array(z.unknown()), z.strictObject({ rows: textField, as_is: z.optional(booleanField) })],
       "must be a list, a glob, {rows: file}, or an earlier step's data",
     ),
     env: z.record(
@@ -45,9 +45,9 @@ const stepKeys = z.partial(
       z.union([prose, z.number(), z.boolean()], 'must be text'),
       'must be a map of variables by name',
     ),
-    allow_failure: flag,
+    allow_failure: booleanField,
     schema: z.union([z.record(z.string(), z.unknown()), z.array(z.unknown())], 'must be a map or a list'),
-    cache: flag,
+    cache: booleanField,
   }),
 );
 

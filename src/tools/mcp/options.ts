@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { text } from '../../config/schema.ts';
+import { textField } from '../../config/schema.ts';
 import { readOptions, scalar, seconds, textMap } from '../configured/options.ts';
 import type { ToolSetup } from '../configured/source.ts';
 
@@ -7,13 +7,15 @@ const list = z.array(scalar, 'must be a list');
 const OPTIONS = z
   .strictObject(
     {
-      command: z.optional(z.union([text, list.check(z.minLength(1))], 'must be a list: the program and its arguments')),
+      command: z.optional(
+        z.union([textField, list.check(z.minLength(1))], 'must be a list: the program and its arguments'),
+      ),
       args: z.optional(list),
       env: z.optional(z.union([textMap, list], 'must be a map of variables, or a list of their names')),
-      cwd: z.optional(text),
-      url: z.optional(text),
+      cwd: z.optional(textField),
+      url: z.optional(textField),
       headers: z.optional(textMap),
-      type: z.optional(text),
+      type: z.optional(textField),
       timeout: z._default(seconds, 120),
       wait: z._default(seconds, 10),
     },

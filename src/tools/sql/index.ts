@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { text } from '../../config/schema.ts';
+import { textField } from '../../config/schema.ts';
 import { MASK } from '../../gate/secrets.ts';
 import { errorCode, errorMessage } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -19,9 +19,9 @@ const NEEDS = 'needs either `url_env`, a variable that holds the URL, or `file`,
 const Config = z
   .strictObject(
     {
-      url_env: z.optional(text.check(z.regex(/^\w+$/, "must be a variable's name, not its value"))),
-      file: z.optional(text),
-      description: z.optional(text),
+      url_env: z.optional(textField.check(z.regex(/^\w+$/, "must be a variable's name, not its value"))),
+      file: z.optional(textField),
+      description: z.optional(textField),
       max_rows: z._default(z.int(ROWS).check(z.gte(1, ROWS), z.lte(10_000, ROWS)), 200),
       timeout: z._default(seconds.check(z.lte(3600, 'must be at most 3,600 seconds')), 30),
     },

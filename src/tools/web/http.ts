@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { flag, text } from '../../config/schema.ts';
+import { booleanField, textField } from '../../config/schema.ts';
 import { expandAddress, expandMap, readOptions, seconds, textMap } from '../configured/options.ts';
 import type { OpenKind } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
@@ -9,10 +9,10 @@ import { visit } from './visit.ts';
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'];
 const OPTIONS = z.strictObject(
   {
-    base_url: text,
+    base_url: textField,
     headers: z.optional(textMap),
-    description: z.optional(text),
-    private: z.optional(flag),
+    description: z.optional(textField),
+    private: z.optional(booleanField),
     timeout: z.optional(seconds),
   },
   'must be a map with a base_url',

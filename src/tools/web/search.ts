@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { flag, text } from '../../config/schema.ts';
+import { booleanField, textField } from '../../config/schema.ts';
 import { SEARCH_KEYS } from '../../config/tools.ts';
 import { expandAddress, readOptions, requireVariable, seconds } from '../configured/options.ts';
 import type { OpenKind } from '../configured/source.ts';
@@ -42,9 +42,9 @@ const OPTIONS = z
   .strictObject(
     {
       provider: z._default(z.enum(['searxng', 'brave', 'tavily'], 'must be searxng, brave or tavily'), 'searxng'),
-      url: z.optional(text),
-      api_key_env: z.optional(text),
-      private: z.optional(flag),
+      url: z.optional(textField),
+      api_key_env: z.optional(textField),
+      private: z.optional(booleanField),
       timeout: z.optional(seconds),
     },
     'must be a map of options',
