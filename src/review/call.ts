@@ -8,7 +8,7 @@ import { ANY, display, isGlob, isKnown, mayListLinks, toPattern, UNSET } from '.
 export interface Finding {
   level: Level;
   reason: string;
-  /** No allow rule covers it: it comes from a redirect, a variable, a secret or a change of user. */
+  /** Firm means that no allow rule covers it: it comes from a redirect, a variable, a secret or a change of user. */
   firm: boolean;
 }
 
@@ -38,7 +38,7 @@ export interface Call {
   /** The same without the options before a verb, so that a rule on `git push` sees `git -C x push`. */
   spellings: string[][];
   findings: Finding[];
-  /** Whether what is found just now is firm. */
+  /** The value of `firm` for the findings that are added now. */
   firm: boolean;
   effects: Effect[];
   traits: Set<Trait>;
@@ -50,6 +50,7 @@ export interface Call {
   runScript(source: string, scope: Scope): void;
 }
 
+/** Raises the command's level to at least `level`. */
 export function raise(call: Call, level: Level, reason: string, firm: boolean = call.firm): void {
   call.findings.push({ level, reason, firm });
 }
@@ -88,13 +89,13 @@ export function addPath(call: Call, kind: EffectKind, path: string, recursive: b
 /** The folder whose listing this value comes from, if the text names one. */
 const listedFolder = (value: string): string | undefined => /^[^\x00-\x06]*\/(?=[\x02\x03])/.exec(value)?.[0];
 
-/** The effect falls somewhere in this folder: an incomplete, recursive effect says so. */
+/** Records an effect on unknown files inside this folder, as one that is recursive and incomplete. */
 export function somewhereIn(call: Call, kind: EffectKind, folder: string): void {
   addPath(call, kind, targetPath(call.scope, folder.replace(/(?<=.)\/$/, '')), true);
   effectOf(call, kind).complete = false;
 }
 
-/** Lists what is changed, or else the folder that it was found in. */
+/** Records the path that is changed. For a name that comes from a listing, records the folder that was listed. */
 export function addTarget(call: Call, kind: EffectKind, value: string, recursive: boolean = false): void {
   const folder = listedFolder(value);
   if (folder) somewhereIn(call, kind, folder);
@@ -106,7 +107,7 @@ function noteSecret(call: Call, value: string, reason: string): void {
   raise(call, 3, reason, true);
 }
 
-/** For a word that may or may not be a file: only a secret that it really names counts. */
+/** For a word that may not be a file at all. It counts as read only if it names a secret. */
 export function mentions(call: Call, value: string): void {
   if (value !== '' && reachesSecret(call.scope, value)) {
     noteSecret(call, value, `reads ${display(value)}, which may hold secrets`);

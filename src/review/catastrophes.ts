@@ -1,5 +1,4 @@
-import { posix } from 'node:path';
-import { absolute, expandGlob, isHome, joinToCwd } from './paths.ts';
+import { absolute, entersLink, expandGlob, inRealFolder, isHome, joinToCwd } from './paths.ts';
 import { comparable } from './platform.ts';
 import type { Scope } from './scope.ts';
 import { EVERYTHING, isGlob, isKnown, matchesName, STAR, specimen, UNSET } from './values.ts';
@@ -41,27 +40,29 @@ function matchesPath(glob: string, path: string): boolean {
   return globs.length === names.length && globs.every((segment, index) => matchesName(segment, names[index] ?? ''));
 }
 
+/** An ending such as `/*` or `/.*`, which stands for all that a folder holds. */
+const WHOLE_CONTENT = /(?:\/(?:\x0e+|\.\x0e|\.\x10[!^]\.\x11\x0e))+$/;
+
+/** Where the target's matches really are. A link in the last name is followed only if `entered`. */
+function realTargets(scope: Scope, value: string, entered: boolean): string[] {
+  const { files } = scope.context;
+  if (!files) return [];
+  const joined = joinToCwd(scope, value).replace(WHOLE_CONTENT, '');
+  const matches = isGlob(joined) ? (expandGlob(files, joined) ?? []) : [joined];
+  return matches.flatMap((match) => (entered ? files.realpath(match) : inRealFolder(files, match)) ?? []);
+}
+
 /** The vital folder that this target is, or is the whole content of. Unless `recursive`, only the content counts. */
 export function vitalFolder(scope: Scope, target: string, recursive: boolean): Vital | undefined {
-  const { env, files, home } = scope.context;
+  const { env, home } = scope.context;
   const value = (env ? target.replaceAll(UNSET, '') : target).replaceAll(EVERYTHING, STAR);
   if (value === '') return undefined;
   const whole = absolute(scope, value);
-  const content = /(?:\/(?:\x0e+|\.\x0e|\.\x10[!^]\.\x11\x0e))+$/;
-  const path = whole.replace(content, '') || '/';
+  const path = whole.replace(WHOLE_CONTENT, '') || '/';
   if (!isKnown(path) || (path === whole && !recursive)) return undefined;
-
-  const candidates = isGlob(path)
+  const named = isGlob(path)
     ? [home, ...SYSTEM_FOLDERS, ...SOFTWARE_FOLDERS].filter((folder) => matchesPath(path, folder))
     : [path];
-  if (files) {
-    // A link as the last piece is itself the target, unless a slash or a wildcard follows it.
-    const entered = path !== whole || /\/\.{0,2}$/.test(value);
-    const joined = joinToCwd(scope, value).replace(content, '');
-    for (const match of isGlob(joined) ? (expandGlob(files, joined) ?? []) : [joined]) {
-      const real = files.realpath(entered ? match : posix.dirname(match));
-      if (real) candidates.push(entered ? real : posix.join(real, posix.basename(match)));
-    }
-  }
-  return candidates.map((candidate) => classify(scope, candidate)).find(Boolean);
+  const real = realTargets(scope, value, path !== whole || entersLink(value));
+  return [...named, ...real].map((candidate) => classify(scope, candidate)).find(Boolean);
 }

@@ -1,5 +1,4 @@
-import type { Redirection } from 'unbash';
-import { type Assignment, type Command, parse } from 'unbash';
+import { type Assignment, type Command, parse, type Redirection } from 'unbash';
 import { type Call, raise, unproved } from './call.ts';
 import { type Expansion, expandText, expandWord, requireNumber, resolveWord } from './expand.ts';
 import { judge } from './judge.ts';
@@ -107,6 +106,15 @@ function assignedValue(expansion: Expansion, { name, value, index, append }: Ass
   return index || text.length > MAX_VALUE ? ANY : text;
 }
 
+/** The assignments before a program are for that program. With no program, they are for the shell. */
+function applyAssignments(expansion: Expansion, { prefix }: Command, program: string | undefined): void {
+  for (const assignment of prefix.filter((item) => item.type === 'Assignment')) {
+    const value = assignedValue(expansion, assignment);
+    if (program === undefined) setVariable(expansion.call, assignment.name, value);
+    else if (assignment.name !== 'IFS' || program !== 'read') passVariable(expansion.call, assignment.name, value);
+  }
+}
+
 function callFunction(place: Place, call: Call, words: string[]): void {
   const [name = ''] = words;
   const definition = place.walk.functions.get(name);
@@ -124,18 +132,13 @@ export function walkCommand(place: Place, node: Command): string {
   const call = newCall(place, place.source.slice(node.pos, node.end));
   const expansion = expansionFor(place, call);
   call.feed = feedAfter(place.scope, place.source, node.redirects, place.feed);
-  // What is only printed need not be found out.
+  // Words that are only printed are not worth asking the observer about.
   const expand = /^(?:echo|printf)$/.test(node.name?.text ?? '') ? expandWord : resolveWord;
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((arg) =>
     arg.type === 'Word' ? expand(expansion, arg) : `${arg.name}=${assignedValue(expansion, arg)}`,
   );
 
-  for (const assignment of node.prefix) {
-    if (assignment.type !== 'Assignment') continue;
-    const value = assignedValue(expansion, assignment);
-    if (words.length === 0) setVariable(call, assignment.name, value);
-    else if (assignment.name !== 'IFS' || words[0] !== 'read') passVariable(call, assignment.name, value);
-  }
+  applyAssignments(expansion, node, words[0]);
   const diverted = node.redirects.map((redirect) => applyRedirect(expansion, redirect)).includes(true);
   call.firm = false;
   const position = place.walk.calls.length;

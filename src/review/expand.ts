@@ -84,7 +84,7 @@ function assignNumber(call: Call, target: ArithmeticExpression): void {
   setVariable(call, name, either(lookUp(call.scope, name), NUMBER));
 }
 
-/** `${name%pattern}` and its kin. */
+/** `${name#pattern}` and `${name%pattern}`, with a single or a double operator. */
 function trimmed(value: string, operator: string, pattern: string): string {
   const lengths = Array.from({ length: value.length + 1 }, (_, length) => length);
   for (const length of operator.length === 2 ? lengths.reverse() : lengths) {
@@ -95,34 +95,33 @@ function trimmed(value: string, operator: string, pattern: string): string {
   return value;
 }
 
-function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
+type Operation<Type> = Extract<ParameterExpansionPart['operation'], { type: Type }>;
+
+/** `${name:-word}`, `${name:=word}`, `${name:?word}` and `${name:+word}`, with or without the colon. */
+function withDefault(expansion: Expansion, name: string, value: string, operation: Operation<'Default'>): string {
   const { call } = expansion;
-  const { operation, index, prefix } = part;
+  const { operator, operand: word } = operation;
+  const operand = expandText(expansion, word);
+  if (/['\\]/.test(word.text) && /[$`]/.test(operand)) unproved(call, 'has quoting that could hide a command');
+  if (operator.endsWith('?')) return value === UNSET || value === '' ? ANY : value;
+  if (operator.endsWith('+')) return ANY;
+  const missing = value === UNSET ? call.scope.context.env !== undefined : value === '' && operator.startsWith(':');
+  // Quotes within the operand would decide how it is split.
+  const fallback = /["'\\]/.test(word.text) && !/^[\w./-]+$/.test(operand) ? ANY : operand;
+  const ifPresent = isLiteral(value) ? value : either(value, fallback);
+  const chosen = missing ? fallback : ifPresent;
+  if (operator.endsWith('=')) setVariable(call, name, chosen);
+  return chosen;
+}
+
+function applyOperation(expansion: Expansion, name: string, value: string, operation: Operation<string>): string {
   const text = (word: Word | undefined): string => (word ? expandText(expansion, word) : '');
-  let value = readVariable(call, part.parameter);
-  if (operation?.type !== 'Default') expansion.mayAbort();
-  if (prefix === '!') unproved(call, 'uses a variable whose name is not known beforehand');
-  if (index && !/^[@*]$/.test(index.text)) requireNumber(call, text(index));
-  if (index && value !== NUMBER) value = ANY;
-  switch (operation?.type) {
-    case undefined:
-      return prefix === '#' ? NUMBER : value;
-    case 'Default': {
-      const operand = text(operation.operand);
-      if (/['\\]/.test(operation.operand.text) && /[$`]/.test(operand))
-        unproved(call, 'has quoting that could hide a command');
-      if (operation.operator.endsWith('?')) return value === UNSET || value === '' ? ANY : value;
-      if (operation.operator.endsWith('+')) return ANY;
-      const unset = value === UNSET && call.scope.context.env !== undefined;
-      const missing = unset || (value === '' && operation.operator.startsWith(':'));
-      // Quotes within the operand would decide how it is split.
-      const fallback = /["'\\]/.test(operation.operand.text) && !/^[\w./-]+$/.test(operand) ? ANY : operand;
-      const chosen = missing ? fallback : isLiteral(value) ? value : either(value, fallback);
-      if (operation.operator.endsWith('=')) setVariable(call, part.parameter, chosen);
-      return chosen;
-    }
+  const unknown = value === UNSET ? UNSET : ANY;
+  switch (operation.type) {
+    case 'Default':
+      return withDefault(expansion, name, value, operation);
     case 'Slice':
-      for (const bound of [operation.offset, operation.length]) requireNumber(call, text(bound));
+      for (const bound of [operation.offset, operation.length]) requireNumber(expansion.call, text(bound));
       return isNumeric(value) ? NUMBER : ANY;
     case 'Replace':
       text(operation.pattern);
@@ -131,17 +130,28 @@ function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
     case 'Remove': {
       const pattern = text(operation.operand);
       const simple = isLiteral(value) && value.length < 256 && /^[\w./*?-]{0,32}$/.test(operation.operand.text);
-      return simple ? trimmed(value, operation.operator, asGlob(pattern)) : value === UNSET ? UNSET : ANY;
+      return simple ? trimmed(value, operation.operator, asGlob(pattern)) : unknown;
     }
     case 'CaseModification':
       text(operation.operand);
-      return value === UNSET ? UNSET : ANY;
+      return unknown;
     default:
-      if (operation?.type !== 'Transform' || !/^[QULu]$/.test(operation.operand.text)) {
-        unproved(call, 'expands a variable in a way that could run a command');
-      }
+      if (operation.type !== 'Transform' || !/^[QULu]$/.test(operation.operand.text))
+        unproved(expansion.call, 'expands a variable in a way that could run a command');
       return ANY;
   }
+}
+
+function parameter(expansion: Expansion, part: ParameterExpansionPart): string {
+  const { call } = expansion;
+  const { operation, index, prefix } = part;
+  let value = readVariable(call, part.parameter);
+  if (operation?.type !== 'Default') expansion.mayAbort();
+  if (prefix === '!') unproved(call, 'uses a variable whose name is not known beforehand');
+  if (index && !/^[@*]$/.test(index.text)) requireNumber(call, expandText(expansion, index));
+  if (index && value !== NUMBER) value = ANY;
+  if (operation) return applyOperation(expansion, part.parameter, value, operation);
+  return prefix === '#' ? NUMBER : value;
 }
 
 function checkAge(call: Call, { type, text }: WordPart): void {
@@ -233,7 +243,7 @@ export function expandText(expansion: Expansion, word: Word): string {
   return text.replace(HELD, (_, index: string) => pieces[Number(index)]?.value ?? ANY);
 }
 
-/** What else an unquoted expansion may leave behind as a word of its own. */
+/** A value for the extra words that an unquoted expansion may be split into. */
 function spill({ call }: Expansion, value: string): string | undefined {
   if (value.includes(ANY)) return ANY;
   if (maySplit(value)) return value.includes(UNSET) ? UNSET : furtherWords(call.scope, value);

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { memoized } from '../system/memoized.ts';
 import { addPath, type Call, followsLinks, mentions, note, reads, unproved, writes } from './call.ts';
 import { observeDryRun } from './observe/dry-runs.ts';
 import { has, type Options, parseOptions, type Role, valuesOf } from './options.ts';
@@ -22,18 +23,14 @@ import {
   WORD,
 } from './values.ts';
 
-const indexes = new WeakMap<object, Map<string, unknown>>();
+const indexes = new Map<object, Map<string, unknown>>();
 
 /** Rows are indexed on first use, to keep loading quick. */
 function rowsByName<Item>(tables: Record<string, Item> | Record<string, Item>[]): Map<string, Item> {
-  let index = indexes.get(tables) as Map<string, Item> | undefined;
-  if (index) return index;
-  index = new Map();
-  for (const table of [tables].flat()) {
-    for (const [names, row] of Object.entries(table)) for (const name of names.split(/\s+/)) index.set(name, row);
-  }
-  indexes.set(tables, index);
-  return index;
+  return memoized(indexes, tables, () => {
+    const rows = [tables].flat().flatMap((table) => Object.entries(table));
+    return new Map(rows.flatMap(([names, row]) => names.split(/\s+/).map((name) => [name, row])));
+  }) as Map<string, Item>;
 }
 
 /** The variable or file, if there is one, that makes the program do what the command's text doesn't show. */
@@ -59,6 +56,9 @@ function noteInfluence(call: Call, influence: string | undefined, name: string):
   if (influence) unproved(call, `can't be proved harmless: ${influence} steers ${name}`);
 }
 
+const selectsSecret = (filter: string): boolean =>
+  !filter.startsWith('!') && filter.split(/[{,}]/).some((glob) => namesSecret(asGlob(glob)));
+
 function applyRole(call: Call, role: Role, value: string, recursive: boolean): void {
   // Many programs, such as `openssl x509`, take an address where they take a file.
   if (role === 'read' && /^(?:https?|ftp):\/\//i.test(value)) note(call, 'network', 'may use the network');
@@ -66,13 +66,19 @@ function applyRole(call: Call, role: Role, value: string, recursive: boolean): v
   else if (role === 'write' && value !== '-') writes(call, value);
   else if (role === 'name') addPath(call, 'reads', absolute(call.scope, value));
   else if (role === 'mention' || (role === 'pattern' && isGlob(value))) mentions(call, value);
-  else if (
-    role === 'filter' &&
-    !value.startsWith('!') &&
-    value.split(/[{,}]/).some((glob) => namesSecret(asGlob(glob)))
-  ) {
+  else if (role === 'filter' && selectsSecret(value))
     note(call, 'secrets', `reads ${display(value)}, which may hold secrets`);
+}
+
+/** What a recursive search reads besides its operands: the targets of links, and with no operand the current folder. */
+function applyRecursion(call: Call, row: Row, options: Options, roles: Role[]): void {
+  call.traits.add('heavy');
+  if (row.follows && has(options, row.follows)) {
+    const folders = options.operands.slice(roles.indexOf('read'));
+    for (const folder of folders.length > 0 ? folders : ['.']) followsLinks(call, folder);
   }
+  const searchesInput = row.recursive === true && call.input !== '';
+  if (options.operands.length < roles.length && !searchesInput) reads(call, '.', true);
 }
 
 function applyOperands(call: Call, row: Row, options: Options, name: string): void {
@@ -80,14 +86,7 @@ function applyOperands(call: Call, row: Row, options: Options, name: string): vo
   const repeats = row.operands?.endsWith('...');
   let roles = (row.operands?.replace('...', '').split(' ') ?? []) as Role[];
   if (roles[0] === 'pattern' && has(options, '-e --regexp -f --file')) roles = roles.slice(1);
-  if (recursive) call.traits.add('heavy');
-  if (recursive && row.follows && has(options, row.follows)) {
-    const folders = options.operands.slice(roles.indexOf('read'));
-    for (const folder of folders.length > 0 ? folders : ['.']) followsLinks(call, folder);
-  }
-  const searchesInput = row.recursive === true && call.input !== '';
-  if (recursive && options.operands.length < roles.length && !searchesInput) reads(call, '.', true);
-
+  if (recursive) applyRecursion(call, row, options, roles);
   options.operands.forEach((operand, index) => {
     // A glob may fill the next place as well.
     const places = isGlob(operand) ? [index, index + 1] : [index];
@@ -103,15 +102,8 @@ function applyChange(call: Call, [kind, reason]: NonNullable<Row['does']>, args:
   for (const arg of args) mentions(call, arg.replace(/^(?:-[\w-]+=|(?:\w+=)?@)/, ''));
 }
 
-function optionsOf(call: Call, row: Row, args: string[]): Options {
-  return parseOptions(args, {
-    flags: row.flags ?? '',
-    wholeWords: row.wholeWords,
-    ordered: row.ordered || !!row.verbs,
-    endless: row.endless,
-    mayBeOption: (word) => mayBeOption(call.scope, word),
-  });
-}
+const optionsOf = (call: Call, row: Row, args: string[]): Options =>
+  parseOptions(call.scope, args, { ...row, ordered: row.ordered || !!row.verbs });
 
 /** Adds what the BSD version of the program would do, where it reads the arguments differently. */
 function applyBsdRow(call: Call, row: Row, program: string, args: string[]): void {
@@ -129,44 +121,51 @@ function applyBsdRow(call: Call, row: Row, program: string, args: string[]): voi
   call.output = either(output, call.output);
 }
 
-function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
-  const name = path.join(' ');
-  for (const trait of row.traits ?? []) call.traits.add(trait);
-  if (row.parse) {
-    row.parse(call, args);
-    return;
-  }
-  const options = optionsOf(call, row, args);
-  if (row.optionFiles) options.unknown ??= args.find((arg) => arg.startsWith('@') || mayBeOption(call.scope, arg, '@'));
-  const [verb, ...rest] = options.operands;
-  const verbRow = row.verbs && verb !== undefined ? rowsByName(row.verbs).get(verb) : undefined;
-  const excused = row.unless !== undefined && has(options, row.unless);
-  const lacksVerb = !!row.verbs && !verbRow && !excused && !(row.bare && verb === undefined);
-  const changes = row.verbs ? lacksVerb : !!row.does && !excused;
+/** Whether a command with no listed verb does more than read. */
+function isChange(row: Row, options: Options): boolean {
+  if (row.unless !== undefined && has(options, row.unless)) return false;
+  return row.verbs ? !(row.bare && options.operands.length === 0) : !!row.does;
+}
 
-  if (row.verbs) call.traits.add('verbs');
-  if (row.aliases && lacksVerb) call.traits.add('alias');
-  if (changes)
-    applyChange(
-      call,
-      row.does ?? ['unknown', `can't be proved harmless: ${display([name, verb].join(' ').trim())}`],
-      args,
-    );
-  else if (!verbRow) applyOperands(call, row, options, name);
-  for (const [role, value] of options.values) applyRole(call, role, value, false);
-
+function applyOutput(call: Call, row: Row, args: string[], options: Options): void {
   call.output = row.passes ? passedOn(call, row, args, options) : (row.prints ?? ANY);
   row.check?.(call, options);
   if (reshapesOutput(options) && call.output !== EVERY_CONTAINER) call.output = ANY;
-  if (verbRow && verb !== undefined) {
+}
+
+function noteUnknownOption(call: Call, name: string, { unknown }: Options): void {
+  if (unknown === undefined) return;
+  const what = isLiteral(unknown) ? `the option ${unknown}` : 'a word that could be an option';
+  unproved(call, `can't be proved harmless: ${name} with ${what}`);
+}
+
+/** `path` is the program and the verbs that led to this row. */
+function applyRow(call: Call, row: Row, path: string[], args: string[]): void {
+  for (const trait of row.traits ?? []) call.traits.add(trait);
+  if (row.verbs) call.traits.add('verbs');
+  if (row.parse) row.parse(call, args);
+  else applyFields(call, row, path, args);
+}
+
+function applyFields(call: Call, row: Row, path: string[], args: string[]): void {
+  const name = path.join(' ');
+  const options = optionsOf(call, row, args);
+  if (row.optionFiles) options.unknown ??= args.find((arg) => arg.startsWith('@') || mayBeOption(call.scope, arg, '@'));
+  const [verb = '', ...rest] = options.operands;
+  const verbRow = row.verbs && options.operands.length > 0 && rowsByName(row.verbs).get(verb);
+  const changes = !verbRow && isChange(row, options);
+  if (changes) {
+    if (row.aliases && row.verbs) call.traits.add('alias');
+    applyChange(call, row.does ?? ['unknown', `can't be proved harmless: ${display(`${name} ${verb}`.trim())}`], args);
+  } else if (!verbRow) applyOperands(call, row, options, name);
+  for (const [role, value] of options.values) applyRole(call, role, value, false);
+  applyOutput(call, row, args, options);
+  if (verbRow) {
     call.spellings.push([...path, verb, ...rest]);
     applyRow(call, verbRow, [...path, verb], rest);
     noteInfluence(call, steeringOf(call, verbRow), `${name} ${verb}`);
   }
-  if (options.unknown !== undefined && !changes) {
-    const what = isLiteral(options.unknown) ? `the option ${options.unknown}` : 'a word that could be an option';
-    unproved(call, `can't be proved harmless: ${name} with ${what}`);
-  }
+  if (!changes) noteUnknownOption(call, name, options);
 }
 
 /** Help, or a value such as a label or a separator, puts text of its own into the output. */
@@ -177,7 +176,7 @@ function reshapesOutput(options: Options): boolean {
   );
 }
 
-/** A filter leaves a listing a listing, unless it picks secrets out of it or cuts its lines. */
+/** The output of a filter. A list of files stays one, unless the filter picks secrets out of it or cuts its lines. */
 function passedOn(call: Call, row: Row, args: string[], options: Options): string {
   if (row.passes === 'all' && args.length === 0 && !call.input.trim().includes('\n')) return call.input || ANY;
   const readsFiles = call.effects.some((effect) => effect.kind === 'reads');
@@ -191,6 +190,22 @@ function passedOn(call: Call, row: Row, args: string[], options: Options): strin
 
 const SYSTEM_PATH = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
 
+function judgeUnlisted(call: Call, program: string, args: string[]): void {
+  const what = isLiteral(program)
+    ? `${program}, whose effects are not known`
+    : 'a program that is not known beforehand';
+  if (isMac(call.scope.context) && rowsByName(PROGRAMS).has(program.toLowerCase())) {
+    // macOS finds `rm` under the name `RM`, but bash's builtins need their exact names.
+    unproved(call, `runs ${what}`);
+    call.scope = copyScope(call.scope);
+    judge(call, [program.toLowerCase(), ...args]);
+  } else {
+    call.traits.add('unlisted');
+    if (/^[a-z][\w:-]*$/.test(args[0] ?? '')) call.traits.add('verbs');
+    applyChange(call, ['unknown', `runs ${what}`], args);
+  }
+}
+
 /** Reviews a program and its arguments. */
 export function judge(call: Call, [first = '', ...args]: string[]): void {
   const program = first.replace(SYSTEM_PATH, '');
@@ -201,20 +216,8 @@ export function judge(call: Call, [first = '', ...args]: string[]): void {
   const programs = rowsByName(PROGRAMS);
   const row =
     programs.get(program) ?? programs.get(program.replace(/^(python|pip)[\d.]+$|^(mkfs|newfs)[._]\w+$/, '$1$2'));
-  if (!row && isMac(call.scope.context) && programs.has(program.toLowerCase())) {
-    // macOS finds `rm` under the name `RM`, but bash doesn't find its own commands so.
-    unproved(call, `runs ${program}, whose effects are not known`);
-    call.scope = copyScope(call.scope);
-    judge(call, [program.toLowerCase(), ...args]);
-    return;
-  }
   if (!row) {
-    call.traits.add('unlisted');
-    const what = isLiteral(program)
-      ? `${program}, whose effects are not known`
-      : 'a program that is not known beforehand';
-    if (/^[a-z][\w:-]*$/.test(args[0] ?? '')) call.traits.add('verbs');
-    applyChange(call, ['unknown', `runs ${what}`], args);
+    judgeUnlisted(call, program, args);
     return;
   }
   if (call.scope.context.observer && observeDryRun(call, program, args)) return;

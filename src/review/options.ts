@@ -1,3 +1,6 @@
+import { memoized } from '../system/memoized.ts';
+import { mayBeOption } from './paths.ts';
+import type { Scope } from './scope.ts';
 import { isGlob, isKnown, isLiteral } from './values.ts';
 
 /** What a program does with an operand, or with an option's value. */
@@ -15,32 +18,47 @@ export interface Options {
   unknown?: string;
 }
 
+/** How a program reads its options. */
 export interface Syntax {
-  /** See `Row.flags`. */
-  flags: string;
-  /** Options are whole words after one dash, as in `-version`. */
-  wholeWords?: boolean | undefined;
+  /**
+   * The options that add no effect of their own, with spaces between. Any other makes the command L3.
+   * - `-abc --all` are switches, and `-#` is a number such as `-5`.
+   * - `-kt= --key=` take a value; `-i=?` takes one only if it is attached.
+   * - `-f=read`, `-o=write` and `--include=filter` give the value's `Role`.
+   * - `*` is every other option, for a program that has no harmful one.
+   */
+  flags?: string;
+  /** Options are whole words after one dash. */
+  wholeWords?: boolean;
   /** Options end at the first operand. */
-  ordered?: boolean | undefined;
-  /** Options go on after `--`. */
-  endless?: boolean | undefined;
-  mayBeOption(word: string): boolean;
+  ordered?: boolean;
+  /** Options still count after `--`, because the program hands its words to another parser. */
+  endless?: boolean;
+}
+
+interface Parser {
+  /** Whether the shell could turn the word into an option that does harm. */
+  mayHideOption(word: string): boolean;
+  syntax: Syntax;
+  table: Map<string, Takes>;
+  /** The flags include `*`: the program has no harmful option. */
+  acceptsAll: boolean;
+  allKnown: boolean;
+  args: string[];
+  index: number;
+  options: Options;
 }
 
 const tables = new Map<string, Map<string, Takes>>();
 
-function tableOf({ flags, wholeWords }: Syntax): Map<string, Takes> {
-  const key = wholeWords ? ` ${flags}` : flags;
-  const cached = tables.get(key);
-  if (cached) return cached;
+function buildTable(flags: string, wholeWords: boolean): Map<string, Takes> {
   const table = new Map<string, Takes>();
   for (const entry of flags.split(/\s+/)) {
-    const [name = '', value] = entry.split('=');
-    const takes = value === undefined ? 'nothing' : value === '?' ? 'attached' : ((value || 'text') as Role);
+    const [name = '', value = 'nothing'] = entry.split('=');
+    const takes = value === '?' ? 'attached' : ((value || 'text') as Takes);
     if (wholeWords || !/^-[^-]/.test(name)) table.set(name, takes);
     else for (const letter of name.slice(1)) table.set(`-${letter}`, takes);
   }
-  tables.set(key, table);
   return table;
 }
 
@@ -50,68 +68,82 @@ function tailsOf(word: string): string[] {
   return Array.from({ length: letters - 1 }, (_, cut) => word.slice(cut + 2));
 }
 
-export function parseOptions(args: string[], syntax: Syntax): Options {
-  const table = tableOf(syntax);
-  const open = table.has('*');
-  const allKnown = args.every(isKnown);
-  const options: Options = { given: new Map(), values: [], operands: [] };
-  let index = 0;
+function noteUnknown({ acceptsAll, options }: Parser, word: string): void {
+  if (!acceptsAll) options.unknown ??= word;
+}
 
-  /** Records one option, and says if it took a value. */
-  const take = (name: string, attached: string | undefined, word: string): boolean => {
-    const takes = table.get(name) ?? (/^-\d$/.test(name) ? table.get('-#') : undefined);
-    const values = options.given.get(name) ?? [];
-    options.given.set(name, values);
-    if (takes === undefined && !open) options.unknown ??= word;
-    if (takes === undefined || takes === 'nothing') return false;
-    const value = attached ?? (takes === 'attached' ? undefined : args[++index]);
-    if (value === undefined) return true;
-    values.push(value);
-    if (takes !== 'attached') options.values.push([takes, value]);
-    if (attached !== undefined) return true;
-    // Another version of the program may not take a value here, and would then obey this word.
-    const surely = takes === 'pattern' && allKnown;
-    if (!open && !surely && /^--?[a-z]/i.test(value)) options.unknown ??= value;
-    // A glob's further matches land among the operands.
-    if (isGlob(value)) {
-      options.values.push(['mention', value]);
-      if (!open && (syntax.ordered || syntax.mayBeOption(value))) options.unknown ??= value;
-    }
-    return true;
-  };
+/** Checks an option's value that is a word of its own. */
+function checkSeparateValue(parser: Parser, takes: Takes, value: string): void {
+  // Another version of the program may not take a value here, and would then obey this word.
+  if (!(takes === 'pattern' && parser.allKnown) && /^--?[a-z]/i.test(value)) noteUnknown(parser, value);
+  if (!isGlob(value)) return;
+  // A glob's further matches become operands.
+  parser.options.values.push(['mention', value]);
+  if (parser.syntax.ordered || parser.mayHideOption(value)) noteUnknown(parser, value);
+}
 
-  for (; index < args.length; index++) {
-    const word = args[index] ?? '';
-    if (word === '--') {
-      if (syntax.endless) continue;
-      index++;
-      break;
-    }
-    if (word === '-' || !word.startsWith('-')) {
-      if (!open && syntax.mayBeOption(word)) options.unknown ??= word;
-      if (syntax.ordered) break;
-      options.operands.push(word);
-    } else if (word.startsWith('--') || syntax.wholeWords) {
-      const [, typed = word, attached] =
-        /^([^=]*)=(.*)$/s.exec(word) ?? (table.has(word) ? null : /^(-[a-z])(\d+)$/.exec(word)) ?? [];
-      // Where unlisted options exist that do harm, what looks like an abbreviation could be one of them.
-      const name = (open && !table.has(typed) && [...table.keys()].find((key) => key.startsWith(typed))) || typed;
-      if (!take(name, attached, word) && attached !== undefined) {
-        // To exiftool, `-csv` prints a table and `-csv=a` writes one into the files.
-        if (!open && !word.startsWith('--') && word.includes('=')) options.unknown ??= word;
-        options.given.get(name)?.push(attached);
-        if (isLiteral(attached)) options.values.push(['mention', attached]);
-      }
-    } else {
-      let at = 1;
-      while (at < word.length && !take(`-${word[at]}`, word.slice(at + 1) || undefined, word)) at++;
-      // An option that the row doesn't list may take the rest of the word for a file, as in `hexdump -f.env`.
-      if (open && at === word.length)
-        options.values.push(...tailsOf(word).map((tail): [Role, string] => ['mention', tail]));
-    }
+/** Records one option, and says if it takes a value. */
+function takeOption(parser: Parser, name: string, attached: string | undefined, word: string): boolean {
+  const { table, options } = parser;
+  const takes = table.get(name) ?? (/^-\d$/.test(name) ? table.get('-#') : undefined);
+  const values = memoized(options.given, name, (): string[] => []);
+  if (takes === undefined) noteUnknown(parser, word);
+  if (takes === undefined || takes === 'nothing') return false;
+  const value = attached ?? (takes === 'attached' ? undefined : parser.args[++parser.index]);
+  if (value === undefined) return true;
+  values.push(value);
+  if (takes !== 'attached') options.values.push([takes, value]);
+  if (attached === undefined) checkSeparateValue(parser, takes, value);
+  return true;
+}
+
+function takeLongOption(parser: Parser, word: string): void {
+  const { table, options } = parser;
+  const [, typed = word, attached] =
+    /^([^=]*)=(.*)$/s.exec(word) ?? (table.has(word) ? null : /^(-[a-z])(\d+)$/.exec(word)) ?? [];
+  // Abbreviations count only if no option is harmful. Otherwise one could stand for a harmful option that is not listed.
+  const mayAbbreviate = parser.acceptsAll && !table.has(typed);
+  const name = (mayAbbreviate && [...table.keys()].find((key) => key.startsWith(typed))) || typed;
+  if (takeOption(parser, name, attached, word) || attached === undefined) return;
+  // To exiftool, `-csv` prints a table and `-csv=a` writes one into the files.
+  if (!word.startsWith('--') && word.includes('=')) noteUnknown(parser, word);
+  options.given.get(name)?.push(attached);
+  if (isLiteral(attached)) options.values.push(['mention', attached]);
+}
+
+/** Short options in one word, such as `-la`. */
+function takeCluster(parser: Parser, word: string): void {
+  for (let at = 1; at < word.length; at++)
+    if (takeOption(parser, `-${word[at]}`, word.slice(at + 1) || undefined, word)) return;
+  // An option that the row doesn't list may take the rest of the word for a file, as in `hexdump -f.env`.
+  if (parser.acceptsAll) for (const tail of tailsOf(word)) parser.options.values.push(['mention', tail]);
+}
+
+/** Reads the word at `index`, and says if options may still follow. */
+function takeWord(parser: Parser, word: string): boolean {
+  const { syntax } = parser;
+  if (word === '--') return !!syntax.endless;
+  if (word === '-' || !word.startsWith('-')) {
+    if (parser.mayHideOption(word)) noteUnknown(parser, word);
+    parser.options.operands.push(word);
+    return !syntax.ordered;
   }
-  options.operands = options.operands.concat(args.slice(index));
-  return options;
+  if (word.startsWith('--') || syntax.wholeWords) takeLongOption(parser, word);
+  else takeCluster(parser, word);
+  return true;
+}
+
+/** `scope` is undefined only if the caller has checked that no word can expand into an option. */
+export function parseOptions(scope: Scope | undefined, args: string[], syntax: Syntax): Options {
+  const { flags = '', wholeWords = false } = syntax;
+  const table = memoized(tables, wholeWords ? ` ${flags}` : flags, () => buildTable(flags, wholeWords));
+  const options: Options = { given: new Map(), values: [], operands: [] };
+  const allKnown = args.every(isKnown);
+  const acceptsAll = table.has('*');
+  const mayHideOption = (word: string): boolean => !acceptsAll && !!scope && mayBeOption(scope, word);
+  const parser: Parser = { mayHideOption, syntax, table, acceptsAll, allKnown, args, index: 0, options };
+  while (parser.index < args.length && takeWord(parser, args[parser.index] ?? '')) parser.index++;
+  return { ...options, operands: options.operands.concat(args.slice(parser.index + 1)) };
 }
 
 /** Whether one of the options, named with spaces between, was given. */

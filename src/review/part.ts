@@ -6,7 +6,7 @@ import { display, isKnown, isLiteral } from './values.ts';
 
 type Verdict = Pick<Part, 'level' | 'reason' | 'allowed' | 'rule'>;
 
-/** The first of the worst. */
+/** The first item with the highest level. */
 export function worstOf<Item extends { level: number }>(items: Item[]): Item | undefined {
   return items.reduce<Item | undefined>(
     (worst, item) => (worst && worst.level >= item.level ? worst : item),
@@ -14,11 +14,14 @@ export function worstOf<Item extends { level: number }>(items: Item[]): Item | u
   );
 }
 
-/** The rule for "always". It would cover other targets too, so a destructive command gets only one that is all of it. */
+/** The rule for "always". A destructive command gets one only if the rule is the whole command. */
 function offerFor(call: Call, words: string[]): string | undefined {
   const rule = call.traits.has('wide') ? undefined : ruleToOffer(words, call.traits.has('verbs'));
   return rule && (rule === words.join(' ') || destructiveArgument(call, 1) === undefined) ? rule : undefined;
 }
+
+const notCovered = (rule: string | undefined, word: string): string =>
+  `your rule "${rule}" doesn't cover ${isKnown(word) ? display(word) : 'a word that is not known beforehand'}`;
 
 /** The verdict on a part that is L3 unless an allow rule covers it. */
 function allowedOrAsked(call: Call, worst: Finding, rules: Rules | undefined): Verdict {
@@ -34,9 +37,7 @@ function allowedOrAsked(call: Call, worst: Finding, rules: Rules | undefined): V
   if (allowing && uncovered === undefined && (!guarded || words.every(isLiteral))) {
     return { level: 2, reason: `${worst.reason}; allowed by your rule "${allowing}"`, allowed: true };
   }
-  const what = isKnown(uncovered ?? '') ? display(uncovered ?? '') : 'a word that is not known beforehand';
-  const reason =
-    uncovered === undefined ? worst.reason : `${worst.reason}; your rule "${allowing}" doesn't cover ${what}`;
+  const reason = uncovered === undefined ? worst.reason : `${worst.reason}; ${notCovered(allowing, uncovered)}`;
   const rule = offerFor(call, words);
   return { level: 3, reason, ...(rule && { rule }) };
 }

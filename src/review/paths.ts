@@ -24,7 +24,7 @@ const MAX_TREE_ENTRIES = 100_000;
 const MAX_TREE_LINKS = 2000;
 const MAX_STORE_DEPTH = 6;
 
-/** As the kernel will see it: `..` is kept, since it follows a link before it. */
+/** Keeps any `..`, because its meaning depends on whether the name before it is a link. */
 export const joinToCwd = (scope: Scope, value: string): string =>
   value.startsWith('/') ? value : `${scope.cwd}/${value}`;
 
@@ -36,18 +36,26 @@ export function absolute(scope: Scope, value: string): string {
   return joined.includes(ANY) && !path.includes(ANY) ? ANY : path;
 }
 
+/** Whether the path ends in `/`, `/.` or `/..`, so that a link in its last name is followed. */
+export const entersLink = (path: string): boolean => /\/\.{0,2}$/.test(path);
+
+/** The path with the links in its folders followed. Undefined if its folder doesn't exist. */
+export function inRealFolder(files: FileProbe, path: string): string | undefined {
+  const folder = files.realpath(posix.dirname(path));
+  return folder && posix.join(folder, posix.basename(path));
+}
+
 /** Like `absolute`, but a last slash or a `..` stays where it leads through a link, as in `rm -r link/`. */
 export function targetPath(scope: Scope, value: string): string {
   const { files } = scope.context;
   const path = absolute(scope, value);
   const joined = joinToCwd(scope, value);
-  const enters = /\/\.{0,2}$/.test(joined);
+  const enters = entersLink(joined);
   if (!files || !isKnown(path) || !isKnown(joined) || !(enters || joined.includes('/../'))) return path;
   if (isGlob(joined)) return joined.replace(/\/\.(?=\/)/g, '');
-  const placeOf = (name: string): string =>
-    posix.join(files.realpath(posix.dirname(name)) ?? posix.dirname(name), posix.basename(name));
-  const reached = enters ? files.realpath(joined) : placeOf(joined);
-  return reached === undefined || reached === placeOf(path) ? path : joined;
+  const locate = (name: string): string => inRealFolder(files, name) ?? posix.normalize(name);
+  const reached = enters ? files.realpath(joined) : locate(joined);
+  return reached === undefined || reached === locate(path) ? path : joined;
 }
 
 /** The files that an absolute glob matches now; undefined if there are too many to look through. */
@@ -55,18 +63,15 @@ export function expandGlob(files: FileProbe, glob: string): string[] | undefined
   let found = [''];
   let seen = 0;
   for (const segment of glob.split('/').filter(Boolean)) {
-    const next: string[] = [];
-    for (const folder of found) {
-      if (!isGlob(segment)) next.push(`${folder}/${segment}`);
-      const names = isGlob(segment) ? (files.list(folder || '/') ?? []) : [];
+    const matches = (name: string): boolean =>
+      (!name.startsWith('.') || segment.startsWith('.')) && matchesName(segment, name);
+    found = found.flatMap((folder) => {
+      if (!isGlob(segment)) return `${folder}/${segment}`;
+      const names = (seen <= MAX_GLOB_ENTRIES && files.list(folder || '/')) || [];
       seen += names.length;
-      if (seen > MAX_GLOB_ENTRIES) return undefined;
-      for (const name of names) {
-        const hidden = name.startsWith('.') && !segment.startsWith('.');
-        if (!hidden && matchesName(segment, name)) next.push(`${folder}/${name}`);
-      }
-    }
-    found = next;
+      return names.filter(matches).map((name) => `${folder}/${name}`);
+    });
+    if (seen > MAX_GLOB_ENTRIES) return undefined;
   }
   return found;
 }
@@ -161,45 +166,54 @@ export function holdsKeys(scope: Scope, value: string): boolean {
     );
 }
 
-/** The paths below a folder, nearest first; those that may be links; and whether they are all of them. */
-function pathsBelow(scope: Scope, folder: string): { paths: string[]; links: string[]; complete: boolean } {
-  const { files } = scope.context;
-  const joined = joinToCwd(scope, folder);
-  const starts = files && isGlob(joined) ? expandGlob(files, joined) : [joined];
-  const found = { paths: [] as string[], links: [] as string[], complete: false };
-  if (!starts) return found;
-  const folders = new Set(starts.flatMap((start) => files?.realpath(start) ?? []));
+/** Each entry below these folders, nearest first. It follows links, and stays out of `.git`. */
+function* entriesBelow(files: FileProbe, starts: string[]): Generator<{ path: string; isLink: boolean }> {
+  const folders = new Set(starts.flatMap((start) => files.realpath(start) ?? []));
   for (const parent of folders) {
-    for (const entry of files?.entries(parent) ?? []) {
-      const path = `${parent === '/' ? '' : parent}/${entry.name}`;
-      if (found.paths.push(path) > MAX_TREE_ENTRIES) return found;
-      if (entry.isSymbolicLink() && found.links.push(path) > MAX_TREE_LINKS) return found;
+    const prefix = parent.replace(/\/?$/, '/');
+    for (const entry of files.entries(parent)) {
+      const [path, isLink] = [prefix + entry.name, entry.isSymbolicLink()];
+      yield { path, isLink };
       if (entry.name === '.git') continue;
       if (entry.isDirectory()) folders.add(path);
-      else if (entry.isSymbolicLink() && files?.isFolder(path)) folders.add(files.realpath(path) ?? path);
+      else if (isLink && files.isFolder(path)) folders.add(files.realpath(path) ?? path);
     }
   }
-  return { ...found, complete: true };
+}
+
+/** The paths below a folder, and the links among them. Undefined if there are too many. */
+function pathsBelow(scope: Scope, folder: string): { paths: string[]; links: string[] } | undefined {
+  const { files } = scope.context;
+  const found = { paths: [] as string[], links: [] as string[] };
+  if (!files) return found;
+  const joined = joinToCwd(scope, folder);
+  const starts = isGlob(joined) ? expandGlob(files, joined) : [joined];
+  if (!starts) return undefined;
+  for (const { path, isLink } of entriesBelow(files, starts)) {
+    if (found.paths.push(path) > MAX_TREE_ENTRIES) return undefined;
+    if (isLink && found.links.push(path) > MAX_TREE_LINKS) return undefined;
+  }
+  return found;
 }
 
 /** What a search that follows the links below this folder would meet. */
 export function linksBelow(scope: Scope, folder: string): 'safe' | 'secret' | 'too many' {
-  const { links, complete } = pathsBelow(scope, folder);
+  const links = pathsBelow(scope, folder)?.links;
   const leadsToSecret = (path: string): boolean => {
     const real = scope.context.files?.realpath(path) ?? path;
     return real !== path && (isSecretPath(real) || inState(scope, real) || holdsKeys(scope, real));
   };
-  if (!complete) return 'too many';
+  if (!links) return 'too many';
   return links.some(leadsToSecret) ? 'secret' : 'safe';
 }
 
-/** What stands for the further words, when a list of files is cut at every space. */
+/** A value for the extra words that appear when a list of files is split at every space. */
 export function furtherWords(scope: Scope, list: string): string {
   if (list.includes(ANY) || namesSecret(list)) return ANY;
   const folder = fixedStart(list);
   const pieces = isGlob(list) || mayListLinks(list) ? LISTED : withoutLinks(LISTED);
   if (!/^[^\s]*\/$/.test(folder)) return pieces;
-  const { paths, complete } = pathsBelow(scope, folder);
+  const paths = pathsBelow(scope, folder)?.paths;
   // The end of a name such as `a -o` would be an option.
-  return complete && !paths.some((path) => /\s[-'"\\*?[]/.test(path)) ? list : pieces;
+  return paths && !paths.some((path) => /\s[-'"\\*?[]/.test(path)) ? list : pieces;
 }

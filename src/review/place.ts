@@ -17,7 +17,7 @@ export interface Walk {
   /** Why the command could not be read whole. */
   problem?: string;
   steps: number;
-  /** The walk's own entry points, for the commands that hold further code. */
+  /** `walkNode` and `walkScript`, passed in so that a command can review nested code without an import circle. */
   node(place: Place, node: Node): string;
   script(place: Place, script: ParsedScript | undefined): string;
   functions: Map<string, { body: Node; source: string }>;
@@ -47,6 +47,7 @@ export interface Place {
 
 export type Node = PipelineNode | AndOr | CompoundList | Statement;
 
+/** Goes one level deeper. Throws past the limits of depth and size. */
 export function step(place: Place): Place {
   const mostSteps = place.scope.context.observer ? MAX_OBSERVED_STEPS : MAX_STEPS;
   if (place.depth >= MAX_DEPTH || ++place.walk.steps > mostSteps || place.scope.variables.size > MAX_VARIABLES)

@@ -1,14 +1,15 @@
 import { posix } from 'node:path';
 import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
+import { memoized } from '../system/memoized.ts';
 import { toPart, worstOf } from './part.ts';
 import type { Place, Walk } from './place.ts';
-import { boundedProbe } from './probe.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
-import type { Part, Review, ReviewContext } from './types.ts';
+import type { FileProbe, Part, Review, ReviewContext } from './types.ts';
 import { isLiteral } from './values.ts';
 import { SYNTAX_PROBLEM, walkLine, walkNode, walkScript } from './walk.ts';
 
 const MAX_LENGTH = 128 * 1024;
+const MAX_ENTRIES = 1_000_000;
 
 /** One top-level statement, reviewed. */
 interface Reviewed {
@@ -27,18 +28,24 @@ function hasHereDocument(node: SyntaxNode): boolean {
   return found;
 }
 
+/** The statement's command, or the last link of its chain before the refused one. */
+function lastUnrefused({ statement: { command }, refusedLink }: Reviewed): { end: number } | undefined {
+  if (refusedLink === undefined) return command;
+  return command.type === 'AndOr' ? command.commands[refusedLink - 1] : undefined;
+}
+
 /** The statements that mean the same without the refused ones. */
 function remainderOf(command: string, reviewed: Reviewed[]): string {
   const kept: string[] = [];
   let afterDropped = false;
-  for (const { statement, refusedLink, changesShell } of reviewed) {
-    const node = statement.command;
-    const last = refusedLink === undefined ? node : node.type === 'AndOr' ? node.commands[refusedLink - 1] : undefined;
+  for (const entry of reviewed) {
+    const { statement, changesShell } = entry;
+    const last = lastUnrefused(entry);
     const text = command.slice(statement.pos, last?.end ?? 0);
     // A here-document's body lies outside its statement's text, and may share lines with a refused one.
     const usable: boolean = !!last && !hasHereDocument(statement) && !(afterDropped && /\$\{?[?!_]/.test(text));
     if (usable) kept.push(statement.background ? `${text} &` : text);
-    afterDropped = !usable || last !== node;
+    afterDropped = !usable || last !== statement.command;
     if (afterDropped && changesShell) break;
   }
   return kept.join('\n');
@@ -82,7 +89,24 @@ function walkStatements(command: string, context: ReviewContext, walk: Walk): Re
   return reviewed;
 }
 
-/** A loop's body is walked more than once. */
+/** The probe for one review. It resolves each path once, and throws when the review has listed too much in all. */
+export function boundedProbe(files: FileProbe): FileProbe {
+  const resolved = new Map<string, string | undefined>();
+  let seen = 0;
+  function counted<Listing extends unknown[] | undefined>(listing: Listing): Listing {
+    seen += listing?.length ?? 0;
+    if (seen > MAX_ENTRIES) throw new RangeError('past the limits');
+    return listing;
+  }
+  return {
+    realpath: (path) => memoized(resolved, path, () => files.realpath(path)),
+    list: (folder) => counted(files.list(folder)),
+    entries: (folder) => counted(files.entries(folder)),
+    isFolder: files.isFolder,
+  };
+}
+
+/** Drops the repeated parts that come from walking a loop's body more than once. */
 function distinct(parts: Part[]): Part[] {
   if (new Set(parts.map((part) => part.text)).size === parts.length) return parts;
   return [...new Map(parts.map((part) => [JSON.stringify(part), part])).values()];

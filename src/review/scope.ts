@@ -5,7 +5,7 @@ import { ANY, isNumeric, literal, maySplit, NUMBER, UNSET, WORD } from './values
 export interface Scope {
   context: ReviewContext;
   cwd: string;
-  /** The last `cd` aimed at a folder that is not there, so `cwd` holds only as far as `&&` leads. */
+  /** The last `cd` aimed at a folder that is not there, so `cwd` is valid only for the commands joined to it by `&&`. */
   cwdInDoubt: boolean;
   variables: Map<string, string>;
   /** Code that the reviewer can't see has run in this shell, and may have set any variable. */
@@ -34,7 +34,7 @@ export function either(one: string, other: string): string {
   return isNumeric(one) && isNumeric(other) ? NUMBER : ANY;
 }
 
-/** Forgets whatever `other`, a path that the shell may have taken instead, disagrees on. Says if anything changed. */
+/** Joins in another branch that the shell may have taken: what differs becomes unknown. Says if anything changed. */
 export function mergeScope(scope: Scope, other: Scope): boolean {
   let changed = scope.cwd !== other.cwd && scope.cwd !== ANY;
   for (const name of new Set([...scope.variables.keys(), ...other.variables.keys()])) {

@@ -1,5 +1,5 @@
-// A value is a string in which control characters stand for what the text doesn't fix, and for wildcards. So joining
-// values is joining strings, and a quoted `*` is never taken for a glob.
+// A value is what the reviewer knows of a word: a string in which control characters (marks) stand for unknown text and
+// for wildcards. So values can be joined like any strings, and a quoted `*` is never taken for a glob.
 
 /** Any text at all. */
 export const ANY = '\x00';
@@ -32,7 +32,7 @@ export const isNumeric = (value: string): boolean => /^[-+]?[\d\x01\x04]*$/.test
 /** Whether an unquoted use could turn into several words. */
 export const maySplit = (value: string): boolean => /[\x00-\x03]/.test(value);
 
-/** Text from outside, which must not pass for a mark. */
+/** Makes a value of outside text. A control character in it becomes `ANY`, so that it can't pose as another mark. */
 export const literal = (text: string): string => text.replace(MARKS, ANY);
 
 /** The text up to the first piece that is unknown or a wildcard. */
@@ -67,7 +67,7 @@ function inSet(set: string, character: string): boolean {
   return /^[!^]/.test(set) ? !set.includes(character, 1) : set.includes(character);
 }
 
-/** Matches one file name, with one point of return rather than a regular expression, which could take exponential time. */
+/** Matches one file name, backtracking only to the last `*`. A regular expression could take exponential time. */
 export function matchesName(glob: string, name: string): boolean {
   let at = 0;
   let index = 0;

@@ -1,4 +1,4 @@
-import type { AndOr, CompoundList, ParsedScript, Pipeline, Statement, TestExpression } from 'unbash';
+import type { AndOr, CompoundList, ParsedScript, Pipeline, Statement, TestExpression, Word } from 'unbash';
 import { unproved } from './call.ts';
 import { inspect, walkCommand } from './command.ts';
 import { calculate, type Expansion, expandText, expandWord, requireNumber } from './expand.ts';
@@ -37,14 +37,15 @@ function walkTest(expansion: Expansion, node: TestExpression): void {
   if (node.type === 'TestLogical') for (const operand of node.operands) walkTest(expansion, operand);
   else if (node.type === 'TestNot') walkTest(expansion, node.operand);
   else if (node.type === 'TestGroup') walkTest(expansion, node.expression);
-  else {
-    for (const word of node.type === 'TestUnary' ? [node.operand] : [node.left, node.right]) {
-      const value = expandText(expansion, word);
-      const calculates =
-        /^-(?:eq|ne|[lg][te])$/.test(node.operator) || (/^-[vR]$/.test(node.operator) && !/^\w+$/.test(value));
-      if (calculates) requireNumber(expansion.call, value);
-    }
-  }
+  else if (node.type === 'TestUnary') walkTestOperand(expansion, node.operator, node.operand);
+  else for (const word of [node.left, node.right]) walkTestOperand(expansion, node.operator, word);
+}
+
+/** Bash evaluates the operands of `-eq` and the like, and a subscript after `-v`, as arithmetic. */
+function walkTestOperand(expansion: Expansion, operator: string, word: Word): void {
+  const value = expandText(expansion, word);
+  if (/^-(?:eq|ne|[lg][te])$/.test(operator) || (/^-[vR]$/.test(operator) && !/^\w+$/.test(value)))
+    requireNumber(expansion.call, value);
 }
 
 /** Walks code that may not run. */
@@ -54,7 +55,7 @@ function perhaps(place: Place, walk: (branch: Place) => void): void {
   mergeScope(place.scope, branch.scope);
 }
 
-/** Walks a loop's body until another round would teach nothing new. */
+/** Walks a loop's body again and again, until the scope stops changing. */
 function repeat(place: Place, body: CompoundList, before: (round: Place) => void): void {
   let exits: Scope[];
   do {
@@ -141,22 +142,20 @@ function walkAndOr(outer: Place, node: AndOr): void {
   for (const stop of stops) mergeScope(scope, stop);
 }
 
+function walkStatement(place: Place, node: Statement): string {
+  const output = walkNode(node.background ? { ...inSubshell(place), background: true } : place, node.command);
+  if (place.scope.cwdInDoubt) Object.assign(place.scope, { cwd: ANY, cwdInDoubt: false });
+  return output;
+}
+
 /** Reviews one node, and gives what is known of its output. */
 export function walkNode(outer: Place, node: Node): string {
-  const place = node.type === 'Statement' || node.type === 'CompoundList' ? outer : step(outer);
-  if (place !== outer && node.type !== 'Command') place.input = shared(place.input);
+  if (node.type === 'Statement') return walkStatement(outer, node);
+  if (node.type === 'CompoundList') return walkList(outer, node.commands);
+  if (node.type === 'Command') return walkCommand(step(outer), node);
   // Of several commands that share an input, any may take a part of it.
-  if (place !== outer && node.type !== 'Command') place.feed = undefined;
+  const place: Place = { ...step(outer), input: shared(outer.input), feed: undefined };
   switch (node.type) {
-    case 'Command':
-      return walkCommand(place, node);
-    case 'Statement': {
-      const output = walkNode(node.background ? { ...inSubshell(place), background: true } : place, node.command);
-      if (place.scope.cwdInDoubt) Object.assign(place.scope, { cwd: ANY, cwdInDoubt: false });
-      return output;
-    }
-    case 'CompoundList':
-      return walkList(place, node.commands);
     case 'Pipeline':
       return walkPipeline(place, node);
     case 'Subshell':
@@ -179,9 +178,8 @@ export function walkNode(outer: Place, node: Node): string {
     case 'If':
       walkNode(place, node.clause);
       perhaps(place, (branch) => walkNode(branch, node.then));
-      for (const { clause, then } of node.elif) {
-        for (const list of [clause, then]) perhaps(place, (branch) => walkNode(branch, list));
-      }
+      for (const list of node.elif.flatMap(({ clause, then }) => [clause, then]))
+        perhaps(place, (branch) => walkNode(branch, list));
       perhaps(place, (branch) => node.else && walkNode(branch, node.else));
       break;
     case 'Case':

@@ -24,47 +24,60 @@ function nameEffect(token: string): AwkEffect | undefined {
   return token === '"' ? 'unreadable' : undefined;
 }
 
-export function readAwk(program: string): AwkEffect | undefined {
+interface AwkReader {
+  program: string;
+  at: number;
+  /** The last token. A regular expression counts as `"`, and the `)` after a condition as `header`. */
+  previous: string;
   /** For each open parenthesis, whether it belongs to `if`, `while` or `for`. */
-  const parentheses: boolean[] = [];
-  let previous = '';
-  let printDepth: number | undefined;
-  let inGetline = false;
-  for (let at = 0; at < program.length; ) {
-    let token = matchAt(TOKEN, program, at) ?? ' ';
-    if (token === '/' && UNCLEAR_BEFORE_SLASH.test(previous)) return 'unreadable';
-    if (token === '/' && !endsValue(previous)) {
-      const regex = matchAt(REGEX, program, at);
-      if (!regex) return 'unreadable';
-      at += regex.length;
-      previous = '"';
-      continue;
-    }
-    at += token.length;
-    if (/^(?:[ \t#]|\\\n)/.test(token)) continue;
-    // `1e3system(…)` is a number and a call, wherever an awk takes the number to end.
-    if (
-      /^[\d.]/.test(token) &&
-      matchAt(/(?:[eE]\d+|[xX][\da-fA-F]+)[A-Za-z_]/y, program, at)?.match(/[g-zG-Z_]$|^[eE]/)
-    )
-      return 'unreadable';
-    const effect = nameEffect(token);
-    if (effect) return effect;
+  parentheses: boolean[];
+  /** In a print statement: how many parentheses were open at its start, else -1. */
+  printDepth: number;
+  inGetline: boolean;
+}
 
-    if (token === 'print' || token === 'printf') printDepth = parentheses.length;
-    else if (token === 'getline') inGetline = true;
-    else if (token === '<' && inGetline) return 'opens';
-    else if (token === '(') parentheses.push(/^(?:if|while|for|switch)$/.test(previous));
-    else if (token === ')' && parentheses.pop()) token = 'header';
-    else if (token.startsWith('>') && printDepth !== undefined && parentheses.length <= printDepth) {
-      const stream = matchAt(STANDARD_STREAM, program, at);
-      if (!stream) return 'writes';
-      at += stream.length;
-    } else if (token === ';' || token === '}' || (token === '\n' && endsValue(previous))) {
-      printDepth = undefined;
-      inGetline = false;
-    }
-    previous = token;
-  }
+/** Moves past the pattern, and says if it was there. */
+function skip(reader: AwkReader, pattern: RegExp): boolean {
+  const text = matchAt(pattern, reader.program, reader.at);
+  reader.at += text?.length ?? 0;
+  return !!text;
+}
+
+/** Keeps track of the statement, which decides whether `<` and `>` compare or open a file. */
+function followStatement(reader: AwkReader, token: string): AwkEffect | undefined {
+  const { previous, parentheses } = reader;
+  reader.previous = token;
+  if (token === '<' && reader.inGetline) return 'opens';
+  if (token.startsWith('>') && parentheses.length <= reader.printDepth && !skip(reader, STANDARD_STREAM))
+    return 'writes';
+  if (token === 'print' || token === 'printf') reader.printDepth = parentheses.length;
+  else if (token === 'getline') reader.inGetline = true;
+  else if (token === '(') parentheses.push(/^(?:if|while|for|switch)$/.test(previous));
+  else if (token === ')' && parentheses.pop()) reader.previous = 'header';
+  else if (/^[;}]$/.test(token) || (token === '\n' && endsValue(previous)))
+    Object.assign(reader, { printDepth: -1, inGetline: false });
   return undefined;
+}
+
+function readToken(reader: AwkReader): AwkEffect | undefined {
+  const { program, previous } = reader;
+  const token = matchAt(TOKEN, program, reader.at) ?? ' ';
+  if (token === '/' && UNCLEAR_BEFORE_SLASH.test(previous)) return 'unreadable';
+  if (token === '/' && !endsValue(previous)) {
+    reader.previous = '"';
+    return skip(reader, REGEX) ? undefined : 'unreadable';
+  }
+  reader.at += token.length;
+  if (/^(?:[ \t#]|\\\n)/.test(token)) return undefined;
+  // Awks disagree on where the number ends in `1e3system(…)`, so it may hide a call.
+  const suffix = /^[\d.]/.test(token) && matchAt(/(?:[eE]\d+|[xX][\da-fA-F]+)[A-Za-z_]/y, program, reader.at);
+  if (suffix && /[g-zG-Z_]$|^[eE]/.test(suffix)) return 'unreadable';
+  return nameEffect(token) ?? followStatement(reader, token);
+}
+
+export function readAwk(program: string): AwkEffect | undefined {
+  const reader: AwkReader = { program, at: 0, previous: '', parentheses: [], printDepth: -1, inGetline: false };
+  let effect: AwkEffect | undefined;
+  while (!effect && reader.at < program.length) effect = readToken(reader);
+  return effect;
 }

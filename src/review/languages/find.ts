@@ -1,6 +1,6 @@
 import { addPath, anywhere, type Call, deletes, overwrites, somewhereIn, unproved } from '../call.ts';
 import { vitalFolder } from '../catastrophes.ts';
-import { type FindAction, observeFind } from '../observe/find.ts';
+import { type FindAction, isNegated, observeFind } from '../observe/find.ts';
 import { absolute, holdsKeys, linksBelow, mayBeOption, namesSecret } from '../paths.ts';
 import { copyScope } from '../scope.ts';
 import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR, withoutLinks } from '../values.ts';
@@ -21,6 +21,8 @@ const MAX_ROOTS = 16;
 
 interface Search {
   roots: string[];
+  /** The index of the argument after the roots. */
+  expression: number;
   /** The patterns that a file's name or path is asked to match. */
   names: string[];
   narrowed: boolean;
@@ -30,55 +32,63 @@ interface Search {
   actions: FindAction[];
 }
 
-function readExpression(call: Call, words: string[], search: Search): void {
-  for (let at = 0; at < words.length; at++) {
-    const word = words[at] ?? '';
-    if (ABOUT_OWNERS.test(word)) call.traits.add('system');
-    if (NEUTRAL.test(word)) {
-      if (word === '-depth' && /^[-+]?\d+$/.test(words[at + 1] ?? '')) at++;
-    } else if (NARROWING.test(word)) search.narrowed = true;
-    else if (NEUTRAL_WITH_VALUE.test(word) || NARROWING_WITH_VALUE.test(word)) {
-      const negated = /^(?:!|-not)$/.test(words[at - 1] ?? '');
-      const value = words[++at] ?? '';
-      if (isGlob(value) && mayBeOption(call.scope, value))
-        unproved(call, 'has a wildcard that could turn into an action');
-      if (word === '-printf' && /%[-\d.]*[ugUGF]/.test(value)) call.traits.add('system');
-      search.formatted ||= word === '-printf';
-      const isName = /name$|path$|regex$/.test(word);
-      const pattern = asGlob(word.endsWith('regex') ? value.replaceAll('.*', '*').replace(/[\\^$]/g, '') : value);
-      if (isName && !negated && words[at + 1] !== '-prune') search.names.push(pattern);
-      search.narrowed ||= !NEUTRAL_WITH_VALUE.test(word) && !(isName && pattern === STAR);
-      if (word.endsWith('type') && /[lpsbc]/.test(value)) search.narrowed = true;
-    } else if (word === '-delete') {
-      search.deleting = true;
-      search.actions.push({ start: at, end: at });
-      // A command before it works as a test.
-      search.narrowed ||= search.commands.length > 0;
-    } else if (/^-f(?:print[0f]?|ls)$/.test(word)) {
-      overwrites(call, words[++at] ?? ANY);
-      if (word === '-fprintf') at++;
-    } else if (/^-(?:exec|ok)(?:dir)?$/.test(word)) {
-      const start = at + 1;
-      do at++;
-      while (at < words.length && words[at] !== ';' && !(words[at] === '+' && words[at - 1] === '{}'));
-      const command = words.slice(start, at);
-      search.actions.push({ start: start - 1, end: at });
-      // An unknown word could be the `;` that ends the command, and make the words after it actions.
-      const open = command.findIndex((part) => part.startsWith(ANY));
-      if (open >= 0 && command.slice(open + 1).some((part) => /^[-\x00]/.test(part))) {
-        unproved(call, 'has a word that could turn into an action');
-      }
-      search.narrowed ||= search.commands.length > 0;
-      search.commands.push({ words: words[at] === '+' ? [...command, '{}'] : command, inFolder: word.endsWith('dir') });
-    } else {
-      unproved(
-        call,
-        `can't be proved harmless: find with ${isLiteral(word) ? word : 'a word that could be an action'}`,
-      );
-      search.narrowed = true;
-    }
-  }
+/** Reads the primary at `words[at]`: one of find's tests or actions. Returns the index of its last word. */
+type PrimaryReader = (call: Call, search: Search, words: string[], at: number) => number;
+
+const readTest: PrimaryReader = (call, search, words, at) => {
+  const [word = '', value = '', next] = words.slice(at, at + 3);
+  if (isGlob(value) && mayBeOption(call.scope, value)) unproved(call, 'has a wildcard that could turn into an action');
+  if (word === '-printf' && /%[-\d.]*[ugUGF]/.test(value)) call.traits.add('system');
+  search.formatted ||= word === '-printf';
+  const isName = /name$|path$|regex$/.test(word);
+  const pattern = asGlob(word.endsWith('regex') ? value.replaceAll('.*', '*').replace(/[\\^$]/g, '') : value);
+  if (isName && !isNegated(words, at) && next !== '-prune') search.names.push(pattern);
+  search.narrowed ||= !NEUTRAL_WITH_VALUE.test(word) && !(isName && pattern === STAR);
+  search.narrowed ||= word.endsWith('type') && /[lpsbc]/.test(value);
+  return at + 1;
+};
+
+function addAction(search: Search, start: number, end: number): void {
+  search.actions.push({ start, end });
+  // An earlier command works as a test for this action.
+  search.narrowed ||= search.commands.length > 0;
 }
+
+const readExec: PrimaryReader = (call, search, words, at) => {
+  let end = at + 1;
+  while (end < words.length && words[end] !== ';' && !(words[end] === '+' && words[end - 1] === '{}')) end++;
+  const command = words.slice(at + 1, end);
+  addAction(search, at, end);
+  // An unknown word could be the `;` that ends the command, and make the words after it actions.
+  const open = command.findIndex((part) => part.startsWith(ANY));
+  if (open >= 0 && command.slice(open + 1).some((part) => /^[-\x00]/.test(part)))
+    unproved(call, 'has a word that could turn into an action');
+  const inFolder = !!words[at]?.endsWith('dir');
+  search.commands.push({ words: words[end] === '+' ? [...command, '{}'] : command, inFolder });
+  return end;
+};
+
+const readPrimary: PrimaryReader = (call, search, words, at) => {
+  const [word = '', next] = words.slice(at, at + 2);
+  if (ABOUT_OWNERS.test(word)) call.traits.add('system');
+  if (word === '-depth' && /^[-+]?\d+$/.test(next ?? '')) return at + 1;
+  if (NEUTRAL.test(word)) return at;
+  if (NEUTRAL_WITH_VALUE.test(word) || NARROWING_WITH_VALUE.test(word)) return readTest(call, search, words, at);
+  if (/^-(?:exec|ok)(?:dir)?$/.test(word)) return readExec(call, search, words, at);
+  if (/^-f(?:print[0f]?|ls)$/.test(word)) {
+    overwrites(call, next ?? ANY);
+    return at + (word === '-fprintf' ? 2 : 1);
+  }
+  if (word === '-delete') {
+    search.deleting = true;
+    addAction(search, at, at);
+    return at;
+  }
+  const what = isLiteral(word) ? word : 'a word that could be an action';
+  if (!NARROWING.test(word)) unproved(call, `can't be proved harmless: find with ${what}`);
+  search.narrowed = true;
+  return at;
+};
 
 /** One value for all the files found: the one that is worst to read or to delete. */
 function foundFiles(call: Call, { roots, names, narrowed }: Search): string {
@@ -100,12 +110,12 @@ function findsOnlyFiles(args: string[]): boolean {
     depth += Number(word === '(') - Number(word === ')');
     const escapes = /^(?:-or?|,)$/.test(word) ? depth < 1 : !onlyFiles && /^-(?:print|exec|ok)/.test(word);
     if (escapes || /^-(?:[A-Za-z]*L[A-Za-z]*|follow)$/.test(word)) return false;
-    onlyFiles ||= depth === 0 && word === '-type' && args[at + 1] === 'f' && !/^(?:!|-not)$/.test(args[at - 1] ?? '');
+    onlyFiles ||= depth === 0 && word === '-type' && args[at + 1] === 'f' && !isNegated(args, at);
   }
   return onlyFiles;
 }
 
-/** The value for the files found names one root, so a reader of them can't check the links below the others. */
+/** Whether unsafe links may go unchecked. The value for the files found names only one of several roots. */
 function hidesLinks({ scope }: Call, { roots, narrowed }: Search): boolean {
   if (roots.length < 2 || (!narrowed && roots.some((root) => vitalFolder(scope, root, true)))) return false;
   return roots.length > MAX_ROOTS || roots.some((root) => linksBelow(scope, root) !== 'safe');
@@ -121,13 +131,14 @@ function spreadOverRoots(call: Call, roots: string[]): void {
   }
 }
 
-export function reviewFind(call: Call, args: string[]): void {
+function readSearch(call: Call, args: string[]): Search {
   const first = args.findIndex((word) => !/^(?:-[HLPEXdsx]+|-O\d|--)$/.test(word));
   const words = first < 0 ? [] : args.slice(first);
   const end = words.findIndex((word) => /^(?:-.|[(!]$)/.test(word));
   const roots = end < 0 ? words : words.slice(0, end);
   const search: Search = {
     roots: roots.length > 0 ? roots : ['.'],
+    expression: args.length - words.length + roots.length,
     names: [],
     narrowed: false,
     deleting: false,
@@ -140,12 +151,32 @@ export function reviewFind(call: Call, args: string[]): void {
       unproved(call, `can't be proved harmless: find with ${display(root)}, which could be an action`);
     addPath(call, 'reads', absolute(call.scope, root), true);
   }
-  readExpression(call, words.slice(roots.length), search);
+  for (let at = search.expression; at < args.length; at++) at = readPrimary(call, search, args, at);
+  return search;
+}
 
+/** Reviews `-delete` and the commands. `found` is one value for all the files found. */
+function reviewActions(call: Call, search: Search, found: string, follows: boolean): void {
+  if (search.deleting) {
+    deletes(call, found, true);
+    for (const root of search.roots) somewhereIn(call, 'deletes', root);
+    if (follows) anywhere(call, 'deletes');
+  }
+  for (const { words, inFolder } of search.commands) {
+    const scope = copyScope(call.scope);
+    const file = inFolder ? absolute(scope, found) : found;
+    if (inFolder) scope.cwd = file;
+    const command = words.map((word) => word.replaceAll('{}', () => file));
+    const started = call.start(command, scope);
+    if (!inFolder) spreadOverRoots(started, search.roots);
+    if (follows && started.effects.some(({ kind }) => kind === 'deletes')) anywhere(started, 'deletes');
+  }
+}
+
+export function reviewFind(call: Call, args: string[]): void {
+  const search = readSearch(call, args);
   const { observer } = call.scope.context;
-  const offset = args.length - words.length + roots.length;
-  const actions = search.actions.map(({ start, end }) => ({ start: start + offset, end: end + offset }));
-  if (observer && observeFind(call, args, offset, actions)) {
+  if (observer && observeFind(call, args, search.expression, search.actions)) {
     // Deleting what a folder holds can make the folder match in turn.
     observer.outdated ||= search.deleting && args.includes('-empty') && !findsOnlyFiles(args);
     return;
@@ -153,21 +184,6 @@ export function reviewFind(call: Call, args: string[]): void {
   const follows = args.some((word) => /^-(?:[HLPEXdsx]*L[HLPEXdsx]*|follow)$/.test(word));
   const listing = foundFiles(call, search);
   const found = findsOnlyFiles(args) ? withoutLinks(listing) : listing + (hidesLinks(call, search) ? ANY : '');
-  if (search.deleting) {
-    deletes(call, found, true);
-    for (const root of search.roots) somewhereIn(call, 'deletes', root);
-    if (follows) anywhere(call, 'deletes');
-  }
-  for (const { words: command, inFolder } of search.commands) {
-    const scope = copyScope(call.scope);
-    const file = inFolder ? absolute(scope, found) : found;
-    if (inFolder) scope.cwd = file;
-    const started = call.start(
-      command.map((word) => word.replaceAll('{}', () => file)),
-      scope,
-    );
-    if (!inFolder) spreadOverRoots(started, search.roots);
-    if (follows && started.effects.some(({ kind }) => kind === 'deletes')) anywhere(started, 'deletes');
-  }
+  reviewActions(call, search, found, follows);
   call.output = search.formatted || search.commands.length > 0 ? ANY : found;
 }

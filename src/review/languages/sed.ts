@@ -24,7 +24,12 @@ function afterDelimiter(script: string, start: number, delimiter: string, isRege
 /** To BSD's sed a label runs to the end of its line, and to GNU's only to a semicolon. */
 export function readSed(script: string, dialect: 'gnu' | 'bsd' = 'gnu'): SedScript {
   const result: SedScript = { reads: [], writes: [], unproved: false };
-  const label = dialect === 'bsd' ? /[^\n]*/y : /[ \t]*[\w.-]*/y;
+  const plainArguments: [letters: string, argument: RegExp][] = [
+    ['#', /[^\n]*/y],
+    ['aic', /(?:[^\\\n]|\\[\s\S])*/y],
+    [':btT', dialect === 'bsd' ? /[^\n]*/y : /[ \t]*[\w.-]*/y],
+    ['qQl', /[ \t]*\d*/y],
+  ];
   let at = 0;
   const take = (pattern: RegExp): string => {
     pattern.lastIndex = at;
@@ -51,23 +56,27 @@ export function readSed(script: string, dialect: 'gnu' | 'bsd' = 'gnu'): SedScri
     return true;
   };
   const fileName = (): string => take(/[^\n]*/y).trimStart();
+  const substitution = (): boolean => {
+    if (!delimited([true, false])) return false;
+    take(/[gpiImM\d \t]*/y);
+    if (take(/w/y)) result.writes.push(fileName());
+    return true;
+  };
+  const argumentsOf = (letter: string): boolean => {
+    const plain = letter === '' ? undefined : plainArguments.find(([letters]) => letters.includes(letter));
+    if (plain) take(plain[1]);
+    else if (/[rR]/.test(letter)) result.reads.push(fileName());
+    else if (/[wW]/.test(letter)) result.writes.push(fileName());
+    else return letter === 's' ? substitution() : /[}=dDFgGhHnNpPxz]/.test(letter);
+    return true;
+  };
   const command = (): boolean => {
     if (!address() || (take(/[ \t]*,/y) && !address())) return false;
     take(/[ \t!]*/y);
     const letter = take(/[\s\S]/y);
     if (letter === '{') return true;
-    if (letter === '#') take(/[^\n]*/y);
-    else if (/[aic]/.test(letter)) take(/(?:[^\\\n]|\\[\s\S])*/y);
-    else if (/[:btT]/.test(letter)) take(label);
-    else if (/[rR]/.test(letter)) result.reads.push(fileName());
-    else if (/[wW]/.test(letter)) result.writes.push(fileName());
-    else if (/[qQl]/.test(letter)) take(/[ \t]*\d*/y);
-    else if (letter === 'y') return delimited([false, false]);
-    else if (letter === 's') {
-      if (!delimited([true, false])) return false;
-      take(/[gpiImM\d \t]*/y);
-      if (take(/w/y)) result.writes.push(fileName());
-    } else if (!/[}=dDFgGhHnNpPxz]/.test(letter)) return false;
+    if (letter === 'y') return delimited([false, false]);
+    if (!argumentsOf(letter)) return false;
     take(/[ \t]*/y);
     return at === script.length || /[;\n}#]/.test(script.charAt(at));
   };

@@ -19,7 +19,7 @@ interface Touch {
 type DryRun = (scope: Scope, args: string[]) => Touch[] | undefined;
 
 function optionsOf(args: string[], flags: string): Options | undefined {
-  const options = parseOptions(args, { flags, mayBeOption: () => false });
+  const options = parseOptions(undefined, args, { flags });
   return options.unknown === undefined ? options : undefined;
 }
 
@@ -68,7 +68,7 @@ const gitClean: DryRun = (scope, args) => {
 
 const gitTop = (scope: Scope): string | undefined => records(scope, ['git', 'rev-parse', '--show-toplevel'])?.[0];
 
-/** What it takes to make the working files like a commit or, with none, like the index. `git diff` could write the index. */
+/** The changes that reset the working files to a commit, or else to the index. It avoids `git diff`, which may write. */
 function gitRevert(scope: Scope, commit: string | undefined, paths: string[]): Touch[] | undefined {
   const top = gitTop(scope);
   const compare = commit === undefined ? ['diff-files'] : ['diff-index', commit];

@@ -15,6 +15,8 @@ export interface FindAction {
 const TESTS = /^(?:test|\[|[ef]?grep|cmp)$/;
 const TAG = /^tiller-action-(\d+):(.*)$/s;
 
+export const isNegated = (args: string[], at: number): boolean => /^(?:!|-not)$/.test(args[at - 1] ?? '');
+
 function runOn(call: Call, [action = '', ...words]: string[], files: string[]): void {
   if (action === '-delete') {
     for (const file of files) if (file !== '.') deletes(call, file, false);
@@ -42,8 +44,7 @@ export function observeFind(call: Call, args: string[], expression: number, all:
   const actions = all.filter(({ start }) => args[start] === '-delete' || !TESTS.test(args[start + 1] ?? ''));
   // A stand-in always succeeds, which would hide whatever is done when the command fails.
   const isBranch = ({ start, end }: FindAction): boolean =>
-    args[end] === ';' &&
-    (/^(?:!|-not)$/.test(args[start - 1] ?? '') || args.slice(end).some((word) => /^-or?$/.test(word)));
+    args[end] === ';' && (isNegated(args, start) || args.slice(end).some((word) => /^-or?$/.test(word)));
   if (actions.length === 0 || !args.every(isKnown) || actions.some(isBranch) || call.traits.has('otherUser'))
     return false;
   const search = [...args];

@@ -29,31 +29,32 @@ export function withDashes([first = '', ...rest]: string[]): string[] {
   return [...[...first].flatMap((letter) => [`-${letter}`, ...rest.splice(0, /[fCTX]/.test(letter) ? 1 : 0)]), ...rest];
 }
 
-export function tar(call: Call, args: string[], ordered: boolean = false): void {
-  const options = parseOptions(withDashes(args), {
-    flags: TAR_FLAGS,
-    ordered,
-    mayBeOption: (word) => mayBeOption(call.scope, word),
-  });
-  const archives = valuesOf(options, '-f --file').filter((archive) => archive !== '-');
-  if (has(options, '-c -r -u --create --append --update')) {
-    for (const archive of archives) writes(call, archive, 'writes an archive');
-    if (archives.length === 0) note(call, 'writes', 'writes an archive');
-    for (const file of options.operands) reads(call, file, true);
-    if (has(options, '--remove-files')) for (const file of options.operands) deletes(call, file, true);
-    const choosesOthers = options.unknown !== undefined || has(options, '-C -T -h --directory --files-from');
-    if (has(options, '--remove-files') && choosesOthers) anywhere(call, 'deletes');
-  } else {
-    if (has(options, '-x --extract --get') && !has(options, '-O --to-stdout')) {
-      // Each folder is taken from the one before.
-      const steps = valuesOf(options, '-C --directory');
-      const folder = steps.reduce((from, to) => (to.startsWith('/') ? to : `${from}/${to}`), '.');
-      somewhereIn(call, 'writes', folder);
-      raise(call, 3, 'unpacks files');
-    }
-    if (!has(options, '-t --list')) for (const member of options.operands) mentions(call, member);
-    for (const archive of archives) reads(call, archive);
+function tarCreates(call: Call, options: Options, archives: string[]): void {
+  for (const archive of archives) writes(call, archive, 'writes an archive');
+  if (archives.length === 0) note(call, 'writes', 'writes an archive');
+  for (const file of options.operands) reads(call, file, true);
+  if (!has(options, '--remove-files')) return;
+  for (const file of options.operands) deletes(call, file, true);
+  if (options.unknown !== undefined || has(options, '-C -T -h --directory --files-from')) anywhere(call, 'deletes');
+}
+
+function tarReads(call: Call, options: Options, archives: string[]): void {
+  if (has(options, '-x --extract --get') && !has(options, '-O --to-stdout')) {
+    // Each folder is relative to the one before.
+    const steps = valuesOf(options, '-C --directory');
+    const folder = steps.reduce((from, to) => (to.startsWith('/') ? to : `${from}/${to}`), '.');
+    somewhereIn(call, 'writes', folder);
+    raise(call, 3, 'unpacks files');
   }
+  if (!has(options, '-t --list')) for (const member of options.operands) mentions(call, member);
+  for (const archive of archives) reads(call, archive);
+}
+
+export function tar(call: Call, args: string[], ordered: boolean = false): void {
+  const options = parseOptions(call.scope, withDashes(args), { flags: TAR_FLAGS, ordered });
+  const archives = valuesOf(options, '-f --file').filter((archive) => archive !== '-');
+  if (has(options, '-c -r -u --create --append --update')) tarCreates(call, options, archives);
+  else tarReads(call, options, archives);
   if (archives.some((archive) => /^[^/]*:/.test(archive))) note(call, 'network', 'uses the network');
   if (
     options.unknown !== undefined ||
@@ -69,6 +70,20 @@ const PACKED = /\.(?:gz|bz2?|xz|lzma|zst|br|Z)$|\.t(?:gz|bz2?|xz|lz|zst)$/;
 const unpackedName = (file: string): string =>
   file.replace(PACKED, (suffix) => (suffix.startsWith('.t') ? '.tar' : ''));
 
+function convertFile(call: Call, options: Options, file: string, suffix: string, removes: boolean): void {
+  const unpacks = has(options, '-d --decompress --uncompress') || /^[gb]?un/.test(call.layers.at(-1)?.[0] ?? '');
+  raise(call, 3, unpacks ? 'unpacks files' : 'packs files');
+  if (has(options, '-r --recursive')) {
+    somewhereIn(call, 'writes', file);
+    if (removes) somewhereIn(call, 'deletes', file);
+    return;
+  }
+  const named = options.unknown === undefined && !has(options, '--name') && (!unpacks || PACKED.test(file));
+  if (!named) somewhereIn(call, 'writes', posix.dirname(file));
+  else if (!has(options, '-o')) writes(call, unpacks ? unpackedName(file) : file + suffix);
+  if (removes) addTarget(call, 'deletes', file);
+}
+
 /** A program that puts a file with this suffix in the place of each operand or, if `keeps`, beside it. */
 function compressor(suffix: string, keeps: boolean = false): Row {
   return {
@@ -81,20 +96,8 @@ function compressor(suffix: string, keeps: boolean = false): Row {
       const converts = has(options, '-d -z --decompress --uncompress');
       const onlyShows = has(options, '-c --stdout --to-stdout') || (has(options, '-l -t --list --test') && !converts);
       if (onlyShows && !has(options, '--rm')) return;
-      const unpacks = has(options, '-d --decompress --uncompress') || /^[gb]?un/.test(call.layers.at(-1)?.[0] ?? '');
       const removes = has(options, '--rm') || !(keeps || has(options, '-k --keep'));
-      for (const file of options.operands.filter((operand) => operand !== '-')) {
-        raise(call, 3, unpacks ? 'unpacks files' : 'packs files');
-        if (has(options, '-r --recursive')) {
-          somewhereIn(call, 'writes', file);
-          if (removes) somewhereIn(call, 'deletes', file);
-          continue;
-        }
-        const named = options.unknown === undefined && !has(options, '--name') && (!unpacks || PACKED.test(file));
-        if (!named) somewhereIn(call, 'writes', posix.dirname(file));
-        else if (!has(options, '-o')) writes(call, unpacks ? unpackedName(file) : file + suffix);
-        if (removes) addTarget(call, 'deletes', file);
-      }
+      for (const file of options.operands) if (file !== '-') convertFile(call, options, file, suffix, removes);
     },
   };
 }
@@ -109,25 +112,28 @@ function unzip(call: Call, options: Options): void {
   somewhereIn(call, 'writes', at < 0 ? '.' : words[at]?.replace(/^.*?d/, '') || (words[at + 1] ?? '.'));
 }
 
+const ZIP_FLAGS = '-#dDfgjmqruvXy -PZn= --recurse-paths --junk-paths --move --quiet --update --delete --symlinks';
+
+function zipInputs(call: Call, options: Options, files: string[]): void {
+  const [recursive, moves] = [has(options, '-r --recurse-paths'), has(options, '-m --move')];
+  for (const file of files) {
+    reads(call, file, recursive);
+    if (moves) deletes(call, file, recursive);
+  }
+  if (moves && options.unknown !== undefined) anywhere(call, 'deletes');
+  if (moves && !has(options, '-y --symlinks')) effectOf(call, 'deletes').followsLinks = true;
+}
+
 function zip(call: Call, args: string[]): void {
-  if (args.length === 2 && args[0] === '-sf' && !mayBeOption(call.scope, args[1] ?? '') && !args[1]?.startsWith('-'))
-    return;
+  const [first, second = ''] = args;
+  if (args.length === 2 && first === '-sf' && !mayBeOption(call.scope, second) && !second.startsWith('-')) return;
   const patterns = args.findIndex((word) => /^(?:-[xi]|--exclude|--include)$/.test(word));
-  const options = parseOptions(patterns < 0 ? args : args.slice(0, patterns), {
-    flags: '-#dDfgjmqruvXy -PZn= --recurse-paths --junk-paths --move --quiet --update --delete --symlinks',
-    mayBeOption: (word) => mayBeOption(call.scope, word),
-  });
+  const options = parseOptions(call.scope, patterns < 0 ? args : args.slice(0, patterns), { flags: ZIP_FLAGS });
   const [archive = '-', ...files] = options.operands;
   raise(call, 3, 'writes an archive');
   if (archive !== '-') writes(call, posix.basename(archive).includes('.') ? archive : `${archive}.zip`);
-  const recursive = has(options, '-r --recurse-paths');
-  for (const file of files) {
-    reads(call, file, recursive);
-    if (has(options, '-m --move')) deletes(call, file, recursive);
-  }
+  zipInputs(call, options, files);
   const lateOption = patterns >= 0 && args.slice(patterns).some((word) => /^-(?![xi]$)/.test(word));
-  if (has(options, '-m --move') && options.unknown !== undefined) anywhere(call, 'deletes');
-  if (has(options, '-m --move') && !has(options, '-y --symlinks')) effectOf(call, 'deletes').followsLinks = true;
   if (options.unknown !== undefined || lateOption) unproved(call, 'writes an archive');
 }
 

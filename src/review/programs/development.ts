@@ -19,7 +19,7 @@ function runsModule(call: Call, options: Options): void {
   if (installs) note(call, 'network', 'installs or changes packages');
 }
 
-/** Language tools run the project's code or settings, so they do no more than name their version unasked. */
+/** Language tools run the project's code or settings, so only asking for their version is harmless. */
 export const DEVELOPMENT: Table = {
   'python pypy': { ...interpreter('-V -VV -h'), flags: '* -cmWX=', ordered: true, check: runsModule },
   'perl ruby': { ...interpreter('-v'), flags: '* -eEIr= -iFMmC=?', ordered: true, check: editsInPlace },

@@ -70,6 +70,16 @@ function movesAway(call: Call, source: string): void {
   if (vital?.kind === 'system' || path === call.scope.context.home) raise(call, 4, `moves away ${vital?.name ?? path}`);
 }
 
+function changeAccess(call: Call, options: Options, path: string, what: string): void {
+  const recursive = has(options, '-R --recursive');
+  addTarget(call, 'writes', path, recursive);
+  if (recursive && has(options, '-L')) effectOf(call, 'writes').followsLinks = true;
+  const vital = vitalFolder(call.scope, path, recursive);
+  const locksOut = /^(?:0+|(?:a|ugo)?[-=]rwx)$/.test(options.operands[0] ?? '');
+  if (vital?.kind === 'system' || (locksOut && (vital || path === '/')))
+    raise(call, 4, `changes ${what} across ${vital?.name ?? 'the whole system'}`);
+}
+
 /** `modeFlags` are for a program that takes the mode in an option, and not as its first operand. */
 function changesAccess(what: string, modeFlags: string = ''): Row {
   return {
@@ -78,18 +88,9 @@ function changesAccess(what: string, modeFlags: string = ''): Row {
     traits: ['wide'],
     check(call, options) {
       raise(call, 3, `changes ${what}`);
-      const recursive = has(options, '-R --recursive');
       // The mode may have been given as an option, as in `chmod -x`.
       const modeless = modeFlags !== '' || has(options, '--reference -r -w -x -i');
-      for (const path of options.operands.slice(modeless ? 0 : 1)) {
-        addTarget(call, 'writes', path, recursive);
-        if (recursive && has(options, '-L')) effectOf(call, 'writes').followsLinks = true;
-        const vital = vitalFolder(call.scope, path, recursive);
-        const locksOut = /^(?:0+|(?:a|ugo)?[-=]rwx)$/.test(options.operands[0] ?? '');
-        if (vital?.kind === 'system' || (vital && locksOut) || (locksOut && path === '/')) {
-          raise(call, 4, `changes ${what} across ${vital?.name ?? 'the whole system'}`);
-        }
-      }
+      for (const path of options.operands.slice(modeless ? 0 : 1)) changeAccess(call, options, path, what);
     },
   };
 }

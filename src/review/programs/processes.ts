@@ -26,20 +26,18 @@ function killByName(call: Call, options: Options): void {
   if (everyName && !has(options, '-P -g -s -t -x')) raise(call, 4, 'stops every process');
 }
 
-/** `ps` shows variables for BSD's `e`, which has no dash. Linux also reads `-e` so, if a letter beside it is BSD's alone. */
+/** An option of `ps` whose value is the next word: a long one, letters with a dash, or BSD's letters without one. */
+const PS_TAKES_VALUE = /^(?:--(?:sort|format|p?pid|user)|-(?!-)[^CGgOopqtUu]*[CGgOopqtUu]|(?!-)[^OokpqtU]*[OokpqU])$/;
+
+/** `ps` shows variables for BSD's `e`, which has no dash. Linux reads `-e` the same way beside a letter that only BSD has. */
 function showsEnvironment(args: string[]): boolean {
-  const letters = { dashed: '', bare: '' };
+  let [dashed, bare] = ['', ''];
   for (let at = 0; at < args.length; at++) {
     const word = args[at] ?? '';
-    if (word.startsWith('--')) {
-      if (/^--(?:sort|format|p?pid|user)$/.test(word)) at++;
-      continue;
-    }
-    const dashed = word.startsWith('-');
-    letters[dashed ? 'dashed' : 'bare'] += word.replace(dashed ? /^-|[CGgOopqtU].*/gs : /[OokpqtU].*/s, '');
-    if ((dashed ? /^-[^CGgOopqtUu]*[CGgOopqtUu]$/ : /^[^OokpqtU]*[OokpqU]$/).test(word)) at++;
+    if (!word.startsWith('-')) bare += word.replace(/[OokpqtU].*/s, '');
+    else if (!word.startsWith('--')) dashed += word.replace(/^-|[CGgOopqtU].*/gs, '');
+    if (PS_TAKES_VALUE.test(word)) at++;
   }
-  const { dashed, bare } = letters;
   if (bare.includes('e') || dashed.includes('E') || (bare + dashed).includes(ANY)) return true;
   return (dashed.includes('e') && /[^AacdeFfHjLlMmNPTwyZ]/.test(dashed)) || args.some((arg) => /\benviron\b/.test(arg));
 }

@@ -1,23 +1,9 @@
 import type { Call, Trait } from '../call.ts';
-import type { Options } from '../options.ts';
+import type { Options, Syntax } from '../options.ts';
 import type { EffectKind } from '../types.ts';
 
 /** What one program, or one verb of it, does. With nothing said, it only reads, and takes no option and no operand. */
-export interface Row {
-  /**
-   * The options that add no effect of their own, with spaces between. Any other makes the command L3.
-   * - `-abc --all` are switches, and `-#` is a number such as `-5`.
-   * - `-kt= --key=` take a value; `-i=?` takes one only if it is attached.
-   * - `-f=read`, `-o=write` and `--include=filter` give the value's `Role`.
-   * - `*` is every other option, for a program that has no harmful one.
-   */
-  flags?: string;
-  /** Options are whole words after one dash. */
-  wholeWords?: boolean;
-  /** Options end at the first operand. */
-  ordered?: boolean;
-  /** Options go on after `--`, for it hands the words to another parser. */
-  endless?: boolean;
+export interface Row extends Syntax {
   /** A word such as `@list` names a file of further options. */
   optionFiles?: boolean;
   /** The `Role` of each operand in turn; `...` repeats the last. More operands than roles make the command L3. */

@@ -7,7 +7,6 @@ const ANY_OPERANDS: Row = { operands: 'text...' };
 
 const SYSTEMCTL = `-alqr -tpPno= --all --full --quiet --user --system --failed --no-pager --no-legend --plain --value --reverse
   --recursive --before --after --show-types --no-ask-password --timestamp= --type= --state= --property= --lines= --output=`;
-const verbsThatReport = (names: string, row: Row = REPORTS): Table => ({ [names]: row });
 const NO_HOST: Row = { flags: '-a -p= --all --no-pager --no-legend --value --property=', operands: 'text...' };
 
 export const SYSTEM: Table = {
@@ -88,11 +87,10 @@ export const SYSTEM: Table = {
   systemctl: does('services', 'changes services', {
     ...reportsWith(SYSTEMCTL),
     bare: true,
-    verbs: verbsThatReport(
-      `status show cat is-active is-enabled is-failed is-system-running get-default list-units list-unit-files list-timers
-        list-sockets list-jobs list-dependencies`,
-      { flags: SYSTEMCTL, operands: 'text...' },
-    ),
+    verbs: {
+      [`status show cat is-active is-enabled is-failed is-system-running get-default list-units list-unit-files list-timers
+        list-sockets list-jobs list-dependencies`]: { flags: SYSTEMCTL, operands: 'text...' },
+    },
   }),
   service: {
     traits: ['system', 'wide'],
@@ -109,11 +107,10 @@ export const SYSTEM: Table = {
     {
       ...reportsWith('--no-pager --static --pretty'),
       bare: true,
-      verbs: verbsThatReport(
-        `status show list time blame critical-chain timesync-status list-timezones list-locales list-keymaps list-sessions
-        list-users show-session show-user session-status user-status`,
-        NO_HOST,
-      ),
+      verbs: {
+        [`status show list time blame critical-chain timesync-status list-timezones list-locales list-keymaps list-sessions
+        list-users show-session show-user session-status user-status`]: NO_HOST,
+      },
     },
   ),
   pmset: does('services', 'changes power settings', reportsWith('-g', { unless: '-g', ...ANY_OPERANDS })),
@@ -121,11 +118,11 @@ export const SYSTEM: Table = {
     operands: 'name...',
   }),
   xrandr: reportsWith('-q --query --current --verbose --listmonitors --listproviders'),
-  launchctl: does('services', 'changes services', { traits: ['system'], verbs: verbsThatReport('list version') }),
-  defaults: does('services', 'changes preferences', { verbs: verbsThatReport('read read-type domains find') }),
+  launchctl: does('services', 'changes services', { traits: ['system'], verbs: { 'list version': REPORTS } }),
+  defaults: does('services', 'changes preferences', { verbs: { 'read read-type domains find': REPORTS } }),
   'zfs zpool': does('services', 'changes storage pools', {
     traits: ['system'],
-    verbs: verbsThatReport('list status get', { flags: '-HprvxP -ots=', ...ANY_OPERANDS }),
+    verbs: { 'list status get': { flags: '-HprvxP -ots=', ...ANY_OPERANDS } },
   }),
   tmux: does('unknown', 'controls terminal sessions', {
     about: '-V',

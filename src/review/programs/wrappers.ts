@@ -1,7 +1,7 @@
 import { type Call, mentions, note, raise, unproved, writes } from '../call.ts';
 import { xargsCommands } from '../observe/input.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
-import { absolute, furtherWords, mayBeOption } from '../paths.ts';
+import { absolute, furtherWords } from '../paths.ts';
 import { copyScope, type Scope, setPositionals } from '../scope.ts';
 import { ANY, display, isGlob, isKnown, isLiteral, maySplit, NUMBER, WORD } from '../values.ts';
 import { passVariable } from '../variables.ts';
@@ -22,11 +22,7 @@ function wraps(
       // A separate process can't change this shell's folder or variables.
       if (!inShell) call.scope = copyScope(call.scope);
       call.firm = true;
-      const options = parseOptions(args, {
-        flags,
-        ordered: true,
-        mayBeOption: (word) => mayBeOption(call.scope, word),
-      });
+      const options = parseOptions(call.scope, args, { flags, ordered: true });
       if (options.unknown !== undefined)
         unproved(call, `runs a command with ${display(options.unknown)}, whose effect is not known`);
       for (const [role, value] of options.values) if (role === 'write') writes(call, value);
@@ -51,7 +47,7 @@ function afterAssignments(call: Call, operands: string[]): string[] {
   return end < 0 ? [] : operands.slice(end);
 }
 
-/** A new shell sees only the exported variables, and which those are is not followed. */
+/** A new shell sees only the exported variables, and the review doesn't track which those are. */
 function childShell(call: Call, positionals: string[]): Scope {
   const scope = copyScope(call.scope);
   for (const name of scope.variables.keys()) scope.variables.set(name, ANY);
@@ -67,6 +63,17 @@ function runShellCode(call: Call, source: string, positionals: string[], isBash:
   call.runScript(source, childShell(call, positionals));
 }
 
+function runScriptOrInput(call: Call, options: Options): void {
+  const [script = '-'] = options.operands;
+  if (script === '-') {
+    unproved(call, 'runs its input as commands');
+    if (isKnown(call.input)) runShellCode(call, call.input, [], true);
+  } else {
+    if (!has(options, '-n')) unproved(call, 'runs a script');
+    mentions(call, script);
+  }
+}
+
 function shell(dialect: 'bash' | 'sh' | 'other'): Row {
   return {
     flags: '-celuvxn -o= --login --noprofile --norc',
@@ -79,18 +86,12 @@ function shell(dialect: 'bash' | 'sh' | 'other'): Row {
       if (dialect === 'other' || oddOption || first?.startsWith('+'))
         unproved(call, 'runs code in a shell that the review does not cover');
       if (has(options, '-c')) runShellCode(call, first ?? '', rest, dialect === 'bash');
-      else if (first !== undefined && first !== '-') {
-        if (!has(options, '-n')) unproved(call, 'runs a script');
-        mentions(call, first);
-      } else {
-        unproved(call, 'runs its input as commands');
-        if (isKnown(call.input)) runShellCode(call, call.input, [], true);
-      }
+      else runScriptOrInput(call, options);
     },
   };
 }
 
-/** The program's name is never replaced. BSD's `-I` stops after five words, and its `-J` after one whole word. */
+/** Whether every xargs would replace each placeholder. None does in the program's name, BSD's `-I` stops after five words, and its `-J` after one whole word. */
 function replacesEvery(command: string[], placeholder: string, options: Options): boolean {
   const holders = command.filter((word) => word.includes(placeholder));
   if (command[0]?.includes(placeholder)) return false;
@@ -109,15 +110,23 @@ function itemsOf(call: Call, input: string, options: Options): string[] {
   return [...items, ...(splits ? [furtherWords(call.scope, input)] : items)];
 }
 
+function fillPlaceholder(call: Call, options: Options, command: string[], placeholder: string, item: string): string[] {
+  if (!isLiteral(placeholder) || has(options, '-L -l -n') || !replacesEvery(command, placeholder, options))
+    unproved(call, 'builds commands that are not known beforehand');
+  if (has(options, '-J'))
+    return command.flatMap((word) => (word === placeholder ? itemsOf(call, item, options) : word));
+  const line = /\s/.test(item.trim()) && isKnown(item) ? ANY : item.trim();
+  return command.map((word) => word.replaceAll(placeholder, () => line));
+}
+
 function xargs(call: Call, options: Options): string[] {
   const command = options.operands.length > 0 ? options.operands : ['echo'];
   const input = call.input === '' || /["'\\]/.test(call.input) ? ANY : call.input;
   const delimiters = valuesOf(options, '-d --delimiter');
   const cutsElsewhere = delimiters.some((delimiter) => !/^(?:\\[n0]|\n)$/.test(delimiter));
   const item = cutsElsewhere ? ANY : input;
-  const [placeholder = has(options, '-i --replace') ? '{}' : undefined] = valuesOf(options, '-I -J -i --replace').slice(
-    -1,
-  );
+  const placeholder =
+    valuesOf(options, '-I -J -i --replace').at(-1) ?? (has(options, '-i --replace') ? '{}' : undefined);
   call.input = ANY;
   const commands = call.feed && xargsCommands(call.feed, options, placeholder);
   call.feed = undefined;
@@ -125,15 +134,8 @@ function xargs(call: Call, options: Options): string[] {
     for (const words of commands) call.start(words, copyScope(call.scope));
     return [];
   }
-  if (placeholder !== undefined) {
-    if (!isLiteral(placeholder) || has(options, '-L -l -n') || !replacesEvery(command, placeholder, options))
-      unproved(call, 'builds commands that are not known beforehand');
-    if (has(options, '-J'))
-      return command.flatMap((word) => (word === placeholder ? itemsOf(call, item, options) : word));
-    const line = /\s/.test(item.trim()) && isKnown(item) ? ANY : item.trim();
-    return command.map((word) => word.replaceAll(placeholder, () => line));
-  }
-  return [...command, ...itemsOf(call, item, options)];
+  if (placeholder === undefined) return [...command, ...itemsOf(call, item, options)];
+  return fillPlaceholder(call, options, command, placeholder, item);
 }
 
 function watched(reason: string, flags: string, skipFirst: boolean = false): Row {
