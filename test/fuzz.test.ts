@@ -8,8 +8,8 @@ import { Output } from '../src/shell/output.ts';
 import { MarkdownStream } from '../src/terminal/markdown/stream.ts';
 import { exactText, safeText } from '../src/terminal/safe.ts';
 import { parsePlan } from '../src/translate/plan.ts';
-import { stagedIn } from '../src/undo/git-index.ts';
 import { nameFromBytes, native } from '../src/undo/names.ts';
+import { stagedIn } from '../src/undo/present.ts';
 import { decodeTree } from '../src/undo/tree.ts';
 
 const SEED = { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 300) };

@@ -1,16 +1,16 @@
 import type { Span } from './spans.ts';
-import { isStandIn, looksRandom } from './values.ts';
+import { isPlaceholder, looksRandom } from './values.ts';
 
 interface Rule {
-  /** Far quicker to look for than `pattern`, and in every text that it matches. */
+  /** A quick first test. It must match every text that `pattern` matches. */
   hint: RegExp;
   /** The secret is the first group that takes part. */
   pattern: RegExp;
   accepts(value: string): boolean;
 }
 
-const isLiteral = (value: string): boolean => !isStandIn(value) && !/^[$%{<]\W?\w*\W?$/.test(value);
-const isMadeUp = (value: string): boolean => isLiteral(value) && (looksRandom(value) || /\d/.test(value));
+const isLiteral = (value: string): boolean => !isPlaceholder(value) && !/^[$%{<]\W?\w*\W?$/.test(value);
+const looksGenerated = (value: string): boolean => isLiteral(value) && (looksRandom(value) || /\d/.test(value));
 const ARGUMENT = String.raw`(?:"([^"\n]{3,200})"|'([^'\n]{3,200})'|([^\s"'\x60-][^\s"'\x60]{2,200}))`;
 
 /** Credentials that are known by their place in a URL, a header or a well-known command. */
@@ -22,7 +22,11 @@ const RULES: Rule[] = [
     accepts: isLiteral,
   },
   // Or a bare `/`, as base64 does.
-  { hint: /@/, pattern: /:\/\/[\w.%-]{1,128}:(?!\d+\/)([\w+=-]{1,200}\/[\w+/=-]{1,200})@\w/dg, accepts: isMadeUp },
+  {
+    hint: /@/,
+    pattern: /:\/\/[\w.%-]{1,128}:(?!\d+\/)([\w+=-]{1,200}\/[\w+/=-]{1,200})@\w/dg,
+    accepts: looksGenerated,
+  },
   // A token in the place of the user.
   {
     hint: /@/,
@@ -32,9 +36,9 @@ const RULES: Rule[] = [
   {
     hint: /authorization/i,
     pattern: /authorization[\\"'\]]{0,4} ?[:=,] ?[\\"'`]{0,4}[a-z-]{3,12} ([\w+/=.~:|%-]{8,})/dgi,
-    accepts: (value) => isMadeUp(value) || (isLiteral(value) && /[a-z]{16}|=$/i.test(value)),
+    accepts: (value) => looksGenerated(value) || (isLiteral(value) && /[a-z]{16}|=$/i.test(value)),
   },
-  { hint: /bearer /i, pattern: /\bbearer ([\w+/=.~|%-]{12,})/dgi, accepts: isMadeUp },
+  { hint: /bearer /i, pattern: /\bbearer ([\w+/=.~|%-]{12,})/dgi, accepts: looksGenerated },
   {
     hint: /Basic /,
     pattern: /\bBasic ([A-Za-z\d+/]{12,}={0,2})/dg,
@@ -83,7 +87,7 @@ export function captured(text: string, pattern: RegExp, accepts: (value: string)
 function cookies(text: string): Span[] {
   return captured(text, COOKIES, () => true).flatMap(({ start, end }) =>
     [...text.slice(start, end).matchAll(COOKIE)].flatMap(({ 0: pair, 1: name = '', 2: value = '', index }) =>
-      /^(?:expires|max-age|domain|path|samesite)$/i.test(name) || !isMadeUp(value.slice(0, 400))
+      /^(?:expires|max-age|domain|path|samesite)$/i.test(name) || !looksGenerated(value.slice(0, 400))
         ? []
         : { start: start + index + name.length + 1, end: start + index + pair.length },
     ),

@@ -1,6 +1,6 @@
 import { credentials } from './credentials.ts';
 import { NAME_HINT, nameKind } from './names.ts';
-import { isHashOrId, isStandIn, looksRandom } from './values.ts';
+import { isHashOrId, isPlaceholder, looksRandom } from './values.ts';
 
 /** What one secret file holds. */
 export interface SecretValues {
@@ -16,13 +16,8 @@ const PLAIN_PART = /^(?:[A-Za-z]{0,20}|\d{1,10}|[A-Za-z\d]{1,5})$/;
 const MAY_BE_SECRET = new RegExp(NAME_HINT, 'i');
 
 function unquote(value: string): string {
-  return (
-    /^(["'`])(.*)\1/.exec(value)?.[2] ??
-    value
-      .replace(/\s#.*/, '')
-      .trim()
-      .replace(/^["']|["']$/g, '')
-  );
+  const withoutComment = value.replace(/\s#.*/, '').trim();
+  return /^(["'`])(.*)\1/.exec(value)?.[2] ?? withoutComment.replace(/^["']|["']$/g, '');
 }
 
 /** The passwords in a value that is a URL, or a header. */
@@ -35,7 +30,7 @@ function credentialsIn(value: string): string[] {
 /** Where a value of a secret file is masked. */
 function reachOf(name: string, value: string): 'everywhere' | 'beside its name' | 'nowhere' {
   if (nameKind(name) || /\bpin\b/i.test(name.replaceAll('_', ' ')))
-    return value.length >= 6 && !isStandIn(value) ? 'everywhere' : 'beside its name';
+    return value.length >= 6 && !isPlaceholder(value) ? 'everywhere' : 'beside its name';
   const parts = value.split(/[\s/:.,@_?=&-]|[^ -~]/);
   if (
     name.startsWith('TILLER_') ||
@@ -54,7 +49,7 @@ function readLine(line: string, found: SecretValues): void {
   const [, prefix = '', name = '', rest] = /^[\w+/]{16,}={0,2}$/.test(line) ? [] : (ASSIGNMENT.exec(line) ?? []);
   if (rest === undefined) {
     const password = /\bpassword\s+(\S{6,})/.exec(line)?.[1];
-    if (password && !isStandIn(password)) found.values.push(password);
+    if (password && !isPlaceholder(password)) found.values.push(password);
     if (unquote(line).length >= 8) found.values.push(unquote(line));
     return;
   }
@@ -81,7 +76,7 @@ export function environmentSecrets(environment: Record<string, string | undefine
   return Object.entries(environment).flatMap(([name, value = '']) => {
     if (value.includes('://')) return value.includes('@') ? credentialsIn(value) : [];
     const kind = value.length >= 8 && MAY_BE_SECRET.test(name) && nameKind(name);
-    if (!kind || isStandIn(value)) return [];
+    if (!kind || isPlaceholder(value)) return [];
     const isSecret =
       kind === 'password' || kind === 'token' || looksRandom(value) || (/KEY$/.test(name) && /\d/.test(value));
     // A log is masked a line at a time.

@@ -1,6 +1,6 @@
 import { NAME_HINT, type NameKind, nameKind } from './names.ts';
 import type { Span } from './spans.ts';
-import { isHashOrId, isStandIn, looksRandom, wordsOf } from './values.ts';
+import { isHashOrId, isPlaceholder, looksRandom, nameWords } from './values.ts';
 
 /** A value is judged by its start, so that a long line that is full of names takes linear time. */
 const JUDGED_CHARACTERS = 160;
@@ -86,9 +86,9 @@ const EXPRESSION = /^[!&*@:([{+-]{0,3}([A-Za-z_$][\w$]*)((?:(?:\??\.|::|->)[A-Za
 /** Words of a variable that holds a secret, or of a type. */
 const VARIABLE = /^(?:pass\w*|pwd|secrets?|tokens?|keys?|hash|array|u?int|sha|base|utf)$/i;
 
-const namesVariable = (text: string): boolean => wordsOf(text).some((word) => VARIABLE.test(word));
+const namesVariable = (text: string): boolean => nameWords(text).some((word) => VARIABLE.test(word));
 
-/** A word is a variable, unless it is numbered as variables are not, or is all that a line of settings holds. */
+/** A word counts as a variable, unless its digits are unusual for one, or it is the whole value on a line of settings. */
 function isVariable(word: string, form: Form): boolean {
   if (namesVariable(word) && (/[a-z]{5}/.test(word) || !looksRandom(word))) return !/\d{3}$|\d[a-z]+\d/.test(word);
   return !/\d/.test(word) && !looksRandom(word) && !(form === 'line' && /^[a-z]{8,}$/.test(word));
@@ -120,7 +120,7 @@ function isToken(value: string, shortest: number): boolean {
 }
 
 function isSecret(value: string, kind: NameKind, form: Form, { name, before, groups }: Candidate): boolean {
-  if (isStandIn(value) || (form !== 'quoted' && !groups.quote && isCode(value, form))) return false;
+  if (isPlaceholder(value) || (form !== 'quoted' && !groups.quote && isCode(value, form))) return false;
   if (isToken(value, 16) && looksRandom(value))
     return kind !== 'key' || /[?&]$/.test(before) || (form !== 'loose' && !isHashOrId(value));
   if (form === 'loose')

@@ -1,4 +1,4 @@
-import { wordsOf } from './values.ts';
+import { nameWords } from './values.ts';
 
 /**
  * What a name says of its value. A `password` may be any text, a `token` is never just words, and a `hint` counts only
@@ -38,7 +38,7 @@ const NOT_SECRET =
 
 export function nameKind(name: string): NameKind | undefined {
   const words = /^[ -~]*$/.test(name)
-    ? wordsOf(name)
+    ? nameWords(name)
         .join(' ')
         .toLowerCase()
         .replace(/(?: \d+)+$/, '')

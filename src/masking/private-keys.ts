@@ -16,7 +16,7 @@ function withLastLine(text: string, lines: Span[]): Span[] {
   return lines.concat({ start: from + start, end: from + end });
 }
 
-/** The lines of private keys, one span each, whatever stands before them. Either marker is enough, as in a diff or a page. */
+/** The lines of private keys, one span each. One of the BEGIN and END markers is enough, since a text may be cut. */
 export function privateKeyLines(text: string): Span[] {
   if (!text.includes('PRIVATE KEY')) return [];
   const keys: Span[][] = [];

@@ -71,15 +71,11 @@ export function providerTokens(text: string): Span[] {
   }
   if (!content) return [];
   const isReal = (token: string): boolean => !/EXAMPLE|x{8}/i.test(token);
+  const isRealToken = (token: string): boolean =>
+    isReal(token) && (!/^[a-z]+-/.test(token) || /\d/.test(token) || looksRandom(token));
   const found = reportedByRuleSet(content)
     .filter(({ start, end }) => isReal(content.slice(start, end)))
-    .concat(
-      captured(
-        content,
-        MORE,
-        (token) => isReal(token) && (!/^[a-z]+-/.test(token) || /\d/.test(token) || looksRandom(token)),
-      ),
-    )
+    .concat(captured(content, MORE, isRealToken))
     .sort((a, b) => a.start - b.start);
   let index = 0;
   return found.map(({ start, end }) => {

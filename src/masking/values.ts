@@ -9,11 +9,11 @@ const REFERENCE =
 const LOCATION = /^(?:[~.]{0,2}\/[\w.@ -]+(?:\/[\w.@ -]*)*$|[A-Za-z]:\\|[a-z][a-z\d+]*:\/\/|arn:)/;
 const WORDS = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g;
 
-export const wordsOf = (text: string): string[] => text.match(WORDS) ?? [];
+export const nameWords = (text: string): string[] => text.match(WORDS) ?? [];
 
-/** Whether a machine made it up: case and digits change far more often than in words, or it has few vowels. */
+/** Whether it looks generated: case and digits change far more often than in words, or it has few vowels. */
 export function looksRandom(value: string): boolean {
-  const words = wordsOf(value);
+  const words = nameWords(value);
   const { length } = words.join('');
   if (length < 12 || !/[a-z]/i.test(value)) return false;
   const changes = words.length - (value.match(/[a-z\d]+/gi)?.length ?? 0);
@@ -26,7 +26,7 @@ export function looksRandom(value: string): boolean {
 }
 
 /** Whether the text only stands where a secret would: an example, a reference or a path. */
-export function isStandIn(value: string): boolean {
+export function isPlaceholder(value: string): boolean {
   if (STOCK.test(value) || EXAMPLE.test(value) || REFERENCE.test(value) || /^(.)\1*$/.test(value)) return true;
   return LOCATION.test(value) && !(value.startsWith('/') && looksRandom(value));
 }

@@ -7,7 +7,7 @@ import { native } from './names.ts';
 export interface Access {
   /** Runs `action`. If it is denied, opens what the user owns on the way to `path`, and runs it again. */
   reach<T>(path: string, action: () => T): T;
-  /** Sets the mode that a path is left with. It is applied last, since it may shut Tiller out. */
+  /** Sets the mode that a path is left with. It is applied last, since it may deny further access. */
   leave(path: string, mode: number): void;
   /** The mode that a path had before it was opened. */
   modeOf(path: string): number | undefined;

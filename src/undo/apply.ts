@@ -9,11 +9,11 @@ import { ancestors } from './difference.ts';
 import { type Entry, isFolder, isHeld, isLink, isSaved, permissions, sameContent } from './entry.ts';
 import { native } from './names.ts';
 import { keepsContent, type Operation } from './operations.ts';
-import { heldPath } from './pack-paths.ts';
 import { contentOf, readContent, writeContent } from './packs.ts';
 import { lookAtPresent, type Present } from './present.ts';
 import { counted, type Progress } from './progress.ts';
 import { gitFolderOf } from './repository.ts';
+import { heldPath } from './store.ts';
 
 export interface StagedOperation extends Operation {
   /** Where its new file waits, unless that is held in the store. */
@@ -58,7 +58,7 @@ export function withDrafts(operations: Operation[]): StagedOperation[] {
 }
 
 /**
- * A file whose content is replaced gets the present time, so that `make` and its kind see the change. Git's own files
+ * A file whose content is replaced gets the present time, so that build tools such as `make` see the change. Git's own files
  * keep theirs, which tell what was done later; so does an unsaved file, which is recognised by its time.
  */
 function timeFor({ path, before, after }: Operation, now: number): number {
@@ -90,10 +90,16 @@ function writeDraft(store: string, draft: string, entry: Entry, time: number): v
   if (!isLink(entry) && mode !== entry.mode) fs.chmodSync(native(draft), permissions(entry));
 }
 
+/** Finds a folder that can't be changed while nothing has been touched yet. */
+function checkFoldersWritable(operations: Operation[], present: Present, access: Access): void {
+  for (const folder of new Set(operations.filter((each) => !keepsContent(each)).map(({ path }) => dirname(path))))
+    if (isFolder(present.at(folder))) access.reach(folder, () => fs.accessSync(native(folder), fs.constants.W_OK));
+}
+
 export function writeDrafts({ store, operations, now, progress }: Restoring): void {
   withAccess((access) => {
     const present = lookAtPresent(store, access);
-    // Names of one file are linked to one another again.
+    // Paths that were hard links to one file become hard links again.
     const family = ({ ino, hash }: Entry): string => `${ino} ${hash}`;
     const staying = operations.filter((each) => !isFolder(each.after) && (writesInPlace(each) || keepsContent(each)));
     const firstOf = new Map(staying.map(({ path, after }) => [family(after as Entry), path]));
@@ -109,10 +115,7 @@ export function writeDrafts({ store, operations, now, progress }: Restoring): vo
       );
       if (!firstOf.has(family(after))) firstOf.set(family(after), draft);
     }
-    // Nothing has been touched yet, so this is the time to find a folder that can't be changed.
-    for (const folder of new Set(operations.filter((each) => !keepsContent(each)).map(({ path }) => dirname(path)))) {
-      if (isFolder(present.at(folder))) access.reach(folder, () => fs.accessSync(native(folder), fs.constants.W_OK));
-    }
+    checkFoldersWritable(operations, present, access);
   }, true);
 }
 

@@ -1,7 +1,9 @@
 // What a difference means in git's terms, read from the saved refs, HEAD and reflogs.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gitOutput } from '../system/git.ts';
+import { memoized } from '../system/memoized.ts';
 import type { PathChange } from './difference.ts';
 import type { Entry } from './entry.ts';
 
@@ -141,9 +143,7 @@ export function repositoryChanges(paths: PathChange[], read: Records['read']): R
   for (const change of paths) {
     const [, folder, name] = (change.path.includes('.git') && RECORD.exec(change.path.replaceAll('\\', '/'))) || [];
     if (!folder || !name) continue;
-    const records = repositories.get(folder) ?? { folder, files: new Map(), read };
-    repositories.set(folder, records);
-    records.files.set(name, change);
+    memoized(repositories, folder, () => ({ folder, files: new Map(), read })).files.set(name, change);
   }
   return [...repositories.values()]
     .map(repositoryChange)

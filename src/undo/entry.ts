@@ -2,7 +2,7 @@ import { constants, lstatSync, type Stats } from 'node:fs';
 import { errorCode } from '../system/errors.ts';
 import { native } from './names.ts';
 
-/** One path at one moment. */
+/** The state of one file, folder or link when it was scanned. */
 export interface Entry {
   path: string;
   mode: number;

@@ -3,11 +3,19 @@ import { join } from 'node:path';
 import { TillerError } from '../system/errors.ts';
 import { namesIn } from '../system/files.ts';
 import { isAlive, lock, type Release, tryLock } from '../system/lock.ts';
-import { allChanges, type Change, changeIds, removeChange } from './changes.ts';
+import { allChanges, type Change, changeIds, changePath, removeChange } from './changes.ts';
 import { type Entry, isHeld } from './entry.ts';
 import { packsNeededBy, removePack } from './large-files.ts';
-import { layoutPath, packPath, packsFolder } from './pack-paths.ts';
-import { journalPath, storesFolder, type UndoLimits, type UndoStore } from './store.ts';
+import { pendingFolder } from './pending.ts';
+import {
+  journalPath,
+  layoutPath,
+  packPath,
+  packsFolder,
+  storesFolder,
+  type UndoLimits,
+  type UndoStore,
+} from './store.ts';
 import { indexPath, readTree } from './survey.ts';
 
 const DAY_MS = 86_400_000;
@@ -31,7 +39,7 @@ const stat = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEnt
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 const packsIn = (store: string): number[] =>
   [...new Set(namesIn(packsFolder(store)).map((name) => Number.parseInt(name, 10)))].filter(Number.isInteger);
-const pendingIn = (store: string): string[] => namesIn(join(store, 'pending'));
+const pendingIn = (store: string): string[] => namesIn(pendingFolder(store));
 
 /** Holes take no room. */
 function bytesOnDisk(path: string): number {
@@ -42,7 +50,7 @@ function bytesOnDisk(path: string): number {
 const packBytes = (store: string, pack: number): number =>
   bytesOnDisk(packPath(store, pack)) + bytesOnDisk(layoutPath(store, pack));
 
-/** Of the files in a folder pack. Those that an undo has moved back no longer count. */
+/** The bytes of the held files in one pack. Those that an undo has moved back no longer count. */
 function heldBytes(store: string, pack: number, held: Entry[]): number {
   const sizes = new Map(held.filter((entry) => entry.pack === pack).map(({ offset, size }) => [String(offset), size]));
   return sum(namesIn(packPath(store, pack)).map((name) => sizes.get(name) ?? 0));
@@ -77,10 +85,10 @@ function treeAt(store: string, path: string): Holder[] {
 }
 
 const snapshotsIn = (store: string): Holder[] =>
-  pendingIn(store).flatMap((name) => treeAt(store, join(store, 'pending', name)));
+  pendingIn(store).flatMap((name) => treeAt(store, join(pendingFolder(store), name)));
 
 function removeUnneeded(store: string, holders: Holder[]): void {
-  const needed = new Set(holders.flatMap(({ packs }) => [...packs.keys()]));
+  const needed = new Set(holders.filter((holder) => holder.store === store).flatMap(({ packs }) => [...packs.keys()]));
   // An action that is not recorded yet may hold deleted files in a folder that nothing names so far.
   const isSpared = (pack: number): boolean =>
     pendingIn(store).length > 0 && !!stat(packPath(store, pack))?.isDirectory();
@@ -110,11 +118,7 @@ function sweep(stores: string[], limits: UndoLimits): DroppedChange[] {
     kept.push(holder);
     for (const [pack] of more) counted.add(packPath(holder.store, pack));
   }
-  for (const store of stores)
-    removeUnneeded(
-      store,
-      kept.filter((holder) => holder.store === store),
-    );
+  for (const store of stores) removeUnneeded(store, kept);
   return dropped;
 }
 
@@ -135,7 +139,7 @@ function growth(store: string, since: number): number {
 
 /** Whether the latest change moved many deleted files into the store. */
 function endsInLargeDeletion(store: string): boolean {
-  const [latest, previous] = changeIds(store).map((id) => join(store, 'changes', `${id}.json`));
+  const [latest, previous] = changeIds(store).map((id) => changePath(store, id));
   // An entry takes more than 100 bytes.
   if (!latest || (stat(latest)?.size ?? 0) < 100 * MANY_FILES) return false;
   const since = (previous && stat(previous)?.mtimeMs) || 0;
@@ -146,7 +150,7 @@ function endsInLargeDeletion(store: string): boolean {
 }
 
 /**
- * Drops the oldest changes, of every workspace, past the limits of age and size. It seldom has to look. Returns the
+ * Drops the oldest changes, of every workspace, past the limits of age and size. It sweeps hourly, or after much growth. Returns the
  * dropped changes of the last day, which the user may still count on.
  */
 export function expire(current: string, limits: UndoLimits): DroppedChange[] {

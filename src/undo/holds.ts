@@ -1,13 +1,15 @@
 // To hold a file is to keep the file itself in the store, which takes no space and no time that depends on its size.
 // Before a command that only deletes, each file gets a hard link there; undo moves it back, and redo moves it in again.
 // Before any other command a link would be wrong: a write in place would reach the saved file too.
+
 import { linkSync, lstatSync, renameSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder, namesIn } from '../system/files.ts';
+import { memoized } from '../system/memoized.ts';
 import { type Entry, isFile } from './entry.ts';
 import { native } from './names.ts';
-import { heldPath, newPack, packPath } from './pack-paths.ts';
+import { heldPath, newPack, packPath } from './store.ts';
 
 function hasHardLinks(store: string): boolean {
   const [first, second] = [1, 2].map((number) => join(store, `probe-${process.pid}-${number}`)) as [string, string];
@@ -43,8 +45,7 @@ export function holdTest(store: string): (entry: Entry) => boolean {
     if (!isFile(entry) || (user !== 0 && entry.uid !== user)) return false;
     linkable ??= hasHardLinks(makePrivateFolder(store));
     const folder = entry.path.slice(0, entry.path.lastIndexOf('/') + 1);
-    if (!folders.has(folder)) folders.set(folder, linkable && sharesMount(store, folder));
-    return folders.get(folder) as boolean;
+    return memoized(folders, folder, () => !!linkable && sharesMount(store, folder));
   };
 }
 
@@ -83,8 +84,6 @@ export function releaseFiles(store: string, entries: Entry[]): void {
 /** Returns a function that tells whether a held entry's file is in the store now. */
 export function presenceTest(store: string): (entry: Entry) => boolean {
   const packs = new Map<number, Set<number>>();
-  return ({ pack, offset }) => {
-    if (!packs.has(pack)) packs.set(pack, new Set(namesIn(packPath(store, pack)).map(Number)));
-    return !!packs.get(pack)?.has(offset);
-  };
+  return ({ pack, offset }) =>
+    memoized(packs, pack, () => new Set(namesIn(packPath(store, pack)).map(Number))).has(offset);
 }

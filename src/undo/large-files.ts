@@ -3,11 +3,21 @@
 import { chmodSync, fstatSync, ftruncateSync, readFileSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder, namesIn } from '../system/files.ts';
-import { BLOCK, hashBlocks, isZero, readBlocks, type Take, withFile, writeSparse, ZEROS } from './blocks.ts';
-import { LARGEST_CHUNK, readChunks } from './chunks.ts';
+import {
+  BLOCK,
+  hashBlocks,
+  isZero,
+  LARGEST_CHUNK,
+  readBlocks,
+  readChunks,
+  type Take,
+  withFile,
+  writeSparse,
+  ZEROS,
+} from './blocks.ts';
 import { cloneFile } from './clone.ts';
 import type { Entry } from './entry.ts';
-import { layoutPath, newPack, packPath, packsFolder } from './pack-paths.ts';
+import { layoutPath, newPack, packPath, packsFolder } from './store.ts';
 
 /** Files of this size or more are split into chunks. */
 export const LARGE = 2 << 20;

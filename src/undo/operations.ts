@@ -1,4 +1,5 @@
 // Turns the steps of a change into one operation for each path. It leaves out what must never be removed.
+import { memoized } from '../system/memoized.ts';
 import type { ChangeStep } from './changes.ts';
 import { ancestors, byPath, differs, hasNewContent, lostContent, type PathChange } from './difference.ts';
 import { CLOSED, type Entry, identityOf, isFolder, isSaved, sameContent, sameState } from './entry.ts';
@@ -47,10 +48,8 @@ function ownContents({ paths }: ChangeStep): PathChange[] {
 function withOtherCopies(kept: Map<PathChange, KeepReason>, steps: ChangeStep[]): Map<PathChange, KeepReason> {
   const keyOf = (entry: Entry): string => entry.hash || identityOf(entry);
   const holders = new Map<string, PathChange[]>();
-  for (const record of steps.flatMap(({ paths }) => paths.filter(hasNewContent))) {
-    const key = keyOf(record.after as Entry);
-    holders.get(key)?.push(record) ?? holders.set(key, [record]);
-  }
+  for (const record of steps.flatMap(({ paths }) => paths.filter(hasNewContent)))
+    memoized(holders, keyOf(record.after as Entry), () => []).push(record);
   for (const { before } of kept.keys()) {
     for (const record of (before && holders.get(keyOf(before))) || [])
       if (!kept.has(record)) kept.set(record, 'only-copy');
@@ -59,8 +58,8 @@ function withOtherCopies(kept: Map<PathChange, KeepReason>, steps: ChangeStep[])
 }
 
 /**
- * The records whose new content undo must leave. After a loss that is all that was made up to then, since any of it
- * may have been made from what is lost. `isOrphaned` says that what a step made its new files from won't be there.
+ * The records that undo must leave, because their new content may be the only copy. If a step destroyed unsaved content,
+ * that is every file made up to that step. `isOrphaned` says that the sources of a step's new files will be missing.
  */
 export function recordsToKeep(
   steps: ChangeStep[],
@@ -70,8 +69,8 @@ export function recordsToKeep(
   const lastLoss = steps.findLastIndex(losesUnsaved);
   for (const [index, step] of steps.entries()) {
     for (const record of step.paths) if (record.keep) kept.set(record, record.keep);
-    if (index > lastLoss && !isOrphaned(step)) continue;
-    for (const record of ownContents(step)) if (!record.before || index === lastLoss) kept.set(record, 'only-copy');
+    const atRisk = index <= lastLoss || isOrphaned(step) ? ownContents(step) : [];
+    for (const record of atRisk.filter(({ before }) => !before || index === lastLoss)) kept.set(record, 'only-copy');
   }
   return kept.size ? withOtherCopies(kept, steps) : kept;
 }
@@ -101,7 +100,7 @@ function candidateOf(records: PathChange[], direction: Direction): Candidate {
 export function candidatesOf(steps: PathChange[][], direction: Direction): Candidate[] {
   if (steps.length === 1) return (steps[0] as PathChange[]).map((record) => candidateOf([record], direction));
   const recordsAt = new Map<string, PathChange[]>();
-  for (const record of steps.flat()) recordsAt.get(record.path)?.push(record) ?? recordsAt.set(record.path, [record]);
+  for (const record of steps.flat()) memoized(recordsAt, record.path, () => []).push(record);
   const candidates = [...recordsAt.values()].map((records) => candidateOf(records, direction));
   return candidates.sort((a, b) => byPath(a.operation, b.operation));
 }

@@ -1,5 +1,7 @@
-// The one account of a change that people and the model get: source files, commits, and what git ignores.
+// Groups a change for showing to people and to the model: source files, commits, and what git ignores.
+
 import { constants, readFileSync } from 'node:fs';
+import { memoized } from '../system/memoized.ts';
 import { type RepositoryChange, repositoryChanges } from './commits.ts';
 import type { PathChange } from './difference.ts';
 import { type Entry, entryOf, hasContent, isHeld, isSaved, sameContent, statIfPresent } from './entry.ts';
@@ -67,7 +69,7 @@ export function outlineOf(store: UndoStore, paths: PathChange[]): Outline {
   for (const file of summarize(paths, (entry) => (isInIgnoredFolder(entry) ? undefined : reader(entry)))) {
     // A source file that moves into an ignored folder, or out of one, is still a change to the sources.
     const root = file.from && !roots.has(file.from) ? undefined : roots.get(file.path);
-    if (root) ignored.get(root)?.push(file) ?? ignored.set(root, [file]);
+    if (root) memoized(ignored, root, () => []).push(file);
     else (isGitInternal(file) ? gitInternals : sources).push(file);
   }
   const groups = [...ignored].map(([path, files]) => ({ path, files }));

@@ -9,9 +9,7 @@ import { cloneFile } from './clone.ts';
 import { type Entry, isHeld, isLink } from './entry.ts';
 import * as large from './large-files.ts';
 import { native } from './names.ts';
-import { heldPath, layoutPath, newPack, packPath, packsFolder } from './pack-paths.ts';
-
-export { packPath };
+import { heldPath, layoutPath, newPack, packPath, packsFolder } from './store.ts';
 
 const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 

@@ -1,5 +1,7 @@
 // Paths of one step that must be restored together or not at all. Half of a rename would lose the file.
+
 import { extname } from 'node:path';
+import { memoized } from '../system/memoized.ts';
 import { lostContent, type PathChange } from './difference.ts';
 import { type Entry, hasContent, identityOf, isFile, sameContent } from './entry.ts';
 
@@ -46,7 +48,7 @@ function databasePairs(paths: PathChange[]): [string, string][] {
 /** The given paths, with all that must go with them. */
 export function withPartners(chosen: Iterable<string>, steps: PathChange[][]): Set<string> {
   const partners = new Map<string, string[]>();
-  const link = (from: string, to: string): unknown => partners.get(from)?.push(to) ?? partners.set(from, [to]);
+  const link = (from: string, to: string): unknown => memoized(partners, from, () => []).push(to);
   for (const paths of steps) {
     const moves = [...renamedPairs(paths), ...compressedPairs(paths)].map(([a, b]) => [a.path, b.path] as const);
     for (const [a, b] of [...moves, ...databasePairs(paths)]) {

@@ -1,5 +1,7 @@
 // Works out what an undo or a redo will do, against the files as they are now. It changes nothing.
+
 import { dirname, join } from 'node:path';
+import { memoized } from '../system/memoized.ts';
 import { type Access, withAccess } from './access.ts';
 import type { Change, ChangeStep } from './changes.ts';
 import { ancestors, type PathChange } from './difference.ts';
@@ -101,8 +103,7 @@ function findUnsaved(store: string, operations: Operation[]): string[] {
   );
   const places = new Map<string, string[]>();
   for (const { path, before } of needing.length ? open : [])
-    if (before && hasContent(before))
-      places.get(identityOf(before))?.push(path) ?? places.set(identityOf(before), [path]);
+    if (before && hasContent(before)) memoized(places, identityOf(before), () => []).push(path);
   for (const operation of needing) operation.movedFrom = places.get(identityOf(operation.after as Entry))?.pop();
   const destroying = discardedUnsaved(operations);
   const fits = !destroying.length || destroying.reduce((sum, { size }) => sum + size, 0) < freeBytes() / 2;
@@ -150,7 +151,7 @@ function isObstructed(
   return access.reach(path, () => listFolder(path)).some((name) => !operationAt.has(join(path, name)));
 }
 
-/** Sorts the candidates into those to do, and those in conflict. The rest are as wanted already. */
+/** Sorts the candidates into those to do and those in conflict. The rest are already in the wanted state. */
 function check(candidates: Candidate[], planning: Planning): { due: Candidate[]; conflicts: string[] } {
   const operationAt = new Map(candidates.map(({ operation }) => [operation.path, operation]));
   const found = { due: [] as Candidate[], conflicts: [] as string[] };
@@ -158,12 +159,8 @@ function check(candidates: Candidate[], planning: Planning): { due: Candidate[];
     const { path, after } = candidate.operation;
     // Git rewrites its own files at any time, and keeps what matters of them in its history.
     const isClear = !candidate.interrupted || gitFolderOf(path) !== undefined;
-    if (
-      isClear &&
-      isAsRecorded(candidate, planning.present) &&
-      !isObstructed(candidate.operation, operationAt, planning)
-    )
-      found.due.push(candidate);
+    const isDue = isClear && isAsRecorded(candidate, planning.present);
+    if (isDue && !isObstructed(candidate.operation, operationAt, planning)) found.due.push(candidate);
     else if (!planning.present.matches(path, after)) found.conflicts.push(path);
   }
   return found;

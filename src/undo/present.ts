@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { memoized } from '../system/memoized.ts';
 import type { Access } from './access.ts';
 import { type Entry, entryOf, hasContent, isFolder, statIfPresent, typeOf } from './entry.ts';
-import { stagedIn } from './git-index.ts';
 import { native } from './names.ts';
 import { contentOf, hashFile } from './packs.ts';
 import { diskSpelling } from './spelling.ts';
@@ -23,10 +23,7 @@ export function lookAtPresent(store: string, access: Access): Present {
 
   function at(path: string): Entry | undefined {
     const parent = dirname(path);
-    if (parent !== path) {
-      if (!folders.has(parent)) folders.set(parent, isFolder(at(parent)));
-      if (!folders.get(parent)) return undefined;
-    }
+    if (parent !== path && !memoized(folders, parent, () => isFolder(at(parent)))) return undefined;
     const stats = access.reach(parent, () => statIfPresent(path));
     if (!stats || spell(path) !== path) return undefined;
     return { ...entryOf(path, stats), mode: access.modeOf(path) ?? stats.mode };
@@ -52,4 +49,28 @@ export function lookAtPresent(store: string, access: Access): Present {
   }
 
   return { at, matches, otherSpelling };
+}
+
+const HEADER_BYTES = 12;
+const STAT_BYTES = 40;
+const HASH_BYTES = 20;
+
+/**
+ * What a git index says is staged, without its cache of file times. A mere `git status` rewrites that cache, which must
+ * not count as a later edit. Undefined for a format other than the usual (versions 2 and 3, with SHA-1).
+ */
+export function stagedIn(index: Buffer): string | undefined {
+  if (index.length < HEADER_BYTES || index.toString('latin1', 0, 4) !== 'DIRC' || index.readUInt32BE(4) > 3)
+    return undefined;
+  let staged = '';
+  let at = HEADER_BYTES;
+  for (let left = index.readUInt32BE(8); left > 0; left--) {
+    const flags = at + STAT_BYTES + HASH_BYTES;
+    const name = flags + ((index[flags] ?? 0) & 0x40 ? 4 : 2);
+    const end = index.indexOf(0, name);
+    if (end <= name) return undefined;
+    staged += index.toString('latin1', at + 24, at + 28) + index.toString('latin1', at + STAT_BYTES, end + 1);
+    at += (end - at + 8) & ~7;
+  }
+  return staged;
 }

@@ -1,9 +1,9 @@
 export type Stage = 'checking' | 'writing' | 'removing' | 'placing' | 'tidying';
 
-/** Told how far a restore is. A restore never lets the event loop turn, so a timer can't show that. */
+/** Called as a restore advances. A restore is synchronous, so a timer could not show its progress. */
 export type Progress = (stage: Stage, done: number, total: number) => void;
 
-/** Fewer paths are done too soon for anyone to wonder. */
+/** With fewer paths than this, a restore is too quick to need a progress report. */
 const MANY = 1000;
 
 /** Goes through the items, and if they are many, reports at each hundredth. */

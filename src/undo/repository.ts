@@ -39,7 +39,7 @@ function hasOnlyGrown(store: string, { path, after }: PathChange, present: Prese
   return !after || readFileSync(path).subarray(0, after.size).equals(contentOf(store, after));
 }
 
-/** Of the repositories that outlast the restore: the paths that must stay, and indexes that later commits rest on. */
+/** For repositories that remain after the restore: the paths to keep, and the index files that later commits depend on. */
 export function historyToKeep(
   store: string,
   operations: PathChange[],
@@ -55,11 +55,10 @@ export function historyToKeep(
     const later = writtenSince(git, time, paths);
     const isIn = (part: RegExp, { path }: PathChange): boolean => part.test(path.slice(git.length));
     if (goes || !(later.length || own.some((operation) => isIn(REFS, operation)))) continue;
-    for (const operation of own) {
-      const staysObject = isIn(OBJECTS, operation) && !operation.after;
-      if (staysObject || (isIn(REFLOG, operation) && hasOnlyGrown(store, operation, present)))
-        found.keep.push(operation.path);
-    }
+    const stays = (operation: PathChange): boolean =>
+      (isIn(OBJECTS, operation) && !operation.after) ||
+      (isIn(REFLOG, operation) && hasOnlyGrown(store, operation, present));
+    for (const { path } of own.filter(stays)) found.keep.push(path);
     const headMoved = later.some((path) => path === join(git, 'HEAD') || path.startsWith(join(git, 'refs', 'heads')));
     if (headMoved && paths.has(join(git, 'index'))) found.conflicts.push(join(git, 'index'));
   }

@@ -68,7 +68,7 @@ export function heartbeat({ base }: Snapshot): void {
   }
 }
 
-/** Saves what the action wrote, for a redo. Returns whether that was much. */
+/** Saves what the action wrote, for a redo. Returns whether it was enough to be worth a new index. */
 function saveNewContents({ folder, limits }: UndoStore, before: Tree, after: Tree): boolean {
   const fresh = after.entries.filter((entry) => !entry.hash && hasContent(entry));
   const unsavedBefore = new Set(fresh.length ? before.entries.filter(({ hash }) => !hash) : []);

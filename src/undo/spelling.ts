@@ -1,6 +1,8 @@
 // On a disk that ignores letter case, as a Mac's does by default, `a.jpg` opens `A.JPG`. Snapshots and restores go by
 // the names that the disk lists, so that a rename of case alone is a change like any other.
+
 import { basename, dirname, join } from 'node:path';
+import { memoized } from '../system/memoized.ts';
 import { statIfPresent } from './entry.ts';
 import { listFolder } from './names.ts';
 
@@ -20,12 +22,10 @@ export function diskSpelling(): (path: string) => string {
 
   function listedName(folder: string, name: string): string {
     if (!mayBeRespelt(folder, name) || !statIfPresent(join(folder, name))) return name;
-    let listing = listings.get(folder);
-    if (!listing) {
+    const listing = memoized(listings, folder, () => {
       const names = listFolder(folder);
-      listing = { exact: new Set(names), folded: new Map(names.map((listed) => [fold(listed), listed])) };
-      listings.set(folder, listing);
-    }
+      return { exact: new Set(names), folded: new Map(names.map((listed) => [fold(listed), listed])) };
+    });
     return listing.exact.has(name) ? name : (listing.folded.get(fold(name)) ?? name);
   }
 

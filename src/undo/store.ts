@@ -5,6 +5,7 @@ import { makePrivateFolder } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { lock } from '../system/lock.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
+import type { Entry } from './entry.ts';
 
 export interface UndoLimits {
   /** The most entries, and bytes of content, in one snapshot. */
@@ -58,7 +59,7 @@ function manageReserve(): void {
     writeFileSync(path, Buffer.alloc(RESERVE_BYTES), { mode: 0o600 });
 }
 
-/** Runs `action` as the only Tiller at work on the store's files. */
+/** Runs `action` while holding the store's lock. */
 export async function withStore<T>(store: UndoStore, action: () => T): Promise<T> {
   manageReserve();
   const release = await lock(join(store.folder, 'lock'));
@@ -67,4 +68,18 @@ export async function withStore<T>(store: UndoStore, action: () => T): Promise<T
   } finally {
     release();
   }
+}
+
+export const packsFolder = (store: string): string => join(store, 'packs');
+export const packPath = (store: string, pack: number): string => join(packsFolder(store), String(pack));
+export const layoutPath = (store: string, pack: number): string => `${packPath(store, pack)}.json`;
+
+/** A held file's pack is a folder, and its `offset` is its name there. */
+export const heldPath = (store: string, { pack, offset }: Entry): string => `${store}/packs/${pack}/${offset}`;
+
+/** A number that no pack in the store has. */
+export function newPack(store: string): number {
+  let pack = Date.now() * 1000 + Math.floor(Math.random() * 1000);
+  while (existsSync(packPath(store, pack))) pack++;
+  return pack;
 }

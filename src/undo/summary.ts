@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { memoized } from '../system/memoized.ts';
 import type { PathChange } from './difference.ts';
 import { type Entry, hasContent, isFolder, isLink, permissions, sameContent } from './entry.ts';
 
@@ -38,32 +39,32 @@ function noteOn(before: Entry, after: Entry): string | undefined {
 
 /** Pairs each new path with a deleted one that had the same content; of several, the one with the same name. */
 function findRenames(changes: PathChange[]): Map<PathChange, PathChange> {
-  const keysOf = (entry: Entry): string[] => {
+  const keysOf = (entry: Entry): [string, string] => {
     const content = entry.hash || `${entry.size} ${entry.mtime}`;
     return [`${content}/${basename(entry.path)}`, entry.size ? content : `${content} ${entry.mtime}`];
   };
   const gone = new Map<string, PathChange[]>();
-  for (const change of changes) {
-    if (change.after || !change.before || !hasContent(change.before)) continue;
-    for (const key of keysOf(change.before)) gone.get(key)?.push(change) ?? gone.set(key, [change]);
-  }
-  const renames = new Map<PathChange, PathChange>();
+  for (const change of changes.filter(({ before, after }) => !after && before && hasContent(before)))
+    for (const key of keysOf(change.before as Entry)) memoized(gone, key, () => []).push(change);
   const taken = new Set<PathChange>();
-  for (const change of gone.size ? changes.toReversed() : []) {
-    if (change.before || !change.after || !hasContent(change.after)) continue;
-    for (const sources of keysOf(change.after).map((key) => gone.get(key) ?? [])) {
-      while (taken.has(sources.at(-1) as PathChange)) sources.pop();
-      const source = sources.pop();
-      if (!source) continue;
-      taken.add(source);
-      renames.set(change, source);
-      break;
-    }
+  const takeSource = (key: string): PathChange | undefined => {
+    const sources = gone.get(key) ?? [];
+    while (taken.has(sources.at(-1) as PathChange)) sources.pop();
+    return sources.pop();
+  };
+  const renames = new Map<PathChange, PathChange>();
+  const made = gone.size ? changes.filter(({ before, after }) => !before && after && hasContent(after)) : [];
+  for (const change of made.reverse()) {
+    const [sameName, anyName] = keysOf(change.after as Entry);
+    const source = takeSource(sameName) ?? takeSource(anyName);
+    if (!source) continue;
+    taken.add(source);
+    renames.set(change, source);
   }
   return renames;
 }
 
-/** Puts a difference in a person's terms. `reader` gives a way to get an entry's content, if there is one. */
+/** Turns path changes into lines to show. `reader` gives a way to get an entry's content, if there is one. */
 export function summarize(changes: PathChange[], reader: (entry: Entry) => (() => Buffer) | undefined): FileChange[] {
   const renames = findRenames(changes);
   const renamed = new Set(renames.values());

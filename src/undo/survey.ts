@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, readFileSync, realpathSync, statSync
 import { dirname, join } from 'node:path';
 import { writeAtomic } from '../system/files.ts';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
+import { memoized } from '../system/memoized.ts';
 import { ancestors, type PathChange } from './difference.ts';
 import { type Entry, hasContent, isFile, isFolder } from './entry.ts';
 import { holdTest } from './holds.ts';
@@ -38,6 +39,8 @@ export interface Survey {
   known: Entry[];
 }
 
+type Saving = Pick<Survey, 'toSave' | 'toHold' | 'tooLarge'>;
+
 /** How long to remember that a workspace has too many files, since finding that out takes a second. */
 const CROWDED_MS = 3_600_000;
 /** A deletion copies nothing, so only the memory for its list of files limits it. */
@@ -61,9 +64,7 @@ export function coveredBy(roots: Root[]): (path: string) => boolean {
   const folders = new Map<string, boolean>();
   function isBelowDeep(path: string): boolean {
     const parent = dirname(path);
-    if (parent === path) return false;
-    if (!folders.has(parent)) folders.set(parent, deep.has(parent) || isBelowDeep(parent));
-    return folders.get(parent) as boolean;
+    return parent !== path && memoized(folders, parent, () => deep.has(parent) || isBelowDeep(parent));
   }
   return (path) => all.has(path) || (deep.size > 0 && isBelowDeep(path));
 }
@@ -154,7 +155,8 @@ function pastBudget(contents: Entry[], named: Root[], bytes: number): Set<Entry>
  * Before a deletion, files are held where they can be. One that has another name, or a writer, could still change in
  * the store, so it is copied if there is room.
  */
-function planDeletion(store: UndoStore, unsaved: Entry[]): Pick<Survey, 'toSave' | 'toHold' | 'tooLarge'> {
+function planDeletion(store: UndoStore, contents: Entry[]): Saving {
+  const unsaved = contents.filter(({ hash }) => !hash);
   const canHold = holdTest(store.folder);
   const written = new Set(writersOf(unsaved.map(({ path }) => path)).map(({ path }) => path));
   const toCopy = new Set(unsaved.filter((entry) => entry.links > 1 || written.has(entry.path) || !canHold(entry)));
@@ -166,11 +168,7 @@ function planDeletion(store: UndoStore, unsaved: Entry[]): Pick<Survey, 'toSave'
   };
 }
 
-function planCopies(
-  store: UndoStore,
-  contents: Entry[],
-  named: Root[],
-): Pick<Survey, 'toSave' | 'toHold' | 'tooLarge'> {
+function planCopies(store: UndoStore, contents: Entry[], named: Root[]): Saving {
   const beyond = pastBudget(contents, named, store.limits.bytes);
   const unsaved = contents.filter(({ hash }) => !hash);
   return {
@@ -195,12 +193,7 @@ export function survey(store: UndoStore, scope: Scope): Survey {
   const known = scope.wide ? readTree(indexPath(store.folder)) : undefined;
   const found = scanScope(store, scope, known);
   const contents = found.tree.entries.filter(hasContent);
-  const saving = scope.deletesOnly
-    ? planDeletion(
-        store,
-        contents.filter(({ hash }) => !hash),
-      )
-    : planCopies(store, contents, scope.named);
+  const saving = scope.deletesOnly ? planDeletion(store, contents) : planCopies(store, contents, scope.named);
   const special = found.tree.entries.filter((entry) => !hasContent(entry) && !isFolder(entry));
   const unsavable = [...saving.toSave.filter(isUnreadable), ...special];
   return { ...found, ...saving, unsavable, known: known?.entries ?? [] };

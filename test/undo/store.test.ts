@@ -5,7 +5,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { entryOf } from '../../src/undo/entry.ts';
 import { dropChange } from '../../src/undo/expire.ts';
-import { contentOf, packPath, saveContents, writeContent } from '../../src/undo/packs.ts';
+import { contentOf, saveContents, writeContent } from '../../src/undo/packs.ts';
+import { packPath } from '../../src/undo/store.ts';
 import { scratch } from '../support/home.ts';
 import { workspace } from './support.ts';
 
