@@ -11,7 +11,7 @@ import { terminalHost } from '../terminal/host.ts';
 import { safeText } from '../terminal/safe.ts';
 import { say } from '../terminal/status.ts';
 import type { Embedder } from '../tools/configured/source.ts';
-import { configuredPaths } from '../tools/knowledge/config.ts';
+import { configuredPaths } from '../tools/knowledge/index.ts';
 import { type IndexProgress, type Mask, refresh } from '../tools/knowledge/refresh.ts';
 import { cite, search } from '../tools/knowledge/search.ts';
 import { findRoot, retryIfDiscarded } from '../tools/knowledge/store.ts';

@@ -43,15 +43,19 @@ async function* linesOf(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncG
   if (rest.length) yield rest;
 }
 
+/** The bytes as an image, if they are one and not too large. A label is never trusted, since providers refuse a wrong one. */
+export function imageOf(bytes: Buffer): Image | undefined {
+  const mediaType = imageType(bytes);
+  return mediaType && bytes.length <= MAX_IMAGE_BYTES ? { mediaType, data: bytes.toString('base64') } : undefined;
+}
+
 /** The file as an image, if it is one. */
 export function readImage(path: string): Image | undefined {
   const stats = /\.(png|jpe?g|gif|webp)$/i.test(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
   if (!stats?.isFile()) return undefined;
   if (stats.size > MAX_IMAGE_BYTES)
     throw new Error(`${path} is over ${formatBytes(MAX_IMAGE_BYTES)}, the limit for an image.`);
-  const bytes = readFileSync(path);
-  const mediaType = imageType(bytes);
-  return mediaType ? { mediaType, data: bytes.toString('base64') } : undefined;
+  return imageOf(readFileSync(path));
 }
 
 /** One page of a text file, with a note of how to get the next. Memory does not grow with the file. */

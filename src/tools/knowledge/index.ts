@@ -1,8 +1,8 @@
-import { displayPath } from '../../system/paths.ts';
+import { UsageError } from '../../system/errors.ts';
+import { displayPath, resolvePath } from '../../system/paths.ts';
 import type { OpenKind } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
 import type { Find } from './base.ts';
-import { configuredPaths } from './config.ts';
 
 const USUAL_HITS = 6;
 const MAX_HITS = 20;
@@ -33,3 +33,12 @@ const open: OpenKind = (setup) => {
 };
 
 export default open;
+
+/** The paths under an entry's `knowledge` key. */
+export function configuredPaths(name: string, config: unknown, folder: string): string[] {
+  const paths = [config].flat();
+  if (paths.length === 0 || !paths.every((path): path is string => typeof path === 'string' && path !== '')) {
+    throw new UsageError(`\`tools.${name}.knowledge\` must be a path, or a list of paths.`);
+  }
+  return paths.map((path) => resolvePath(folder, path));
+}

@@ -1,7 +1,7 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import { isMap } from '../../config/tools.ts';
 import type { Image } from '../../model/types.ts';
-import { imageType, MAX_IMAGE_BYTES } from '../../system/image.ts';
+import { imageOf } from '../page.ts';
 import type { ToolResult } from '../tool.ts';
 
 type Schema = Record<string, unknown>;
@@ -25,13 +25,6 @@ export function parametersOf({ $schema, anyOf, oneOf, allOf, not, ...schema }: S
   return fitting ? JSON.parse(fitting) : { type: 'object', properties: {} };
 }
 
-/** The type comes from the bytes: a provider refuses an image whose label is wrong, and with it the whole history. */
-function imageOf(data: string): Image | undefined {
-  const bytes = Buffer.from(data, 'base64');
-  const mediaType = imageType(bytes);
-  return mediaType && bytes.length <= MAX_IMAGE_BYTES ? { mediaType, data: bytes.toString('base64') } : undefined;
-}
-
 export function resultOf({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
   const images: Image[] = [];
   const read = (block: ContentBlock): string => {
@@ -41,7 +34,8 @@ export function resultOf({ content = [], structuredContent, isError }: CallToolR
       const { resource } = block;
       return `${resource.uri}\n${'text' in resource ? resource.text : '[Left out: not text]'}`;
     }
-    const image = block.type === 'image' && images.length < MAX_IMAGES ? imageOf(block.data) : undefined;
+    const image =
+      block.type === 'image' && images.length < MAX_IMAGES ? imageOf(Buffer.from(block.data, 'base64')) : undefined;
     if (!image) return `[Left out: ${block.mimeType}]`;
     images.push(image);
     return `[An image: ${image.mediaType}]`;

@@ -1,6 +1,6 @@
 import { errorCode } from '../../system/errors.ts';
-import { imageType, MAX_IMAGE_BYTES } from '../../system/image.ts';
 import { formatBytes } from '../../system/text.ts';
+import { imageOf } from '../page.ts';
 import type { ToolResult } from '../tool.ts';
 import { inWorker } from '../worker.ts';
 import type { Page } from './page-worker.ts';
@@ -13,10 +13,8 @@ export async function readable(reply: WebResponse, signal: AbortSignal): Promise
   const { url, status, contentType, bytes, cut } = reply;
   const head = `${status} ${url.href}${cut ? `\n[Only the start was read: ${cut}.]` : ''}`;
   const failed = status >= 400;
-  const mediaType = imageType(bytes);
-  if (mediaType && !cut && bytes.length <= MAX_IMAGE_BYTES) {
-    return { content: `${head}\n[An image]`, images: [{ mediaType, data: bytes.toString('base64') }], failed };
-  }
+  const image = cut ? undefined : imageOf(bytes);
+  if (image) return { content: `${head}\n[An image]`, images: [image], failed };
   if (!TEXT_TYPE.test(contentType) && (contentType.includes('pdf') || bytes.includes(0))) {
     return { content: `${head}\n[${formatBytes(bytes.length)} of ${contentType}, which is not text.]`, failed: true };
   }
