@@ -6,7 +6,7 @@ import { CLOSED, isFile, isFolder } from '../undo/entry.ts';
 import type { OutsideSource } from '../undo/origin.ts';
 import { scan } from '../undo/scan.ts';
 import { freeBytes } from '../undo/store.ts';
-import { coveredBy, type Scope, type Survey } from '../undo/survey.ts';
+import { type ActionScope, coveredBy, type Survey } from '../undo/survey.ts';
 import { isGitClean } from './predict.ts';
 import { isSpecial, peek, targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
@@ -91,7 +91,7 @@ export function sourcesOf({ parts }: Review): string[] {
   return [...new Set(paths.map(followFolderLinks))];
 }
 
-export function scopeOf(gate: Gate, { command, review }: CommandProposal, preview: Preview): Scope {
+export function scopeOf(gate: Gate, { command, review }: CommandProposal, preview: Preview): ActionScope {
   // What sudo does outside the workspace could not be put back without sudo.
   const asOther = review.parts.some((part) => part.otherUser) && process.getuid?.() !== 0;
   const named = [...preview.named, ...preview.within].filter(

@@ -16,13 +16,13 @@ import {
   takeSnapshot,
 } from '../undo/snapshot.ts';
 import { withStore } from '../undo/store.ts';
-import { type Scope, type Survey, survey } from '../undo/survey.ts';
+import { type ActionScope, type Survey, survey } from '../undo/survey.ts';
 import { firstMissing } from './targets.ts';
 import type { Gate } from './types.ts';
 
 export interface Recording {
   label: string;
-  scope: Scope;
+  scope: ActionScope;
   signal?: AbortSignal;
   /** Told what the snapshot holds, just before the action. */
   describe(found: Survey): Omit<Action, 'label' | 'cwd'>;

@@ -114,7 +114,7 @@ export function mentions(call: Call, value: string): void {
   }
 }
 
-export function followsLinks(call: Call, folder: string): void {
+export function checkLinksBelow(call: Call, folder: string): void {
   const links = linksBelow(call.scope, folder);
   if (links === 'secret') noteSecret(call, folder, 'follows a link that leads to secrets');
   if (links === 'too many') note(call, 'secrets', 'follows links among more files than can be checked for secrets');
@@ -134,7 +134,7 @@ export function reads(call: Call, value: string, recursive: boolean = false): vo
   } else if ((recursive || /[\x02\x03]$/.test(path)) && holdsKeys(scope, value)) {
     noteSecret(call, value, 'reads through folders that hold keys and passwords');
   }
-  if (mayListLinks(value)) followsLinks(call, listedFolder(value) ?? '.');
+  if (mayListLinks(value)) checkLinksBelow(call, listedFolder(value) ?? '.');
   if (value.includes(UNSET)) mentions(call, value.replaceAll(UNSET, ''));
 }
 

@@ -1,11 +1,11 @@
 import { type Assignment, type Command, parse, type Redirection } from 'unbash';
 import { type Call, raise, unproved } from './call.ts';
+import { CHARACTERS_PER_STEP, type Cursor, inSubshell, shared, step } from './cursor.ts';
 import { type Expansion, expandText, expandWord, requireNumber, resolveWord } from './expand.ts';
 import { judge } from './judge.ts';
 import { feedAfter, observedValue } from './observe/query.ts';
-import { CHARACTERS_PER_STEP, inSubshell, type Place, shared, step } from './place.ts';
 import { applyRedirect } from './redirects.ts';
-import { copyScope, lookUp, mergeScope, setPositionals } from './scope.ts';
+import { copyScope, mergeScope, setPositionals, variableValue } from './scope.ts';
 import { ANY, display, isKnown } from './values.ts';
 import { passVariable, setVariable } from './variables.ts';
 
@@ -16,22 +16,22 @@ const mayFail = (redirect: Redirection): boolean =>
   redirect.type === 'Redirect' &&
   !/^(?:\/dev\/null|[12])$/.test(redirect.operator === '<' ? '' : (redirect.target?.text ?? ''));
 
-function newCall(place: Place, text: string): Call {
-  let inner = place;
+function newCall(cursor: Cursor, text: string): Call {
+  let inner = cursor;
   const call: Call = {
     text,
-    scope: place.scope,
-    cwd: place.scope.cwd,
-    background: place.background,
-    link: place.link,
-    input: place.input,
+    scope: cursor.scope,
+    cwd: cursor.scope.cwd,
+    background: cursor.background,
+    link: cursor.link,
+    input: cursor.input,
     output: ANY,
     layers: [],
     spellings: [],
     findings: [],
     firm: true,
     effects: [],
-    traits: new Set(place.parent?.traits.has('otherUser') ? ['otherUser'] : []),
+    traits: new Set(cursor.parent?.traits.has('otherUser') ? ['otherUser'] : []),
     run(words) {
       inner = step(inner);
       if (words.length > 0) judge(call, words);
@@ -40,11 +40,11 @@ function newCall(place: Place, text: string): Call {
       const child = newCall({ ...step(inner), scope, parent: call }, words.map(display).join(' '));
       child.firm = false;
       child.run(words);
-      place.walk.calls.push(child);
+      cursor.walk.calls.push(child);
       return child;
     },
     runScript(source, scope) {
-      place.walk.steps += source.length / CHARACTERS_PER_STEP;
+      cursor.walk.steps += source.length / CHARACTERS_PER_STEP;
       const nested = {
         ...step(inner),
         source,
@@ -54,7 +54,7 @@ function newCall(place: Place, text: string): Call {
         parent: call,
         background: call.background,
       };
-      place.walk.script(nested, parse(source));
+      cursor.walk.script(nested, parse(source));
     },
   };
   // Bash joins the lines first, and may then see another expansion than the parser did.
@@ -62,31 +62,31 @@ function newCall(place: Place, text: string): Call {
   return call;
 }
 
-function expansionFor(place: Place, call: Call): Expansion {
+function expansionFor(cursor: Cursor, call: Call): Expansion {
   return {
     call,
     substitute(script) {
       call.input = shared(call.input);
-      return place.walk.script(step({ ...inSubshell(place), input: call.input, feed: undefined }), script);
+      return cursor.walk.script(step({ ...inSubshell(cursor), input: call.input, feed: undefined }), script);
     },
     charge(value) {
-      place.walk.steps += value.length / CHARACTERS_PER_STEP;
-      step(place);
+      cursor.walk.steps += value.length / CHARACTERS_PER_STEP;
+      step(cursor);
       return value;
     },
-    mayAbort: () => place.aborts.push(copyScope(place.scope)),
+    mayAbort: () => cursor.aborts.push(copyScope(cursor.scope)),
   };
 }
 
 /** Reviews the words of a construct that is not a command. They make a part only if they do something. */
-export function inspect<Result>(
-  place: Place,
+export function reviewWords<Result>(
+  cursor: Cursor,
   node: { pos: number; end: number },
   look: (expansion: Expansion) => Result,
 ): Result {
-  const call = newCall(place, place.source.slice(node.pos, node.end));
-  const result = look(expansionFor(place, call));
-  if (call.findings.length > 0 || call.effects.length > 0) place.walk.calls.push(call);
+  const call = newCall(cursor, cursor.source.slice(node.pos, node.end));
+  const result = look(expansionFor(cursor, call));
+  if (call.findings.length > 0 || call.effects.length > 0) cursor.walk.calls.push(call);
   return result;
 }
 
@@ -102,7 +102,8 @@ function assignedValue(expansion: Expansion, { name, value, index, append }: Ass
   const { scope } = expansion.call;
   const written = expandText(expansion, value);
   const text =
-    (append ? lookUp(scope, name) : '') + (isKnown(written) ? written : (observedValue(scope, value.text) ?? written));
+    (append ? variableValue(scope, name) : '') +
+    (isKnown(written) ? written : (observedValue(scope, value.text) ?? written));
   return index || text.length > MAX_VALUE ? ANY : text;
 }
 
@@ -115,23 +116,23 @@ function applyAssignments(expansion: Expansion, { prefix }: Command, program: st
   }
 }
 
-function callFunction(place: Place, call: Call, words: string[]): void {
+function callFunction(cursor: Cursor, call: Call, words: string[]): void {
   const [name = ''] = words;
-  const definition = place.walk.functions.get(name);
+  const definition = cursor.walk.functions.get(name);
   if (!definition) return;
   unproved(call, 'runs a shell function');
-  if (!place.callers.includes(name)) {
-    setPositionals(place.scope, words);
-    const callers = [...place.callers, name];
-    place.walk.node({ ...place, source: definition.source, callers, piped: false }, definition.body);
-    setPositionals(place.scope, Array(10).fill(ANY));
-  } else if (place.piped || place.background) raise(call, 4, 'starts processes without end (a fork bomb)');
+  if (!cursor.callers.includes(name)) {
+    setPositionals(cursor.scope, words);
+    const callers = [...cursor.callers, name];
+    cursor.walk.node({ ...cursor, source: definition.source, callers, piped: false }, definition.body);
+    setPositionals(cursor.scope, Array(10).fill(ANY));
+  } else if (cursor.piped || cursor.background) raise(call, 4, 'starts processes without end (a fork bomb)');
 }
 
-export function walkCommand(place: Place, node: Command): string {
-  const call = newCall(place, place.source.slice(node.pos, node.end));
-  const expansion = expansionFor(place, call);
-  call.feed = feedAfter(place.scope, place.source, node.redirects, place.feed);
+export function walkCommand(cursor: Cursor, node: Command): string {
+  const call = newCall(cursor, cursor.source.slice(node.pos, node.end));
+  const expansion = expansionFor(cursor, call);
+  call.feed = feedAfter(cursor.scope, cursor.source, node.redirects, cursor.feed);
   // Words that are only printed are not worth asking the observer about.
   const expand = /^(?:echo|printf)$/.test(node.name?.text ?? '') ? expandWord : resolveWord;
   const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((arg) =>
@@ -141,15 +142,15 @@ export function walkCommand(place: Place, node: Command): string {
   applyAssignments(expansion, node, words[0]);
   const diverted = node.redirects.map((redirect) => applyRedirect(expansion, redirect)).includes(true);
   call.firm = false;
-  const position = place.walk.calls.length;
-  const skipped = node.redirects.some(mayFail) && copyScope(place.scope);
+  const position = cursor.walk.calls.length;
+  const skipped = node.redirects.some(mayFail) && copyScope(cursor.scope);
   try {
-    if (place.walk.functions.has(words[0] ?? '')) callFunction(place, call, words);
+    if (cursor.walk.functions.has(words[0] ?? '')) callFunction(cursor, call, words);
     else call.run(words);
   } finally {
-    place.walk.calls.splice(position, 0, call);
+    cursor.walk.calls.splice(position, 0, call);
   }
-  if (skipped) mergeScope(place.scope, skipped);
-  if (/^(?:break|continue)$/.test(call.layers.at(-1)?.[0] ?? '')) place.breaks.push(copyScope(place.scope));
+  if (skipped) mergeScope(cursor.scope, skipped);
+  if (/^(?:break|continue)$/.test(call.layers.at(-1)?.[0] ?? '')) cursor.breaks.push(copyScope(cursor.scope));
   return diverted ? ANY : call.output;
 }

@@ -7,8 +7,8 @@ import {
   DESTRUCTIVE,
   DESTRUCTIVE_VERBS,
   DESTRUCTIVE_WORDS,
+  type DestructiveForms,
   FINAL_VERBS,
-  type Forms,
   HARMLESS_OPTIONS,
   SAME_FORMS,
 } from './programs/destructive.ts';
@@ -24,7 +24,7 @@ const GROUPS = new Set([...FORMS.keys()].map((name) => name.replace(/ \S+$/, '')
 interface Reading {
   call: Call;
   /** The commands that this may be, such as `git` and `git push`, with their rows. */
-  commands: Map<string, Forms>;
+  commands: Map<string, DestructiveForms>;
   previous: string;
   operands: number;
   /** Further operands are names, and not verbs. */
@@ -33,7 +33,8 @@ interface Reading {
   pastOptions: boolean;
 }
 
-const some = ({ commands }: Reading, test: (forms: Forms) => unknown): boolean => [...commands.values()].some(test);
+const some = ({ commands }: Reading, test: (forms: DestructiveForms) => unknown): boolean =>
+  [...commands.values()].some(test);
 
 const listed = ({ commands }: Reading, field: 'options' | 'verbs' | 'harmless' | 'values'): string[] =>
   [...commands.values()].flatMap((forms) => forms[field]?.split(' ') ?? []);

@@ -5,7 +5,7 @@ import { type Call, unproved } from './call.ts';
 import { observedWords } from './observe/query.ts';
 import { expandGlob, furtherWords, joinToCwd } from './paths.ts';
 import { endsElsewhereInMacBash, isMac, newerThanMacBash } from './platform.ts';
-import { either, lookUp } from './scope.ts';
+import { either, variableValue } from './scope.ts';
 import {
   ANY,
   asGlob,
@@ -71,17 +71,15 @@ export function calculate(expansion: Expansion, node: ArithmeticExpression | und
       requireNumber(call, expansion.substitute(node.script));
       break;
     case 'ArithmeticWord':
-      requireNumber(
-        call,
-        node.parts ? expandParts(expansion, node.parts) : node.value.replace(/^\$(?:(?=[A-Za-z_])|[?#$]$)/, ''),
-      );
+      if (node.parts) requireNumber(call, expandParts(expansion, node.parts));
+      else requireNumber(call, node.value.replace(/^\$(?:(?=[A-Za-z_])|[?#$]$)/, ''));
   }
 }
 
 function assignNumber(call: Call, target: ArithmeticExpression): void {
   const name = target.type === 'ArithmeticWord' ? target.value : ANY;
   // The assignment may sit in a branch that is not taken.
-  setVariable(call, name, either(lookUp(call.scope, name), NUMBER));
+  setVariable(call, name, either(variableValue(call.scope, name), NUMBER));
 }
 
 /** `${name#pattern}` and `${name%pattern}`, with a single or a double operator. */
@@ -225,7 +223,7 @@ function expandTilde({ call }: Expansion, text: string, pieces: Piece[]): string
   return text.replace(/^((?:\w+=)?)~([\w.+-]*)(?=\/|$)/, (_, lead: string, user: string) => {
     const { home } = call.scope.context;
     let value = `${/^\/Users\//.test(home) ? '/Users' : '/home'}/${user}`;
-    if (user === '') value = lookUp(call.scope, 'HOME');
+    if (user === '') value = variableValue(call.scope, 'HOME');
     else if (user === '+') value = call.scope.cwd;
     else if (/^[-+\d]/.test(user)) value = ANY;
     else if (user === posix.basename(home)) value = home;

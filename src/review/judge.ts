@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { memoized } from '../system/memoized.ts';
-import { addPath, type Call, followsLinks, mentions, note, reads, unproved, writes } from './call.ts';
+import { addPath, type Call, checkLinksBelow, mentions, note, reads, unproved, writes } from './call.ts';
 import { observeDryRun } from './observe/dry-runs.ts';
 import { has, type Options, parseOptions, type Role, valuesOf } from './options.ts';
 import { absolute, mayBeOption, namesSecret } from './paths.ts';
@@ -75,7 +75,7 @@ function applyRecursion(call: Call, row: Row, options: Options, roles: Role[]): 
   call.traits.add('heavy');
   if (row.follows && has(options, row.follows)) {
     const folders = options.operands.slice(roles.indexOf('read'));
-    for (const folder of folders.length > 0 ? folders : ['.']) followsLinks(call, folder);
+    for (const folder of folders.length > 0 ? folders : ['.']) checkLinksBelow(call, folder);
   }
   const searchesInput = row.recursive === true && call.input !== '';
   if (options.operands.length < roles.length && !searchesInput) reads(call, '.', true);

@@ -8,10 +8,7 @@ type Verdict = Pick<Part, 'level' | 'reason' | 'allowed' | 'rule'>;
 
 /** The first item with the highest level. */
 export function worstOf<Item extends { level: number }>(items: Item[]): Item | undefined {
-  return items.reduce<Item | undefined>(
-    (worst, item) => (worst && worst.level >= item.level ? worst : item),
-    undefined,
-  );
+  return items.toSorted((one, other) => other.level - one.level)[0];
 }
 
 /** The rule for "always". A destructive command gets one only if the rule is the whole command. */

@@ -150,20 +150,19 @@ function isAboveKeyStore(context: ReviewContext, folder: string): boolean {
   );
 }
 
+/** The root, the folder of all homes, and the folders of `/proc` that hold processes' variables. */
+const ABOVE_SECRETS =
+  /^\/(?:home|[Uu]sers|proc(?:\/(?:[\d\x04\x0e-\x11][^/]*|(?:thread-)?self)(?:\/task(?:\/[^/]+)?)?)?)?$/;
+
 /** Whether a search through everything below this folder would pass through someone's keys. */
 export function holdsKeys(scope: Scope, value: string): boolean {
   const { context } = scope;
   const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e]+)+$/, '') || '/';
+  const isAboveOwn = (folder: string): boolean =>
+    [context.home, ...movedState(context)].some((kept) => comparable(context, kept).startsWith(`${folder}/`));
   return [path, (isLiteral(path) && context.files?.realpath(path)) || path]
     .map((folder) => comparable(context, folder))
-    .some(
-      (folder) =>
-        isAboveKeyStore(context, folder) ||
-        /^\/(?:home|[Uu]sers|proc(?:\/(?:[\d\x04\x0e-\x11][^/]*|(?:thread-)?self)(?:\/task(?:\/[^/]+)?)?)?)?$/.test(
-          folder,
-        ) ||
-        [context.home, ...movedState(context)].some((kept) => comparable(context, kept).startsWith(`${folder}/`)),
-    );
+    .some((folder) => isAboveKeyStore(context, folder) || ABOVE_SECRETS.test(folder) || isAboveOwn(folder));
 }
 
 /** Each entry below these folders, nearest first. It follows links, and stays out of `.git`. */

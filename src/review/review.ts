@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 import { memoized } from '../system/memoized.ts';
+import type { Cursor, Walk } from './cursor.ts';
 import { toPart, worstOf } from './part.ts';
-import type { Place, Walk } from './place.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
 import type { FileProbe, Part, Review, ReviewContext } from './types.ts';
 import { isLiteral } from './values.ts';
@@ -53,7 +53,7 @@ function remainderOf(command: string, reviewed: Reviewed[]): string {
 
 function walkStatements(command: string, context: ReviewContext, walk: Walk): Reviewed[] {
   const scope: Scope = { context, cwd: context.cwd, cwdInDoubt: false, variables: new Map(), opaque: false };
-  const place: Place = {
+  const cursor: Cursor = {
     walk,
     source: command,
     scope,
@@ -75,7 +75,7 @@ function walkStatements(command: string, context: ReviewContext, walk: Walk): Re
       const entry: Reviewed = { statement, parts: [], changesShell: true };
       reviewed.push(entry);
       try {
-        walkLine(place, statement);
+        walkLine(cursor, statement);
       } finally {
         const calls = walk.calls.splice(0);
         entry.parts = calls.map((call) => toPart(call, context.rules));

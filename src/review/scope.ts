@@ -14,7 +14,7 @@ export interface Scope {
 
 export const copyScope = (scope: Scope): Scope => ({ ...scope, variables: new Map(scope.variables) });
 
-export function lookUp(scope: Scope, name: string): string {
+export function variableValue(scope: Scope, name: string): string {
   const { env, home } = scope.context;
   // Bash sets these as it goes, whatever was assigned to them.
   if (/^(?:[_-]|BASH\w*|REPLY|OPTARG|DIRSTACK|FUNCNAME)$/.test(name)) return ANY;
@@ -38,8 +38,8 @@ export function either(one: string, other: string): string {
 export function mergeScope(scope: Scope, other: Scope): boolean {
   let changed = scope.cwd !== other.cwd && scope.cwd !== ANY;
   for (const name of new Set([...scope.variables.keys(), ...other.variables.keys()])) {
-    const before = lookUp(scope, name);
-    const after = either(before, lookUp(other, name));
+    const before = variableValue(scope, name);
+    const after = either(before, variableValue(other, name));
     changed ||= before !== after;
     scope.variables.set(name, after);
   }

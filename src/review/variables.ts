@@ -1,5 +1,5 @@
 import { type Call, note, unproved } from './call.ts';
-import { lookUp } from './scope.ts';
+import { variableValue } from './scope.ts';
 import { isSecretVariable } from './secrets.ts';
 import { ANY, display, isLiteral } from './values.ts';
 
@@ -31,5 +31,5 @@ export function readVariable(call: Call, name: string): string {
   if (isSecretVariable(name) && !call.scope.variables.has(name)) {
     note(call, 'secrets', `uses $${name}, which may be a secret`);
   }
-  return lookUp(call.scope, name);
+  return variableValue(call.scope, name);
 }

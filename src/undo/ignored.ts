@@ -5,7 +5,7 @@ import { askGit } from '../system/git.ts';
 import { gitExcludes, type IgnoreRules, isIgnored, parseRules, readIgnoreFile } from '../system/gitignore.ts';
 
 /** What holds for the paths directly inside one folder. */
-interface Scope {
+interface FolderRules {
   /** Nearest first. */
   rules: IgnoreRules[];
   /** The outermost ignored folder at or above this one. */
@@ -18,9 +18,9 @@ const parentOf = (path: string): string => path.slice(0, path.lastIndexOf(sep));
 const isGitFolder = (path: string): boolean => path.endsWith(`${sep}.git`);
 
 /** Lists the index at the first question. If git gives no answer, everything may be tracked. */
-function trackedIn(repository: string): Scope['tracks'] {
-  let tracks: Scope['tracks'] | undefined;
-  function list(): Scope['tracks'] {
+function trackedIn(repository: string): FolderRules['tracks'] {
+  let tracks: FolderRules['tracks'] | undefined;
+  function list(): FolderRules['tracks'] {
     const names = askGit(repository, process.env, ['ls-files', '-z', '--cached']);
     if (!names) return () => true;
     const tracked = new Set([repository]);
@@ -58,9 +58,9 @@ export function ignoredRoots(
   paths: string[],
   readRemoved?: (path: string) => string | undefined,
 ): Map<string, string> {
-  const scopes = new Map<string, Scope | undefined>();
+  const scopes = new Map<string, FolderRules | undefined>();
 
-  function enter(folder: string, above: Scope): Scope {
+  function enter(folder: string, above: FolderRules): FolderRules {
     if (above.root) return above;
     if (isIgnored(above.rules, folder, true)) return { ...above, root: folder };
     const file = join(folder, '.gitignore');
@@ -72,9 +72,9 @@ export function ignoredRoots(
   }
 
   /** Undefined where nothing counts as ignored. */
-  function scopeOf(folder: string): Scope | undefined {
+  function scopeOf(folder: string): FolderRules | undefined {
     if (scopes.has(folder)) return scopes.get(folder);
-    let above: Scope | undefined;
+    let above: FolderRules | undefined;
     if (folder === workspace) above = { rules: [], tracks: () => false };
     else if (folder.length > workspace.length && !isGitFolder(folder)) above = scopeOf(parentOf(folder));
     const scope = above && enter(folder, above);
@@ -82,7 +82,7 @@ export function ignoredRoots(
     return scope;
   }
 
-  function rootOf(path: string, scope: Scope): string | undefined {
+  function rootOf(path: string, scope: FolderRules): string | undefined {
     if (scope.root) return scope.root;
     if (scopes.has(path) || isFolderNow(path)) return scopeOf(path)?.root;
     return isIgnored(scope.rules, path, false) ? path : undefined;

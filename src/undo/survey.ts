@@ -13,7 +13,7 @@ import { decodeTree, type Tree } from './tree.ts';
 import { writersOf } from './writers.ts';
 
 /** What an action is known, and suspected, to touch. */
-export interface Scope {
+export interface ActionScope {
   /** The paths that its preview names. */
   named: Root[];
   /** It may also touch anything in the workspace. */
@@ -111,7 +111,10 @@ function scanWhole(store: UndoStore, named: Root[], known?: Tree): Pick<Survey, 
   return tree && { roots, tree };
 }
 
-function scanNamed({ limits }: UndoStore, { named, deletesOnly }: Scope): Pick<Survey, 'roots' | 'tree' | 'unwatched'> {
+function scanNamed(
+  { limits }: UndoStore,
+  { named, deletesOnly }: ActionScope,
+): Pick<Survey, 'roots' | 'tree' | 'unwatched'> {
   const most = deletesOnly ? Math.max(limits.files, MAX_DELETED_ENTRIES) : limits.files;
   const skip = ownFolders();
   const isTooWide = ({ path, deep }: Root): boolean => deep && isHomeOrAbove(path);
@@ -130,7 +133,7 @@ function scanNamed({ limits }: UndoStore, { named, deletesOnly }: Scope): Pick<S
 
 function scanScope(
   store: UndoStore,
-  scope: Scope,
+  scope: ActionScope,
   known?: Tree,
 ): Pick<Survey, 'roots' | 'tree' | 'whole' | 'unwatched'> {
   const all = scope.wide ? scanWhole(store, scope.named, known) : undefined;
@@ -189,7 +192,7 @@ function isUnreadable(entry: Entry): boolean {
   }
 }
 
-export function survey(store: UndoStore, scope: Scope): Survey {
+export function survey(store: UndoStore, scope: ActionScope): Survey {
   const known = scope.wide ? readTree(indexPath(store.folder)) : undefined;
   const found = scanScope(store, scope, known);
   const contents = found.tree.entries.filter(hasContent);

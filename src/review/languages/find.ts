@@ -1,8 +1,7 @@
 import { addPath, anywhere, type Call, deletes, overwrites, somewhereIn, unproved } from '../call.ts';
 import { vitalFolder } from '../catastrophes.ts';
-import { type FindAction, isNegated, observeFind } from '../observe/find.ts';
+import { type FindAction, isNegated, observeFind, startOn } from '../observe/find.ts';
 import { absolute, holdsKeys, linksBelow, mayBeOption, namesSecret } from '../paths.ts';
-import { copyScope } from '../scope.ts';
 import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR, withoutLinks } from '../values.ts';
 
 const oneOf = (names: string): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`);
@@ -163,11 +162,8 @@ function reviewActions(call: Call, search: Search, found: string, follows: boole
     if (follows) anywhere(call, 'deletes');
   }
   for (const { words, inFolder } of search.commands) {
-    const scope = copyScope(call.scope);
-    const file = inFolder ? absolute(scope, found) : found;
-    if (inFolder) scope.cwd = file;
-    const command = words.map((word) => word.replaceAll('{}', () => file));
-    const started = call.start(command, scope);
+    const file = inFolder ? absolute(call.scope, found) : found;
+    const started = startOn(call, words, file, inFolder ? file : undefined);
     if (!inFolder) spreadOverRoots(started, search.roots);
     if (follows && started.effects.some(({ kind }) => kind === 'deletes')) anywhere(started, 'deletes');
   }

@@ -31,31 +31,21 @@ function records(scope: Scope, words: string[], separator: string = '\n', allow?
 
 const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
 
+const octalBytes = (run: string): number[] => (run.match(/\d+/g) ?? []).map((octal) => Number.parseInt(octal, 8));
+
 /** Reads the escapes of C, with which git and tar print unusual names. */
 const unescaped = (name: string): string =>
   name.replace(/(?:\\[0-7]{3})+|\\(.)/g, (run, letter?: string) =>
-    letter
-      ? (ESCAPES[letter] ?? letter)
-      : Buffer.from(
-          run
-            .split('\\')
-            .slice(1)
-            .map((octal) => Number.parseInt(octal, 8)),
-        ).toString(),
+    letter ? (ESCAPES[letter] ?? letter) : Buffer.from(octalBytes(run)).toString(),
   );
+
+/** A quiet `git clean` would not list its files. */
+const withoutQuiet = (arg: string): string =>
+  arg.replace(/^--quiet$/, '-n').replace(/^-[dfqxX]+$/, (flags) => flags.replaceAll('q', 'n'));
 
 const gitClean: DryRun = (scope, args) => {
   const options = optionsOf(args, '-dfqxX -e= --force --quiet --exclude=');
-  const lines =
-    options &&
-    records(scope, [
-      'git',
-      'clean',
-      '-n',
-      ...args.map((arg) =>
-        arg.replace(/^--quiet$|^-q$/, '-n').replace(/^-[dfqxX]+$/, (flags) => flags.replaceAll('q', 'n')),
-      ),
-    ]);
+  const lines = options && records(scope, ['git', 'clean', '-n', ...args.map(withoutQuiet)]);
   if (!lines?.every((line) => line.startsWith('Would '))) return undefined;
   return lines
     .flatMap((line) => /^Would remove (.*)/s.exec(line)?.[1] ?? [])
@@ -111,10 +101,8 @@ const GIT_VERBS: Record<string, DryRun> = {
   stash(scope, args) {
     const [verb = '-'] = args;
     if (verb !== 'push' && verb !== 'save' && !verb.startsWith('-')) return undefined;
-    const options = optionsOf(
-      args.slice(verb.startsWith('-') ? 0 : 1),
-      '-aqu -m= --all --quiet --include-untracked --message=',
-    );
+    const rest = verb.startsWith('-') ? args : args.slice(1);
+    const options = optionsOf(rest, '-aqu -m= --all --quiet --include-untracked --message=');
     if (!options) return undefined;
     const paths = verb === 'save' ? [] : options.operands;
     const tracked = gitRevert(scope, 'HEAD', paths);
@@ -145,21 +133,16 @@ const tar: DryRun = (scope, args) => {
   const [folder = '.', ...moreFolders] = valuesOf(options, '-C --directory');
   if (archive === '-' || moreArchives.length + moreFolders.length > 0) return undefined;
   // A folder that comes after a member's name does not apply to that member.
-  if (
-    folder !== '.' &&
-    options.operands.some((member) => args.indexOf(member) < args.findIndex((arg) => arg.endsWith(folder)))
-  )
-    return undefined;
+  const folderAt = args.findIndex((arg) => arg.endsWith(folder));
+  if (folder !== '.' && options.operands.some((member) => args.indexOf(member) < folderAt)) return undefined;
   const filters = [
     ...valuesOf(options, '--exclude').map((pattern) => `--exclude=${pattern}`),
     ...(has(options, '--wildcards') ? ['--wildcards'] : []),
   ];
   const stripped = Number(valuesOf(options, '--strip-components').at(-1) ?? 0);
   const names = records(scope, ['tar', '-tf', archive, ...filters, ...options.operands]);
-  return unpacked(
-    folder,
-    names?.map((name) => unescaped(name).split('/').filter(Boolean).slice(stripped).join('/')),
-  );
+  const strip = (name: string): string => unescaped(name).split('/').filter(Boolean).slice(stripped).join('/');
+  return unpacked(folder, names?.map(strip));
 };
 
 const unzip: DryRun = (scope, args) => {

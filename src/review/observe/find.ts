@@ -17,6 +17,12 @@ const TAG = /^tiller-action-(\d+):(.*)$/s;
 
 export const isNegated = (args: string[], at: number): boolean => /^(?:!|-not)$/.test(args[at - 1] ?? '');
 
+/** Reviews the command of an `-exec` with `{}` replaced by the file. */
+export function startOn(call: Call, command: string[], file: string, cwd: string = call.scope.cwd): Call {
+  const words = command.map((word) => word.replaceAll('{}', () => file));
+  return call.start(words, { ...copyScope(call.scope), cwd });
+}
+
 function runOn(call: Call, [action = '', ...words]: string[], files: string[]): void {
   if (action === '-delete') {
     for (const file of files) if (file !== '.') deletes(call, file, false);
@@ -29,13 +35,9 @@ function runOn(call: Call, [action = '', ...words]: string[], files: string[]): 
     return;
   }
   for (const file of files) {
-    const scope = copyScope(call.scope);
-    if (inFolder) scope.cwd = posix.resolve(scope.cwd, posix.dirname(file));
-    const name = inFolder ? `./${posix.basename(file)}` : file;
-    call.start(
-      command.map((word) => word.replaceAll('{}', () => name)),
-      scope,
-    );
+    if (inFolder)
+      startOn(call, command, `./${posix.basename(file)}`, posix.resolve(call.scope.cwd, posix.dirname(file)));
+    else startOn(call, command, file);
   }
 }
 

@@ -1,6 +1,6 @@
 // With an observer, the review asks for the output of read-only code wherever the text leaves a word or an input open.
 import type { Redirection } from 'unbash';
-import { lookUp, type Scope } from '../scope.ts';
+import { type Scope, variableValue } from '../scope.ts';
 import type { Observed } from '../types.ts';
 import { display, isLiteral, UNSET } from '../values.ts';
 
@@ -34,13 +34,14 @@ export function outputOf(scope: Scope, text: string, wrap = (code: string): stri
   const own = [...new Set([...references(text), ...(text.match(/[A-Za-z_]\w*/g) ?? [])])].filter((name) =>
     scope.variables.has(name),
   );
-  const canSet = own.every((name) => /^[A-Za-z_]/.test(name) && isLiteral(lookUp(scope, name)));
+  const canSet = own.every((name) => /^[A-Za-z_]/.test(name) && isLiteral(variableValue(scope, name)));
   // Between single quotes, `$NF` is awk's and not a variable that is missing.
   const unquoted = references(text.replace(/("(?:[^"\\]|\\.)*")|'[^']*'/g, '$1'));
   const isSettled = (name: string): boolean =>
-    isLiteral(lookUp(scope, name)) || (lookUp(scope, name) === UNSET && (/^\d/.test(name) || !unquoted.includes(name)));
+    isLiteral(variableValue(scope, name)) ||
+    (variableValue(scope, name) === UNSET && (/^\d/.test(name) || !unquoted.includes(name)));
   if (!canSet || !references(text).every(isSettled)) return undefined;
-  const assignments = own.map((name) => `${name}=${quote(lookUp(scope, name))}\n`);
+  const assignments = own.map((name) => `${name}=${quote(variableValue(scope, name))}\n`);
   return observe(scope, assignments.join('') + wrap(text))?.stdout;
 }
 

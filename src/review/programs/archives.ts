@@ -16,7 +16,7 @@ import {
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { mayBeOption } from '../paths.ts';
 import { display, isKnown } from '../values.ts';
-import { does, type Row, type Table } from './row.ts';
+import { does, type Row, type RowTable } from './row.ts';
 
 const TAR_FLAGS = `-acdhjJkmOprtuvxzZ -fCTX= --list --create --extract --get --append --update --diff --compare --to-stdout
   --verbose --gzip --gunzip --bzip2 --xz --zstd --lzma --auto-compress --wildcards --no-anchored --full-time --numeric-owner
@@ -56,13 +56,9 @@ export function tar(call: Call, args: string[], ordered: boolean = false): void 
   if (has(options, '-c -r -u --create --append --update')) tarCreates(call, options, archives);
   else tarReads(call, options, archives);
   if (archives.some((archive) => /^[^/]*:/.test(archive))) note(call, 'network', 'uses the network');
-  if (
-    options.unknown !== undefined ||
-    has(options, '-T --files-from') ||
-    !archives.every((name) => isKnown(name) || name.includes('/'))
-  ) {
+  const mayBeRemote = archives.some((name) => !isKnown(name) && !name.includes('/'));
+  if (options.unknown !== undefined || has(options, '-T --files-from') || mayBeRemote)
     unproved(call, `can't be proved harmless: tar with ${display(options.unknown ?? 'names from elsewhere')}`);
-  }
 }
 
 const PACKED = /\.(?:gz|bz2?|xz|lzma|zst|br|Z)$|\.t(?:gz|bz2?|xz|lz|zst)$/;
@@ -137,7 +133,7 @@ function zip(call: Call, args: string[]): void {
   if (options.unknown !== undefined || lateOption) unproved(call, 'writes an archive');
 }
 
-export const ARCHIVES: Table = {
+export const ARCHIVES: RowTable = {
   'tar gtar bsdtar': { traits: ['weak', 'wide'], steeredBy: '$TAR_OPTIONS $TAPE', parse: tar },
   'gzip gunzip pigz unpigz': compressor('.gz'),
   'bzip2 bunzip2': compressor('.bz2'),

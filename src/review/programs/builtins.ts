@@ -1,17 +1,17 @@
 import { type Call, mentions, note, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, joinToCwd, mayBeOption } from '../paths.ts';
-import { copyScope, lookUp, setPositionals } from '../scope.ts';
+import { copyScope, setPositionals, variableValue } from '../scope.ts';
 import { ANY, isGlob, isKnown, isLiteral, UNSET, WORD } from '../values.ts';
 import { passVariable, readVariable, setVariable } from '../variables.ts';
-import { does, REPORTS, type Row, type Table } from './row.ts';
+import { does, REPORTS, type RowTable } from './row.ts';
 
 export const showsVariables = (call: Call): void => note(call, 'secrets', 'shows variables, which may hold secrets');
 
 function changeFolder(call: Call, options: Options): void {
   const { scope } = call;
   const { files, env, home } = scope.context;
-  const [operand = lookUp(scope, 'HOME')] = options.operands;
+  const [operand = variableValue(scope, 'HOME')] = options.operands;
   const searched = !!env?.CDPATH && !/^\.{0,2}(?:\/|$)/.test(operand);
   let target = absolute(scope, operand === '-' ? (scope.variables.get('OLDPWD') ?? ANY) : operand);
   if (has(options, '-P')) target = files?.realpath(joinToCwd(scope, operand)) ?? target;
@@ -27,7 +27,7 @@ function declare(call: Call, options: Options, exported: boolean): void {
   if (options.operands.length === 0) showsVariables(call);
   for (const operand of options.operands) {
     const [name = '', ...rest] = operand.split('=');
-    const value = rest.length > 0 ? rest.join('=') : lookUp(call.scope, name);
+    const value = rest.length > 0 ? rest.join('=') : variableValue(call.scope, name);
     if (exported) passVariable(call, name, value);
     if (/^[(\x00]/.test(value)) unproved(call, 'sets a variable to text that could hide a command');
     setVariable(call, name, value);
@@ -51,21 +51,12 @@ function test(call: Call, args: string[]): void {
   const hidesCode = args.some(
     (arg, index) => /^(?:-[vR]$|-?[\x00\x02])/.test(arg) && /[[\x00\x02]/.test(args[index + 1] ?? ''),
   );
-  if (
-    hidesCode ||
-    args.some((arg, index) => isGlob(arg) && mayBeOption(call.scope, arg) && !/^-[a-z]$/.test(args[index - 1] ?? ''))
-  )
-    unproved(call, 'tests text that could hide a command');
+  const hidesOption = (arg: string, index: number): boolean =>
+    isGlob(arg) && mayBeOption(call.scope, arg) && !/^-[a-z]$/.test(args[index - 1] ?? '');
+  if (hidesCode || args.some(hidesOption)) unproved(call, 'tests text that could hide a command');
 }
 
-const losesFolder: Row = {
-  ...REPORTS,
-  check({ scope }) {
-    scope.cwd = ANY;
-  },
-};
-
-export const BUILTINS: Table = {
+export const BUILTINS: RowTable = {
   ': true false exit return break continue sleep dirs times help caller logout': REPORTS,
   wait: { flags: '-nf', operands: 'text...' },
   echo: {
@@ -89,7 +80,12 @@ export const BUILTINS: Table = {
     check: (call, options) =>
       changeFolder(call, /^[^+]/.test(options.operands[0] ?? '') ? options : { ...options, operands: [ANY] }),
   },
-  popd: losesFolder,
+  popd: {
+    ...REPORTS,
+    check({ scope }) {
+      scope.cwd = ANY;
+    },
+  },
   which: { flags: '-as --all', operands: 'text...', prints: `/${WORD}` },
   'type whereis whatis apropos': REPORTS,
   hash: { flags: '-lrt', operands: 'text...' },

@@ -1,7 +1,7 @@
 import { note, raise } from '../call.ts';
 import { has, valuesOf } from '../options.ts';
 import { CONTAINER_TABLE, EVERY_CONTAINER, WORD } from '../values.ts';
-import { does, type Row, type Table } from './row.ts';
+import { does, type Row, type RowTable } from './row.ts';
 
 const changes = (reason: string, more?: Row): Row => does('services', reason, more);
 
@@ -44,7 +44,7 @@ const INSPECT: Row = {
   },
 };
 
-const CONTAINER_VERBS: Table = {
+const CONTAINER_VERBS: RowTable = {
   'ps ls list': LIST_CONTAINERS,
   'logs stats port diff': REPORTS,
   // Further operands are options of `ps`.
@@ -60,7 +60,7 @@ const COMPOSE: Row = changes('changes containers', {
   verbs: { 'ps ls logs top images port version': REPORTS },
 });
 
-export const CONTAINERS: Table = {
+export const CONTAINERS: RowTable = {
   'docker podman nerdctl': changes('changes containers or images', {
     about: '-v',
     traits: ['system'],

@@ -1,5 +1,5 @@
 import { note, unproved } from '../call.ts';
-import { does, type Row, SHOWS_FILES, type Table } from './row.ts';
+import { does, type Row, type RowTable, SHOWS_FILES } from './row.ts';
 
 /** These tools take `scheme:` and `@list` for more than a file's name. */
 const PLAIN_FILE = /^[^:@|]*$/;
@@ -18,7 +18,7 @@ const MILLER_VERB: Row = {
 };
 
 /** Tables, documents and media. */
-export const DATA: Table = {
+export const DATA: RowTable = {
   'csvlook csvcut csvstat csvgrep csvsort csvjson csvjoin csvstack csvformat': SHOWS_FILES,
   pdfinfo: SHOWS_FILES,
   pdftotext: {

@@ -1,7 +1,7 @@
 // The forms of a command that force, delete or prune. An allow rule covers one only if it spells it out.
 
 /** Adds to `DESTRUCTIVE_WORDS`, which hold for every program. Lists have spaces between their items. */
-export interface Forms {
+export interface DestructiveForms {
   /** Destructive options: `-fd` is two letters, which count in a cluster too, and `--all` counts if abbreviated too. */
   options?: string;
   /** Destructive verbs. */
@@ -53,7 +53,7 @@ export const HARMLESS_OPTIONS: string[] = list('--force-color --force-colors --f
 const EVERY = Number.POSITIVE_INFINITY;
 
 /** A key holds the commands that share the row, with commas between. A row also holds for the command's own verbs. */
-export const DESTRUCTIVE: Record<string, Forms> = {
+export const DESTRUCTIVE: Record<string, DestructiveForms> = {
   git: {
     depth: 1,
     options: '--config-env',

@@ -1,6 +1,6 @@
 import { type Call, note, reads, writes } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
-import { does, type Row, SHOWS_FILES, type Table } from './row.ts';
+import { does, type Row, type RowTable, SHOWS_FILES } from './row.ts';
 
 const interpreter = (about: string): Row => does('unknown', 'runs code', { about, traits: ['wide'] });
 
@@ -20,7 +20,7 @@ function runsModule(call: Call, options: Options): void {
 }
 
 /** Language tools run the project's code or settings, so only asking for their version is harmless. */
-export const DEVELOPMENT: Table = {
+export const DEVELOPMENT: RowTable = {
   'python pypy': { ...interpreter('-V -VV -h'), flags: '* -cmWX=', ordered: true, check: runsModule },
   'perl ruby': { ...interpreter('-v'), flags: '* -eEIr= -iFMmC=?', ordered: true, check: editsInPlace },
   'node nodejs deno php lua luajit julia elixir tsx ts-node': interpreter('-v'),

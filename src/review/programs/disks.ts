@@ -1,6 +1,6 @@
 import { writes } from '../call.ts';
 import { has } from '../options.ts';
-import { does, REPORTS, type Row, reportsWith, type Table } from './row.ts';
+import { does, REPORTS, type Row, type RowTable, reportsWith } from './row.ts';
 
 const FORMATS: Row = does('unknown', 'formats a disk or an image', {
   flags: '*',
@@ -25,7 +25,7 @@ function partitions(erasing: RegExp, listing: string = ''): Row {
   });
 }
 
-export const DISKS: Table = {
+export const DISKS: RowTable = {
   'mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs mkudffs mkreiserfs newfs blkdiscard pvcreate': FORMATS,
   wipefs: partitions(/^(?:-\w*[ao]\w*|--all|--offset)$/, '-n --no-act'),
   'fdisk sfdisk gdisk parted': partitions(/^(?:--delete|mklabel|mktable|rm)$/, '-l --list'),

@@ -15,7 +15,7 @@ import { vitalFolder } from '../catastrophes.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, reachesSecret } from '../paths.ts';
 import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER, withoutLinks } from '../values.ts';
-import { does, REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
+import { does, REPORTS, type Row, type RowTable, SHOWS_FILES } from './row.ts';
 
 /** The output is names of files, as ordinary as the ones that were asked for. */
 export function listsNames(call: Call, { operands }: Options): void {
@@ -97,7 +97,7 @@ function changesAccess(what: string, modeFlags: string = ''): Row {
 
 const NAMES: Row = { flags: '*', operands: 'name...' };
 
-export const FILES: Table = {
+export const FILES: RowTable = {
   'ls dir vdir eza exa lsd': {
     ...NAMES,
     check(call, options) {

@@ -3,7 +3,7 @@ import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, joinToCwd } from '../paths.ts';
 import { asGlob, display, isLiteral, WORD } from '../values.ts';
 import { listsNames } from './files.ts';
-import { does, REPORTS, type Row, type Table } from './row.ts';
+import { does, REPORTS, type Row, type RowTable } from './row.ts';
 
 const DIFF = `-#abpuRswzW -BCMUl=? -SGI=pattern --patch --no-patch --raw --stat --numstat --shortstat --dirstat --summary
   --compact-summary --name-only --name-status --patch-with-stat --unified --color --no-color --color-words --color-moved
@@ -89,7 +89,7 @@ const CHANGES_HISTORY: Row = changes('changes history', {
   },
 });
 
-const VERBS: Table = {
+const VERBS: RowTable = {
   'log show whatchanged diff diff-tree diff-index diff-files range-diff': HISTORY,
   'rev-list': {
     ...HISTORY,
@@ -221,7 +221,7 @@ const VERBS: Table = {
   'filter-branch difftool mergetool': RUNS_COMMANDS,
 };
 
-export const GIT: Table = {
+export const GIT: RowTable = {
   git: {
     flags: '-Pp -Cc= --no-pager --paginate --no-optional-locks --literal-pathspecs --no-replace-objects',
     about: '-v -h --exec-path --html-path --man-path',

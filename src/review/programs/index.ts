@@ -9,13 +9,13 @@ import { GIT } from './git.ts';
 import { NETWORK } from './network.ts';
 import { PACKAGES } from './packages.ts';
 import { PROCESSES } from './processes.ts';
-import type { Table } from './row.ts';
+import type { RowTable } from './row.ts';
 import { SCRIPTED } from './scripted.ts';
 import { SYSTEM } from './system.ts';
 import { TEXT } from './text.ts';
 import { WRAPPERS } from './wrappers.ts';
 
-export const PROGRAMS: Table[] = [
+export const PROGRAMS: RowTable[] = [
   ARCHIVES,
   BUILTINS,
   CONTAINERS,

@@ -1,7 +1,7 @@
 import { type Call, deletes, note, somewhereIn } from '../call.ts';
 import { has, type Options } from '../options.ts';
 import { EVERYTHING, isKnown } from '../values.ts';
-import { does, REPORTS_ON_SYSTEM, type Row, reportsWith, reportsWithWords, type Table } from './row.ts';
+import { does, REPORTS_ON_SYSTEM, type Row, type RowTable, reportsWith, reportsWithWords } from './row.ts';
 
 const USES_NETWORK: Row = does('network', 'uses the network', { traits: ['wide'] });
 const changesNetwork = (more: Row): Row => does('services', 'changes network settings', more);
@@ -28,7 +28,7 @@ function rsync(call: Call, options: Options): void {
 }
 
 /** What reaches another machine is L3, even if it only asks. What reports on this one is not. */
-export const NETWORK: Table = {
+export const NETWORK: RowTable = {
   'curl wget ssh': { ...USES_NETWORK, about: '-V' },
   [`scp sftp ftp lftp telnet nc ncat netcat socat http https xh aria2c mosh nmap ssh-copy-id ssh-keyscan mail sendmail rclone
     yt-dlp lynx w3m ab wrk iperf3`]: USES_NETWORK,

@@ -1,5 +1,5 @@
 import { note } from '../call.ts';
-import { does, REPORTS, type Row, type Table } from './row.ts';
+import { does, REPORTS, type Row, type RowTable } from './row.ts';
 
 const INSTALLS = 'installs or changes packages';
 const manages = (more: Row = {}): Row => does('network', INSTALLS, more);
@@ -18,12 +18,12 @@ const FETCHES_AND_RUNS: Row = does('unknown', 'runs a program from a package', {
 });
 
 /** pnpm, Yarn and Bun take any other verb for the name of a script. */
-const NODE_INSTALLS: Table = {
+const NODE_INSTALLS: RowTable = {
   [`install i ci add remove rm uninstall update up upgrade upgrade-interactive dedupe fetch create global import link unlink
     prune rebuild publish info outdated audit login npm set self-update`]: manages(),
 };
 
-const NODE_VERBS: Table = {
+const NODE_VERBS: RowTable = {
   'ls list ll la why explain root prefix bin': queries(
     '-aglp --all --global --json --long --parseable --prod --dev --depth= --omit=',
   ),
@@ -36,14 +36,14 @@ const NODE_VERBS: Table = {
   'view info outdated audit search whoami ping publish': does('network', 'uses the network'),
 };
 
-const PIP_VERBS: Table = {
+const PIP_VERBS: RowTable = {
   cache: does('deletes', 'empties the package cache', { verbs: { 'dir info list': queries('--format=') } }),
   'list freeze show check': queries(
     '-eflv --editable --files --local --user --verbose --all --not-required --exclude-editable --format=',
   ),
 };
 
-export const PACKAGES: Table = {
+export const PACKAGES: RowTable = {
   npm: manages({ about: '-v', verbs: NODE_VERBS }),
   pnpm: { ...RUNS_SCRIPTS, about: '-v', steeredBy: '.pnpmfile.cjs', verbs: { ...NODE_INSTALLS, ...NODE_VERBS } },
   'yarn bun': {

@@ -1,7 +1,7 @@
 import { type Call, effectOf, note, raise } from '../call.ts';
 import { has, type Options } from '../options.ts';
 import { ANY, display, isKnown, NUMBER } from '../values.ts';
-import { does, REPORTS_ON_SYSTEM, reportsWith, type Table } from './row.ts';
+import { does, REPORTS_ON_SYSTEM, type RowTable, reportsWith } from './row.ts';
 
 function kill(call: Call, args: string[]): void {
   if (/^(?:-[lL]|--list|--table)$/.test(args[0] ?? '')) return;
@@ -42,7 +42,7 @@ function showsEnvironment(args: string[]): boolean {
   return (dashed.includes('e') && /[^AacdeFfHjLlMmNPTwyZ]/.test(dashed)) || args.some((arg) => /\benviron\b/.test(arg));
 }
 
-export const PROCESSES: Table = {
+export const PROCESSES: RowTable = {
   'pgrep pidof': {
     ...REPORTS_ON_SYSTEM,
     check(call, options) {

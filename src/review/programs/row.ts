@@ -19,7 +19,7 @@ export interface Row extends Syntax {
   /** …unless one of these options is given. */
   unless?: string;
   /** Rows for its first operand. Any other verb gets `does`. */
-  verbs?: Table;
+  verbs?: RowTable;
   /** Its settings can define further verbs. */
   aliases?: boolean;
   /** With no verb, it only reads. */
@@ -40,7 +40,7 @@ export interface Row extends Syntax {
 }
 
 /** A key holds all the names that share the row, with spaces between. */
-export type Table = Record<string, Row>;
+export type RowTable = Record<string, Row>;
 
 /** No option does harm, and operands are not files to show. */
 export const REPORTS: Row = { flags: '*', operands: 'text...' };

@@ -6,7 +6,7 @@ import { has, type Options } from '../options.ts';
 import { hasBsdTools } from '../platform.ts';
 import type { EffectKind } from '../types.ts';
 import { CONTAINER_TABLE, EVERY_CONTAINER, isLiteral, NUMBER } from '../values.ts';
-import type { Table } from './row.ts';
+import type { RowTable } from './row.ts';
 
 /** The script is in the options that carry one, or else it is the first operand. */
 function splitScript(call: Call, options: Options, operands: string[]): { script: string; files: string[] } {
@@ -59,7 +59,7 @@ function checkAwk(call: Call, options: Options): void {
 }
 
 /** Programs that take a small language of their own. */
-export const SCRIPTED: Table = {
+export const SCRIPTED: RowTable = {
   'sed gsed': {
     flags: `-anErsuz -iI=? -e=pattern -f=read --expression=pattern --file=read --in-place --quiet --silent --regexp-extended
       --separate --unbuffered --null-data --posix --debug --sandbox --follow-symlinks --line-length=`,

@@ -1,7 +1,7 @@
 import { note } from '../call.ts';
 import { has } from '../options.ts';
 import { NUMBER, WORD } from '../values.ts';
-import { does, REPORTS, REPORTS_ON_SYSTEM, type Row, reportsWith, reportsWithWords, type Table } from './row.ts';
+import { does, REPORTS, REPORTS_ON_SYSTEM, type Row, type RowTable, reportsWith, reportsWithWords } from './row.ts';
 
 const ANY_OPERANDS: Row = { operands: 'text...' };
 
@@ -9,7 +9,7 @@ const SYSTEMCTL = `-alqr -tpPno= --all --full --quiet --user --system --failed -
   --recursive --before --after --show-types --no-ask-password --timestamp= --type= --state= --property= --lines= --output=`;
 const NO_HOST: Row = { flags: '-a -p= --all --no-pager --no-legend --value --property=', operands: 'text...' };
 
-export const SYSTEM: Table = {
+export const SYSTEM: RowTable = {
   'uname tty locale getconf clear tput lsb_release sw_vers tabs mcookie uuidgen getopt infocmp': REPORTS,
   'whoami logname': { ...REPORTS_ON_SYSTEM, prints: WORD },
   arch: { prints: WORD },

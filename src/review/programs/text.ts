@@ -1,7 +1,7 @@
 import { type Call, note, reads, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { ANY, isKnown, LISTED, NUMBER, withoutLinks } from '../values.ts';
-import { REPORTS, type Row, SHOWS_FILES, type Table } from './row.ts';
+import { REPORTS, type Row, type RowTable, SHOWS_FILES } from './row.ts';
 
 function searchOutput(call: Call, options: Options): void {
   const namesOnly = has(options, '-l -L --files --files-with-matches --files-without-match');
@@ -28,7 +28,7 @@ const GREP: Row = {
   check: searchOutput,
 };
 
-export const TEXT: Table = {
+export const TEXT: RowTable = {
   cat: { ...SHOWS_FILES, passes: 'all' },
   'head tail': { flags: '* -nc= --lines= --bytes=', operands: 'read...', passes: 'some' },
   cut: { flags: '* -bcdf= --delimiter= --fields= --characters= --output-delimiter=', operands: 'read...' },

@@ -6,7 +6,7 @@ import { copyScope, type Scope, setPositionals } from '../scope.ts';
 import { ANY, display, isGlob, isKnown, isLiteral, maySplit, NUMBER, WORD } from '../values.ts';
 import { passVariable } from '../variables.ts';
 import { showsVariables } from './builtins.ts';
-import type { Row, Table } from './row.ts';
+import type { Row, RowTable } from './row.ts';
 
 /**
  * A program that runs another. `unwrap` gives the inner command's words. What it finds is firm, because an allow rule
@@ -145,7 +145,7 @@ function watched(reason: string, flags: string, skipFirst: boolean = false): Row
   });
 }
 
-export const WRAPPERS: Table = {
+export const WRAPPERS: RowTable = {
   'sudo doas pkexec': wraps(
     '-AbEHiknPSs -CDghpRTUu= --user= --group= --preserve-env --login --shell',
     (call, options) => {

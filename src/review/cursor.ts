@@ -18,13 +18,13 @@ export interface Walk {
   problem?: string;
   steps: number;
   /** `walkNode` and `walkScript`, passed in so that a command can review nested code without an import circle. */
-  node(place: Place, node: Node): string;
-  script(place: Place, script: ParsedScript | undefined): string;
+  node(cursor: Cursor, node: Node): string;
+  script(cursor: Cursor, script: ParsedScript | undefined): string;
   functions: Map<string, { body: Node; source: string }>;
 }
 
 /** Where in the command the walk stands. */
-export interface Place {
+export interface Cursor {
   walk: Walk;
   source: string;
   scope: Scope;
@@ -48,14 +48,14 @@ export interface Place {
 export type Node = PipelineNode | AndOr | CompoundList | Statement;
 
 /** Goes one level deeper. Throws past the limits of depth and size. */
-export function step(place: Place): Place {
-  const mostSteps = place.scope.context.observer ? MAX_OBSERVED_STEPS : MAX_STEPS;
-  if (place.depth >= MAX_DEPTH || ++place.walk.steps > mostSteps || place.scope.variables.size > MAX_VARIABLES)
+export function step(cursor: Cursor): Cursor {
+  const mostSteps = cursor.scope.context.observer ? MAX_OBSERVED_STEPS : MAX_STEPS;
+  if (cursor.depth >= MAX_DEPTH || ++cursor.walk.steps > mostSteps || cursor.scope.variables.size > MAX_VARIABLES)
     throw new RangeError('past the limits');
-  return { ...place, depth: place.depth + 1 };
+  return { ...cursor, depth: cursor.depth + 1 };
 }
 
-export const inSubshell = (place: Place): Place => ({ ...place, scope: copyScope(place.scope) });
+export const inSubshell = (cursor: Cursor): Cursor => ({ ...cursor, scope: copyScope(cursor.scope) });
 
 /** Input that several commands share: one may have consumed any part of it. */
 export const shared = (input: string): string => (input === '' || /[\x02\x03\x06]/.test(input) ? input : ANY);
