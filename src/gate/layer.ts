@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { OverlayRun } from '../shell/overlay.ts';
 import { withAccess } from '../undo/access.ts';
 import { byPath, differs, type PathChange } from '../undo/difference.ts';
-import { CLOSED, type Entry, entryOf, hasContent, isFolder, isLink } from '../undo/entry.ts';
+import { CLOSED, entryOf, hasContent, isFolder, isLink, type TreeEntry } from '../undo/entry.ts';
 import { listFolder, native } from '../undo/names.ts';
 import { hashFile } from '../undo/packs.ts';
 import { scan } from '../undo/scan.ts';
@@ -30,7 +30,7 @@ function wasReplaced(lower: string, upper: string, merged: string): boolean {
 }
 
 /** What an entry of the upper layer says of its path. `folders` are those that were folders before and still are. */
-function changeAt(workspace: string, below: string, entry: Entry, folders: Set<string>): PathChange {
+function changeAt(workspace: string, below: string, entry: TreeEntry, folders: Set<string>): PathChange {
   const path = workspace + below;
   // A path under what was a link or a file is new, whatever lies at the link's far end.
   const stats = !below || folders.has(join(path, '..')) ? peek(path) : undefined;
@@ -73,7 +73,7 @@ export function readLayer(workspace: string, run: OverlayRun): { files: FileChan
   const all = pathChanges(workspace, run);
   if (!all) return undefined;
   const made = new Set(all.map(({ after }) => after));
-  const placeOf = (entry: Entry): string =>
+  const placeOf = (entry: TreeEntry): string =>
     made.has(entry) ? run.upper + entry.path.slice(workspace.length) : entry.path;
   const sizes = (side: 'before' | 'after'): Set<number | undefined> => new Set(all.map((change) => change[side]?.size));
   const [oldSizes, newSizes] = [sizes('before'), sizes('after')];
@@ -87,7 +87,7 @@ export function readLayer(workspace: string, run: OverlayRun): { files: FileChan
   });
 
   const changes = all.filter(({ before, after }) => differs(before, after));
-  const read = (entry: Entry): Buffer =>
+  const read = (entry: TreeEntry): Buffer =>
     isLink(entry) ? readlinkSync(native(placeOf(entry)), 'buffer') : readFileSync(native(placeOf(entry)));
   let kept = 0;
   const files = summarize(changes, (entry) => {

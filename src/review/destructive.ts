@@ -12,7 +12,7 @@ import {
   HARMLESS_OPTIONS,
   SAME_FORMS,
 } from './programs/destructive.ts';
-import { fixedStart, isGlob, isKnown, isLiteral, matchesName, NUMBER, specimen, UNSET } from './values.ts';
+import { fixedStart, isExact, isGlob, isKnown, matchesName, NUMBER, specimen, UNSET } from './values.ts';
 
 const FORMS = new Map(
   Object.entries(DESTRUCTIVE).flatMap(([names, forms]) => names.split(', ').map((name) => [name, forms] as const)),
@@ -84,14 +84,14 @@ function isDestructiveVerb(reading: Reading, word: string): boolean {
 /** Whether an argument of `git checkout` is a file, and not a branch. */
 function namesFile({ call, pastOptions }: Reading, word: string): boolean {
   if (pastOptions) return false;
-  if (word === '--' || !isLiteral(word) || /^[.:/]|[*?[]|\/$|\.[a-z]\w*$/i.test(word)) return true;
+  if (word === '--' || !isExact(word) || /^[.:/]|[*?[]|\/$|\.[a-z]\w*$/i.test(word)) return true;
   return call.scope.context.files?.realpath(absolute({ ...call.scope, cwd: call.cwd }, word)) !== undefined;
 }
 
 /** Whether the word could turn out to be a destructive one when the command runs. */
 function mayHide(reading: Reading, word: string): boolean {
   const excused = some(reading, (forms) => forms.nothingToHide) && !some(reading, (forms) => forms.runs);
-  if (isLiteral(word) || excused) return false;
+  if (isExact(word) || excused) return false;
   if (!isKnown(word) && some(reading, ({ start, text }) => text || (start && /^[\x00-\x03\x05]/.test(word))))
     return true;
   if (reading.pastOptions && !atVerb(reading)) return false;

@@ -9,10 +9,10 @@ import { either, variableValue } from './scope.ts';
 import {
   ANY,
   asGlob,
+  isExact,
   isGlob,
   isKnown,
-  isLiteral,
-  isNumeric,
+  isNumber,
   LISTED,
   literal,
   matchesName,
@@ -45,7 +45,7 @@ const HIDDEN_CODE = 'calculates with text that could hide a command';
 export function requireNumber(call: Call, value: string): void {
   const plain = value
     .replace(/\b(?:0x[\da-f]+|\d+#\w+)/gi, '0')
-    .replace(/[A-Za-z_]\w*/g, (name) => (isNumeric(readVariable(call, name)) ? '0' : ANY));
+    .replace(/[A-Za-z_]\w*/g, (name) => (isNumber(readVariable(call, name)) ? '0' : ANY));
   if (!/^[\d\s+*/%()\x01\x04-]*$/.test(plain) || /[A-Za-z_]\w*[\x01\x04]/.test(value)) unproved(call, HIDDEN_CODE);
 }
 
@@ -106,7 +106,7 @@ function withDefault(expansion: Expansion, name: string, value: string, operatio
   const missing = value === UNSET ? call.scope.context.env !== undefined : value === '' && operator.startsWith(':');
   // Quotes within the operand would decide how it is split.
   const fallback = /["'\\]/.test(word.text) && !/^[\w./-]+$/.test(operand) ? ANY : operand;
-  const ifPresent = isLiteral(value) ? value : either(value, fallback);
+  const ifPresent = isExact(value) ? value : either(value, fallback);
   const chosen = missing ? fallback : ifPresent;
   if (operator.endsWith('=')) setVariable(call, name, chosen);
   return chosen;
@@ -120,14 +120,14 @@ function applyOperation(expansion: Expansion, name: string, value: string, opera
       return withDefault(expansion, name, value, operation);
     case 'Slice':
       for (const bound of [operation.offset, operation.length]) requireNumber(expansion.call, text(bound));
-      return isNumeric(value) ? NUMBER : ANY;
+      return isNumber(value) ? NUMBER : ANY;
     case 'Replace':
       text(operation.pattern);
       text(operation.replacement);
       return ANY;
     case 'Remove': {
       const pattern = text(operation.operand);
-      const simple = isLiteral(value) && value.length < 256 && /^[\w./*?-]{0,32}$/.test(operation.operand.text);
+      const simple = isExact(value) && value.length < 256 && /^[\w./*?-]{0,32}$/.test(operation.operand.text);
       return simple ? trimmed(value, operation.operator, asGlob(pattern)) : unknown;
     }
     case 'CaseModification':

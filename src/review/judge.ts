@@ -15,9 +15,9 @@ import {
   display,
   EVERY_CONTAINER,
   EVERYTHING,
+  isExact,
   isGlob,
   isKnown,
-  isLiteral,
   LISTED,
   specimen,
   WORD,
@@ -135,7 +135,7 @@ function applyOutput(call: Call, row: Row, args: string[], options: Options): vo
 
 function noteUnknownOption(call: Call, name: string, { unknown }: Options): void {
   if (unknown === undefined) return;
-  const what = isLiteral(unknown) ? `the option ${unknown}` : 'a word that could be an option';
+  const what = isExact(unknown) ? `the option ${unknown}` : 'a word that could be an option';
   unproved(call, `can't be proved harmless: ${name} with ${what}`);
 }
 
@@ -191,9 +191,7 @@ function passedOn(call: Call, row: Row, args: string[], options: Options): strin
 const SYSTEM_PATH = /^(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/s?bin\/(?=[^/]+$)/;
 
 function judgeUnlisted(call: Call, program: string, args: string[]): void {
-  const what = isLiteral(program)
-    ? `${program}, whose effects are not known`
-    : 'a program that is not known beforehand';
+  const what = isExact(program) ? `${program}, whose effects are not known` : 'a program that is not known beforehand';
   if (isMac(call.scope.context) && rowsByName(PROGRAMS).has(program.toLowerCase())) {
     // macOS finds `rm` under the name `RM`, but bash's builtins need their exact names.
     unproved(call, `runs ${what}`);

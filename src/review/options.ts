@@ -1,7 +1,7 @@
 import { memoized } from '../system/memoized.ts';
 import { mayBeOption } from './paths.ts';
 import type { Scope } from './scope.ts';
-import { isGlob, isKnown, isLiteral } from './values.ts';
+import { isExact, isGlob, isKnown } from './values.ts';
 
 /** What a program does with an operand, or with an option's value. */
 export type Role = 'text' | 'pattern' | 'name' | 'read' | 'mention' | 'filter' | 'write';
@@ -108,7 +108,7 @@ function takeLongOption(parser: Parser, word: string): void {
   // To exiftool, `-csv` prints a table and `-csv=a` writes one into the files.
   if (!word.startsWith('--') && word.includes('=')) noteUnknown(parser, word);
   options.given.get(name)?.push(attached);
-  if (isLiteral(attached)) options.values.push(['mention', attached]);
+  if (isExact(attached)) options.values.push(['mention', attached]);
 }
 
 /** Short options in one word, such as `-la`. */

@@ -2,7 +2,7 @@ import type { Call, Finding } from './call.ts';
 import { destructiveArgument } from './destructive.ts';
 import { matchingRule, type Rules, ruleToOffer, wordsOf } from './rules.ts';
 import type { Part } from './types.ts';
-import { display, isKnown, isLiteral } from './values.ts';
+import { display, isExact, isKnown } from './values.ts';
 
 type Verdict = Pick<Part, 'level' | 'reason' | 'allowed' | 'rule'>;
 
@@ -31,7 +31,7 @@ function allowedOrAsked(call: Call, worst: Finding, rules: Rules | undefined): V
   const uncovered = allowing === undefined ? undefined : destructiveArgument(call, wordsOf(allowing).length);
   // An argument that the text doesn't fix could be just what an ask or refuse rule is there to stop.
   const guarded = [...(rules?.ask ?? []), ...(rules?.refuse ?? [])].some((rule) => wordsOf(rule)[0] === words[0]);
-  if (allowing && uncovered === undefined && (!guarded || words.every(isLiteral))) {
+  if (allowing && uncovered === undefined && (!guarded || words.every(isExact))) {
     return { level: 2, reason: `${worst.reason}; allowed by your rule "${allowing}"`, allowed: true };
   }
   const reason = uncovered === undefined ? worst.reason : `${worst.reason}; ${notCovered(allowing, uncovered)}`;
@@ -73,9 +73,9 @@ export function toPart(call: Call, rules: Rules | undefined): Part {
       paths: [...new Set(effect.paths)],
       globs: [...new Set(effect.globs)],
     })),
-    ...(program !== undefined && isLiteral(program) && { program }),
+    ...(program !== undefined && isExact(program) && { program }),
     words: words.map((word) => (isKnown(word) ? display(word) : undefined)),
-    cwd: isLiteral(call.cwd) ? call.cwd : undefined,
+    cwd: isExact(call.cwd) ? call.cwd : undefined,
     rehearsable: onlyFiles && verdict.level < 4 && !otherUser && !background && !traits.has('system'),
     otherUser,
     weakProof: traits.has('weak'),

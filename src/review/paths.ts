@@ -6,9 +6,9 @@ import type { FileProbe, ReviewContext } from './types.ts';
 import {
   ANY,
   fixedStart,
+  isExact,
   isGlob,
   isKnown,
-  isLiteral,
   LISTED,
   matchesName,
   mayListLinks,
@@ -82,9 +82,9 @@ export function mayBeOption(scope: Scope, value: string, lead: string = '-'): bo
   if (/^[\x04\x05]*[\x00-\x03]|^\/?[\x04\x05]+-|^\x04+[a-z]/i.test(value)) return true;
   if (fixedStart(value) !== '' || !/^[\x0e-\x10]/.test(value)) return false;
   const [first = ''] = value.split('/');
-  const names = isLiteral(scope.cwd) ? scope.context.files?.list(scope.cwd) : undefined;
+  const names = isExact(scope.cwd) ? scope.context.files?.list(scope.cwd) : undefined;
   if (names && isKnown(first)) return names.some((name) => name.startsWith(lead) && matchesName(first, name));
-  return !isLiteral(scope.cwd) || withoutWildcards(value) === '';
+  return !isExact(scope.cwd) || withoutWildcards(value) === '';
 }
 
 const TYPICAL_SECRETS = `.env .env.local .env.production .ssh .aws .gnupg .kube .docker .netrc .npmrc .pgpass .pypirc
@@ -160,7 +160,7 @@ export function holdsKeys(scope: Scope, value: string): boolean {
   const path = absolute(scope, value).replace(/(?:\/[\x02\x03\x0e]+)+$/, '') || '/';
   const isAboveOwn = (folder: string): boolean =>
     [context.home, ...movedState(context)].some((kept) => comparable(context, kept).startsWith(`${folder}/`));
-  return [path, (isLiteral(path) && context.files?.realpath(path)) || path]
+  return [path, (isExact(path) && context.files?.realpath(path)) || path]
     .map((folder) => comparable(context, folder))
     .some((folder) => isAboveKeyStore(context, folder) || ABOVE_SECRETS.test(folder) || isAboveOwn(folder));
 }

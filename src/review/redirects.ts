@@ -2,7 +2,7 @@ import type { Redirection } from 'unbash';
 import { type Call, note, overwrites, reads, unproved, writes } from './call.ts';
 import { type Expansion, expandParts, expandText, resolveWord } from './expand.ts';
 import { isMac, newerThanMacBash } from './platform.ts';
-import { ANY, display, fixedStart, isLiteral, NUMBER } from './values.ts';
+import { ANY, display, fixedStart, isExact, NUMBER } from './values.ts';
 import { setVariable } from './variables.ts';
 
 /** To bash 3.2, the `{name}` of `{name}>file` is an argument, and `&>>` is two operators. */
@@ -16,7 +16,7 @@ function checkAge(call: Call, { descriptor, operator }: Redirection): void {
 function mayBeSocket(target: string): boolean {
   const start = fixedStart(target);
   if (/^\/dev\/(?:tcp|udp)\//.test(target)) return true;
-  return !isLiteral(target) && start !== '' && ['/dev/tcp/', '/dev/udp/'].some((path) => path.startsWith(start));
+  return !isExact(target) && start !== '' && ['/dev/tcp/', '/dev/udp/'].some((path) => path.startsWith(start));
 }
 
 function openTarget(call: Call, operator: string, target: string): void {

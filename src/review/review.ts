@@ -5,7 +5,7 @@ import type { Cursor, Walk } from './cursor.ts';
 import { toPart, worstOf } from './part.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
 import type { FileProbe, Part, Review, ReviewContext } from './types.ts';
-import { isLiteral } from './values.ts';
+import { isExact } from './values.ts';
 import { SYNTAX_PROBLEM, walkLine, walkNode, walkScript } from './walk.ts';
 
 const MAX_LENGTH = 128 * 1024;
@@ -122,7 +122,7 @@ export function review(command: string, given: ReviewContext): Review {
     files: given.files && boundedProbe(given.files),
   };
   const walk: Walk = { calls: [], steps: 0, functions: new Map(), node: walkNode, script: walkScript };
-  if (!isLiteral(command)) walk.problem = 'holds control characters';
+  if (!isExact(command)) walk.problem = 'holds control characters';
   const reviewed = walkStatements(command, context, walk);
   const parts = distinct(reviewed.flatMap((entry) => entry.parts));
   const worst = worstOf(parts) ?? { level: 1, reason: 'only reads' };

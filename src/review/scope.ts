@@ -1,5 +1,5 @@
 import type { ReviewContext } from './types.ts';
-import { ANY, isNumeric, literal, maySplit, NUMBER, UNSET, WORD } from './values.ts';
+import { ANY, isNumber, literal, maySplit, NUMBER, UNSET, WORD } from './values.ts';
 
 /** What one shell knows at one point of the command. */
 export interface Scope {
@@ -31,7 +31,7 @@ export function variableValue(scope: Scope, name: string): string {
 
 export function either(one: string, other: string): string {
   if (one === other) return one;
-  return isNumeric(one) && isNumeric(other) ? NUMBER : ANY;
+  return isNumber(one) && isNumber(other) ? NUMBER : ANY;
 }
 
 /** Joins in another branch that the shell may have taken: what differs becomes unknown. Says if anything changed. */

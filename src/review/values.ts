@@ -27,8 +27,9 @@ const MARKS = /[\x00-\x06\x0e-\x13]/g;
 
 export const isKnown = (value: string): boolean => !/[\x00-\x06]/.test(value);
 export const isGlob = (value: string): boolean => /[\x0e-\x10]/.test(value);
-export const isLiteral = (value: string): boolean => value.search(MARKS) < 0;
-export const isNumeric = (value: string): boolean => /^[-+]?[\d\x01\x04]*$/.test(value.trim());
+/** It has no unknown piece and no wildcard. */
+export const isExact = (value: string): boolean => value.search(MARKS) < 0;
+export const isNumber = (value: string): boolean => /^[-+]?[\d\x01\x04]*$/.test(value.trim());
 /** Whether an unquoted use could turn into several words. */
 export const maySplit = (value: string): boolean => /[\x00-\x03]/.test(value);
 

@@ -1,7 +1,7 @@
 import { type Call, note, unproved } from './call.ts';
 import { variableValue } from './scope.ts';
 import { isSecretVariable } from './secrets.ts';
-import { ANY, display, isLiteral } from './values.ts';
+import { ANY, display, isExact } from './values.ts';
 
 /** Variables that only change how output looks. */
 const COSMETIC =
@@ -19,7 +19,7 @@ export function passVariable(call: Call, name: string, value: string): void {
 }
 
 export function setVariable(call: Call, name: string, value: string): void {
-  if (!isLiteral(name) || !/^[A-Za-z_]\w*$/.test(name)) {
+  if (!isExact(name) || !/^[A-Za-z_]\w*$/.test(name)) {
     unproved(call, 'sets a variable whose name could hide a command');
     return;
   }

@@ -8,7 +8,7 @@ import { type Feed, feedAfter, observedWords, outputOf } from './observe/query.t
 import { isMac, newerThanMacBash } from './platform.ts';
 import { applyRedirect } from './redirects.ts';
 import { copyScope, mergeScope, type Scope } from './scope.ts';
-import { ANY, isLiteral } from './values.ts';
+import { ANY, isExact } from './values.ts';
 import { setVariable } from './variables.ts';
 
 type Span = { pos: number; end: number };
@@ -93,7 +93,7 @@ function walkFor(cursor: Cursor, node: Extract<Node, { type: 'For' | 'Select' }>
   );
   if (cursor.scope.context.observer && node.type === 'For' && values?.length) {
     const text = node.wordlist?.map((word) => word.text).join(' ') ?? '';
-    const exact = values.every(isLiteral) ? values : observedWords(cursor.scope, text);
+    const exact = values.every(isExact) ? values : observedWords(cursor.scope, text);
     if (exact) {
       unroll(cursor, head, node.body, name, exact);
       return;

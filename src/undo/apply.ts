@@ -6,7 +6,7 @@ import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder } from '../system/files.ts';
 import { type Access, withAccess } from './access.ts';
 import { ancestors } from './difference.ts';
-import { type Entry, isFolder, isHeld, isLink, isSaved, permissions, sameContent } from './entry.ts';
+import { isFolder, isHeld, isLink, isSaved, permissions, sameContent, type TreeEntry } from './entry.ts';
 import { native } from './names.ts';
 import { keepsContent, type Operation } from './operations.ts';
 import { contentOf, readContent, writeContent } from './packs.ts';
@@ -62,7 +62,7 @@ export function withDrafts(operations: Operation[]): StagedOperation[] {
  * keep theirs, which tell what was done later; so does an unsaved file, which is recognised by its time.
  */
 function timeFor({ path, before, after }: Operation, now: number): number {
-  const entry = after as Entry;
+  const entry = after as TreeEntry;
   return before && !sameContent(before, entry) && isSaved(entry) && !gitFolderOf(path) ? now : entry.mtime;
 }
 
@@ -70,7 +70,7 @@ const setTime = (path: string, time: number): void =>
   fs.lutimesSync(native(path), Date.now() / 1000, String(time / 1000));
 
 /** Returns the mode that the path has. */
-function setOwnerAndTime(path: string, entry: Entry, time: number): number {
+function setOwnerAndTime(path: string, entry: TreeEntry, time: number): number {
   const { uid, gid, mode } = fs.lstatSync(native(path));
   try {
     if (uid !== entry.uid || gid !== entry.gid) fs.lchownSync(native(path), entry.uid, entry.gid);
@@ -82,7 +82,7 @@ function setOwnerAndTime(path: string, entry: Entry, time: number): number {
   return mode;
 }
 
-function writeDraft(store: string, draft: string, entry: Entry, time: number): void {
+function writeDraft(store: string, draft: string, entry: TreeEntry, time: number): void {
   if (isLink(entry)) fs.symlinkSync(contentOf(store, entry), native(draft));
   else writeContent(store, entry, draft);
   const mode = setOwnerAndTime(draft, entry, time);
@@ -100,14 +100,14 @@ export function writeDrafts({ store, operations, now, progress }: Restoring): vo
   withAccess((access) => {
     const present = lookAtPresent(store, access);
     // Paths that were hard links to one file become hard links again.
-    const family = ({ ino, hash }: Entry): string => `${ino} ${hash}`;
+    const family = ({ ino, hash }: TreeEntry): string => `${ino} ${hash}`;
     const staying = operations.filter((each) => !isFolder(each.after) && (writesInPlace(each) || keepsContent(each)));
-    const firstOf = new Map(staying.map(({ path, after }) => [family(after as Entry), path]));
-    const otherName = (entry: Entry): string | undefined =>
+    const firstOf = new Map(staying.map(({ path, after }) => [family(after as TreeEntry), path]));
+    const otherName = (entry: TreeEntry): string | undefined =>
       entry.twin && present.matches(entry.twin, entry) ? entry.twin : firstOf.get(family(entry));
     const drafted = operations.filter(({ draft, movedFrom }) => draft && !movedFrom);
     for (const operation of counted(drafted, 'writing', progress)) {
-      const { draft, after } = operation as { draft: string; after: Entry };
+      const { draft, after } = operation as { draft: string; after: TreeEntry };
       const source = after.links > 1 && !writesInPlace(operation) ? otherName(after) : undefined;
       if (source) access.reach(dirname(source), () => fs.lstatSync(native(source)));
       access.reach(dirname(draft), () =>
@@ -143,7 +143,7 @@ function move(from: string, to: string, access: Access): void {
 /** Takes the files that exist nowhere else out of the way: to their drafts if they move, else into the store. */
 function setAside(
   { store, operations }: Restoring,
-  isThere: (path: string, entry: Entry) => boolean,
+  isThere: (path: string, entry: TreeEntry) => boolean,
   access: Access,
 ): void {
   const moved = new Set<string>();
@@ -172,7 +172,7 @@ function remove({ path, before }: Operation, access: Access): void {
   }
 }
 
-function overwrite(store: string, path: string, entry: Entry, access: Access): void {
+function overwrite(store: string, path: string, entry: TreeEntry, access: Access): void {
   const descriptor = access.reach(path, () => fs.openSync(native(path), 'r+'));
   readContent(store, entry, (bytes) => fs.writeFileSync(descriptor, bytes));
   fs.ftruncateSync(descriptor, entry.size);
@@ -181,7 +181,7 @@ function overwrite(store: string, path: string, entry: Entry, access: Access): v
 
 function put({ store, now }: Restoring, operation: StagedOperation, access: Access): void {
   const { path, draft, before } = operation;
-  const after = operation.after as Entry;
+  const after = operation.after as TreeEntry;
   if (isFolder(after)) access.reach(dirname(path), () => fs.mkdirSync(native(path), { recursive: true, mode: 0o700 }));
   else if (comesFromHold(operation)) {
     move(heldPath(store, after), path, access);
@@ -198,7 +198,7 @@ function put({ store, now }: Restoring, operation: StagedOperation, access: Acce
 /** After a crash, some operations are done already, and a path that someone has changed since is left alone. */
 function isStillDue(store: string, operation: StagedOperation, present: Present): boolean {
   const { path, draft, before, after } = operation;
-  const waiting = comesFromHold(operation) ? heldPath(store, after as Entry) : draft;
+  const waiting = comesFromHold(operation) ? heldPath(store, after as TreeEntry) : draft;
   if (waiting && !fs.lstatSync(native(waiting), { throwIfNoEntry: false })) return false;
   const now = present.at(path);
   if (!now) return after !== undefined && !keepsContent(operation) && !writesInPlace(operation);

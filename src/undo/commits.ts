@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { gitOutput } from '../system/git.ts';
 import { memoized } from '../system/memoized.ts';
 import type { PathChange } from './difference.ts';
-import type { Entry } from './entry.ts';
+import type { TreeEntry } from './entry.ts';
 
 export interface Commit {
   hash: string;
@@ -42,7 +42,7 @@ type Tips = Partial<Record<Side, string>>;
 interface Records {
   folder: string;
   files: Map<string, PathChange>;
-  read(entry: Entry | undefined): string | undefined;
+  read(entry: TreeEntry | undefined): string | undefined;
 }
 
 const RECORD =

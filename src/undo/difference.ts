@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import { CLOSED, type Entry, isFile, isFolder, sameAttributes, sameContent } from './entry.ts';
+import { CLOSED, isFile, isFolder, sameAttributes, sameContent, type TreeEntry } from './entry.ts';
 
 export interface PathChange {
   path: string;
-  before?: Entry;
-  after?: Entry;
+  before?: TreeEntry;
+  after?: TreeEntry;
   /** Why `after` may be the only copy of something, so that undo must leave it. */
   keep?: 'unknown-origin' | 'after-kill';
   undoneAt?: number;
@@ -20,7 +20,7 @@ export function lostContent({ before, after }: PathChange): boolean {
   return !!before && isFile(before) && !(after && sameContent(before, after));
 }
 
-export function differs(before: Entry | undefined, after: Entry | undefined): boolean {
+export function differs(before: TreeEntry | undefined, after: TreeEntry | undefined): boolean {
   if (!before || !after) return before !== after;
   return (
     !sameContent(before, after) || !sameAttributes(before, after) || (!isFolder(before) && before.mtime !== after.mtime)
@@ -36,21 +36,21 @@ export function ancestors(path: string): string[] {
 export const byPath = (a: { path: string }, b: { path: string }): number =>
   a.path < b.path ? -1 : Number(a.path > b.path);
 
-function withTwins(changes: PathChange[], after: Entry[]): PathChange[] {
-  const linked = (entry: Entry | undefined): entry is Entry =>
+function withTwins(changes: PathChange[], after: TreeEntry[]): PathChange[] {
+  const linked = (entry: TreeEntry | undefined): entry is TreeEntry =>
     entry !== undefined && entry.links > 1 && !isFolder(entry);
   if (!changes.some((change) => linked(change.before) || linked(change.after))) return changes;
   const changed = new Set(changes.map(({ path }) => path));
   const twins = new Map(after.filter(({ path }) => !changed.has(path)).map(({ ino, path }) => [ino, path]));
-  const named = (entry: Entry | undefined): Entry | undefined =>
+  const named = (entry: TreeEntry | undefined): TreeEntry | undefined =>
     linked(entry) ? { ...entry, twin: twins.get(entry.ino) } : entry;
   return changes.map((change) => ({ ...change, before: named(change.before), after: named(change.after) }));
 }
 
-export function difference(before: Entry[], after: Entry[]): PathChange[] {
+export function difference(before: TreeEntry[], after: TreeEntry[]): PathChange[] {
   // Most of a tree is the very same objects at its start and its end.
   let start = 0;
-  const alike = (a: Entry | undefined, b: Entry | undefined): boolean =>
+  const alike = (a: TreeEntry | undefined, b: TreeEntry | undefined): boolean =>
     a === b || (a?.path === b?.path && !differs(a, b) && a?.size === b?.size && a?.size !== CLOSED);
   const shorter = Math.min(before.length, after.length);
   while (start < shorter && alike(before[start], after[start])) start++;

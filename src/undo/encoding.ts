@@ -1,6 +1,6 @@
 // Path changes as JSON rows. With a name on every field, the record of a large deletion would be twice the size.
 import type { PathChange } from './difference.ts';
-import type { Entry } from './entry.ts';
+import type { TreeEntry } from './entry.ts';
 
 type EntryRow = [
   mode: number,
@@ -24,7 +24,7 @@ interface Extras extends Pick<PathChange, 'keep' | 'undoneAt'> {
 
 export type PathRow = [path: string, before: EntryRow | 0, after: EntryRow | 0, rest?: Extras];
 
-function encodeEntry(entry: Entry | undefined): EntryRow | 0 {
+function encodeEntry(entry: TreeEntry | undefined): EntryRow | 0 {
   if (!entry) return 0;
   const { mode, size, mtime, ino, links, uid, gid, hash, pack, offset, twin } = entry;
   const row: EntryRow = [mode, size, mtime, ino, links, uid, gid, hash, pack, offset];
@@ -32,7 +32,7 @@ function encodeEntry(entry: Entry | undefined): EntryRow | 0 {
   return row;
 }
 
-function decodeEntry(path: string, row: EntryRow | 0): Entry | undefined {
+function decodeEntry(path: string, row: EntryRow | 0): TreeEntry | undefined {
   if (!row) return undefined;
   const [mode, size, mtime, ino, links, uid, gid, hash, pack, offset, twin] = row;
   return { path, mode, size, mtime, ctime: 0, ino, links, uid, gid, hash, pack, offset, twin };

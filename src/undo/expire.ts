@@ -4,7 +4,7 @@ import { TillerError } from '../system/errors.ts';
 import { namesIn } from '../system/files.ts';
 import { isAlive, lock, type Release, tryLock } from '../system/lock.ts';
 import { allChanges, type Change, changeIds, changePath, removeChange } from './changes.ts';
-import { type Entry, isHeld } from './entry.ts';
+import { isHeld, type TreeEntry } from './entry.ts';
 import { packsNeededBy, removePack } from './large-files.ts';
 import { pendingFolder } from './pending.ts';
 import {
@@ -16,7 +16,7 @@ import {
   type UndoLimits,
   type UndoStore,
 } from './store.ts';
-import { indexPath, readTree } from './survey.ts';
+import { indexPath, loadTree } from './survey.ts';
 
 const DAY_MS = 86_400_000;
 const SWEEP_MS = 3_600_000;
@@ -51,12 +51,12 @@ const packBytes = (store: string, pack: number): number =>
   bytesOnDisk(packPath(store, pack)) + bytesOnDisk(layoutPath(store, pack));
 
 /** The bytes of the held files in one pack. Those that an undo has moved back no longer count. */
-function heldBytes(store: string, pack: number, held: Entry[]): number {
+function heldBytes(store: string, pack: number, held: TreeEntry[]): number {
   const sizes = new Map(held.filter((entry) => entry.pack === pack).map(({ offset, size }) => [String(offset), size]));
   return sum(namesIn(packPath(store, pack)).map((name) => sizes.get(name) ?? 0));
 }
 
-function packsOfEntries(store: string, entries: Entry[]): Map<number, number> {
+function packsOfEntries(store: string, entries: TreeEntry[]): Map<number, number> {
   const held = entries.filter(isHeld);
   const folders = new Set(held.map(({ pack }) => pack));
   const needed = new Set([...new Set(entries.map(({ pack }) => pack))].flatMap((pack) => packsNeededBy(store, pack)));
@@ -65,7 +65,7 @@ function packsOfEntries(store: string, entries: Entry[]): Map<number, number> {
   );
 }
 
-const entriesOf = (change: Change): Entry[] =>
+const entriesOf = (change: Change): TreeEntry[] =>
   change.steps
     .flatMap(({ paths }) => paths)
     .flatMap(({ before, after }) => [before, after])
@@ -80,7 +80,7 @@ function changesIn(store: string): Holder[] {
 }
 
 function treeAt(store: string, path: string): Holder[] {
-  const tree = readTree(path);
+  const tree = loadTree(path);
   return tree ? [{ store, at: tree.at, packs: packsOfEntries(store, tree.entries), drop: () => rmSync(path) }] : [];
 }
 

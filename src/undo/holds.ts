@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder, namesIn } from '../system/files.ts';
 import { memoized } from '../system/memoized.ts';
-import { type Entry, isFile } from './entry.ts';
+import { isFile, type TreeEntry } from './entry.ts';
 import { native } from './names.ts';
 import { heldPath, newPack, packPath } from './store.ts';
 
@@ -37,7 +37,7 @@ function sharesMount(store: string, folder: string): boolean {
 }
 
 /** Returns a function that tells whether the store can hold a file. It touches none of the user's. */
-export function holdTest(store: string): (entry: Entry) => boolean {
+export function holdTest(store: string): (entry: TreeEntry) => boolean {
   const user = process.getuid?.();
   const folders = new Map<string, boolean>();
   let linkable: boolean | undefined;
@@ -50,13 +50,13 @@ export function holdTest(store: string): (entry: Entry) => boolean {
 }
 
 /** Gives each entry a place in a new pack, where its file may be put. */
-export function assignPlaces(store: string, entries: Entry[]): void {
+export function assignPlaces(store: string, entries: TreeEntry[]): void {
   const pack = entries.length ? newPack(store) : 0;
   for (const [offset, entry] of entries.entries()) Object.assign(entry, { pack, offset });
 }
 
 /** Links each file into the store. Returns those that could not be linked. */
-export function holdFiles(store: string, entries: Entry[]): Entry[] {
+export function holdFiles(store: string, entries: TreeEntry[]): TreeEntry[] {
   assignPlaces(store, entries);
   const folder = entries[0] && makePrivateFolder(packPath(store, entries[0].pack));
   return entries.filter((entry) => {
@@ -71,7 +71,7 @@ export function holdFiles(store: string, entries: Entry[]): Entry[] {
 }
 
 /** Drops the links to files that were not deleted after all. */
-export function releaseFiles(store: string, entries: Entry[]): void {
+export function releaseFiles(store: string, entries: TreeEntry[]): void {
   for (const entry of entries) {
     try {
       unlinkSync(heldPath(store, entry));
@@ -82,7 +82,7 @@ export function releaseFiles(store: string, entries: Entry[]): void {
 }
 
 /** Returns a function that tells whether a held entry's file is in the store now. */
-export function presenceTest(store: string): (entry: Entry) => boolean {
+export function presenceTest(store: string): (entry: TreeEntry) => boolean {
   const packs = new Map<number, Set<number>>();
   return ({ pack, offset }) =>
     memoized(packs, pack, () => new Set(namesIn(packPath(store, pack)).map(Number))).has(offset);

@@ -1,6 +1,9 @@
 // A large file gets a pack of its own, which holds only the chunks that the store does not have yet. Beside it,
 // `PACK.json` tells how to put the file together from that pack and earlier ones.
-import { chmodSync, fstatSync, ftruncateSync, readFileSync, readSync, rmSync, writeFileSync } from 'node:fs';
+
+import { spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
 import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder, namesIn } from '../system/files.ts';
 import {
@@ -15,8 +18,8 @@ import {
   writeSparse,
   ZEROS,
 } from './blocks.ts';
-import { cloneFile } from './clone.ts';
-import type { Entry } from './entry.ts';
+import type { TreeEntry } from './entry.ts';
+import { native } from './names.ts';
 import { layoutPath, newPack, packPath, packsFolder } from './store.ts';
 
 /** Files of this size or more are split into chunks. */
@@ -48,7 +51,7 @@ export interface ChunkIndex {
 /** Undefined if it is missing, or was cut short by a crash. */
 export function readLayout(store: string, pack: number): Layout | undefined {
   try {
-    return JSON.parse(readFileSync(layoutPath(store, pack), 'utf8'));
+    return JSON.parse(fs.readFileSync(layoutPath(store, pack), 'utf8'));
   } catch (error) {
     if (error instanceof SyntaxError || errorCode(error) === 'ENOENT') return undefined;
     throw error;
@@ -79,7 +82,7 @@ const keyOf = (chunk: Buffer): number =>
 
 function isStoredAt(path: string, offset: number, chunk: Buffer, scratch: Buffer): boolean {
   try {
-    const length = withFile(path, 'r', (descriptor) => readSync(descriptor, scratch, 0, chunk.length, offset));
+    const length = withFile(path, 'r', (descriptor) => fs.readSync(descriptor, scratch, 0, chunk.length, offset));
     return chunk.equals(scratch.subarray(0, length));
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return false;
@@ -111,11 +114,32 @@ function describe(
   return { hash, size, extents };
 }
 
-function fillPack(store: string, pack: number, entry: Entry, source: number, index: ChunkIndex): Entry {
+/** Node can't clone on macOS. `cp -c` can, but it quietly copies from one disk to another. */
+function cloneOnMac(from: string, to: string): boolean {
+  if (fs.statSync(native(from)).dev !== fs.statSync(native(dirname(to))).dev) return false;
+  if (fs.statSync(native(to), { throwIfNoEntry: false })) return false;
+  if (spawnSync('/bin/cp', ['-c', '--', from, to], { stdio: 'ignore' }).status === 0) return true;
+  fs.rmSync(native(to), { force: true });
+  return false;
+}
+
+/** Creates `to` as a reflink, a copy that shares its blocks with `from`. False, with no file left, if the disk can't. */
+export function cloneFile(from: string, to: string): boolean {
+  try {
+    if (process.platform === 'darwin') return cloneOnMac(from, to);
+    fs.copyFileSync(native(from), native(to), fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE_FORCE);
+    return true;
+  } catch (error) {
+    if (!errorCode(error)) throw error;
+    return false;
+  }
+}
+
+function fillPack(store: string, pack: number, entry: TreeEntry, source: number, index: ChunkIndex): TreeEntry {
   const path = packPath(store, pack);
   // Only a file's first version is cloned: a program that writes the file anew leaves no blocks to share with it.
   const cloned = !index.paths.has(entry.path) && cloneFile(entry.path, path);
-  if (cloned) chmodSync(path, 0o600);
+  if (cloned) fs.chmodSync(path, 0o600);
   const chunks: Layout['chunks'] = [];
   const scratch = Buffer.allocUnsafe(LARGEST_CHUNK);
   let length = 0;
@@ -133,26 +157,27 @@ function fillPack(store: string, pack: number, entry: Entry, source: number, ind
     const offset = length;
     length += chunk.length;
     writeSparse(target, chunk, offset);
-    if (chunk.at(-1) === 0) ftruncateSync(target, length);
+    if (chunk.at(-1) === 0) fs.ftruncateSync(target, length);
     return add(key, offset, chunk.length);
   }
 
   const { hash, size, extents } = withFile(path, cloned ? 'r' : 'wx', (own) =>
     cloned
-      ? describe(own, fstatSync(own).size, (chunk, position) => add(keyOf(chunk), position, chunk.length))
+      ? describe(own, fs.fstatSync(own).size, (chunk, position) => add(keyOf(chunk), position, chunk.length))
       : describe(source, entry.size, (chunk) => addIfNew(own, chunk)),
   );
   const layout: Layout = { path: entry.path, cloned, extents, chunks };
-  writeFileSync(layoutPath(store, pack), JSON.stringify(layout), { mode: 0o600 });
+  fs.writeFileSync(layoutPath(store, pack), JSON.stringify(layout), { mode: 0o600 });
   return { ...entry, hash, size, pack, offset: CHUNKED };
 }
 
 export function removePack(store: string, pack: number): void {
-  for (const path of [layoutPath(store, pack), packPath(store, pack)]) rmSync(path, { recursive: true, force: true });
+  for (const path of [layoutPath(store, pack), packPath(store, pack)])
+    fs.rmSync(path, { recursive: true, force: true });
 }
 
 /** Saves the file that is open as `source`, and fills in where `entry` lies. */
-export function saveLargeFile(store: string, entry: Entry, source: number, index: ChunkIndex): void {
+export function saveLargeFile(store: string, entry: TreeEntry, source: number, index: ChunkIndex): void {
   makePrivateFolder(packsFolder(store));
   const pack = newPack(store);
   try {

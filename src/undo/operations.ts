@@ -2,7 +2,7 @@
 import { memoized } from '../system/memoized.ts';
 import type { ChangeStep } from './changes.ts';
 import { ancestors, byPath, differs, hasNewContent, lostContent, type PathChange } from './difference.ts';
-import { CLOSED, type Entry, identityOf, isFolder, isSaved, sameContent, sameState } from './entry.ts';
+import { CLOSED, identityOf, isFolder, isSaved, sameContent, sameState, type TreeEntry } from './entry.ts';
 import { unexplained } from './origin.ts';
 
 export type Direction = 'undo' | 'redo';
@@ -31,7 +31,7 @@ export function keepsContent({ before, after }: PathChange): boolean {
 
 /** Whether the step removed or overwrote something that is nowhere in the store. A move removes nothing. */
 function losesUnsaved({ paths }: ChangeStep): boolean {
-  const unsaved = paths.filter((change) => lostContent(change) && !isSaved(change.before as Entry));
+  const unsaved = paths.filter((change) => lostContent(change) && !isSaved(change.before as TreeEntry));
   const stillThere = new Set(unsaved.length ? paths.flatMap(({ after }) => (after ? identityOf(after) : [])) : []);
   return (
     unsaved.some(({ before }) => before?.size && !stillThere.has(identityOf(before))) ||
@@ -46,10 +46,10 @@ function ownContents({ paths }: ChangeStep): PathChange[] {
 
 /** A kept path does not get its earlier content back, so wherever that content was moved or copied to must stay too. */
 function withOtherCopies(kept: Map<PathChange, KeepReason>, steps: ChangeStep[]): Map<PathChange, KeepReason> {
-  const keyOf = (entry: Entry): string => entry.hash || identityOf(entry);
+  const keyOf = (entry: TreeEntry): string => entry.hash || identityOf(entry);
   const holders = new Map<string, PathChange[]>();
   for (const record of steps.flatMap(({ paths }) => paths.filter(hasNewContent)))
-    memoized(holders, keyOf(record.after as Entry), () => []).push(record);
+    memoized(holders, keyOf(record.after as TreeEntry), () => []).push(record);
   for (const { before } of kept.keys()) {
     for (const record of (before && holders.get(keyOf(before))) || [])
       if (!kept.has(record)) kept.set(record, 'only-copy');
@@ -108,8 +108,8 @@ export function candidatesOf(steps: PathChange[][], direction: Direction): Candi
 export const changesAnything = ({ operation }: Candidate): boolean => differs(operation.before, operation.after);
 
 /** The files that the operations would remove and that the store does not have. They are saved first, for a redo. */
-export function discardedUnsaved(operations: Operation[]): Entry[] {
+export function discardedUnsaved(operations: Operation[]): TreeEntry[] {
   const moved = new Set(operations.map(({ movedFrom }) => movedFrom));
   const discarding = operations.filter((each) => lostContent(each) && !moved.has(each.path));
-  return discarding.map(({ before }) => before as Entry).filter((entry) => !isSaved(entry));
+  return discarding.map(({ before }) => before as TreeEntry).filter((entry) => !isSaved(entry));
 }

@@ -4,7 +4,7 @@ import { constants, readFileSync } from 'node:fs';
 import { memoized } from '../system/memoized.ts';
 import { type RepositoryChange, repositoryChanges } from './commits.ts';
 import type { PathChange } from './difference.ts';
-import { type Entry, entryOf, hasContent, isHeld, isSaved, sameContent, statIfPresent } from './entry.ts';
+import { entryOf, hasContent, isHeld, isSaved, sameContent, statIfPresent, type TreeEntry } from './entry.ts';
 import { presenceTest } from './holds.ts';
 import { ignoredRoots } from './ignored.ts';
 import { native } from './names.ts';
@@ -28,7 +28,7 @@ export interface Outline {
   gitInternals: FileChange[];
 }
 
-type Reader = (entry: Entry) => (() => Buffer) | undefined;
+type Reader = (entry: TreeEntry) => (() => Buffer) | undefined;
 
 /** A deleted file that the store kept whole leaves it when the deletion is undone. It is then read in its place. */
 function readerOf({ folder }: UndoStore): Reader {
@@ -48,7 +48,7 @@ export const filesOf = (store: UndoStore, paths: PathChange[]): FileChange[] => 
 function ignoredIn(
   workspace: string,
   paths: PathChange[],
-  textOf: (entry?: Entry) => string | undefined,
+  textOf: (entry?: TreeEntry) => string | undefined,
 ): Map<string, string> {
   const saved = new Map(paths.filter(({ path }) => path.endsWith('.gitignore')).map((change) => [change.path, change]));
   return ignoredRoots(
@@ -60,10 +60,10 @@ function ignoredIn(
 
 export function outlineOf(store: UndoStore, paths: PathChange[]): Outline {
   const reader = readerOf(store);
-  const textOf = (entry?: Entry): string | undefined =>
+  const textOf = (entry?: TreeEntry): string | undefined =>
     entry && hasContent(entry) ? reader(entry)?.().toString() : undefined;
   const roots = ignoredIn(store.workspace, paths, textOf);
-  const isInIgnoredFolder = ({ path }: Entry): boolean => (roots.get(path) ?? path) !== path;
+  const isInIgnoredFolder = ({ path }: TreeEntry): boolean => (roots.get(path) ?? path) !== path;
   const [sources, gitInternals]: [FileChange[], FileChange[]] = [[], []];
   const ignored = new Map<string, FileChange[]>();
   for (const file of summarize(paths, (entry) => (isInIgnoredFolder(entry) ? undefined : reader(entry)))) {

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { readIfPresent } from '../system/files.ts';
 import type { PathChange } from './difference.ts';
 import { decodePaths, encodePaths } from './encoding.ts';
-import { type Entry, isHeld, sameState } from './entry.ts';
+import { isHeld, sameState, type TreeEntry } from './entry.ts';
 import { type Pending, pendingFolder, pendingNames, readPending } from './pending.ts';
-import { coveredBy, readTree, touchedBy } from './survey.ts';
+import { coveredBy, loadTree, touchedBy } from './survey.ts';
 
 function othersRunning(store: string, own?: string): string[] {
   return pendingNames(store)
@@ -22,7 +22,7 @@ export function tellOthers(store: string, paths: PathChange[]): void {
 }
 
 /** A held file belongs to one change alone. */
-const borrowed = (entry: Entry | undefined): Entry | undefined =>
+const borrowed = (entry: TreeEntry | undefined): TreeEntry | undefined =>
   entry && isHeld(entry) ? { ...entry, pack: 0 } : entry;
 
 function withoutRecorded(paths: PathChange[], base: string): PathChange[] {
@@ -48,7 +48,7 @@ function withoutClaimed(paths: PathChange[], own: Pending, base: string): PathCh
   const [isMine, isTheirs, isWatched] = [touchedBy(own.named), touchedBy(other.named), coveredBy(other.roots)];
   const isClaimed = (change: PathChange): boolean =>
     !isMine(change) && isWatched(change.path) && (isTheirs(change) || (!!own.closed && !other.closed));
-  const tree = paths.some(isClaimed) ? readTree(`${base}.tree`) : undefined;
+  const tree = paths.some(isClaimed) ? loadTree(`${base}.tree`) : undefined;
   if (!tree) return paths;
   const seen = new Map(tree.entries.map((entry) => [entry.path, entry]));
   return paths.filter((change) => !isClaimed(change) || !sameState(seen.get(change.path), change.before));

@@ -5,8 +5,7 @@ import { TillerError } from '../system/errors.ts';
 import { makePrivateFolder } from '../system/files.ts';
 import { type Access, withAccess } from './access.ts';
 import { BLOCK, hashBlocks, hashBytes, readBlocks, type Take, withFile, writeSparse } from './blocks.ts';
-import { cloneFile } from './clone.ts';
-import { type Entry, isHeld, isLink } from './entry.ts';
+import { isHeld, isLink, type TreeEntry } from './entry.ts';
 import * as large from './large-files.ts';
 import { native } from './names.ts';
 import { heldPath, layoutPath, newPack, packPath, packsFolder } from './store.ts';
@@ -54,7 +53,7 @@ function withSource<T>(path: string, access: Access, use: (descriptor: number) =
 }
 
 /** Reads what is at `path` now, and returns its hash. Empty if it can't be read. */
-export function hashFile(entry: Entry, access: Access, take?: Take, path = entry.path): string {
+export function hashFile(entry: TreeEntry, access: Access, take?: Take, path = entry.path): string {
   if (!isLink(entry)) return withSource(path, access, (source) => pump(source, 0, entry.size, take)) ?? '';
   const target = ifReadable(path, access, () => fs.readlinkSync(native(path), 'buffer'));
   if (!target) return '';
@@ -62,7 +61,7 @@ export function hashFile(entry: Entry, access: Access, take?: Take, path = entry
   return hashBytes(target);
 }
 
-function saveSmallFiles(store: string, entries: Entry[], known: Entry[], access: Access): void {
+function saveSmallFiles(store: string, entries: TreeEntry[], known: TreeEntry[], access: Access): void {
   const sizes = new Set(entries.map(({ size }) => size));
   const saved = new Map(known.filter(({ hash, size }) => hash && sizes.has(size)).map((entry) => [entry.hash, entry]));
   const pack = newPack(store);
@@ -86,7 +85,7 @@ function saveSmallFiles(store: string, entries: Entry[], known: Entry[], access:
     pending.set(bytes, length - written);
     length += bytes.length;
   }
-  function save(entry: Entry): void {
+  function save(entry: TreeEntry): void {
     const offset = length;
     entry.hash = hashFile(entry, access, append);
     if (!entry.hash) return;
@@ -110,7 +109,7 @@ function saveSmallFiles(store: string, entries: Entry[], known: Entry[], access:
 }
 
 /** Saves the contents of `entries`, and fills in where each lies. What `known` already holds is not saved twice. */
-export function saveContents(store: string, entries: Entry[], known: Entry[]): void {
+export function saveContents(store: string, entries: TreeEntry[], known: TreeEntry[]): void {
   if (!entries.length) return;
   const small = entries.filter(({ size }) => size < large.LARGE);
   const others = entries.filter(({ size }) => size >= large.LARGE);
@@ -141,7 +140,7 @@ export function syncPacks(store: string, packs: number[]): void {
   }
 }
 
-function readHeld(store: string, entry: Entry, take: Take): void {
+function readHeld(store: string, entry: TreeEntry, take: Take): void {
   const path = heldPath(store, entry);
   if (isLink(entry)) take(fs.readlinkSync(path, 'buffer'));
   else
@@ -151,7 +150,7 @@ function readHeld(store: string, entry: Entry, take: Take): void {
 }
 
 /** Passes a saved content to `take` in blocks, and throws at the end if it is not what was saved. */
-export function readContent(store: string, entry: Entry, take: Take): void {
+export function readContent(store: string, entry: TreeEntry, take: Take): void {
   if (!entry.size) return;
   if (isHeld(entry)) {
     readHeld(store, entry, take);
@@ -164,16 +163,16 @@ export function readContent(store: string, entry: Entry, take: Take): void {
   if (hash !== entry.hash) throw new TillerError(`The saved copy of ${entry.path} is damaged.`);
 }
 
-export function contentOf(store: string, entry: Entry): Buffer {
+export function contentOf(store: string, entry: TreeEntry): Buffer {
   const blocks: Buffer[] = [];
   readContent(store, entry, (bytes) => blocks.push(Buffer.from(bytes)));
   return Buffer.concat(blocks);
 }
 
 /** Creates the new file `path` with a regular file's saved content: as a reflink if it can, else with holes for zeros. */
-export function writeContent(store: string, entry: Entry, path: string): void {
+export function writeContent(store: string, entry: TreeEntry, path: string): void {
   const isWholePack = entry.offset === large.CHUNKED && large.readLayout(store, entry.pack)?.cloned;
-  if (isWholePack && cloneFile(packPath(store, entry.pack), path)) {
+  if (isWholePack && large.cloneFile(packPath(store, entry.pack), path)) {
     // The clone has read nothing, so the saved copy is still to be checked.
     readContent(store, entry, () => {});
     return;

@@ -3,7 +3,7 @@
 import { extname } from 'node:path';
 import { memoized } from '../system/memoized.ts';
 import { lostContent, type PathChange } from './difference.ts';
-import { type Entry, hasContent, identityOf, isFile, sameContent } from './entry.ts';
+import { hasContent, identityOf, isFile, sameContent, type TreeEntry } from './entry.ts';
 
 type Pair = [source: PathChange, result: PathChange];
 
@@ -23,16 +23,16 @@ export function compressedPairs(paths: PathChange[]): Pair[] {
 
 function renamedPairs(paths: PathChange[]): Pair[] {
   // A move to another disk makes a new file, with the same content and time.
-  const keysOf = (entry: Entry): string[] =>
+  const keysOf = (entry: TreeEntry): string[] =>
     entry.hash && entry.size ? [identityOf(entry), `${entry.hash} ${entry.mtime}`] : [identityOf(entry)];
   const results = paths.filter(
     ({ before, after }) => after && hasContent(after) && !(before && sameContent(before, after)),
   );
   const sources = new Map<string, PathChange>();
   for (const change of results.length ? paths : [])
-    if (lostContent(change)) for (const key of keysOf(change.before as Entry)) sources.set(key, change);
+    if (lostContent(change)) for (const key of keysOf(change.before as TreeEntry)) sources.set(key, change);
   return results.flatMap((result): Pair[] => {
-    const [source] = keysOf(result.after as Entry).flatMap((key) => sources.get(key) ?? []);
+    const [source] = keysOf(result.after as TreeEntry).flatMap((key) => sources.get(key) ?? []);
     return source ? [[source, result]] : [];
   });
 }

@@ -5,7 +5,7 @@ import { memoized } from '../system/memoized.ts';
 import { type Access, withAccess } from './access.ts';
 import type { Change, ChangeStep } from './changes.ts';
 import { ancestors, type PathChange } from './difference.ts';
-import { type Entry, hasContent, identityOf, isFile, isFolder, isHeld, isSaved } from './entry.ts';
+import { hasContent, identityOf, isFile, isFolder, isHeld, isSaved, type TreeEntry } from './entry.ts';
 import { presenceTest } from './holds.ts';
 import { ignoredRoots } from './ignored.ts';
 import { listFolder } from './names.ts';
@@ -104,7 +104,7 @@ function findUnsaved(store: string, operations: Operation[]): string[] {
   const places = new Map<string, string[]>();
   for (const { path, before } of needing.length ? open : [])
     if (before && hasContent(before)) memoized(places, identityOf(before), () => []).push(path);
-  for (const operation of needing) operation.movedFrom = places.get(identityOf(operation.after as Entry))?.pop();
+  for (const operation of needing) operation.movedFrom = places.get(identityOf(operation.after as TreeEntry))?.pop();
   const destroying = discardedUnsaved(operations);
   const fits = !destroying.length || destroying.reduce((sum, { size }) => sum + size, 0) < freeBytes() / 2;
   return [...needing.filter(({ movedFrom }) => !movedFrom), ...(fits ? [] : destroying)].map(({ path }) => path);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { memoized } from '../system/memoized.ts';
 import type { Access } from './access.ts';
-import { type Entry, entryOf, hasContent, isFolder, statIfPresent, typeOf } from './entry.ts';
+import { entryOf, hasContent, isFolder, statIfPresent, type TreeEntry, typeOf } from './entry.ts';
 import { native } from './names.ts';
 import { contentOf, hashFile } from './packs.ts';
 import { diskSpelling } from './spelling.ts';
@@ -10,18 +10,18 @@ import { diskSpelling } from './spelling.ts';
 /** The files as they are now. It remembers folders, so make a new one after changing any. */
 export interface Present {
   /** Undefined if the path is missing, is spelt differently on the disk, or could only be reached through a link. */
-  at(path: string): Entry | undefined;
+  at(path: string): TreeEntry | undefined;
   /** On a disk that ignores letter case, the file that a write to this missing path would replace. */
   otherSpelling(path: string): string | undefined;
   /** Whether the path is as `wanted` has it, times apart. */
-  matches(path: string, wanted: Entry | undefined): boolean;
+  matches(path: string, wanted: TreeEntry | undefined): boolean;
 }
 
 export function lookAtPresent(store: string, access: Access): Present {
   const folders = new Map<string, boolean>();
   const spell = diskSpelling();
 
-  function at(path: string): Entry | undefined {
+  function at(path: string): TreeEntry | undefined {
     const parent = dirname(path);
     if (parent !== path && !memoized(folders, parent, () => isFolder(at(parent)))) return undefined;
     const stats = access.reach(parent, () => statIfPresent(path));
@@ -33,12 +33,12 @@ export function lookAtPresent(store: string, access: Access): Present {
     return folders.get(dirname(path)) !== false && spell(path) !== path ? spell(path) : undefined;
   }
 
-  function sameStaging(path: string, wanted: Entry): boolean {
+  function sameStaging(path: string, wanted: TreeEntry): boolean {
     const staged = stagedIn(contentOf(store, wanted));
     return staged !== undefined && staged === stagedIn(readFileSync(native(path)));
   }
 
-  function matches(path: string, wanted: Entry | undefined): boolean {
+  function matches(path: string, wanted: TreeEntry | undefined): boolean {
     const now = at(path);
     if (!now || !wanted) return now === wanted;
     if (typeOf(now) !== typeOf(wanted) || now.mode !== wanted.mode) return false;

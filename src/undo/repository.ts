@@ -67,9 +67,8 @@ export function historyToKeep(
 
 /** Adds a line to the reflog of each HEAD that the restore moved, so that `HEAD@{1}` is where it was. */
 export function noteInReflogs(records: PathChange[], message: string): void {
-  for (const log of new Set(
-    records.flatMap(({ path }) => (path.endsWith('/logs/HEAD') && gitFolderOf(path) ? path : [])),
-  )) {
+  const logs = records.map(({ path }) => path).filter((path) => path.endsWith('/logs/HEAD') && gitFolderOf(path));
+  for (const log of new Set(logs)) {
     const logged = readEdge(log, 'end', 65_536).toString().trimEnd().split('\n').at(-1)?.split(' ')[1];
     const query = ['--git-dir', join(log, '..', '..'), 'rev-parse', '--quiet', '--verify', 'HEAD'];
     const head = logged && spawnSync('git', query, { encoding: 'utf8' }).stdout?.trim();

@@ -2,10 +2,10 @@ import type { Stats } from 'node:fs';
 import { sep } from 'node:path';
 import { errorCode } from '../system/errors.ts';
 import { type Access, withAccess } from './access.ts';
-import { CLOSED, type Entry, entryOf, isFolder, statIfPresent, tickOf } from './entry.ts';
+import { CLOSED, entryOf, isFolder, statIfPresent, type TreeEntry, tickOf } from './entry.ts';
 import { listFolder } from './names.ts';
 import { diskSpelling } from './spelling.ts';
-import type { Tree } from './tree.ts';
+import type { FileTree } from './tree.ts';
 
 /** A path to watch. With `deep`, all that is below it too. */
 export interface Root {
@@ -15,14 +15,14 @@ export interface Root {
 
 export interface ScanOptions {
   /** An earlier scan. An entry that has not changed is that scan's own object, with its content already saved. */
-  known?: Tree;
+  known?: FileTree;
   skip: string[];
   /** Past this many entries the scan gives up. */
   most: number;
 }
 
 /** A file written again within one tick of the clock keeps its times, so a very recent one never counts as unchanged. */
-function isUnchanged(old: Entry, stats: Stats, scannedAt: number): boolean {
+function isUnchanged(old: TreeEntry, stats: Stats, scannedAt: number): boolean {
   return (
     old.ctime === stats.ctimeMs &&
     old.mtime === stats.mtimeMs &&
@@ -34,7 +34,7 @@ function isUnchanged(old: Entry, stats: Stats, scannedAt: number): boolean {
 }
 
 /** Finds a path's earlier entry. Scans go in the same order, so it is nearly always the next one. */
-function finder(entries: Entry[]): (path: string) => Entry | undefined {
+function finder(entries: TreeEntry[]): (path: string) => TreeEntry | undefined {
   let next = 0;
   let positions: Map<string, number> | undefined;
   return (path) => {
@@ -47,19 +47,19 @@ function finder(entries: Entry[]): (path: string) => Entry | undefined {
   };
 }
 
-function walk(roots: Root[], { known, skip, most }: ScanOptions, access: Access): Entry[] | undefined {
-  const entries: Entry[] = [];
+function walk(roots: Root[], { known, skip, most }: ScanOptions, access: Access): TreeEntry[] | undefined {
+  const entries: TreeEntry[] = [];
   const find = finder(known?.entries ?? []);
   const scannedAt = known?.at ?? 0;
 
-  function record(path: string, stats: Stats): Entry {
+  function record(path: string, stats: Stats): TreeEntry {
     const old = find(path);
     const entry = old && !isFolder(old) && isUnchanged(old, stats, scannedAt) ? old : entryOf(path, stats);
     entries.push(entry);
     return entry;
   }
 
-  function descend(folder: Entry): void {
+  function descend(folder: TreeEntry): void {
     const start = entries.length;
     const prefix = folder.path.endsWith(sep) ? folder.path : folder.path + sep;
     try {
@@ -91,7 +91,7 @@ function walk(roots: Root[], { known, skip, most }: ScanOptions, access: Access)
 }
 
 /** Reads no content, and follows no link. Undefined if there is too much. */
-export function scan(roots: Root[], options: ScanOptions): Tree | undefined {
+export function scan(roots: Root[], options: ScanOptions): FileTree | undefined {
   const at = Date.now();
   const entries = withAccess((access) => walk(roots, options, access));
   return entries && { at, entries };

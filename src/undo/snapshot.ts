@@ -5,7 +5,7 @@ import { makePrivateFolder } from '../system/files.ts';
 import { isAlive, processStamp } from '../system/lock.ts';
 import { addStep } from './changes.ts';
 import { difference, hasNewContent, type PathChange } from './difference.ts';
-import { type Entry, hasContent, identityOf, isHeld } from './entry.ts';
+import { hasContent, identityOf, isHeld, type TreeEntry } from './entry.ts';
 import { assignPlaces, holdFiles, holdTest, releaseFiles } from './holds.ts';
 import { markUnknownOrigins } from './origin.ts';
 import { ownWork, tellOthers } from './overlap.ts';
@@ -14,14 +14,14 @@ import { type Action, type Pending, pendingFolder, pendingNames, readPending } f
 import { gitFolderOf } from './repository.ts';
 import { scan } from './scan.ts';
 import type { UndoStore } from './store.ts';
-import { beyondBudget, indexPath, ownFolders, readTree, type Survey, touchedBy } from './survey.ts';
-import { encodeTree, type Tree } from './tree.ts';
+import { beyondBudget, indexPath, loadTree, ownFolders, type Survey, touchedBy } from './survey.ts';
+import { encodeTree, type FileTree } from './tree.ts';
 
 export interface Snapshot {
   /** The start of its files' names in `pending/`. */
   base: string;
   pending: Pending;
-  tree: Tree;
+  tree: FileTree;
 }
 
 export interface Recorded {
@@ -69,7 +69,7 @@ export function heartbeat({ base }: Snapshot): void {
 }
 
 /** Saves what the action wrote, for a redo. Returns whether it was enough to be worth a new index. */
-function saveNewContents({ folder, limits }: UndoStore, before: Tree, after: Tree): boolean {
+function saveNewContents({ folder, limits }: UndoStore, before: FileTree, after: FileTree): boolean {
   const fresh = after.entries.filter((entry) => !entry.hash && hasContent(entry));
   const unsavedBefore = new Set(fresh.length ? before.entries.filter(({ hash }) => !hash) : []);
   const touched = fresh.filter((entry) => !unsavedBefore.has(entry));
@@ -84,7 +84,7 @@ function makeRoomForLarge(store: string, paths: PathChange[]): void {
   const large = paths.filter((change) => hasNewContent(change) && !change.after?.hash);
   const moved = new Set(large.length ? paths.flatMap(({ before }) => (before ? identityOf(before) : [])) : []);
   const canHold = holdTest(store);
-  const made = large.map(({ after }) => after as Entry).filter((entry) => !moved.has(identityOf(entry)));
+  const made = large.map(({ after }) => after as TreeEntry).filter((entry) => !moved.has(identityOf(entry)));
   assignPlaces(store, made.filter(canHold));
 }
 
@@ -93,24 +93,22 @@ function markLateWork(paths: PathChange[], { named }: Pending, lastAlive: number
   const isNamed = touchedBy(named);
   for (const change of paths.filter((each) => hasNewContent(each) && !gitFolderOf(each.path))) {
     const deadline = lastAlive + (isNamed(change) ? 4 * HEARTBEAT_MS : 0);
-    if ((change.after as Entry).ctime > deadline) change.keep = 'after-kill';
+    if ((change.after as TreeEntry).ctime > deadline) change.keep = 'after-kill';
   }
 }
 
-function deletionsIn(store: string, snapshot: Snapshot, after: Tree): PathChange[] {
+function deletionsIn(store: string, snapshot: Snapshot, after: FileTree): PathChange[] {
   const { base, pending, tree } = snapshot;
   // Any other difference is someone else's doing.
   const deleted = difference(tree.entries, after.entries).filter((change) => !change.after);
   const paths = ownWork(store, base, pending, deleted);
   const gone = new Set(paths.map(({ before }) => before?.path));
-  releaseFiles(
-    store,
-    tree.entries.filter((entry) => isHeld(entry) && !gone.has(entry.path)),
-  );
+  const survivors = tree.entries.filter((entry) => isHeld(entry) && !gone.has(entry.path));
+  releaseFiles(store, survivors);
   return paths;
 }
 
-function changesIn(store: string, { base, pending, tree }: Snapshot, after: Tree): PathChange[] {
+function changesIn(store: string, { base, pending, tree }: Snapshot, after: FileTree): PathChange[] {
   const paths = ownWork(store, base, pending, difference(tree.entries, after.entries));
   markUnknownOrigins(paths, tree, pending.outsideSource ?? 'possible');
   makeRoomForLarge(store, paths);
@@ -121,18 +119,14 @@ function changesIn(store: string, { base, pending, tree }: Snapshot, after: Tree
 export function finishSnapshot(store: UndoStore, snapshot: Snapshot, into?: number, lastAlive?: number): Recorded {
   const { base, pending, tree } = snapshot;
   const { label, stepLabel = label, cwd, uncovered, sources } = pending;
-  const after = scan(pending.roots, { known: tree, skip: ownFolders(), most: Number.POSITIVE_INFINITY }) as Tree;
+  const after = scan(pending.roots, { known: tree, skip: ownFolders(), most: Number.POSITIVE_INFINITY }) as FileTree;
   const savedMuch = !pending.deletesOnly && saveNewContents(store, tree, after);
   // The index only spares the next snapshot some reading. For a few files, encoding it again would cost more.
   if (pending.whole && savedMuch) replace(indexPath(store.folder), encodeTree(after));
   const paths = (pending.deletesOnly ? deletionsIn : changesIn)(store.folder, snapshot, after);
   if (lastAlive) markLateWork(paths, pending, lastAlive);
-  const id = addStep(
-    store.folder,
-    { label: stepLabel, at: Date.now(), paths, sources },
-    { label, cwd, uncovered },
-    into,
-  );
+  const step = { label: stepLabel, at: Date.now(), paths, sources };
+  const id = addStep(store.folder, step, { label, cwd, uncovered }, into);
   if (pending.whole && !pending.deletesOnly && !savedMuch) renameSync(`${base}.tree`, indexPath(store.folder));
   discardSnapshot(base);
   tellOthers(store.folder, paths);
@@ -144,7 +138,7 @@ export function finishOrphans(store: UndoStore): void {
   for (const name of pendingNames(store.folder).filter((each) => !isAlive(each))) {
     const base = join(pendingFolder(store.folder), name);
     const pending = readPending(base);
-    const tree = pending && readTree(`${base}.tree`);
+    const tree = pending && loadTree(`${base}.tree`);
     if (!tree) {
       discardSnapshot(base);
       continue;

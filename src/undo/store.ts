@@ -5,7 +5,7 @@ import { makePrivateFolder } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { lock } from '../system/lock.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
-import type { Entry } from './entry.ts';
+import type { TreeEntry } from './entry.ts';
 
 export interface UndoLimits {
   /** The most entries, and bytes of content, in one snapshot. */
@@ -75,7 +75,7 @@ export const packPath = (store: string, pack: number): string => join(packsFolde
 export const layoutPath = (store: string, pack: number): string => `${packPath(store, pack)}.json`;
 
 /** A held file's pack is a folder, and its `offset` is its name there. */
-export const heldPath = (store: string, { pack, offset }: Entry): string => `${store}/packs/${pack}/${offset}`;
+export const heldPath = (store: string, { pack, offset }: TreeEntry): string => `${store}/packs/${pack}/${offset}`;
 
 /** A number that no pack in the store has. */
 export function newPack(store: string): number {

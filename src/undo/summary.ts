@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { memoized } from '../system/memoized.ts';
 import type { PathChange } from './difference.ts';
-import { type Entry, hasContent, isFolder, isLink, permissions, sameContent } from './entry.ts';
+import { hasContent, isFolder, isLink, permissions, sameContent, type TreeEntry } from './entry.ts';
 
 /** One line of a preview, or of a change's listing. */
 export interface FileChange {
@@ -25,7 +25,7 @@ export function isGitInternal({ path }: { path: string }): boolean {
 
 const MAX_DIFF_BYTES = 1_000_000;
 
-function noteOn(before: Entry, after: Entry): string | undefined {
+function noteOn(before: TreeEntry, after: TreeEntry): string | undefined {
   const notes = [
     isFolder(before) !== isFolder(after) && `now a ${isFolder(after) ? 'folder' : 'file'}`,
     !isLink(before) && isLink(after) && 'now a link',
@@ -39,13 +39,13 @@ function noteOn(before: Entry, after: Entry): string | undefined {
 
 /** Pairs each new path with a deleted one that had the same content; of several, the one with the same name. */
 function findRenames(changes: PathChange[]): Map<PathChange, PathChange> {
-  const keysOf = (entry: Entry): [string, string] => {
+  const keysOf = (entry: TreeEntry): [string, string] => {
     const content = entry.hash || `${entry.size} ${entry.mtime}`;
     return [`${content}/${basename(entry.path)}`, entry.size ? content : `${content} ${entry.mtime}`];
   };
   const gone = new Map<string, PathChange[]>();
   for (const change of changes.filter(({ before, after }) => !after && before && hasContent(before)))
-    for (const key of keysOf(change.before as Entry)) memoized(gone, key, () => []).push(change);
+    for (const key of keysOf(change.before as TreeEntry)) memoized(gone, key, () => []).push(change);
   const taken = new Set<PathChange>();
   const takeSource = (key: string): PathChange | undefined => {
     const sources = gone.get(key) ?? [];
@@ -55,7 +55,7 @@ function findRenames(changes: PathChange[]): Map<PathChange, PathChange> {
   const renames = new Map<PathChange, PathChange>();
   const made = gone.size ? changes.filter(({ before, after }) => !before && after && hasContent(after)) : [];
   for (const change of made.reverse()) {
-    const [sameName, anyName] = keysOf(change.after as Entry);
+    const [sameName, anyName] = keysOf(change.after as TreeEntry);
     const source = takeSource(sameName) ?? takeSource(anyName);
     if (!source) continue;
     taken.add(source);
@@ -65,16 +65,19 @@ function findRenames(changes: PathChange[]): Map<PathChange, PathChange> {
 }
 
 /** Turns path changes into lines to show. `reader` gives a way to get an entry's content, if there is one. */
-export function summarize(changes: PathChange[], reader: (entry: Entry) => (() => Buffer) | undefined): FileChange[] {
+export function summarize(
+  changes: PathChange[],
+  reader: (entry: TreeEntry) => (() => Buffer) | undefined,
+): FileChange[] {
   const renames = findRenames(changes);
   const renamed = new Set(renames.values());
-  const readerOf = (entry: Entry | undefined): (() => Buffer) | undefined => {
+  const readerOf = (entry: TreeEntry | undefined): (() => Buffer) | undefined => {
     if (!entry) return () => Buffer.alloc(0);
     return hasContent(entry) && entry.size <= MAX_DIFF_BYTES ? reader(entry) : undefined;
   };
   function describe(change: PathChange): FileChange {
     const { path, before, after } = change;
-    const entry = (after ?? before) as Entry;
+    const entry = (after ?? before) as TreeEntry;
     // Whole literals, since spreading common fields is slow for tens of thousands of files.
     const folder = isFolder(entry);
     const bytes = Math.max(0, entry.size);

@@ -4,12 +4,12 @@ import { writeAtomic } from '../system/files.ts';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
 import { memoized } from '../system/memoized.ts';
 import { ancestors, type PathChange } from './difference.ts';
-import { type Entry, hasContent, isFile, isFolder } from './entry.ts';
+import { hasContent, isFile, isFolder, type TreeEntry } from './entry.ts';
 import { holdTest } from './holds.ts';
 import { native } from './names.ts';
 import { type Root, scan } from './scan.ts';
 import { freeBytes, isHomeOrAbove, type UndoStore } from './store.ts';
-import { decodeTree, type Tree } from './tree.ts';
+import { decodeTree, type FileTree } from './tree.ts';
 import { writersOf } from './writers.ts';
 
 /** What an action is known, and suspected, to touch. */
@@ -25,20 +25,21 @@ export interface ActionScope {
 /** What a snapshot would hold, worked out without reading any content. */
 export interface Survey {
   roots: Root[];
-  tree: Tree;
+  tree: FileTree;
   /** The workspace is among the roots. */
   whole: boolean;
   /** Named paths that hold too many files to watch. */
   unwatched: string[];
-  toSave: Entry[];
-  toHold: Entry[];
-  tooLarge: Entry[];
+  toSave: TreeEntry[];
+  toHold: TreeEntry[];
+  tooLarge: TreeEntry[];
   /** Files that can't be read, and pipes, sockets and devices. */
-  unsavable: Entry[];
+  unsavable: TreeEntry[];
   /** The last snapshot's entries. */
-  known: Entry[];
+  known: TreeEntry[];
 }
 
+type Scanned = Pick<Survey, 'roots' | 'tree' | 'whole' | 'unwatched'>;
 type Saving = Pick<Survey, 'toSave' | 'toHold' | 'tooLarge'>;
 
 /** How long to remember that a workspace has too many files, since finding that out takes a second. */
@@ -48,7 +49,7 @@ const MAX_DELETED_ENTRIES = 1_000_000;
 
 export const indexPath = (store: string): string => join(store, 'index');
 
-export function readTree(path: string): Tree | undefined {
+export function loadTree(path: string): FileTree | undefined {
   return existsSync(path) ? decodeTree(readFileSync(path)) : undefined;
 }
 
@@ -85,11 +86,11 @@ function outermost(roots: Root[]): Root[] {
 }
 
 /** The entries that do not fit in `bytes`, when the smallest are taken first. */
-export function beyondBudget(entries: Entry[], bytes: number): Set<Entry> {
+export function beyondBudget(entries: TreeEntry[], bytes: number): Set<TreeEntry> {
   let total = 0;
   for (const { size } of entries) total += size;
   if (total <= bytes) return new Set();
-  const beyond = new Set<Entry>();
+  const beyond = new Set<TreeEntry>();
   for (const entry of entries.toSorted((a, b) => b.size - a.size)) {
     if (total <= bytes) break;
     beyond.add(entry);
@@ -98,7 +99,7 @@ export function beyondBudget(entries: Entry[], bytes: number): Set<Entry> {
   return beyond;
 }
 
-function scanWhole(store: UndoStore, named: Root[], known?: Tree): Pick<Survey, 'roots' | 'tree'> | undefined {
+function scanWhole(store: UndoStore, named: Root[], known?: FileTree): Pick<Survey, 'roots' | 'tree'> | undefined {
   const marker = join(store.folder, `crowded-${store.limits.files}`);
   if (
     isHomeOrAbove(store.workspace) ||
@@ -111,17 +112,18 @@ function scanWhole(store: UndoStore, named: Root[], known?: Tree): Pick<Survey, 
   return tree && { roots, tree };
 }
 
-function scanNamed(
-  { limits }: UndoStore,
-  { named, deletesOnly }: ActionScope,
-): Pick<Survey, 'roots' | 'tree' | 'unwatched'> {
+function scanNamed({ limits }: UndoStore, { named, deletesOnly }: ActionScope): Omit<Scanned, 'whole'> {
   const most = deletesOnly ? Math.max(limits.files, MAX_DELETED_ENTRIES) : limits.files;
   const skip = ownFolders();
   const isTooWide = ({ path, deep }: Root): boolean => deep && isHomeOrAbove(path);
   const all = outermost(named);
   const together = all.some(isTooWide) ? undefined : scan(all, { skip, most });
   if (together) return { roots: all, tree: together, unwatched: [] };
-  const found = { roots: [] as Root[], tree: { at: Date.now(), entries: [] as Entry[] }, unwatched: [] as string[] };
+  const found = {
+    roots: [] as Root[],
+    tree: { at: Date.now(), entries: [] as TreeEntry[] },
+    unwatched: [] as string[],
+  };
   for (const root of all) {
     const part = isTooWide(root) ? undefined : scan([root], { skip, most: most - found.tree.entries.length });
     if (part) found.roots.push(root);
@@ -131,11 +133,7 @@ function scanNamed(
   return found;
 }
 
-function scanScope(
-  store: UndoStore,
-  scope: ActionScope,
-  known?: Tree,
-): Pick<Survey, 'roots' | 'tree' | 'whole' | 'unwatched'> {
+function scanScope(store: UndoStore, scope: ActionScope, known?: FileTree): Scanned {
   const all = scope.wide ? scanWhole(store, scope.named, known) : undefined;
   if (all) return { ...all, whole: true, unwatched: [] };
   const named = scanNamed(store, scope);
@@ -145,7 +143,7 @@ function scanScope(
 }
 
 /** The unsaved contents that don't fit. What the action names has a budget of its own. */
-function pastBudget(contents: Entry[], named: Root[], bytes: number): Set<Entry> {
+function pastBudget(contents: TreeEntry[], named: Root[], bytes: number): Set<TreeEntry> {
   const beyond = beyondBudget(contents, bytes);
   const isNamed = coveredBy(named);
   const wanted = [...beyond].filter(({ path }) => isNamed(path));
@@ -158,7 +156,7 @@ function pastBudget(contents: Entry[], named: Root[], bytes: number): Set<Entry>
  * Before a deletion, files are held where they can be. One that has another name, or a writer, could still change in
  * the store, so it is copied if there is room.
  */
-function planDeletion(store: UndoStore, contents: Entry[]): Saving {
+function planDeletion(store: UndoStore, contents: TreeEntry[]): Saving {
   const unsaved = contents.filter(({ hash }) => !hash);
   const canHold = holdTest(store.folder);
   const written = new Set(writersOf(unsaved.map(({ path }) => path)).map(({ path }) => path));
@@ -171,7 +169,7 @@ function planDeletion(store: UndoStore, contents: Entry[]): Saving {
   };
 }
 
-function planCopies(store: UndoStore, contents: Entry[], named: Root[]): Saving {
+function planCopies(store: UndoStore, contents: TreeEntry[], named: Root[]): Saving {
   const beyond = pastBudget(contents, named, store.limits.bytes);
   const unsaved = contents.filter(({ hash }) => !hash);
   return {
@@ -182,7 +180,7 @@ function planCopies(store: UndoStore, contents: Entry[], named: Root[]): Saving 
 }
 
 /** The user's own files can always be opened, whatever their mode. */
-function isUnreadable(entry: Entry): boolean {
+function isUnreadable(entry: TreeEntry): boolean {
   if (!isFile(entry) || entry.uid === process.getuid?.()) return false;
   try {
     accessSync(native(entry.path), constants.R_OK);
@@ -193,7 +191,7 @@ function isUnreadable(entry: Entry): boolean {
 }
 
 export function survey(store: UndoStore, scope: ActionScope): Survey {
-  const known = scope.wide ? readTree(indexPath(store.folder)) : undefined;
+  const known = scope.wide ? loadTree(indexPath(store.folder)) : undefined;
   const found = scanScope(store, scope, known);
   const contents = found.tree.entries.filter(hasContent);
   const saving = scope.deletesOnly ? planDeletion(store, contents) : planCopies(store, contents, scope.named);

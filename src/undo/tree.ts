@@ -1,10 +1,10 @@
-import type { Entry } from './entry.ts';
+import type { TreeEntry } from './entry.ts';
 
 /** What one scan saw: each folder comes before what it holds. */
-export interface Tree {
+export interface FileTree {
   /** When the scan began. */
   at: number;
-  entries: Entry[];
+  entries: TreeEntry[];
 }
 
 const VERSION = 1;
@@ -14,7 +14,7 @@ const NUMBERS = 10;
  * A line of JSON with the paths and hashes, then ten doubles an entry. A tree is read and written around every
  * action, and as JSON alone it would take longer than the scan.
  */
-export function encodeTree({ at, entries }: Tree): Buffer {
+export function encodeTree({ at, entries }: FileTree): Buffer {
   const numbers = new Float64Array(entries.length * NUMBERS);
   let next = 0;
   for (const entry of entries) {
@@ -39,7 +39,7 @@ export function encodeTree({ at, entries }: Tree): Buffer {
 }
 
 /** Undefined if the bytes are not a whole tree of this version. */
-export function decodeTree(bytes: Buffer): Tree | undefined {
+export function decodeTree(bytes: Buffer): FileTree | undefined {
   const end = bytes.indexOf(10);
   let head: { version: number; at: number; paths: string[]; hashes: string[] };
   try {
@@ -49,7 +49,7 @@ export function decodeTree(bytes: Buffer): Tree | undefined {
   }
   if (head.version !== VERSION || bytes.length - end - 1 !== head.paths.length * NUMBERS * 8) return undefined;
   const numbers = new Float64Array(new Uint8Array(bytes.subarray(end + 1)).buffer);
-  const entries = head.paths.map((path, index): Entry => {
+  const entries = head.paths.map((path, index): TreeEntry => {
     const at = index * NUMBERS;
     return {
       path,

@@ -2,7 +2,7 @@ import { addPath, anywhere, type Call, deletes, overwrites, somewhereIn, unprove
 import { vitalFolder } from '../catastrophes.ts';
 import { type FindAction, isNegated, observeFind, startOn } from '../observe/find.ts';
 import { absolute, holdsKeys, linksBelow, mayBeOption, namesSecret } from '../paths.ts';
-import { ANY, asGlob, display, EVERYTHING, isGlob, isLiteral, LISTED, STAR, withoutLinks } from '../values.ts';
+import { ANY, asGlob, display, EVERYTHING, isExact, isGlob, LISTED, STAR, withoutLinks } from '../values.ts';
 
 const oneOf = (names: string): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`);
 
@@ -83,7 +83,7 @@ const readPrimary: PrimaryReader = (call, search, words, at) => {
     addAction(search, at, at);
     return at;
   }
-  const what = isLiteral(word) ? word : 'a word that could be an action';
+  const what = isExact(word) ? word : 'a word that could be an action';
   if (!NARROWING.test(word)) unproved(call, `can't be proved harmless: find with ${what}`);
   search.narrowed = true;
   return at;

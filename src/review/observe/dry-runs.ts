@@ -5,7 +5,7 @@ import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { absolute, mayBeOption } from '../paths.ts';
 import { withDashes } from '../programs/archives.ts';
 import type { Scope } from '../scope.ts';
-import { isKnown, isLiteral } from '../values.ts';
+import { isExact, isKnown } from '../values.ts';
 import { observe, toScript } from './query.ts';
 
 /** `deep` says that all below the path is touched too. */
@@ -185,7 +185,7 @@ export function observeDryRun(call: Call, program: string, args: string[]): bool
     args.every((arg) => isKnown(arg) && !mayBeOption(call.scope, arg)) &&
     !call.traits.has('otherUser');
   const touches = possible ? DRY_RUNS[program]?.(call.scope, args) : undefined;
-  if (!touches?.every(({ path }) => isLiteral(path) && !path.includes('\ufffd'))) return false;
+  if (!touches?.every(({ path }) => isExact(path) && !path.includes('\ufffd'))) return false;
   raise(call, 3, 'changes files');
   if (program === 'git' && args[0] === '-C') call.cwd = absolute(call.scope, args[1] ?? '');
   for (const { kind, path, deep } of touches) addTarget(call, kind, path, deep);

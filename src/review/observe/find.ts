@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { type Call, deletes } from '../call.ts';
 import { copyScope } from '../scope.ts';
-import { isKnown, isLiteral } from '../values.ts';
+import { isExact, isKnown } from '../values.ts';
 import { observe, toScript } from './query.ts';
 
 /** Where an action stands among find's arguments. `end` is the place of its last word. */
@@ -56,7 +56,7 @@ export function observeFind(call: Call, args: string[], expression: number, all:
   const result = observe(call.scope, toScript(['find', ...search]));
   // A find that fails and prints nothing may have refused the stand-ins.
   const found = result?.status === 0 || result?.stdout ? result.stdout.split('\0') : undefined;
-  if (!found?.every(isLiteral)) return false;
+  if (!found?.every(isExact)) return false;
   const tagged = found.map((text) => TAG.exec(text)).filter((match) => match !== null);
   for (const [index, { start, end }] of actions.entries()) {
     const files = tagged.filter(([, tag]) => Number(tag) === index).map(([, , file = '']) => file);

@@ -1,7 +1,7 @@
 // How `xargs` and `while read` cut their input into arguments.
 import type { CompoundList } from 'unbash';
 import { has, type Options, valuesOf } from '../options.ts';
-import { isLiteral } from '../values.ts';
+import { isExact } from '../values.ts';
 import type { Feed } from './query.ts';
 
 function xargsItems(input: string, options: Options, byLine: boolean): string[] | undefined {
@@ -22,7 +22,7 @@ export function xargsCommands(feed: Feed, options: Options, placeholder: string 
   if (regroups || options.unknown !== undefined || command.length === 0 || (size && placeholder)) return undefined;
   const input = feed();
   const items = input === undefined ? undefined : xargsItems(input, options, placeholder !== undefined);
-  if (!items?.every(isLiteral)) return undefined;
+  if (!items?.every(isExact)) return undefined;
   if (placeholder !== undefined)
     return items.map((item) => command.map((word) => word.replaceAll(placeholder, () => item)));
   // With no input, GNU xargs still runs the command once.
@@ -46,5 +46,5 @@ export function readRounds(
   if (!name || input === undefined || (!flags.includes('r') && input.includes('\\'))) return undefined;
   const lines = input.split(flags.includes('d') ? '\0' : '\n').slice(0, -1);
   const values = keepsSpaces ? lines : lines.map((line) => line.replace(/^[ \t\n]+|[ \t\n]+$/g, ''));
-  return values.every(isLiteral) ? { name, values } : undefined;
+  return values.every(isExact) ? { name, values } : undefined;
 }

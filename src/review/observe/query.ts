@@ -2,7 +2,7 @@
 import type { Redirection } from 'unbash';
 import { type Scope, variableValue } from '../scope.ts';
 import type { Observed } from '../types.ts';
-import { display, isLiteral, UNSET } from '../values.ts';
+import { display, isExact, UNSET } from '../values.ts';
 
 /** Gives the exact text that arrives on standard input, if that can be found out. */
 export type Feed = () => string | undefined;
@@ -21,7 +21,7 @@ export const toScript = (words: string[]): string =>
 
 /** Runs code that stands on its own, in the scope's folder. */
 export function observe(scope: Scope, script: string, allow?: string): Observed | undefined {
-  if (!isLiteral(scope.cwd) || scope.opaque) return undefined;
+  if (!isExact(scope.cwd) || scope.opaque) return undefined;
   return scope.context.observer?.run({ script, cwd: scope.cwd, allow });
 }
 
@@ -34,11 +34,11 @@ export function outputOf(scope: Scope, text: string, wrap = (code: string): stri
   const own = [...new Set([...references(text), ...(text.match(/[A-Za-z_]\w*/g) ?? [])])].filter((name) =>
     scope.variables.has(name),
   );
-  const canSet = own.every((name) => /^[A-Za-z_]/.test(name) && isLiteral(variableValue(scope, name)));
+  const canSet = own.every((name) => /^[A-Za-z_]/.test(name) && isExact(variableValue(scope, name)));
   // Between single quotes, `$NF` is awk's and not a variable that is missing.
   const unquoted = references(text.replace(/("(?:[^"\\]|\\.)*")|'[^']*'/g, '$1'));
   const isSettled = (name: string): boolean =>
-    isLiteral(variableValue(scope, name)) ||
+    isExact(variableValue(scope, name)) ||
     (variableValue(scope, name) === UNSET && (/^\d/.test(name) || !unquoted.includes(name)));
   if (!canSet || !references(text).every(isSettled)) return undefined;
   const assignments = own.map((name) => `${name}=${quote(variableValue(scope, name))}\n`);
@@ -49,13 +49,13 @@ export function outputOf(scope: Scope, text: string, wrap = (code: string): stri
 export function observedWords(scope: Scope, text: string): string[] | undefined {
   // With no argument at all, printf would print one empty word.
   const [first, ...words] = outputOf(scope, `printf '%s\\0' start ${text}`)?.split('\0').slice(0, -1) ?? [];
-  return first === 'start' && words.every(isLiteral) ? words : undefined;
+  return first === 'start' && words.every(isExact) ? words : undefined;
 }
 
 /** The value that bash makes of the right side of an assignment. */
 export function observedValue(scope: Scope, text: string): string | undefined {
   const value = outputOf(scope, text, (code) => `value=${code}; printf %s "$value"`);
-  return value !== undefined && isLiteral(value) ? value : undefined;
+  return value !== undefined && isExact(value) ? value : undefined;
 }
 
 /** What a command reads after its redirects, if `piped` is what it would read without them. */

@@ -2,7 +2,7 @@ import { type Call, mentions, note, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, joinToCwd, mayBeOption } from '../paths.ts';
 import { copyScope, setPositionals, variableValue } from '../scope.ts';
-import { ANY, isGlob, isKnown, isLiteral, UNSET, WORD } from '../values.ts';
+import { ANY, isExact, isGlob, isKnown, UNSET, WORD } from '../values.ts';
 import { passVariable, readVariable, setVariable } from '../variables.ts';
 import { does, REPORTS, type RowTable } from './row.ts';
 
@@ -18,7 +18,7 @@ function changeFolder(call: Call, options: Options): void {
   const oddOption = [...options.given.keys()].some((name) => name !== '-L' && name !== '-P');
   if (searched || oddOption || options.operands.length > 1) target = ANY;
   scope.cwdInDoubt ||=
-    !!files && isLiteral(target) && target !== home && !files.isFolder(target) && files.isFolder(scope.context.cwd);
+    !!files && isExact(target) && target !== home && !files.isFolder(target) && files.isFolder(scope.context.cwd);
   scope.variables.set('OLDPWD', scope.cwd);
   scope.cwd = target;
 }
@@ -150,7 +150,7 @@ export const BUILTINS: RowTable = {
     operands: 'text...',
     traits: ['wide'],
     check(call, { operands }) {
-      if (operands.length === 0 || !operands.every(isLiteral)) showsVariables(call);
+      if (operands.length === 0 || !operands.every(isExact)) showsVariables(call);
       for (const name of operands) readVariable({ ...call, scope: { ...call.scope, variables: new Map() } }, name);
     },
   },
@@ -158,9 +158,9 @@ export const BUILTINS: RowTable = {
     traits: ['wide'],
     parse(call, args) {
       const source = args.slice(args[0] === '--' ? 1 : 0).join(' ');
-      if (!isLiteral(source)) unproved(call, 'runs text that is not known beforehand');
+      if (!isExact(source)) unproved(call, 'runs text that is not known beforehand');
       call.runScript(source, call.scope);
-      call.scope.opaque ||= !isLiteral(source);
+      call.scope.opaque ||= !isExact(source);
     },
   },
   trap: {

@@ -14,7 +14,7 @@ import {
 import { vitalFolder } from '../catastrophes.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, reachesSecret } from '../paths.ts';
-import { ANY, EVERYTHING, isGlob, isLiteral, LISTED, NUMBER, withoutLinks } from '../values.ts';
+import { ANY, EVERYTHING, isExact, isGlob, LISTED, NUMBER, withoutLinks } from '../values.ts';
 import { does, REPORTS, type Row, type RowTable, SHOWS_FILES } from './row.ts';
 
 /** The output is names of files, as ordinary as the ones that were asked for. */
@@ -125,7 +125,7 @@ export const FILES: RowTable = {
       listsNames(call, options);
       const [only = '', ...others] = options.operands;
       const resolves = [...options.given.keys()].join() === (call.layers.at(-1)?.[0] === 'readlink' ? '-f' : '');
-      if (resolves && others.length === 0 && isLiteral(only) && vitalFolder(call.scope, only, true))
+      if (resolves && others.length === 0 && isExact(only) && vitalFolder(call.scope, only, true))
         call.output = absolute(call.scope, only);
     },
   },
@@ -134,7 +134,7 @@ export const FILES: RowTable = {
     check(call, options) {
       const [path = '', ...more] = options.operands;
       const cut = call.layers.at(-1)?.[0] === 'dirname' ? posix.dirname : posix.basename;
-      if (isLiteral(path) && more.length + options.given.size === 0) call.output = cut(path);
+      if (isExact(path) && more.length + options.given.size === 0) call.output = cut(path);
       else if (more.length + options.given.size === 0) listsNames(call, options);
     },
   },

@@ -1,7 +1,7 @@
 import { type Call, mentions, note, reads, unproved } from '../call.ts';
 import { has, type Options, valuesOf } from '../options.ts';
 import { absolute, joinToCwd } from '../paths.ts';
-import { asGlob, display, isLiteral, WORD } from '../values.ts';
+import { asGlob, display, isExact, WORD } from '../values.ts';
 import { listsNames } from './files.ts';
 import { does, REPORTS, type Row, type RowTable } from './row.ts';
 
@@ -68,7 +68,7 @@ function enterRepository(call: Call, options: Options): void {
     call.scope = { ...call.scope, cwd };
   }
   call.cwd = call.scope.cwd;
-  if (!isLiteral(call.cwd)) note(call, 'unknown', 'runs git in a folder that is not known beforehand', true);
+  if (!isExact(call.cwd)) note(call, 'unknown', 'runs git in a folder that is not known beforehand', true);
   for (const setting of valuesOf(options, '-c')) {
     if (!HARMLESS_SETTING.test(setting))
       note(call, 'unknown', `sets ${display(setting)}, which can make git run a program`, true);
@@ -167,7 +167,7 @@ const VERBS: RowTable = {
     check(call, options) {
       const [first = 'list', ...rest] = options.operands;
       const gets = has(options, '--get --get-all --get-regexp --get-urlmatch') || /^(?:get|list)$/.test(first);
-      if (!gets && (rest.length > 0 || !isLiteral(first) || !first.includes('.')))
+      if (!gets && (rest.length > 0 || !isExact(first) || !first.includes('.')))
         unproved(call, "changes git's settings");
       if (/token|password|secret|extraheader/i.test(options.operands.join()))
         note(call, 'secrets', 'shows a secret setting');

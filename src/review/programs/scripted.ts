@@ -5,7 +5,7 @@ import { readSed } from '../languages/sed.ts';
 import { has, type Options } from '../options.ts';
 import { hasBsdTools } from '../platform.ts';
 import type { EffectKind } from '../types.ts';
-import { CONTAINER_TABLE, EVERY_CONTAINER, isLiteral, NUMBER } from '../values.ts';
+import { CONTAINER_TABLE, EVERY_CONTAINER, isExact, NUMBER } from '../values.ts';
 import type { RowTable } from './row.ts';
 
 /** The script is in the options that carry one, or else it is the first operand. */
@@ -15,7 +15,7 @@ function splitScript(call: Call, options: Options, operands: string[]): { script
   if (fromFile) unproved(call, 'runs a script from a file');
   const first = inline.length > 0 || fromFile ? 0 : 1;
   const script = [...inline, ...operands.slice(0, first)].join('\n').replaceAll(NUMBER, '1');
-  if (!isLiteral(script)) unproved(call, 'runs a script that is not known beforehand');
+  if (!isExact(script)) unproved(call, 'runs a script that is not known beforehand');
   return { script, files: operands.slice(first) };
 }
 

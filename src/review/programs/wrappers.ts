@@ -3,7 +3,7 @@ import { xargsCommands } from '../observe/input.ts';
 import { has, type Options, parseOptions, valuesOf } from '../options.ts';
 import { absolute, furtherWords } from '../paths.ts';
 import { copyScope, type Scope, setPositionals } from '../scope.ts';
-import { ANY, display, isGlob, isKnown, isLiteral, maySplit, NUMBER, WORD } from '../values.ts';
+import { ANY, display, isExact, isGlob, isKnown, maySplit, NUMBER, WORD } from '../values.ts';
 import { passVariable } from '../variables.ts';
 import { showsVariables } from './builtins.ts';
 import type { Row, RowTable } from './row.ts';
@@ -56,7 +56,7 @@ function childShell(call: Call, positionals: string[]): Scope {
 }
 
 function runShellCode(call: Call, source: string, positionals: string[], isBash: boolean): void {
-  if (!isLiteral(source)) unproved(call, 'runs shell code that is not known beforehand');
+  if (!isExact(source)) unproved(call, 'runs shell code that is not known beforehand');
   // A plain sh reads these otherwise: to dash, `[[ a > b ]]` writes the file b.
   if (!isBash && /\[\[|(?<!\$)\(\(|\$['["]|&>/.test(source))
     unproved(call, 'runs code that sh may read otherwise than bash');
@@ -104,14 +104,14 @@ function itemsOf(call: Call, input: string, options: Options): string[] {
   // In batches, or cut elsewhere than at spaces, any item could land in any place.
   const regrouped = items.length > 1 && has(options, '-n -L -l -s -0 -d --null --delimiter --max-args --max-chars');
   if (regrouped && !items.every((word) => word.includes(NUMBER))) return [ANY, ANY];
-  if (isLiteral(input)) return items;
+  if (isExact(input)) return items;
   // Without a delimiter, a name with a space in it becomes two words, and the second may look like an option.
   const splits = !has(options, '-0 --null -d --delimiter') && (maySplit(input) || isGlob(input));
   return [...items, ...(splits ? [furtherWords(call.scope, input)] : items)];
 }
 
 function fillPlaceholder(call: Call, options: Options, command: string[], placeholder: string, item: string): string[] {
-  if (!isLiteral(placeholder) || has(options, '-L -l -n') || !replacesEvery(command, placeholder, options))
+  if (!isExact(placeholder) || has(options, '-L -l -n') || !replacesEvery(command, placeholder, options))
     unproved(call, 'builds commands that are not known beforehand');
   if (has(options, '-J'))
     return command.flatMap((word) => (word === placeholder ? itemsOf(call, item, options) : word));
