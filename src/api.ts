@@ -81,6 +81,7 @@ export type ApprovalRequest = { reason: string } & (
   | { kind: 'write'; path: string; undoable: boolean }
   | { kind: 'read' | 'path'; path: string }
   | { kind: 'call'; tool: string; detail: string }
+  | { kind: 'access'; to: 'hosts' | 'ports' | 'secrets'; names: string[] }
   | { kind: 'download' }
 );
 

@@ -7,6 +7,7 @@ const MAX_DIFFS = 20;
 
 function alwaysLabel(proposal: Proposal): string | undefined {
   if (proposal.kind === 'write') return 'Allow all edits in this workspace';
+  if (proposal.kind === 'access') return proposal.list === 'secrets' ? undefined : 'Allow in this conversation';
   const rules =
     proposal.kind === 'command' ? proposal.rules : proposal.kind === 'call' ? [proposal.words.join(' ')] : [];
   return rules.length ? `Allow ${rules.join(', ')} in this conversation` : undefined;

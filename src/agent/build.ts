@@ -23,7 +23,7 @@ export interface AgentRuntime {
   gate: Gate;
   /** One source for each entry under `tools` in the settings. */
   configuredTools(): ToolSource[];
-  /** Ends the tools' servers and connections. */
+  /** Ends the tools' servers and connections, and the jobs in the sandbox. */
   close(): Promise<void>;
 }
 
@@ -51,6 +51,8 @@ export function openRuntime(
 ): AgentRuntime {
   const { layers, global, tools, projectFile } = settings;
   const cleanups: (() => Promise<void>)[] = [];
+  const endJobs = async (): Promise<unknown> =>
+    gate.containment && (await import('../gate/containment.ts')).endContainment(gate);
   const host = (signal = new AbortController().signal): Host => hostFor(gate.mode === 'yes', signal);
   const open = ([name, entry]: [string, unknown]): ToolSource =>
     configuredTool(entry, {
@@ -67,7 +69,7 @@ export function openRuntime(
     settings,
     gate,
     configuredTools: () => (sources ??= Object.entries(tools).map(open)),
-    close: async () => void (await Promise.allSettled(cleanups.splice(0).map((cleanup) => cleanup()))),
+    close: async () => void (await Promise.allSettled([endJobs, ...cleanups.splice(0)].map((cleanup) => cleanup()))),
   };
 }
 

@@ -60,6 +60,7 @@ export function createGate(
     env: commandEnvironment(settings.keys),
     rules: settings.rules,
     secrets: openSecrets(options.cwd, settings),
-    saveRules: async (rules) => (await import('../config/save.ts')).saveAllowRules(settings, rules),
+    sandbox: settings.sandbox,
+    saveSetting: async (...args) => (await import('../config/save.ts')).addToSetting(settings, ...args),
   };
 }

@@ -41,8 +41,7 @@ export async function runReviewed(
     const reach = outcome.unsaved ? `can't restore ${count(outcome.unsaved, 'file')} of those` : 'takes that back';
     say(colors.dim(`  ${tally(outcome.changes)}. \`tiller undo\` ${reach}.`));
   }
-  if (outcome.ran && outcome.contained && outcome.status)
-    notice('  It ran in a sandbox with no network, where only the workspace, less .git/config and hooks, is writable.');
+  if (outcome.ran) for (const note of outcome.contained ?? []) notice(`  ${note}`);
   if (outcome.ran && outcome.job)
     say(`  Running as job ${outcome.job}: \`tiller jobs logs ${outcome.job}\`, or wait, or stop.`);
   if (!outcome.ran && outcome.preview) await showDryRun(outcome.preview, gate.cwd, flags.json);

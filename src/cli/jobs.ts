@@ -1,7 +1,10 @@
+import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
+import { Agent, get } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findJob, type Job, jobIds } from '../shell/jobs.ts';
-import { stopJob } from '../shell/stop-job.ts';
+import type { JobsReply } from '../gate/own-jobs.ts';
+import { findJob, isRunning, type Job, jobEnded, jobIds, jobState, stopJob } from '../shell/jobs.ts';
 import { EXIT, TillerError, UsageError } from '../system/errors.ts';
 import { fromHome } from '../system/paths.ts';
 import { ago } from '../terminal/files.ts';
@@ -16,14 +19,11 @@ type JobsInvocation = Invocation<{ follow?: boolean }>;
 
 const POLL_MS = 50;
 
-const stateOf = ({ state, status }: Job): string => (state === 'done' ? `exit ${status}` : state);
-const isRunning = ({ id }: Job): boolean => findJob(id)?.state === 'running';
-
 function list({ flags }: JobsInvocation): number {
   const jobs = jobIds().flatMap((id) => findJob(id) ?? []);
   for (const job of jobs) {
     const { id, state, status, command, cwd, started, log } = job;
-    const line = `${String(id).padStart(3)}  ${stateOf(job).padEnd(8)}  ${exactLine(command.slice(0, 200))}  ${colors.dim(`(${ago(started)}, ${exactLine(fromHome(cwd))})`)}\n`;
+    const line = `${String(id).padStart(3)}  ${jobState(job).padEnd(8)}  ${exactLine(command.slice(0, 200))}  ${colors.dim(`(${ago(started)}, ${exactLine(fromHome(cwd))})`)}\n`;
     if (flags.json) writeJson({ id, state, status, command, cwd, started: new Date(started), log });
     else process.stdout.write(line);
   }
@@ -46,7 +46,7 @@ async function logs(job: Job, { flags, signal }: JobsInvocation): Promise<number
 }
 
 async function wait(job: Job, { signal }: JobsInvocation): Promise<number> {
-  while (isRunning(job)) await sleep(POLL_MS, undefined, { signal });
+  await jobEnded(job, signal);
   const status = findJob(job.id)?.status;
   if (status === undefined)
     throw new TillerError(`Job ${job.id} ended without a status: it was killed, or the machine restarted.`);
@@ -60,9 +60,20 @@ async function stop(job: Job): Promise<number> {
   return EXIT.done;
 }
 
+/** In the sandbox, the Tiller that runs it answers for the conversation's own jobs. */
+async function fromOutside(port: string, [action = 'list', id = '']: string[]): Promise<number> {
+  const path = `/${encodeURIComponent(action)}/${encodeURIComponent(id)}`;
+  const [response] = await once(get({ host: '127.0.0.1', port, path, agent: new Agent() }), 'response');
+  const { text, status } = (await json(response)) as JobsReply;
+  await watchOutput()(Buffer.from(text), 'stdout');
+  return status;
+}
+
 const ACTIONS = new Map(Object.entries({ logs, wait, stop }));
 
 export default async function jobs(invocation: JobsInvocation): Promise<number> {
+  const port = process.env.TILLER_JOBS_PORT;
+  if (port) return fromOutside(port, invocation.words);
   const [name = 'list', id = jobIds()[0]] = invocation.words;
   if (name === 'list') return list(invocation);
   const action = ACTIONS.get(name);

@@ -16,6 +16,7 @@ export interface Layer {
   origin: string;
   global: Global;
   rules?: SettingsFile['rules'];
+  sandbox?: SettingsFile['sandbox'];
   providers?: SettingsFile['providers'];
   tools?: SettingsFile['tools'];
   /** The whole file, for a pipeline, which validates its own sections. */
@@ -33,7 +34,7 @@ export const MAX_SETTINGS_BYTES = 5_000_000;
 
 const PREFIX = 'TILLER_';
 /** Tiller's variables that are not settings. */
-export const OTHER_VARIABLES = [TILLER_KEY, 'TILLER_STORE', 'TILLER_ITEM'];
+export const OTHER_VARIABLES = [TILLER_KEY, 'TILLER_STORE', 'TILLER_ITEM', 'TILLER_JOBS_PORT'];
 const NUMBERS = /^(temperature|max_|context_|undo_|retries$)|_timeout$/;
 const SWITCHES = /^(shell_history|fail_fast)$/;
 
@@ -50,7 +51,15 @@ export async function fileLayer(path: string): Promise<Layer | undefined> {
   const global = { ...settings.global };
   if (global.sessions_dir) global.sessions_dir = resolvePath(dirname(path), global.sessions_dir);
   const tools = settings.tools && (await import('./tools.ts')).toolEntries(file);
-  return { origin: path, global, rules: settings.rules, providers: settings.providers, tools, file };
+  return {
+    origin: path,
+    global,
+    rules: settings.rules,
+    sandbox: settings.sandbox,
+    providers: settings.providers,
+    tools,
+    file,
+  };
 }
 
 /** The two most common settings are checked here, so that start-up need not load the schema. */

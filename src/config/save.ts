@@ -3,30 +3,36 @@ import { dirname } from 'node:path';
 import { isMap, isSeq } from 'yaml';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { parseSettings } from './file.ts';
-import type { Settings } from './settings.ts';
+import { type Settings, userSettingsPath } from './settings.ts';
 import { rememberTrust } from './trust.ts';
 
-/** Adds rules to the project's file, keeping its comments. They are the user's own choice, so they need no new trust. */
-export function saveAllowRules(settings: Settings, rules: string[]): void {
-  const { projectFile } = settings;
-  const text = readIfPresent(projectFile);
-  const { document } = parseSettings(projectFile, text ?? '');
+/** Adds to a list in a settings file, keeping its comments. The values are the user's own choice, so they need no new trust. */
+export function addToSetting(
+  settings: Settings,
+  list: [section: string, name: string],
+  values: (string | number)[],
+  scope: 'project' | 'user',
+): void {
+  const path = scope === 'project' ? settings.projectFile : userSettingsPath();
+  const text = readIfPresent(path);
+  const { document } = parseSettings(path, text ?? '');
   if (!isMap(document.contents)) document.contents = document.createNode({});
-  if (!isMap(document.get('rules'))) document.set('rules', document.createNode({}));
-  if (!isSeq(document.getIn(['rules', 'allow']))) document.setIn(['rules', 'allow'], document.createNode([]));
-  for (const rule of rules) document.addIn(['rules', 'allow'], rule);
+  if (!isMap(document.get(list[0]))) document.set(list[0], document.createNode({}));
+  if (!isSeq(document.getIn(list))) document.setIn(list, document.createNode([]));
+  for (const value of values) document.addIn(list, value);
   const saved = document.toString({ lineWidth: 0 });
-  if (text === undefined) writeAtomic(projectFile, saved, 0o644);
+  if (text === undefined) writeAtomic(path, saved, 0o644);
   else
     writeAtomic(
-      realpathSync(projectFile),
+      realpathSync(path),
       text.includes('\r\n') ? saved.replace(/\r?\n/g, '\r\n') : saved,
-      statSync(projectFile).mode,
+      statSync(path).mode,
     );
-  rememberTrust(
-    dirname(projectFile),
-    rules.map((value) => ({ origin: projectFile, name: 'rules.allow', value })),
-    'trusted',
-    true,
-  );
+  if (scope === 'project')
+    rememberTrust(
+      dirname(path),
+      values.map((value) => ({ origin: path, name: list.join('.'), value: String(value) })),
+      'trusted',
+      true,
+    );
 }

@@ -78,6 +78,7 @@ export const globalSchema = z.partial(
       base_url: baseUrl,
       api_key_env: variable,
       proxy: address,
+      mode: z.enum(['ask', 'auto', 'contained', 'yes'], 'must be ask, auto, contained or yes'),
       system_prompt: textField,
       temperature: numeric(z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2'))),
       ...tuning,
@@ -102,12 +103,32 @@ export const globalSchema = z.partial(
   ),
 );
 
+const listOf = <Item extends z.ZodMiniType>(item: Item) => z.array(item, 'must be a list');
+const host = textField.check(
+  z.regex(
+    /^(\*|(\*\.)?[\w.-]+|[\da-f:]*:[\da-f:]*:[\da-f:]*)$/i,
+    'must be a name such as example.com or *.example.com, or an address',
+  ),
+);
+const sandbox = z.partial(
+  z.strictObject(
+    {
+      hosts: listOf(host),
+      ports: listOf(integerField(1, 65_535)),
+      writable: listOf(textField),
+      secrets: listOf(textField),
+    },
+    'must be a map with hosts, ports, writable or secrets',
+  ),
+);
+
 export const fileSchema = z.partial(
   z.strictObject(
     {
       global: z.nullable(globalSchema),
       providers: z.record(z.string(), provider, 'must be a map of providers by name'),
       rules: z.nullable(z.strictObject({ allow: rules, ask: rules, refuse: rules }, 'must be a map of lists')),
+      sandbox: z.nullable(sandbox),
       // A pipeline's sections. Other commands pass over them, so that they work in a pipeline's folder.
       vars: z.unknown(),
       tools: z.record(z.string(), z.unknown(), 'must be a map of tools by name'),

@@ -29,6 +29,8 @@ export const DEFAULTS = {
   log_level: 'info',
 } satisfies Global;
 
+export const userSettingsPath = (): string => join(configFolder(), 'config.yaml');
+
 export interface SettingsRequest {
   cwd: string;
   /** Settings given as flags, by their names in a file. */
@@ -43,7 +45,20 @@ export interface SettingsRequest {
   askTrust?: (claims: Claim[]) => Promise<boolean>;
 }
 
+/** What contained commands may use beyond the workspace. */
+export interface SandboxSettings {
+  hosts: string[];
+  ports: number[];
+  writable: string[];
+  /** Secret files, relative to the workspace, and secret variables. */
+  secrets: string[];
+  /** The loopback ports that the settings send data to. A command's server must never stand in for one. */
+  reservedPorts: number[];
+  proxy?: string;
+}
+
 export interface Settings {
+  sandbox: SandboxSettings;
   global: Global & Required<Pick<Global, keyof typeof DEFAULTS | 'sessions_dir'>>;
   rules: { allow: string[]; ask: string[]; refuse: string[]; tools: string[] };
   /** The `tools:` sections, merged by name. They are not validated. */
@@ -121,6 +136,47 @@ async function noticesOf(layers: Layer[]): Promise<string[]> {
   return notices;
 }
 
+const LOOPBACK_PORT = /(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]):(\d+)/gi;
+/** Where Temporal and databases listen unless told otherwise. */
+const DEFAULT_PORTS: [named: RegExp, port: number][] = [
+  [/temporal/i, 7233],
+  [/postgres(ql)?:/, 5432],
+  [/(mysql|mariadb):/, 3306],
+];
+
+/** Every loopback port that a layer names, and those of the local model servers. */
+function reservedPorts(layers: Layer[]): number[] {
+  const isOwn = ([name]: [string, unknown]): boolean =>
+    /^TILLER_|^OLLAMA_|^TEMPORAL_|^HF_|^AWS_ENDPOINT|_BASE_URL$|_proxy$/i.test(name);
+  const sources = layers.map(({ global, providers, tools, file, variables = {} }) => [
+    global,
+    providers,
+    tools,
+    file?.settings.roles,
+    Object.entries(variables).filter(isOwn),
+  ]);
+  const named = JSON.stringify(sources);
+  const referenced = [...named.matchAll(/[A-Z][A-Z\d_]{2,}/g)].map(([name]) => findVariable(layers, name)?.value);
+  const text = [named, referenced, JSON.stringify(PROVIDERS)].join();
+  const usual = DEFAULT_PORTS.flatMap(([pattern, port]) => (pattern.test(text) ? port : []));
+  return [...Array.from(text.matchAll(LOOPBACK_PORT), ([, port]) => Number(port)), ...usual];
+}
+
+function sandboxSettings(layers: Layer[], proxy: string | undefined): SandboxSettings {
+  const all = <Item>(pick: (layer: Layer) => Item[] | undefined): Item[] =>
+    layers.flatMap((layer) => pick(layer) ?? []);
+  return {
+    hosts: all(({ sandbox }) => sandbox?.hosts),
+    ports: all(({ sandbox }) => sandbox?.ports),
+    writable: all(({ sandbox, origin }) => sandbox?.writable?.map((path) => resolvePath(dirname(origin), path))),
+    secrets: all(({ sandbox }) => sandbox?.secrets),
+    get reservedPorts() {
+      return reservedPorts(layers);
+    },
+    proxy,
+  };
+}
+
 /** For a command that reads no settings file. */
 export function environmentKeys(): Settings['keys'] {
   return knownKeys([], [{ origin: 'environment', global: {}, variables: process.env }]);
@@ -131,7 +187,7 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const folder = dirname(projectFile);
   const present = (layers: (Layer | undefined)[]): Layer[] => layers.filter((layer) => layer !== undefined);
   const defaults = { origin: 'default', global: { ...DEFAULTS, sessions_dir: join(stateFolder(), 'sessions') } };
-  const below = present([defaults, await fileLayer(join(configFolder(), 'config.yaml'))]);
+  const below = present([defaults, await fileLayer(userSettingsPath())]);
   const project = present([
     await mcpLayer(folder),
     await fileLayer(projectFile),
@@ -161,6 +217,7 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   const ofTools = tooling?.toolKeys(tooling.entriesOf(layers), (name) => findVariable(all, name)?.value);
   return {
     global,
+    sandbox: sandboxSettings(layers, global.proxy),
     rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse'), tools: Object.keys(tools) },
     tools,
     layers,

@@ -28,6 +28,7 @@ const NEED_TRUST = [
   'fast_model',
   'embedding_model',
   'shell_history',
+  'mode',
   // A price that is too low would let calls slip past a budget in dollars.
   'price',
   'undo_max_files',
@@ -72,13 +73,16 @@ function roleClaims(layer: Layer, own: Layer[], role: string, routing: Routing):
   );
 }
 
-/** What needs trust in a file's `providers`, `roles` and `rules`. */
+/** What needs trust in a file's `providers`, `roles`, `rules` and `sandbox`. */
 function sectionClaims(layer: Layer, own: Layer[]): Claim[] {
-  const { origin, providers = {}, rules } = layer;
+  const { origin, providers = {}, rules, sandbox } = layer;
   return [
     ...Object.entries(providers).map(([name, row]) => ({ origin, name: `providers.${name}`, value: shown(row) })),
     ...roleRoutings(layer).flatMap(([role, routing]) => roleClaims(layer, own, role, routing)),
     ...(rules?.allow ?? []).map((value) => ({ origin, name: 'rules.allow', value })),
+    ...Object.entries(sandbox ?? {}).flatMap(([list, values]) =>
+      values.map((value) => ({ origin, name: `sandbox.${list}`, value: String(value) })),
+    ),
   ];
 }
 
@@ -117,7 +121,15 @@ export function restrictLayer(layer: Layer, own: Layer[]): RestrictedLayer {
   claims.push(...sectionClaims(layer, own));
   return {
     claims,
-    safe: { ...layer, global, variables, providers: undefined, rules: { ...layer.rules, allow: [] }, untrusted: true },
+    safe: {
+      ...layer,
+      global,
+      variables,
+      providers: undefined,
+      sandbox: undefined,
+      rules: { ...layer.rules, allow: [] },
+      untrusted: true,
+    },
   };
 }
 

@@ -1,145 +1,23 @@
-// The way through the gate for a command that may change something: preview, approve, snapshot, run, record.
-import { matchingRule } from '../review/rules.ts';
 import type { Review } from '../review/types.ts';
-import { protections } from '../shell/probe.ts';
-import { containedPolicy } from '../shell/sandbox.ts';
 import { displayPath } from '../system/paths.ts';
-import type { PathChange } from '../undo/difference.ts';
-import { hasContent, isSaved } from '../undo/entry.ts';
 import { isHomeOrAbove } from '../undo/store.ts';
-import { type FileChange, summarize } from '../undo/summary.ts';
-import { type Survey, survey } from '../undo/survey.ts';
-import { assess } from './assess.ts';
+import { survey } from '../undo/survey.ts';
 import type { CommandOutcome, CommandRequest, GateResult } from './command.ts';
-import { beyondUndo, coverageOf, outsideSourceOf, scopeOf, sourcesOf } from './coverage.ts';
+import { beyondUndo, coverageOf, scopeOf } from './coverage.ts';
 import { addRules, decide, notRun, ONLY_PREVIEWED, willAsk } from './decide.ts';
 import { diskProbe } from './disk.ts';
-import { execute } from './execute.ts';
 import { backUp } from './files.ts';
 import { predictCommand } from './preview.ts';
-import { type Recording, recorded } from './record.ts';
-import { rehearse, rehearsedPreview, staysInside } from './rehearse.ts';
-import { surprise } from './surprise.ts';
+import { rehearse, rehearsedPreview } from './rehearse.ts';
+import { JOB_COVERAGE, type Placement, type PreviewedCommand, runPlaced } from './run-recorded.ts';
 import { targetsOf } from './targets.ts';
 import type { CommandProposal, Coverage, Gate, Preview } from './types.ts';
 
-type PreviewedCommand = CommandProposal & { preview: Preview };
-
-const JOB_COVERAGE: Coverage = { uncovered: ['a background job'], atRisk: [] };
 const NO_COVERAGE: Coverage = { uncovered: ['anything, because of --no-undo'], atRisk: [] };
-
-/** Whether a sandbox with no network, that can write only to the workspace, is all that the command needs. */
-async function isContainable(
-  gate: Gate,
-  { review, level }: CommandProposal,
-  predicted: Preview,
-  signal: AbortSignal,
-): Promise<boolean> {
-  const needsMore = review.parts.some(
-    (part) =>
-      part.otherUser ||
-      part.background ||
-      part.effects.some(({ kind }) => ['network', 'signals', 'services', 'secrets'].includes(kind)),
-  );
-  const askedFor =
-    level > review.level ||
-    review.parts.some(({ program, words }) =>
-      matchingRule(gate.rules.ask, [[program ?? '', ...words.map((word) => word ?? '')]]),
-    );
-  const { workspace } = gate.undo;
-  return (
-    !needsMore &&
-    !askedFor &&
-    !isHomeOrAbove(workspace) &&
-    staysInside(workspace, predicted) &&
-    (await protections(signal)).sandbox
-  );
-}
 
 function secretFiles(review: Review): string[] {
   const effects = review.parts.flatMap((part) => part.effects).filter((effect) => effect.kind === 'secrets');
   return effects.flatMap(targetsOf).flatMap((path) => [path, diskProbe.realpath(path) ?? path]);
-}
-
-/** Returns what undo won't cover, and warns of what the user was not told before, and could not know from the command. */
-function tellUncovered(
-  gate: Gate,
-  { review, preview, coverage }: PreviewedCommand,
-  found: Survey,
-  contained: boolean,
-): string[] {
-  const beyond = contained ? beyondUndo(review, preview) : [];
-  const uncovered = coverageOf(
-    gate,
-    review,
-    contained ? { ...preview, removesUnlisted: false } : preview,
-    found,
-  ).uncovered.filter((phrase) => !beyond.includes(phrase));
-  const told = coverage?.uncovered ?? beyondUndo(review, preview);
-  const news = uncovered.filter((phrase) => !told.includes(phrase));
-  if (news.length) gate.approver.warn?.(`Undo won't cover ${news.join('; ')}.`);
-  return uncovered;
-}
-
-/** A glob may match more after the question than it did before. */
-async function predictedAgain(
-  gate: Gate,
-  request: CommandRequest,
-  shown: Preview,
-  signal: AbortSignal,
-): Promise<Preview> {
-  const review = assess(request.command, gate.cwd, { ...gate.env, ...request.env }, gate.rules);
-  const now = await predictCommand(gate, request, review, 'few', signal);
-  // A prediction's doubts say nothing against a rehearsal.
-  const { open, within, removesUnlisted } = shown.how === 'predicted' ? now : shown;
-  return {
-    ...shown,
-    named: [...shown.named, ...now.named],
-    within: [...shown.within, ...within],
-    open: shown.open || open,
-    removesUnlisted: shown.removesUnlisted || removesUnlisted,
-  };
-}
-
-function countUnrestorable(paths: PathChange[], changes: FileChange[]): number {
-  const doubtful = paths.filter(({ before, keep }) => keep || (before && hasContent(before) && !isSaved(before)));
-  const replaced = doubtful.length ? changes.filter(({ kind, note }) => kind !== 'renamed' && !note) : [];
-  const lost = new Set(replaced.map(({ path }) => path));
-  return doubtful.filter(({ path }) => lost.has(path)).length;
-}
-
-async function runRecorded(
-  gate: Gate,
-  request: CommandRequest,
-  proposal: PreviewedCommand,
-  contained: boolean,
-  signal: AbortSignal,
-): Promise<CommandOutcome> {
-  const { command, review, preview } = proposal;
-  const setting = { env: gate.env, sandbox: contained ? containedPolicy(gate.undo.workspace) : undefined };
-  if (request.background !== undefined) {
-    if (!proposal.coverage) gate.approver.warn?.(`Undo won't cover ${JOB_COVERAGE.uncovered}.`);
-    return { ran: true, command, changes: [], ...(await execute(gate, request, review, setting, signal)) };
-  }
-  // The secret files are read before a model's command can move them.
-  if (!request.watched) gate.secrets.maskedFiles();
-  const now = proposal.coverage ? await predictedAgain(gate, request, preview, signal) : preview;
-  const scope = scopeOf(gate, proposal, now);
-  const describe: Recording['describe'] = (found) => ({
-    uncovered: tellUncovered(gate, proposal, found, contained),
-    named: now.named,
-    closed: !now.open,
-    deletesOnly: scope.deletesOnly,
-    outsideSource: contained ? 'none' : outsideSourceOf(review, now, found),
-    sources: scope.deletesOnly ? [] : sourcesOf(review),
-  });
-  const recording = { label: command, scope, signal, describe };
-  const { value, paths } = await recorded(gate, recording, () => execute(gate, request, review, setting, signal));
-  const changes = summarize(paths, () => undefined);
-  if (value.job) gate.approver.warn?.("Undo won't cover what it does from here on.");
-  const departure = value.stopped || value.job || gate.noUndo ? undefined : surprise(gate, preview, paths, changes);
-  if (departure) gate.approver.warn?.(departure);
-  return { ran: true, command, ...value, changes, unsaved: countUnrestorable(paths, changes), contained };
 }
 
 /** The best preview that is worth its time. A rehearsal is for a person to look at, or for a snapshot that must go by it. */
@@ -169,6 +47,7 @@ async function askAndRun(
   gate: Gate,
   request: CommandRequest,
   proposal: PreviewedCommand,
+  placement: Exclude<Placement, 'contained'>,
   needsPerson: boolean,
   signal: AbortSignal,
 ): Promise<GateResult> {
@@ -187,7 +66,29 @@ async function askAndRun(
       gate.approver.warn?.(`Backed up to ${displayPath(gate.cwd, backUp(path))}.`);
   }
   gate.secrets.reveal(secretFiles(proposal.review));
-  return { kind: 'done', outcome: await runRecorded(gate, request, proposal, false, signal) };
+  return { kind: 'done', outcome: (await runPlaced(gate, request, proposal, placement, signal)) as CommandOutcome };
+}
+
+/** Where the command may run with no question, if anywhere. */
+async function unaskedPlacement(
+  gate: Gate,
+  request: CommandRequest,
+  proposal: CommandProposal,
+  predicted: Preview,
+  signal: AbortSignal,
+): Promise<Placement | undefined> {
+  const allowed = proposal.level <= 2;
+  if (gate.mode !== 'contained') return allowed ? 'outside' : undefined;
+  const { isContainable, ruleCoversOutside } = await import('./contained.ts');
+  if (await isContainable(gate, request, proposal, predicted, signal))
+    return allowed ? 'contained and approved' : 'contained';
+  return allowed && (await ruleCoversOutside(gate, request, proposal.review, signal)) ? 'outside' : undefined;
+}
+
+/** In contained mode, a yes lets the command out of the sandbox, and the question must say so. */
+function asLeavingSandbox(gate: Gate, { unsandboxed }: CommandRequest, proposal: CommandProposal): CommandProposal {
+  if (gate.mode !== 'contained' || (!unsandboxed && proposal.level > 2)) return proposal;
+  return { ...proposal, level: 3, reason: 'runs outside the sandbox', rules: [] };
 }
 
 /** With `needsPerson`, no mode approves it. */
@@ -200,17 +101,18 @@ export async function passChange(
 ): Promise<GateResult> {
   const { review } = reviewed;
   const predicted = await predictCommand(gate, request, review, 'few', signal);
-  const allowed = reviewed.level <= 2 && !needsPerson;
-  const mayContain = !allowed && !needsPerson && gate.mode === 'contained' && request.background === undefined;
-  const contained = mayContain && (await isContainable(gate, reviewed, predicted, signal));
-  const isShown = !!request.dryRun || (!allowed && !contained && willAsk(gate, needsPerson));
+  const placement = needsPerson ? undefined : await unaskedPlacement(gate, request, reviewed, predicted, signal);
+  const isShown = !!request.dryRun || (!placement && willAsk(gate, needsPerson));
   const preview = await previewFor(gate, request, review, predicted, isShown, signal);
-  const proposal = { ...reviewed, preview };
+  const proposal = { ...(placement || needsPerson ? reviewed : asLeavingSandbox(gate, request, reviewed)), preview };
   if (request.dryRun) {
     gate.approver.show({ ...proposal, coverage: { uncovered: beyondUndo(review, preview), atRisk: [] } }, false);
     return { kind: 'done', outcome: { ...ONLY_PREVIEWED, preview } };
   }
-  if (!allowed && !contained) return askAndRun(gate, request, proposal, needsPerson, signal);
+  if (!placement) return askAndRun(gate, request, proposal, 'outside', needsPerson, signal);
   gate.approver.show(proposal, false);
-  return { kind: 'done', outcome: await runRecorded(gate, request, proposal, contained, signal) };
+  const outcome = await runPlaced(gate, request, proposal, placement, signal);
+  if (outcome) return { kind: 'done', outcome };
+  const pastLimits = { ...proposal, reason: 'may change files past the limits of undo' };
+  return askAndRun(gate, request, pastLimits, 'contained and approved', false, signal);
 }

@@ -20,6 +20,8 @@ export interface CommandRequest extends Execution {
   revisable: boolean;
   /** Stop after the preview. */
   dryRun?: boolean;
+  /** The model asks to run it outside the sandbox, which the user decides. */
+  unsandboxed?: boolean;
 }
 
 export interface Ran extends RunResult {
@@ -29,7 +31,8 @@ export interface Ran extends RunResult {
   changes: FileChange[];
   /** How many of the changed files undo can't restore. */
   unsaved?: number;
-  contained?: boolean;
+  /** Set if it ran in the sandbox: what the sandbox did to it, in sentences. */
+  contained?: string[];
 }
 
 export type CommandOutcome = Ran | NotRun;
@@ -114,17 +117,22 @@ export async function passCommand(gate: Gate, request: CommandRequest, signal: A
   return result.outcome;
 }
 
+const WAY_OUT =
+  'If it must run outside the sandbox, and the user has not just refused that, set unsandboxed to ask them.';
+
 /** An outcome as the model is told it: masked, and cut to `limit` characters. */
 export function describeOutcome(gate: Gate, asked: string, outcome: CommandOutcome, limit: number): string {
   if (!outcome.ran) return describeRefusal(outcome);
-  const where = outcome.contained ? ', in a sandbox that has no network and can write only to the workspace' : '';
+  const notes = outcome.contained?.length ? `[${outcome.contained.join(' ')} ${WAY_OUT}]` : '';
   const ending = {
     timeout: '[Stopped: it ran past its timeout]',
     interrupt: '[Interrupted by the user]',
-    exit: outcome.status ? `[Exit status ${outcome.status}${where}]` : '',
+    exit: outcome.status ? `[Exit status ${outcome.status}${outcome.contained ? ', in the sandbox' : ''}]` : '',
   }[outcome.stopped ?? 'exit'];
-  const job = outcome.job && `[Running as background job ${outcome.job}. Its result will be reported when it ends.]`;
+  const job =
+    outcome.job &&
+    `[Running as background job ${outcome.job}. Its result will be reported when it ends. To read or end it: tiller jobs logs|stop ${outcome.job}]`;
   const edited = outcome.command === asked ? '' : `[The user ran this instead: ${gate.secrets.mask(outcome.command)}]`;
   const output = outcome.output.text(limit, gate.secrets.mask).trimEnd();
-  return [edited, output, ending, job].filter(Boolean).join('\n') || '[No output; exit status 0]';
+  return [edited, output, ending, notes, job].filter(Boolean).join('\n') || '[No output; exit status 0]';
 }

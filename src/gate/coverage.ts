@@ -132,6 +132,7 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
   );
   return {
     uncovered: uncovered.filter((phrase) => typeof phrase === 'string'),
+    pastLimits: (!found.whole && preview.open) || found.unwatched.length + tooLarge.length > 0,
     atRisk: rewritten.map(({ path }) => path).filter((path) => large.has(path) || !isWatched(path)),
   };
 }

@@ -1,4 +1,4 @@
-import type { Answer, Gate, NotRun, Proposal } from './types.ts';
+import type { Answer, Gate, NotRun, Proposal, SavedScope } from './types.ts';
 
 /** Whether an L3 action will be put to the user. With `needsPerson`, `--yes` does not settle it. */
 export function willAsk({ approver, mode }: Gate, needsPerson: boolean): boolean {
@@ -42,7 +42,7 @@ export function describeRefusal({ why, message }: NotRun): string {
 export const ONLY_PREVIEWED: NotRun = { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' };
 
 /** Carries out an answer of "always". */
-export async function addRules(gate: Gate, rules: string[], scope: 'conversation' | 'project'): Promise<void> {
-  if (scope === 'project') await gate.saveRules(rules);
+export async function addRules(gate: Gate, rules: string[], scope: 'conversation' | SavedScope): Promise<void> {
+  if (scope !== 'conversation') await gate.saveSetting(['rules', 'allow'], rules, scope);
   gate.rules.allow.push(...rules);
 }

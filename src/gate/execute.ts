@@ -3,7 +3,6 @@ import type { Review } from '../review/types.ts';
 import { batchScript } from '../shell/batch.ts';
 import { type Environment, UNATTENDED } from '../shell/environment.ts';
 import { type RunOptions, type RunResult, runCommand } from '../shell/run.ts';
-import type { SandboxPolicy } from '../shell/sandbox.ts';
 import { askGit, withQuietGit } from '../system/git.ts';
 import { rewritesText } from './rewriting.ts';
 import type { Gate } from './types.ts';
@@ -27,10 +26,7 @@ const FULL_SCREEN = /^(n?vim?|nano|emacs|micro|less|more|[hb]?top|watch|ssh|tmux
 export type OutputReader = 'model' | 'user' | 'both';
 
 /** What a command runs with. */
-export interface CommandSetting {
-  env: Environment;
-  sandbox?: SandboxPolicy;
-}
+export type CommandSetting = Pick<RunOptions, 'env' | 'sandbox' | 'pausedMs'>;
 
 export function isReadOnly({ level, parts }: Review): boolean {
   return level <= 2 && !parts.some((part) => part.allowed);
@@ -105,6 +101,7 @@ export function execute(
     cwd: gate.cwd,
     env,
     sandbox: setting.sandbox,
+    pausedMs: setting.pausedMs,
     signal,
     attach,
     timeoutSeconds: background === undefined ? execution.timeoutSeconds : undefined,

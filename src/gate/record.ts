@@ -28,6 +28,9 @@ export interface Recording {
   describe(found: Survey): Omit<Action, 'label' | 'cwd'>;
 }
 
+/** Thrown by `describe` to call an action off before anything is saved. */
+export class PastLimits extends Error {}
+
 const LABEL_CHARACTERS = 2000;
 /** From this size, someone who deletes files may be waiting for the space. */
 const NOTICEABLE_BYTES = 5_000_000;
@@ -44,6 +47,7 @@ async function begin(gate: Gate, { label, scope, describe }: Recording): Promise
       return takeSnapshot(gate.undo, found, { ...describe(found), ...labels, cwd: gate.cwd });
     });
   } catch (error) {
+    if (error instanceof PastLimits) throw error;
     throw new TillerError(
       `Nothing was run, because the snapshot for undo failed: ${cause(error)}.`,
       `Snapshots go to ${gate.undo.folder}. With --no-undo, Tiller takes none.`,

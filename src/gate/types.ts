@@ -1,9 +1,11 @@
+import type { SandboxSettings } from '../config/settings.ts';
 import type { Rules } from '../review/rules.ts';
 import type { Level, Review } from '../review/types.ts';
 import type { Environment } from '../shell/environment.ts';
 import type { Root } from '../undo/scan.ts';
 import type { UndoStore } from '../undo/store.ts';
 import type { FileChange } from '../undo/summary.ts';
+import type { Containment } from './containment.ts';
 import type { Secrets } from './secrets.ts';
 
 export type Mode = 'ask' | 'auto' | 'contained' | 'yes';
@@ -11,7 +13,7 @@ export type Mode = 'ask' | 'auto' | 'contained' | 'yes';
 export const MODES: Record<Mode, string> = {
   ask: 'changes are previewed and asked about',
   auto: 'only what is proved harmless runs',
-  contained: 'changes run unasked, in a sandbox with no network',
+  contained: 'changes run unasked, in a sandbox',
   yes: 'changes run unasked',
 };
 
@@ -42,6 +44,8 @@ export interface Coverage {
   uncovered: string[];
   /** Files that would be overwritten beyond its reach. */
   atRisk: string[];
+  /** Some of it is files past the limits of a snapshot. */
+  pastLimits?: boolean;
 }
 
 export interface CommandProposal {
@@ -91,12 +95,24 @@ export interface CallProposal {
   reason: string;
 }
 
-export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal | CallProposal;
+/** Letting contained commands reach hosts or the user's own ports, or read secret files. */
+export interface AccessProposal {
+  kind: 'access';
+  /** The list of the settings that a lasting yes adds `names` to. */
+  list: 'hosts' | 'ports' | 'secrets';
+  names: string[];
+  reason: string;
+}
+
+export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal | CallProposal | AccessProposal;
+
+/** Whose settings an answer is saved in. */
+export type SavedScope = 'project' | 'user';
 
 export type Answer =
   | { choice: 'yes'; backup?: boolean }
   | { choice: 'no' }
-  | { choice: 'always'; scope: 'conversation' | 'project' }
+  | { choice: 'always'; scope: 'conversation' | SavedScope }
   | { choice: 'edit'; command: string }
   | { choice: 'revise'; instruction: string };
 
@@ -129,8 +145,12 @@ export interface Gate {
   changeSet?: { label: string; id?: number };
   /** The user has allowed edits inside the workspace for this conversation. */
   editsAllowed?: boolean;
-  /** Keeps "always allow" rules for this project. */
-  saveRules(rules: string[]): Promise<void>;
+  /** What contained commands may use beyond the workspace. */
+  sandbox: SandboxSettings;
+  /** Set from the first contained command on. */
+  containment?: Promise<Containment>;
+  /** Adds values to a list in the settings, such as `rules.allow`. */
+  saveSetting(list: [section: string, name: string], values: (string | number)[], scope: SavedScope): Promise<void>;
 }
 
 export interface NotRun {

@@ -23,7 +23,7 @@ function inMemory(): Conversation {
 
 async function stopJobs(ids: number[]): Promise<void> {
   if (!ids.length) return;
-  const [{ findJob }, { stopJob }] = await Promise.all([import('../shell/jobs.ts'), import('../shell/stop-job.ts')]);
+  const { findJob, stopJob } = await import('../shell/jobs.ts');
   await Promise.all(ids.flatMap((id) => findJob(id) ?? []).map(stopJob));
 }
 
@@ -55,7 +55,8 @@ function publicAgent(
   async function close(): Promise<void> {
     await Promise.allSettled([turn?.stop(), undoing]);
     session?.close();
-    await Promise.all([stopJobs(jobs), runtime.close()]);
+    await runtime.close();
+    await stopJobs(jobs);
   }
   return {
     session: session?.name,

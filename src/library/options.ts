@@ -55,6 +55,8 @@ function requestFor(proposal: Proposal): ApprovalRequest {
       return { kind: 'read', path: proposal.path, reason: 'reads a secret file' };
     case 'path':
       return { kind: 'path', path: proposal.path, reason: proposal.reason };
+    case 'access':
+      return { kind: 'access', to: proposal.list, names: proposal.names, reason: proposal.reason };
     case 'call':
       return { kind: 'call', tool: proposal.words.join(' '), detail: proposal.detail, reason: proposal.reason };
   }

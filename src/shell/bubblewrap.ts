@@ -29,9 +29,14 @@ const MOUNT_OVERLAY =
 
 export const isRoot = (): boolean => process.getuid?.() === 0;
 
-/** Links are followed, since bubblewrap can't mount on one. A folder that holds the command's own stays in sight. */
+/** Links are followed, since bubblewrap can't mount on one. */
+const existing = (paths: string[]): string[] => [
+  ...new Set(paths.filter(existsSync).map((path) => realpathSync(path))),
+];
+
+/** A folder that holds the command's own stays in sight. */
 function hiding(paths: string[], cwd: string): string[] {
-  return [...new Set(paths.filter(existsSync).map((path) => realpathSync(path)))]
+  return existing(paths)
     .filter((path) => !isInside(path, cwd))
     .flatMap((path) => (statSync(path).isDirectory() ? ['--tmpfs', path] : ['--dev-bind', '/dev/null', path]));
 }
@@ -40,15 +45,25 @@ function argumentsFor(policy: SandboxPolicy, cwd: string, firstMounts: string[])
   const identity = isRoot()
     ? FILE_CAPABILITIES.flatMap((capability) => ['--cap-add', capability])
     : ['--unshare-user', '--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())];
+  const shared = policy.reachable === 'nothing' ? undefined : policy.reachable.namespaceOf;
+  const enter = [
+    'nsenter',
+    '--target',
+    String(shared),
+    '--net',
+    ...(isRoot() ? [] : ['--user', '--preserve-credentials']),
+  ];
   return [
+    ...(shared ? enter : []),
     findProgram('bwrap') ?? 'bwrap',
-    ...'--ro-bind / / --dev /dev --proc /proc --remount-ro /proc --setenv TMPDIR /dev/shm'.split(' '),
+    ...'--ro-bind / / --dev /dev --proc /proc --remount-ro /proc'.split(' '),
+    ...(shared ? [] : ['--unshare-net', '--setenv', 'TMPDIR', '/dev/shm']),
     ...firstMounts,
-    ...policy.writable.flatMap((path) => ['--bind', path, path]),
-    ...policy.readOnly.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...existing(policy.writable).flatMap((path) => ['--bind', path, path]),
+    ...existing(policy.readOnly).flatMap((path) => ['--ro-bind', path, path]),
     ...hiding(policy.hidden, cwd),
-    ...policy.replaced.flatMap(({ path, by }) => ['--ro-bind', by, path]),
-    ...'--unshare-pid --unshare-net --unshare-ipc --unshare-uts --new-session --die-with-parent'.split(' '),
+    ...policy.replaced.flatMap(({ path, by, writable }) => [writable ? '--bind' : '--ro-bind', by, path]),
+    ...'--unshare-pid --unshare-ipc --unshare-uts --new-session --die-with-parent'.split(' '),
     ...['--cap-drop', 'ALL', ...identity, '--seccomp', '3', '--chdir', cwd],
   ];
 }
@@ -66,4 +81,11 @@ export function overlayLauncher(policy: SandboxPolicy, cwd: string, { method, fo
     );
   const mount = ['unshare', isRoot() ? '-m' : '-Urm', 'sh', '-c', MOUNT_OVERLAY, 'sh', scratch, folder];
   return withFilter([...mount, ...within(['--bind', join(scratch, 'merged'), folder])]);
+}
+
+/** What to put before the process that keeps a shared network namespace alive. Bubblewrap brings its loopback up. */
+export function namespaceLauncher(): string[] {
+  // With any other user id inside, bubblewrap would add a user namespace that does not own the network.
+  const identity = isRoot() ? [] : ['--unshare-user', '--uid', '0', '--gid', '0'];
+  return [findProgram('bwrap') ?? 'bwrap', '--dev-bind', '/', '/', '--unshare-net', ...identity, '--cap-add', 'ALL'];
 }

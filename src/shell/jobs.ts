@@ -1,10 +1,15 @@
-import { mkdirSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { errorCode } from '../system/errors.ts';
 import { makePrivateFolder, namesIn, readIfPresent, writeAtomic } from '../system/files.ts';
 import { stateFolder } from '../system/folders.ts';
 import { isAlive } from '../system/lock.ts';
+import { signaller } from './processes.ts';
 
+const POLL_MS = 50;
+const GRACE_MS = 3000;
+const STOPPED = 143;
 const KEEP_MS = 30 * 86_400_000;
 /** How long the log may take to catch up. Past that, something that the job left running holds its output open. */
 const LOG_LAG_MS = 3000;
@@ -83,4 +88,22 @@ export function addJob(record: JobRecord, outputSoFar: Buffer): Job {
     dropOldJobs(ids);
     return { ...record, id, log: join(folder, 'log'), state: 'running' };
   }
+}
+
+export const jobState = ({ state, status }: Job): string => (state === 'done' ? `exit ${status}` : state);
+export const isRunning = ({ id }: Pick<Job, 'id'>): boolean => findJob(id)?.state === 'running';
+
+export async function jobEnded(job: Pick<Job, 'id'>, signal?: AbortSignal): Promise<void> {
+  while (isRunning(job)) await sleep(POLL_MS, undefined, { signal });
+}
+
+export async function stopJob(job: Job): Promise<void> {
+  if (job.state !== 'running') return;
+  const kill = signaller(Number.parseInt(job.stamp, 10), job.ownGroup);
+  kill('SIGTERM');
+  // The waiter ends at once, so it is the command's own processes that are watched.
+  for (let waited = 0; waited < GRACE_MS && kill(0); waited += POLL_MS) await sleep(POLL_MS);
+  kill('SIGKILL');
+  writeFileSync(job.statusPath, `${STOPPED}\n`);
+  await jobEnded(job);
 }

@@ -19,6 +19,8 @@ export interface RunOptions {
   env: Environment;
   signal: AbortSignal;
   timeoutSeconds?: number;
+  /** The time so far that does not count towards the timeout. */
+  pausedMs?(): number;
   /**
    * `none`: no input and no terminal, and nothing outlives the command. `input`: it reads Tiller's input, and may ask
    * for a password. `screen`: it has the whole terminal, so its output is not seen.
@@ -155,7 +157,12 @@ export async function runCommand(command: string, options: RunOptions): Promise<
     timers.push(setTimeout(kill, GRACE_MS, 'SIGKILL'));
   };
   const interrupt = (): void => stop('interrupt');
-  if (timeoutSeconds) timers.push(setTimeout(stop, Math.min(timeoutSeconds * 1000, 2 ** 31 - 1), 'timeout'));
+  const checkTime = (): void => {
+    const left = started + (timeoutSeconds ?? 0) * 1000 + (options.pausedMs?.() ?? 0) - Date.now();
+    if (left > 0) timers.push(setTimeout(checkTime, Math.min(left, 2 ** 31 - 1)));
+    else stop('timeout');
+  };
+  if (timeoutSeconds) checkTime();
   signal.addEventListener('abort', interrupt);
   running.add(kill);
   let toBackground = (): void => {};

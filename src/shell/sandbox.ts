@@ -5,6 +5,13 @@ import { cacheFolder, configFolder, stateFolder } from '../system/folders.ts';
 import { HOME_KEY_STORES, SYSTEM_KEY_STORES } from '../system/key-stores.ts';
 import { isInside } from '../system/paths.ts';
 
+/** A conversation's own loopback, with Tiller's proxy on it. */
+export interface SharedNetwork {
+  proxyPort: number;
+  /** On Linux, the process whose network namespace it is. */
+  namespaceOf?: number;
+}
+
 /** Every file is readable and none is writable, and no other process is in sight, except as stated here. */
 export interface SandboxPolicy {
   writable: string[];
@@ -12,10 +19,10 @@ export interface SandboxPolicy {
   readOnly: string[];
   /** Files and folders that appear empty. */
   hidden: string[];
-  /** Files that appear with the content of another. */
-  replaced: { path: string; by: string }[];
+  /** Files and folders that appear with the content of another. */
+  replaced: { path: string; by: string; writable?: boolean }[];
   /** What a command can connect to. */
-  reachable: 'nothing';
+  reachable: 'nothing' | SharedNetwork;
 }
 
 export const READ_ONLY: SandboxPolicy = { writable: [], readOnly: [], hidden: [], replaced: [], reachable: 'nothing' };
@@ -23,7 +30,7 @@ export const READ_ONLY: SandboxPolicy = { writable: [], readOnly: [], hidden: []
 /** For code that no one has approved: it can write to the workspace, and can't read the user's keys. */
 export function containedPolicy(workspace: string): SandboxPolicy {
   // A change to any of these would run, or be trusted, outside the sandbox later.
-  const guarded = [join(workspace, '.git/hooks'), join(workspace, '.git/config'), configFolder(), cacheFolder()];
+  const guarded = [configFolder(), cacheFolder()];
   const keyStores = [
     stateFolder(),
     ...HOME_KEY_STORES.map((name) => join(homedir(), name)),

@@ -1,4 +1,4 @@
-import type { Answer, CallProposal, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
+import type { AccessProposal, Answer, CallProposal, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
 import { isGitInternal } from '../undo/summary.ts';
 import { detailLines, diffLines } from './diff.ts';
 import { editInEditor } from './editor.ts';
@@ -99,10 +99,21 @@ async function askCall({ words }: CallProposal, signal: AbortSignal): Promise<An
   return (await askScope([words.join(' ')], signal)) ?? { choice: 'no' };
 }
 
+const SCOPES = { c: 'conversation', p: 'project', a: 'user' } as const;
+
+async function askForAccess({ list }: AccessProposal, signal: AbortSignal): Promise<Answer> {
+  const key = await (list === 'secrets'
+    ? choose("Let this conversation's commands read it, and run that again?", ['yes', 'no', 'project'], signal)
+    : choose("Allow it? What is sent can't be undone.", ['yes', 'no', 'conversation', 'project', 'always'], signal));
+  const scope = SCOPES[key as keyof typeof SCOPES];
+  return scope ? { choice: 'always', scope } : { choice: key === 'y' ? 'yes' : 'no' };
+}
+
 /** The approval prompt. The answer is no unless the user says otherwise. */
 export async function askApproval(proposal: Proposal, cwd: string, signal: AbortSignal): Promise<Answer> {
   if (proposal.kind === 'command') return askCommand(proposal, cwd, signal);
   if (proposal.kind === 'write') return askWrite(proposal, signal);
+  if (proposal.kind === 'access') return askForAccess(proposal, signal);
   if (proposal.kind === 'call') return askCall(proposal, signal);
   const question = proposal.kind === 'read' ? 'Send it to the model?' : 'Allow it?';
   return { choice: (await choose(question, ['yes', 'no'], signal)) === 'y' ? 'yes' : 'no' };

@@ -61,6 +61,10 @@ export function proposalLines(proposal: Proposal, cwd: string, asking: boolean):
     const head = `${colors.bold(exactLine(proposal.words.join(' ')))}  ${levelLabel(3, proposal.reason)}`;
     return [head, ...exactText(proposal.detail).split('\n')];
   }
+  if (proposal.kind === 'access') {
+    const names = proposal.names.map((name) => (proposal.list === 'ports' ? `localhost:${name}` : name));
+    return [`${colors.bold(exactLine(names.join(', ')))}  ${levelLabel(3, proposal.reason)}`];
+  }
   const reason = proposal.kind === 'read' ? 'reads a secret file' : proposal.reason;
   return [`${colors.bold(exactLine(displayPath(cwd, proposal.path)))}  ${levelLabel(3, reason)}`];
 }

@@ -3,7 +3,7 @@ import type { Tool } from './tool.ts';
 /** A job is watched for this long, so that the model sees whether it starts well. */
 const FIRST_OUTPUT_MS = 1000;
 
-export const bash: Tool<{ command: string; timeout?: number; background?: boolean }> = {
+export const bash: Tool<{ command: string; timeout?: number; background?: boolean; unsandboxed?: boolean }> = {
   name: 'bash',
   description: 'Run a bash command in the folder. No terminal or input. Nothing outlives it unless background is set.',
   parameters: {
@@ -12,6 +12,7 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
       command: { type: 'string' },
       timeout: { type: 'number', description: 'Seconds' },
       background: { type: 'boolean' },
+      unsandboxed: { type: 'boolean' },
     },
     required: ['command'],
   },
@@ -19,12 +20,13 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
     const [{ assess }, { isReadOnly }] = await Promise.all([import('../gate/assess.ts'), import('../gate/execute.ts')]);
     return typeof command === 'string' && isReadOnly(assess(command, cwd, env, rules));
   },
-  async run({ command, timeout = 0, background }, { gate, signal, limit, timeoutSeconds, onOutput }) {
+  async run({ command, timeout = 0, background, unsandboxed }, { gate, signal, limit, timeoutSeconds, onOutput }) {
     const { describeOutcome, passCommand } = await import('../gate/command.ts');
     const outcome = await passCommand(
       gate,
       {
         command,
+        unsandboxed,
         revisable: true,
         watched: false,
         background: background ? FIRST_OUTPUT_MS : undefined,

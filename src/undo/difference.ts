@@ -6,7 +6,7 @@ export interface PathChange {
   before?: TreeEntry;
   after?: TreeEntry;
   /** Why `after` may be the only copy of something, so that undo must leave it. */
-  keep?: 'unknown-origin' | 'after-kill';
+  keep?: 'unknown-origin' | 'after-kill' | 'during-job';
   undoneAt?: number;
 }
 

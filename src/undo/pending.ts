@@ -18,6 +18,8 @@ export interface Action {
   /** It touches nothing but those. */
   closed?: boolean;
   deletesOnly?: boolean;
+  /** It runs in the background, while the user goes on working. */
+  isJob?: boolean;
   outsideSource?: OutsideSource;
   sources?: string[];
 }

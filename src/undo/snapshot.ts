@@ -7,6 +7,7 @@ import { addStep } from './changes.ts';
 import { difference, hasNewContent, type PathChange } from './difference.ts';
 import { hasContent, identityOf, isHeld, type TreeEntry } from './entry.ts';
 import { assignPlaces, holdFiles, holdTest, releaseFiles } from './holds.ts';
+import { ignoredRoots } from './ignored.ts';
 import { markUnknownOrigins } from './origin.ts';
 import { ownWork, tellOthers } from './overlap.ts';
 import { saveContents } from './packs.ts';
@@ -97,6 +98,17 @@ function markLateWork(paths: PathChange[], { named }: Pending, lastAlive: number
   }
 }
 
+/** What a job wrote can't be told from what the user saved meanwhile, except inside a folder that git ignores. */
+function markJobWork(workspace: string, paths: PathChange[]): void {
+  const written = paths.filter((change) => hasNewContent(change) && !gitFolderOf(change.path));
+  const ignored = ignoredRoots(
+    workspace,
+    written.map(({ path }) => path),
+  );
+  for (const change of written)
+    if (!ignored.has(change.path) || ignored.get(change.path) === change.path) change.keep = 'during-job';
+}
+
 function deletionsIn(store: string, snapshot: Snapshot, after: FileTree): PathChange[] {
   const { base, pending, tree } = snapshot;
   // Any other difference is someone else's doing.
@@ -124,6 +136,7 @@ export function finishSnapshot(store: UndoStore, snapshot: Snapshot, into?: numb
   // The index only spares the next snapshot some reading. For a few files, encoding it again would cost more.
   if (pending.whole && savedMuch) replace(indexPath(store.folder), encodeTree(after));
   const paths = (pending.deletesOnly ? deletionsIn : changesIn)(store.folder, snapshot, after);
+  if (pending.isJob) markJobWork(store.workspace, paths);
   if (lastAlive) markLateWork(paths, pending, lastAlive);
   const step = { label: stepLabel, at: Date.now(), paths, sources };
   const id = addStep(store.folder, step, { label, cwd, uncovered }, into);

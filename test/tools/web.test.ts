@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isPrivateAddress, looksPrivate } from '../../src/tools/web/address.ts';
+import { isPrivateAddress, looksPrivate } from '../../src/system/addresses.ts';
 import { toMarkdown } from '../../src/tools/web/markdown.ts';
 import { visit } from '../../src/tools/web/visit.ts';
 import { until } from '../support/home.ts';

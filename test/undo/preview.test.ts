@@ -116,7 +116,7 @@ describe.runIf(HAS_SANDBOX).each([false, true])('in the sandbox (ordinary user: 
     expect(space.tiller(['exec', '--contained', '--', 'node try.cjs']).stdout).toBe(`done\n${'failed\n'.repeat(5)}`);
     await new Promise((resolve) => setTimeout(resolve, 20));
     expect([connections, space.has('inside'), space.undo().status, space.has('inside')]).toEqual([0, true, 0, false]);
-    for (const command of ['touch ../outside', `curl 127.0.0.1:${port}`, 'cat ../.ssh/id']) {
+    for (const command of ['touch ../outside', 'git push', 'cat ../.ssh/id']) {
       expect(space.tiller(['exec', '--contained', '--', command]).status).toBe(3);
     }
   });

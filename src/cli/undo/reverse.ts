@@ -53,6 +53,7 @@ const LEFT_BECAUSE: Record<LeftReason, string> = {
   unsaved: 'Not restored, since their content was not saved',
   'only-copy': "Left, since they may hold all that remains of something that can't be put back",
   'unknown-origin': 'Left, since they may have been moved in from elsewhere, and so be the only copy',
+  'during-job': 'Left, since they were written while a job ran, perhaps by you',
   'after-kill': 'Left, since they were written after Tiller was killed',
   edited: 'Kept, with their later changes',
   'in-use': 'Left, since a running program has them open',

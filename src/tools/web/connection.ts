@@ -2,9 +2,9 @@ import type { LookupAddress } from 'node:dns';
 import type { IncomingMessage } from 'node:http';
 import type { LookupFunction } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
+import { bareHost, type DnsLookup, isPrivateAddress, looksPrivate, systemLookup } from '../../system/addresses.ts';
 import { errorCode, errorMessage } from '../../system/errors.ts';
 import { unlessAborted } from '../abort.ts';
-import { bareHost, type DnsLookup, isPrivateAddress, looksPrivate, systemLookup } from './address.ts';
 
 export interface WebRequest {
   url: URL;

@@ -6,9 +6,9 @@ import { passCall } from '../../gate/call.ts';
 import { describeRefusal } from '../../gate/decide.ts';
 import type { Gate } from '../../gate/types.ts';
 import { matchingRule } from '../../review/rules.ts';
+import { looksPrivate } from '../../system/addresses.ts';
 import { errorCode } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
-import { looksPrivate } from './address.ts';
 import { type ConnectionOptions, open, type WebRequest } from './connection.ts';
 
 const MAX_REDIRECTS = 5;

@@ -1,0 +1,129 @@
+// On Linux, a conversation's commands share one network namespace, which has a loopback and nothing else.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { readlinkSync } from 'node:fs';
+import { createServer, type Server, type Socket } from 'node:net';
+import { TillerError } from '../../system/errors.ts';
+import { readIfPresent } from '../../system/files.ts';
+import { namespaceLauncher } from '../bubblewrap.ts';
+import type { SocketRequest } from './namespace-process.ts';
+import { connectLoopback, listenOn, splice } from './sockets.ts';
+import type { Loopback, LoopbackOptions } from './types.ts';
+
+const POLL_MS = 250;
+/** More than any project's servers, and few enough that a runaway script can't take all of the machine's ports. */
+const MAX_PORTS = 200;
+
+interface Namespace {
+  pid: number;
+  child: ChildProcess;
+  listen(port: number): Promise<Server | undefined>;
+  connect(port: number): Promise<Socket | undefined>;
+}
+
+function startNamespace(script: string): Promise<Namespace> {
+  const [program = '', ...args] = [...namespaceLauncher(), process.execPath, script, readlinkSync('/proc/self/ns/net')];
+  const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
+  const child = spawn(program, args, { cwd: '/', env, detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  const waiting = new Map<number, (handle: never) => void>();
+  let lastId = 0;
+  const request = <Handle>(action: SocketRequest['action'], port: number): Promise<Handle | undefined> =>
+    new Promise((resolve) => {
+      waiting.set(++lastId, resolve);
+      child.send({ id: lastId, action, port }, (error) => error && resolve(undefined));
+    });
+  return new Promise((resolve, reject) => {
+    const fail = (): void => {
+      for (const settle of waiting.values()) settle(undefined as never);
+      reject(new TillerError("The sandbox's network did not start.", '`tiller check` says why.'));
+    };
+    child.on('error', fail).on('exit', fail);
+    child.on('message', ({ id, pid }: { id: number; pid?: number }, handle) => {
+      if (pid)
+        resolve({ pid, child, listen: (port) => request('listen', port), connect: (port) => request('connect', port) });
+      waiting.get(id)?.(handle as never);
+      waiting.delete(id);
+    });
+  });
+}
+
+/** The TCP ports that are listened on in a process's network namespace. */
+function listeningPorts(pid: number | 'self'): number[] {
+  const tables = ['tcp', 'tcp6'].map((name) => readIfPresent(`/proc/${pid}/net/${name}`) ?? '').join('');
+  const rows = tables.matchAll(/^ *\d+: \w+:(\w{4}) \w+:0000 0A /gm);
+  return [...new Set(Array.from(rows, ([, port = '']) => Number.parseInt(port, 16)))];
+}
+
+/** Listeners that carry connections across the edge of the namespace, one for each wanted port. */
+function relays(
+  listen: (port: number) => Promise<Server | undefined>,
+  dial: (port: number) => Promise<Socket | undefined>,
+): { ports: Map<number, Server>; update(wanted: number[]): Promise<void> } {
+  const ports = new Map<number, Server>();
+  async function open(port: number): Promise<void> {
+    const server = await listen(port).catch(() => undefined);
+    if (server) ports.set(port, server.unref());
+    server?.on('connection', async (near: Socket) => {
+      near.allowHalfOpen = true;
+      near.on('error', () => {});
+      const far = await dial(port).catch(() => undefined);
+      if (far && !near.destroyed) return splice(near, far);
+      far?.destroy();
+      near.destroy();
+    });
+  }
+  async function update(wanted: number[]): Promise<void> {
+    for (const [port, server] of ports) if (!wanted.includes(port) && ports.delete(port)) server.close();
+    await Promise.all(
+      wanted
+        .filter((port) => !ports.has(port))
+        .slice(0, MAX_PORTS - ports.size)
+        .map(open),
+    );
+  }
+  return { ports, update };
+}
+
+/**
+ * A server that a command starts is forwarded to the same port of the user's 127.0.0.1. The ports of the user's own
+ * servers are taken inside too, and a connection to one goes through if `mayReach` agrees.
+ */
+export async function openNamespace(script: string, options: LoopbackOptions): Promise<Loopback> {
+  const { pid, child, listen, connect } = await startNamespace(script);
+  const proxy = await listen(0);
+  if (!proxy) throw new TillerError("The sandbox's network did not start.");
+  const proxyPort = (proxy.address() as { port: number }).port;
+  const forwarded = relays((port) => listenOn(createServer(), port), connect);
+  const borrowed = relays(listen, async (port) => ((await options.mayReach(port)) ? connectLoopback(port) : undefined));
+  const ownPorts = (): number[] =>
+    listeningPorts(pid).filter((port) => port !== proxyPort && !borrowed.ports.has(port));
+  const usersPorts = (): number[] => listeningPorts('self').filter((port) => !forwarded.ports.has(port));
+
+  // One update at a time, so that neither side takes the other's new listener for a server.
+  let updating: Promise<unknown> = Promise.resolve();
+  const inTurn = (update: () => Promise<void>): Promise<unknown> => (updating = updating.then(update).catch(() => {}));
+  const forward = (): Promise<unknown> => inTurn(() => forwarded.update(ownPorts().filter(options.mayForward)));
+  const timer = setInterval(() => (options.isBusy() || forwarded.ports.size) && forward(), POLL_MS).unref();
+  for (const handle of [child, child.channel, proxy]) handle?.unref();
+
+  return {
+    proxy,
+    isOpen: () => child.connected,
+    usersPorts: () => {
+      const own = ownPorts();
+      return usersPorts().filter((port) => !own.includes(port));
+    },
+    async reachable(ports) {
+      child.channel?.ref();
+      await inTurn(() => borrowed.update(ports));
+      child.channel?.unref();
+      return { proxyPort, namespaceOf: pid };
+    },
+    forward,
+    close() {
+      clearInterval(timer);
+      for (const each of [forwarded, borrowed]) void inTurn(() => each.update([]));
+      proxy.close();
+      if (child.connected) child.disconnect();
+    },
+  };
+}

@@ -1,0 +1,158 @@
+// The only way out of the sandbox: a proxy that speaks HTTP, CONNECT and SOCKS5 on one port.
+import { once } from 'node:events';
+import {
+  type ClientRequest,
+  createServer,
+  type IncomingMessage,
+  type RequestOptions,
+  request,
+  type ServerResponse,
+} from 'node:http';
+import type { Server, Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { urlToHttpOptions } from 'node:url';
+import { errorMessage } from '../../system/errors.ts';
+import type { Environment } from '../environment.ts';
+import { connectToAny, splice } from './sockets.ts';
+
+/** Where a connection goes: to addresses that were checked, or through the user's own proxy. */
+export type Route =
+  { kind: 'direct'; addresses: string[] } | { kind: 'proxy'; proxy: URL } | { kind: 'refused'; reason: string };
+
+export interface ProxyOptions {
+  route(host: string, port: number): Promise<Route>;
+  /** Answers a request for the proxy itself. */
+  serve(path: string): Promise<string>;
+}
+
+class Refused extends Error {}
+
+const SOCKS = { version: 5, noLogin: 0, connect: 1, ipv4: 1, name: 3, ok: 0, notAllowed: 2, unreachable: 4 };
+
+export function proxyVariables(port: number): Environment {
+  const http = `http://127.0.0.1:${port}`;
+  // Some libraries fail at once if ALL_PROXY names a SOCKS proxy.
+  const usual = { http_proxy: http, https_proxy: http, all_proxy: http, socks_proxy: `socks5h://127.0.0.1:${port}` };
+  const pairs = Object.entries({ ...usual, no_proxy: 'localhost,127.0.0.1,::1,0.0.0.0' });
+  return {
+    ...Object.fromEntries(pairs.flatMap(([name, value]) => [name, name.toUpperCase()].map((each) => [each, value]))),
+    npm_config_proxy: http,
+    npm_config_https_proxy: http,
+    YARN_HTTPS_PROXY: http,
+    NODE_USE_ENV_PROXY: '1',
+  };
+}
+
+function requestToProxy(proxy: URL, options: RequestOptions): ClientRequest {
+  const { hostname, port, auth } = urlToHttpOptions(proxy);
+  const login = auth ? { 'proxy-authorization': `Basic ${Buffer.from(auth).toString('base64')}` } : {};
+  const send = proxy.protocol === 'https:' ? process.getBuiltinModule('node:https').request : request;
+  return send({ ...options, hostname, port, agent: false, headers: { ...options.headers, ...login } });
+}
+
+async function tunnel({ route }: ProxyOptions, host: string, port: number): Promise<Duplex> {
+  const way = await route(host, port);
+  if (way.kind === 'refused') throw new Refused(way.reason);
+  if (way.kind === 'direct') return connectToAny(way.addresses, port);
+  const path = `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const [response, socket, head] = await once(
+    requestToProxy(way.proxy, { method: 'CONNECT', path, headers: { host: path } }).end(),
+    'connect',
+  );
+  socket.unshift(head);
+  if (response.statusCode === 200) return socket;
+  socket.destroy();
+  throw new Error(`Your proxy answered ${response.statusCode}.`);
+}
+
+/** The URL parser gives every spelling of a name or an address one form. */
+function destination(url: string, defaultPort: number): [host: string, port: number] {
+  const { hostname, port } = urlToHttpOptions(new URL(url));
+  return [(hostname ?? '').replace(/\.$/, ''), Number(port ?? defaultPort)];
+}
+
+async function forwardRequest(
+  options: ProxyOptions,
+  incoming: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const { method, url = '' } = incoming;
+  if (url.startsWith('/')) return void response.end(await options.serve(url));
+  const [host, port] = destination(url, 80);
+  const way = await options.route(host, port);
+  if (way.kind === 'refused') throw new Refused(way.reason);
+  const { host: authority, pathname, search } = new URL(url);
+  const { 'proxy-connection': _, 'proxy-authorization': __, ...own } = incoming.headers;
+  const common = { method, headers: { ...own, host: authority, connection: 'close' } };
+  const socket = way.kind === 'direct' ? await connectToAny(way.addresses, port) : undefined;
+  const outgoing =
+    way.kind === 'proxy'
+      ? requestToProxy(way.proxy, { ...common, path: `http://${authority}${pathname}${search}` })
+      : request({ ...common, path: pathname + search, createConnection: () => socket?.resume() });
+  response.on('close', () => outgoing.destroy());
+  const [answer] = (await once(incoming.pipe(outgoing.on('error', () => {})), 'response')) as [IncomingMessage];
+  answer.on('error', () => response.destroy()).pipe(response.writeHead(answer.statusCode ?? 502, answer.rawHeaders));
+}
+
+const statusOf = (error: unknown): number => (error instanceof Refused ? 403 : 502);
+
+async function answerConnect(options: ProxyOptions, target: string, client: Duplex, head: Buffer): Promise<void> {
+  try {
+    const far = await tunnel(options, ...destination(`http://${target}`, 80));
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    far.write(head);
+    splice(client, far);
+  } catch (error) {
+    const why = error instanceof Refused ? "Refused by Tiller's sandbox" : 'Bad Gateway';
+    client.end(`HTTP/1.1 ${statusOf(error)} ${why}\r\n\r\n${errorMessage(error)}\n`);
+  }
+}
+
+async function readBytes(socket: Socket, length: number): Promise<Buffer> {
+  for (let bytes = socket.read(length); length; bytes = socket.read(length)) {
+    if (bytes?.length === length) return bytes;
+    if (bytes || socket.readableEnded) throw new Error('The client has gone.');
+    await once(socket, 'readable');
+  }
+  return Buffer.alloc(0);
+}
+
+async function readSocksHost(client: Socket, type: number | undefined): Promise<string> {
+  if (type === SOCKS.ipv4) return (await readBytes(client, 4)).join('.');
+  if (type !== SOCKS.name) return `[${(await readBytes(client, 16)).toString('hex').match(/.{4}/g)?.join(':')}]`;
+  return String(await readBytes(client, (await readBytes(client, 1)).readUInt8()));
+}
+
+/** RFC 1928, from just after the first byte. */
+async function answerSocks(options: ProxyOptions, client: Socket): Promise<void> {
+  const reply = (code: number): Buffer => Buffer.of(SOCKS.version, code, 0, SOCKS.ipv4, 0, 0, 0, 0, 0, 0);
+  await readBytes(client, (await readBytes(client, 1)).readUInt8());
+  client.write(Buffer.of(SOCKS.version, SOCKS.noLogin));
+  const [, command, , type] = await readBytes(client, 4);
+  const host = await readSocksHost(client, type);
+  const port = (await readBytes(client, 2)).readUInt16BE();
+  try {
+    if (command !== SOCKS.connect) throw new Refused();
+    const far = await tunnel(options, destination(`http://${host}`, port)[0], port);
+    client.write(reply(SOCKS.ok));
+    splice(client, far);
+  } catch (error) {
+    client.end(reply(error instanceof Refused ? SOCKS.notAllowed : SOCKS.unreachable));
+  }
+}
+
+export function serveProxy(listener: Server, options: ProxyOptions): void {
+  const http = createServer({ requestTimeout: 0 }, (incoming, response) =>
+    forwardRequest(options, incoming, response).catch((error) =>
+      response.headersSent ? response.destroy() : response.writeHead(statusOf(error)).end(`${errorMessage(error)}\n`),
+    ),
+  ).on('connect', ({ url = '' }, client, head) => answerConnect(options, url, client, head));
+  async function accept(client: Socket): Promise<unknown> {
+    const first = await readBytes(client, 1);
+    if (first[0] === SOCKS.version) return answerSocks(options, client);
+    client.unshift(first);
+    http.emit('connection', client);
+    return client.resume();
+  }
+  listener.on('connection', (client: Socket) => accept(client.on('error', () => {})).catch(() => client.destroy()));
+}
