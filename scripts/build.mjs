@@ -103,7 +103,11 @@ for (const [name, { entryPoint, inputs }] of parts) {
 // A worker thread can't use the launcher, so each is bundled as one plain file.
 const workers = await build({
   absWorkingDir: root,
-  entryPoints: ['src/tools/sql/sqlite-worker.ts', 'src/tools/web/page-worker.ts', 'src/shell/network/namespace-process.ts'],
+  entryPoints: [
+    'src/tools/sql/sqlite-worker.ts',
+    'src/tools/web/page-worker.ts',
+    'src/shell/network/namespace-process.ts',
+  ],
   outdir: dist,
   bundle: true,
   minify: true,

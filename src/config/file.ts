@@ -17,13 +17,13 @@ const PASTING_FAULTS: [sign: RegExp, hint: string][] = [
 ];
 
 /** The keys and indexes that lead to a value. */
-export type Route = PropertyKey[];
+export type FieldPath = PropertyKey[];
 
 export interface ParsedFile {
   settings: SettingsFile;
   document: Document;
   /** `file:line:column`. */
-  locate(route: Route, part?: 'key' | 'value'): string;
+  locate(route: FieldPath, part?: 'key' | 'value'): string;
 }
 
 type Locate = (offset: number | undefined) => string;
@@ -60,7 +60,7 @@ function refuseRepeatedKeys(document: Document, at: Locate): void {
 }
 
 /** The offset of a value, or of its key. Inside an alias, or where it is missing, that of the nearest parent. */
-function offsetOf(document: Document, route: Route, part: 'key' | 'value'): number | undefined {
+function offsetOf(document: Document, route: FieldPath, part: 'key' | 'value'): number | undefined {
   const parent = document.getIn(route.slice(0, -1), true);
   const pair = isMap(parent) ? parent.items.find(({ key }) => String(key) === String(route.at(-1))) : undefined;
   const node = pair ? pair[part] : document.getIn(route, true);
@@ -69,7 +69,7 @@ function offsetOf(document: Document, route: Route, part: 'key' | 'value'): numb
 }
 
 /** A fault that a schema found at or below `base`, as a line that says where it is. */
-export function describeIssue(issue: core.$ZodIssue, locate: ParsedFile['locate'], base: Route = []): string {
+export function describeIssue(issue: core.$ZodIssue, locate: ParsedFile['locate'], base: FieldPath = []): string {
   const route = [...base, ...issue.path];
   if (issue.code !== 'unrecognized_keys') {
     return `${locate(route)}: ${route.length ? `\`${route.join('.')}\`` : 'the file'} ${issue.message}.`;

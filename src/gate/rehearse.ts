@@ -35,7 +35,7 @@ const DISTORTIONS: [RegExp, string][] = [
   [/too large for defined data type/, "the sandbox could not copy another user's or group's file"],
 ];
 
-export function staysInside(workspace: string, predicted: Preview): boolean {
+function staysInside(workspace: string, predicted: Preview): boolean {
   return [...predicted.named, ...predicted.within].every(({ path }) => isInside(workspace, path));
 }
 

@@ -90,7 +90,7 @@ function walkStatements(command: string, context: ReviewContext, walk: Walk): Re
 }
 
 /** The probe for one review. It resolves each path once, and throws when the review has listed too much in all. */
-export function boundedProbe(files: FileProbe): FileProbe {
+function boundedProbe(files: FileProbe): FileProbe {
   const resolved = new Map<string, string | undefined>();
   let seen = 0;
   function counted<Listing extends unknown[] | undefined>(listing: Listing): Listing {

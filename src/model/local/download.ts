@@ -46,6 +46,14 @@ async function matchesHash(path: string, file: HubFile, signal: AbortSignal): Pr
   return hash.digest('hex') === ('sha256' in file ? file.sha256 : file.gitSha1);
 }
 
+/** Why a download broke off, if another try may get further. Any other error is thrown again. */
+function resumableCause(error: unknown, signal: AbortSignal): string {
+  signal.throwIfAborted();
+  if (error instanceof ModelError && error.kind === 'transient') return error.message;
+  if (['ECONNRESET', 'ETIMEDOUT'].includes(errorCode(error) ?? '')) return 'The connection broke.';
+  throw error;
+}
+
 /** Goes on from wherever an earlier try stopped. The file appears at `target` only once its hash is right. */
 export async function download(
   model: HubModel,
@@ -58,15 +66,10 @@ export async function download(
   const part = `${target}.part`;
   let furthest = sizeOf(part);
   for (let stalls = 0; !existsSync(part) || sizeOf(part) < file.bytes; ) {
-    let cause = 'The reply was too short.';
-    try {
-      await fetchRest(model, file, part, options);
-    } catch (error) {
-      signal.throwIfAborted();
-      if (error instanceof ModelError && error.kind === 'transient') cause = error.message;
-      else if (['ECONNRESET', 'ETIMEDOUT'].includes(errorCode(error) ?? '')) cause = 'The connection broke.';
-      else throw error;
-    }
+    const cause = await fetchRest(model, file, part, options).then(
+      () => 'The reply was too short.',
+      (error) => resumableCause(error, signal),
+    );
     stalls = sizeOf(part) > furthest ? 0 : stalls + 1;
     furthest = Math.max(furthest, sizeOf(part));
     if (stalls === MAX_STALLS) {

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { Route } from '../../config/file.ts';
+import type { FieldPath } from '../../config/file.ts';
 import { errorMessage, NotRunError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import type { PipelineRole, Step, StepKind } from './plan.ts';
@@ -33,7 +33,7 @@ export interface StepNode {
   mentions: { key: keyof StepSpec; name: unknown[] }[];
   /** Its paths with `vars` filled in. A part that is known only while running is left as it was written. */
   paths: { inputs: string[]; output?: string };
-  addProblem(message: string, ...route: Route): void;
+  addProblem(message: string, ...route: FieldPath): void;
 }
 
 export interface ParseContext {
@@ -153,7 +153,7 @@ function stepOf(spec: StepSpec, number: number, group: string | undefined): Step
 function warnOfUndefinedRoles(
   { declared: { file, roles }, warnings }: ParseContext,
   spec: StepSpec,
-  route: Route,
+  route: FieldPath,
 ): void {
   for (const [index, role] of listOf(spec.roles).entries()) {
     if (roles.has(role)) continue;
@@ -168,7 +168,7 @@ export async function parseSteps(context: ParseContext): Promise<StepNode[]> {
   const nodes: StepNode[] = [];
   const names = new Set<string>();
   let number = 1;
-  function add(spec: StepSpec, route: Route, parent?: StepNode): void {
+  function add(spec: StepSpec, route: FieldPath, parent?: StepNode): void {
     const step = stepOf(spec, spec.steps ? number : number++, parent?.step.name);
     const addProblem: StepNode['addProblem'] = (message, ...more) =>
       void context.problems.push(`${file.locate([...route, ...more])}: ${message.replace(/\.$/, '')}.`);

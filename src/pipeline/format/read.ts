@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { ZodMiniType } from 'zod/mini';
-import { describeIssue, type ParsedFile, type Route } from '../../config/file.ts';
+import { describeIssue, type FieldPath, type ParsedFile } from '../../config/file.ts';
 import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../system/errors.ts';
 import { type RoleSpec, rolesSchema, type StepSpec, stepsSchema, varsSchema } from './schema.ts';
@@ -17,7 +17,7 @@ export interface DeclaredRole {
 export interface Declared {
   name: string;
   file: ParsedFile;
-  route: Route;
+  route: FieldPath;
   steps: StepSpec[];
   roles: Map<string, DeclaredRole>;
   vars: Record<string, unknown>;
@@ -68,7 +68,7 @@ export function readPipeline(settings: Settings, wanted: string | undefined, giv
     throw new UsageError(`There is no pipeline "${name}".`, `Choose one with --pipeline: ${names.join(', ')}.`);
   }
   const problems: string[] = [];
-  function check<T>(schema: ZodMiniType<T>, { settings, locate }: ParsedFile, route: Route): T | undefined {
+  function check<T>(schema: ZodMiniType<T>, { settings, locate }: ParsedFile, route: FieldPath): T | undefined {
     const result = schema.safeParse(route.reduce((value, key) => Object(value)[key], settings));
     for (const issue of result.error?.issues ?? []) problems.push(describeIssue(issue, locate, route));
     return result.data;
