@@ -127,6 +127,49 @@ test.each([
   expect(offered(request, folderWith(PROJECT))).toEqual([]);
 });
 
+const AMBIGUOUS = {
+  ...PROJECT,
+  'images/c.png': '',
+  'app.yml': 'verbose: true\n',
+  'old.tgz': '',
+  'todo.md': 'SOON x\n',
+};
+
+test.each([
+  ['a folder or a kind of file', 'move images to lib'],
+  ['an open depth', 'delete the .txt files in this folder'],
+  ['an open depth', 'rm *.log'],
+  ['an open depth', 'delete out/*'],
+  ['two kinds that are no list', 'delete the python log files'],
+  ['a statement', 'keep.txt 被删除了'],
+  ['a statement', '我删除了 keep.txt'],
+  ['the target first', '向 lib 复制 out'],
+  ['the target first', '在 todo.md 里用 LATER 替换 SOON'],
+  ['no object', 'back up to lib'],
+  ['a word or its lines', 'remove SOON from todo.md'],
+  ['a setting or its name', 'change verbose to false in app.yml'],
+  ['two lines that are no range', 'delete lines 1 and 3 of a.txt'],
+  ['another machine', 'copy a.txt to me@box:/srv'],
+  ['a member and no target', 'extract lib from old.tgz'],
+  ['a compressed archive', 'add a.txt to old.tgz'],
+  ['rights for one alone', '只让我自己能读 a.txt'],
+])('with %s, %j changes nothing', (_, request) => {
+  expect(offered(request, folderWith(AMBIGUOUS)).filter(({ changes }) => changes)).toEqual([]);
+});
+
+test.each(['commit and push', 'merge into side', 'update side', 'discard the staged changes', 'recover all changes'])(
+  'in a repository, %j changes nothing',
+  (request) => {
+    const cwd = folderWith(PROJECT);
+    const identity = '-c user.name=T -c user.email=t@example.com';
+    execFileSync('bash', ['-c', `git init -q && git ${identity} commit -q --allow-empty -m x && git branch side`], {
+      cwd,
+    });
+    expect(offered('merge side', cwd)[0].command).toBe('git merge --no-edit side');
+    expect(offered(request, cwd).filter(({ changes }) => changes)).toEqual([]);
+  },
+);
+
 test.each([
   ['which logs can be deleted?', true],
   ['list the files that were moved last week', true],

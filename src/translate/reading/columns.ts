@@ -4,11 +4,7 @@ import { type Glossary, type Meaning, stems, type Values, WEIGHT } from './token
 
 const MAX_VALUE_LENGTH = 50;
 
-const spaced = (name: string): string =>
-  name
-    .replace(/([a-z])([A-Z])/g, '$1 $2')
-    .replace(/[_-]+/g, ' ')
-    .toLowerCase();
+const spaced = (name: string): string => name.replace(/(?<=[a-z])(?=[A-Z])|[_-]+/g, ' ').toLowerCase();
 
 export const synonymsOf = (names: string[], nouns: string[][]): string[] =>
   nouns.filter((group) => group.some((noun) => names.includes(noun))).flat();

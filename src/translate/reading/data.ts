@@ -21,11 +21,8 @@ function periodsOf({ columns, language }: Table): Column[] {
   const { code } = datedColumn(columns) ?? {};
   return Object.entries(PERIODS).flatMap(([name, length]) => {
     if (!code || columns.some(({ names }) => names.includes(name))) return [];
-    return {
-      names: [name],
-      code: language === 'jq' ? `${code}[:${length}]` : `substr(${code}, 1, ${length})`,
-      cells: [],
-    };
+    const period = language === 'jq' ? `${code}[:${length}]` : `substr(${code}, 1, ${length})`;
+    return { names: [name], code: period, cells: [] };
   });
 }
 
@@ -37,12 +34,10 @@ function withHeading(token: Token, { columns }: Table): Token {
 
 /** In "status is paid" and "the Sales team", the value says it all. */
 function namesValueBeside({ values }: Token, at: number, tokens: Token[]): boolean {
-  const next = tokens
-    .slice(at + 1)
-    .find((token) => hasSense(token, 'pause', 'of') || (isMeaningful(token) && !hasSense(token, 'column', 'not')));
-  return Boolean(
-    values.column && !values.value && [tokens[at - 1], next].some((one) => one?.values.field === values.column),
-  );
+  const rest = tokens.slice(at + 1).filter((token) => hasSense(token, 'of') || !hasSense(token, 'column', 'not'));
+  const next = rest.find((token) => hasSense(token, 'pause', 'of') || isMeaningful(token));
+  if (!values.column || values.value) return false;
+  return [tokens[at - 1], next].some((one) => one?.values.field === values.column);
 }
 
 export function readData(vocabulary: Vocabulary, request: string, path: string, sample: string): Data | undefined {

@@ -14,14 +14,15 @@ export interface Vocabulary {
   glossaries: Glossary[];
 }
 
-const ADDRESS = /^(https?:\/\/\S+|git@\S+|\d+(\.\d+){3}|[\w.-]+\.(com|org|net|io|cn|dev|edu)|localhost)$/i;
+const ADDRESS = /^(https?:\/\/\S+|git@\S+|\S+:[/~]\S*|\d+(\.\d+){3}|[\w.-]+\.(com|org|net|io|cn|dev|edu)|localhost)$/i;
 const CHARSET = /^(gbk|gb2312|gb18030|big5|utf-?(8|16\w*)|latin1|iso-?8859-\d+|euc-\w+|cp\d+|windows-\d+)$/i;
 const BEFORE_PLACE = /\b(in|under|from|to|into|inside|within|of|below|beneath|folder|directory|except) (the |my )?$/i;
 const AFTER_PLACE = /^ (sub)?(folder|directory|dir|tree)\b/;
 const BEFORE_NEW_NAME = /\b(to|into|as|folder|directory|dir) $/i;
 
 function archiveValues(path: string): Values {
-  if (/.\.(tar(\.(gz|bz2|xz|zst))?|tgz)$/i.test(path)) return { tar: path };
+  if (/.\.tar$/i.test(path)) return { tar: path, appendable: path };
+  if (/.\.(tar\.(gz|bz2|xz|zst)|tgz)$/i.test(path)) return { tar: path };
   if (/.\.(zip|jar)$/i.test(path)) return { zip: path };
   return /.\.(gz|xz|bz2|zst)$/i.test(path) ? { compressed: path } : {};
 }
@@ -53,11 +54,8 @@ export function nameMeaning(tree: Tree, name: string, quoted: boolean): Meaning 
   const weight = WEIGHT.firm;
   const path = name.replace(/(?<=.)\/+$/, '');
   const entry = locate(tree, name);
-  if (entry)
-    return {
-      values: { ...entryValues(path, entry), ...(quoted && !/\w[./]|[./]\w/.test(name) && { text: name }) },
-      weight,
-    };
+  const mayBeText = quoted && !/\w[./]|[./]\w/.test(name);
+  if (entry) return { values: { ...entryValues(path, entry), ...(mayBeText && { text: name }) }, weight };
   const ext = /^\*?\.(\w+(?:\.\w+)?)$/.exec(name)?.[1];
   if (ext) return { values: { ext, glob: `*.${ext}`, word: name }, senses: [`.${ext}`], weight };
   if (/^\S*[*?]\S*$/.test(name)) return { values: { glob: name, word: name, ...(quoted && { text: name }) }, weight };

@@ -20,15 +20,17 @@ export interface Reading {
   data?: Data;
 }
 
-/** Marks the words that stand in the file, and those that are a setting or a `[heading]` there. */
+/** Marks the words that stand in the file, and those that are a `setting=`, a `label:` or a `[heading]` there. */
 function withSample(tokens: Token[], sample: string): Token[] {
   const namesBy = (pattern: RegExp): string[] => [...sample.matchAll(pattern)].map(([, name = '']) => name);
   const [settings, headings] = [namesBy(/^[ \t]*(?:export )?([\w.-]+)[ \t]*=/gm), namesBy(/^\[(.+)\]\r?$/gm)];
+  const labels = namesBy(/^[ \t]*"?([\w.-]+)"?:/gm);
   return tokens.map((token) => {
     if (!isMeaningful(token)) return token;
     const isSaid = (name: string): boolean => [name, `[${name}]`].includes(token.text);
     const isFound = sample.includes(token.text);
     const values = { ...token.values, setting: settings.find(isSaid), heading: headings.find(isSaid) };
+    values.label = labels.find(isSaid);
     if (isFound && !token.senses.length) values.found = values.word;
     // A capital is no sign that a word is to be looked for, unless the file has it: "as ASCII".
     if (!isFound && /^[a-z]+$/i.test(token.text) && !hasSense(token, 'quoted')) values.text = undefined;

@@ -21,11 +21,8 @@ function withVerbFirst(clause: Token[]): Token[] {
   const [where, object, rest] = [clause.slice(0, place), clause.slice(place, verb), clause.slice(verb + 1)];
   const source = place ? [glue('in', 'from', 'of'), ...where.filter(isMeaningful)] : [];
   const goal = rest.some(isMeaningful) ? [glue('to', 'as', 'with'), ...rest] : [];
-  return [
-    clause[verb] as Token,
-    ...object,
-    ...(object.some(isMeaningful) ? [...source, ...goal] : [...rest, ...source]),
-  ];
+  const tail = object.some(isMeaningful) ? [...source, ...goal] : [...rest, ...source];
+  return [clause[verb] as Token, ...object, ...tail];
 }
 
 /** The request's own order, and for Chinese the order with each verb first. Each ends in a pause. */

@@ -72,10 +72,8 @@ function runAt(vocabulary: Vocabulary, request: string, at: number, quantities: 
 function tokensAt(vocabulary: Vocabulary, request: string, at: number): [length: number, Token[]] {
   const quoted = matchAt([QUOTED, DICTATED, INTRODUCED], request, at);
   if (quoted) return [quoted[0].length, [quotation(vocabulary, request, quoted.slice(1).join(''))]];
-  const quantities = quantitiesAt(
-    request.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
-    at,
-  );
+  const lowerCase = request.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+  const quantities = quantitiesAt(lowerCase, at);
   const spans = [...quantities, ...phrasesAt(vocabulary, request, at), ...runAt(vocabulary, request, at, quantities)];
   const length = Math.max(1, ...spans.map(([size]) => size));
   const text = request.slice(at, at + length);

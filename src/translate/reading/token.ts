@@ -1,6 +1,6 @@
 const PATH_TYPES = ['file', 'dir', 'entry', 'nested', 'path', 'new', 'leaf', 'place', 'member', 'namesake'] as const;
-const SHAPE_TYPES = ['glob', 'ext', 'tar', 'zip', 'compressed', 'url', 'charset', 'program'] as const;
-const TEXT_TYPES = ['text', 'word', 'found', 'sign', 'setting', 'heading', 'ref', 'author'] as const;
+const SHAPE_TYPES = ['glob', 'ext', 'tar', 'appendable', 'zip', 'compressed', 'url', 'charset', 'program'] as const;
+const TEXT_TYPES = ['text', 'word', 'found', 'sign', 'setting', 'label', 'heading', 'ref', 'author'] as const;
 const QUANTITY_TYPES = ['n', 'nth', 'mode', 'size', 'age', 'date', 'clock'] as const;
 const DATA_TYPES = ['column', 'measure', 'group', 'flag', 'value', 'field', 'key', 'section'] as const;
 const RIGHTS_TYPES = ['grant', 'revoke', 'held', 'lacked'] as const;
@@ -10,11 +10,23 @@ export const SLOT_TYPES = [PATH_TYPES, SHAPE_TYPES, TEXT_TYPES, QUANTITY_TYPES, 
 export type SlotType = (typeof SLOT_TYPES)[number];
 
 const GRAMMAR = ['filler', 'article', 'and', 'or', 'not', 'aside', 'in', 'of', 'from', 'to', 'as'] as const;
-const QUALIFIERS = ['with', 'is', 'object', 'them', 'all', 'each', 'only', 'recursive', 'here'] as const;
+const QUALIFIERS = ['with', 'is', 'object', 'them', 'all', 'each', 'only', 'recursive', 'entire'] as const;
 const VERBS = ['action', 'show', 'find', 'count', 'tally', 'save', 'sort'] as const;
-const QUESTIONS = ['which', 'what', 'whether', 'where'] as const;
-const NOUNS = ['file', 'folder', 'content', 'line', 'column', 'row', 'size', 'link', 'sum'] as const;
-const GIT = ['git', 'commit', 'branch', 'tag', 'merge', 'checkout', 'repository', 'restore'] as const;
+export const QUESTIONS = ['which', 'what', 'whether', 'where'] as const;
+const NOUNS = [
+  'file',
+  'folder',
+  'content',
+  'line',
+  'column',
+  'row',
+  'size',
+  'link',
+  'sum',
+  'here',
+  'subfolder',
+] as const;
+const GIT = ['git', 'commit', 'branch', 'tag', 'merge', 'checkout', 'repository', 'restore', 'project'] as const;
 const RIGHTS = ['permission', 'readable', 'writable', 'executable', 'readonly'] as const;
 const USERS = ['owner', 'group', 'other', 'world'] as const;
 const CORRECTIONS = ['instead', 'same', 'make'] as const;

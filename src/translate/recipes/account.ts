@@ -5,18 +5,7 @@ import type { Fit } from './parts.ts';
 import type { Match } from './phrasing.ts';
 
 /** Saying one of these twice asks for nothing new. */
-const REPEATABLE: Sense[] = [
-  'line',
-  'folder',
-  'count',
-  'sum',
-  'sort',
-  'size',
-  'commit',
-  'branch',
-  'permission',
-  'link',
-];
+const REPEATS: Sense[] = ['line', 'folder', 'count', 'sum', 'sort', 'size', 'commit', 'branch', 'permission', 'link'];
 
 function isSatisfied(token: Token, used: Token[], also: string[]): boolean {
   const { column, entry, section } = token.values;
@@ -24,7 +13,7 @@ function isSatisfied(token: Token, used: Token[], also: string[]): boolean {
   if (isLiteral(token)) return false;
   if (column) return also.includes('<column>') || hasSense(token, 'row');
   if (section && also.includes('<section>')) return true;
-  const isRepeated = REPEATABLE.some((sense) => hasSense(token, sense) && used.some((one) => hasSense(one, sense)));
+  const isRepeated = REPEATS.some((sense) => hasSense(token, sense) && used.some((one) => hasSense(one, sense)));
   return isRepeated || token.senses.some((sense) => also.includes(sense));
 }
 
@@ -50,24 +39,26 @@ function joinsOneSet(tokens: Token[], at: number, core: Match, fits: Fit[]): boo
 function joinsAlternatives(tokens: Token[], at: number, core: Match, fits: Fit[]): boolean {
   const phrases = [{ match: core, slot: 'core' }, ...fits];
   const used = phrases.flatMap(({ match }) => match.used);
-  const [left, right] = [Math.max(...used.filter((one) => one < at)), Math.min(...used.filter((one) => one > at))].map(
-    (place) => phrases.find(({ match }) => match.used.includes(place)),
-  );
+  const nearest = [Math.max(...used.filter((one) => one < at)), Math.min(...used.filter((one) => one > at))];
+  const [left, right] = nearest.map((place) => phrases.find(({ match }) => match.used.includes(place)));
   // "Delete a or b" leaves the choice open, where "without a or b" does not.
   if (left?.slot === 'core' && !tokens.some((token) => hasSense(token, 'not'))) return false;
   return left !== undefined && (left === right || (left.slot === right?.slot && ['glob', 'root'].includes(left.slot)));
 }
 
-/** In "all but the logs in src", it is unclear whether "in src" narrows the exception or the whole. */
-function narrowsException(tokens: Token[], fits: Fit[]): boolean {
-  return fits.some(({ slot, match }, at) => {
-    const next = /^(skip|unlike)$/.test(slot) && fits.slice(at + 1).find((fit) => /^(root|test)$/.test(fit.slot));
-    return next && !tokens.slice(match.used[0], next.match.used[0]).some((token) => hasSense(token, 'pause', 'aside'));
-  });
+/**
+ * Whether two parts run together that need a word between them. "Python log files" is no list of two kinds, and in "all
+ * but the logs in src" it is unclear whether "in src" narrows the exception or the whole.
+ */
+function runsTogether(tokens: Token[], { slot, match }: Fit, next: Fit): boolean {
+  const lacks = (...senses: Sense[]): boolean =>
+    !tokens.slice(match.used[0], next.match.used[0]).some((token) => hasSense(token, ...senses));
+  if (/^(skip|unlike)$/.test(slot)) return /^(root|test)$/.test(next.slot) && lacks('pause', 'aside');
+  return /^(glob|root|named)$/.test(slot) && next.slot === slot && lacks('and', 'or', 'pause');
 }
 
 export function accountsFor(tokens: Token[], core: Match, fits: Fit[], also: string[]): boolean {
-  if (narrowsException(tokens, fits)) return false;
+  if (fits.some((fit, at) => fits.slice(at + 1).some((next) => runsTogether(tokens, fit, next)))) return false;
   const places = new Set([core, ...fits.map(({ match }) => match)].flatMap(({ used }) => used));
   const used = tokens.filter((_, at) => places.has(at));
   return tokens.every((token, at) => {

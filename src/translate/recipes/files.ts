@@ -33,8 +33,7 @@ function targetFragments(added: Additions, find: string, tokens: Token[]): Fragm
   const says = (...senses: Sense[]): boolean => tokens.some((token) => hasSense(token, ...senses) && !token.values.dir);
   const isBare = (added.root ?? added.here) && FILTER_SLOTS.every((slot) => !added[slot] || added[slot][0] === 'all');
   const at = tokens.findIndex((token) => token.values.dir ?? hasSense(token, 'here'));
-  const isInside =
-    hasSense(tokens[at - 1], 'in') || tokens.slice(at + 1, at + 3).some((token) => hasSense(token, 'in'));
+  const isInside = [-1, 1, 2].some((step) => hasSense(tokens[at + step], 'in'));
   const targets = added.root?.join(' ') ?? '.';
   if (isBare && (added.type || (says('recursive') && !says('file')))) return { on: '', reach: '-R', targets };
   if (isBare && !isInside && !says('file', 'each', 'all')) return { on: '', reach: '', shallow: '', targets };
@@ -88,8 +87,6 @@ export function fileFragments(added: Additions, tree: Tree, tokens: Token[]): Fr
   const { named, root, glob, test, anycase, type: [kind = 'f'] = [] } = added;
   // Letter case must bear on some name or text.
   if (anycase && !glob && !test?.some((one) => /-name|grep/.test(one))) return undefined;
-  // With no "and", a second name says where the first is, or where it is to go.
-  if ((named ?? root ?? []).length > 1 && !tokens.some((token) => hasSense(token, 'and', 'or'))) return undefined;
   if (named) return namedFragments(added, named);
   const saysFiles = tokens.some((token) => hasSense(token, 'file') || token.values.glob);
   if (kind === 'd' && saysFiles) return undefined;

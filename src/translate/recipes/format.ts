@@ -56,9 +56,8 @@ const IMPLIED_GROUPS: Record<Kind, string[]> = {
 function parseBlock(effect: string, lines: string[], uses: string[], senses: Set<string>): Recipe {
   const texts = (key: string): string[] =>
     lines.flatMap((line) => (line.startsWith(`${key} `) ? line.slice(key.length + 1) : []));
-  const [phrasings = [], unless = []] = ['say', 'unless'].map((key) =>
-    texts(key).flatMap((text) => parsePhrasings(text, senses)),
-  );
+  const phrasingsOf = (key: string): Phrasing[] => texts(key).flatMap((text) => parsePhrasings(text, senses));
+  const [phrasings, unless] = [phrasingsOf('say'), phrasingsOf('unless')];
   const parts: Part[] = [];
   const forms: Forms = { usual: '' };
   let kind: Kind = 'read';

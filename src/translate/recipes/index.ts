@@ -19,9 +19,8 @@ export const read = (request: string, cwd: string, env: Environment): Reading =>
 export const answersFor = (reading: Reading, bsd: boolean): Answer[] => findAnswers(library, reading, bsd);
 
 /** The files and folders that a request names, and that exist. */
-export const existingNames = ({ tokens }: Reading): string[] => [
-  ...new Set(tokens.flatMap(({ values }) => values.entry ?? [])),
-];
+export const existingNames = ({ tokens }: Reading): string[] =>
+  Array.from(new Set(tokens.flatMap(({ values }) => values.entry ?? [])));
 
 /** Nothing lies under /dev/null, so with this no word is taken for a file. */
 const NO_PLACE = { tree: { cwd: '/dev/null', entries: [] }, programFolders: [], glossaries: [] };

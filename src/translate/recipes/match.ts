@@ -5,6 +5,7 @@ import type { Reading } from '../reading/read.ts';
 import { wordOrders } from '../reading/rephrase.ts';
 import type { Token } from '../reading/token.ts';
 import { accountsFor } from './account.ts';
+import { leavesDepthOpen, mayNameFolder } from './doubts.ts';
 import type { Group, Library, Part, Recipe } from './format.ts';
 import { additionsOf, chooseFits, type Fit, fitsOf } from './parts.ts';
 import { type Match, matchesOf } from './phrasing.ts';
@@ -42,10 +43,11 @@ const byScore = (a: Answer, b: Answer): number => Math.round((b.score - a.score)
 const isUsed = (fits: Fit[], at: number): boolean => fits.some(({ match }) => match.used.includes(at));
 
 function answerOf(recipe: Recipe, core: Match, fits: Fit[], also: string[], attempt: Attempt): Answer[] {
-  const { tokens, order } = attempt;
+  const { tokens, order, reading } = attempt;
   const rendered = accountsFor(tokens, core, fits, also) && render(recipe, core.slots, additionsOf(fits), attempt);
-  if (!rendered) return [];
+  if (!rendered || mayNameFolder(tokens, fits, reading.tree)) return [];
   const { command, changes, inPlace } = rendered;
+  if ((recipe.kind === 'change' || inPlace) && leavesDepthOpen(tokens, fits, reading.tree)) return [];
   const notes = [...new Set(fits.flatMap(({ note }) => note ?? []))].join(', ');
   const effect = `${rendered.effect}${notes && `: ${notes}`}${inPlace ? ', in place' : ''}.`;
   const subject = tokens.filter((_, at) => !core.used.includes(at) && isUsed(fits, at));
@@ -56,9 +58,8 @@ function answerOf(recipe: Recipe, core: Match, fits: Fit[], also: string[], atte
 function fitRecipe(recipe: Recipe, groups: Group[], attempt: Attempt): Answer[] {
   const { tokens, defaults, fits } = attempt;
   // No one sums a column by itself.
-  const cores = matchesOf(recipe.phrasings, tokens).filter(
-    ({ slots }) => !slots.measure || (slots.column ?? slots.group)?.[0] !== slots.measure[0],
-  );
+  const isSound = ({ slots }: Match) => !slots.measure || (slots.column ?? slots.group)?.[0] !== slots.measure[0];
+  const cores = matchesOf(recipe.phrasings, tokens).filter(isSound);
   if (!cores.length || groups.some(({ unless }) => matchesOf(unless, tokens).length)) return [];
   const parts = groups.flatMap((group) => group.parts);
   for (const part of parts)
@@ -99,6 +100,7 @@ export function findAnswers({ recipes, groups }: Library, reading: Reading, bsd:
     const fitted = attempts.flatMap((attempt) => fitRecipe(recipe, taken, attempt));
     return fitted.sort(byScore).slice(0, 1);
   });
-  const mayChange = !onlyAsks(request, reading.tokens);
+  const doubts = matchesOf(groups.get('doubts')?.unless ?? [], plain[0]?.tokens ?? []);
+  const mayChange = !onlyAsks(request, reading.tokens) && !doubts.length;
   return answers.filter(({ changes }) => mayChange || !changes).sort(byScore);
 }

@@ -33,6 +33,8 @@ const STRENGTHS: [SlotType[], number][] = [
   [['column', 'measure', 'group', 'flag', 'key', 'setting', 'heading', 'member', 'nested', 'charset'], 1.5],
   [['grant', 'revoke', 'held', 'lacked'], 1.5],
 ];
+/** What a source or a target can't follow: "to a from b" is not "from a to b", nor 用 a 替换 b "replace a with b". */
+const REVERSING: Record<string, RegExp> = { to: /^(from|从|自|来自)$/i, from: /^(to|into|onto|向|往|给|使?用|以)$/i };
 const MAX_MATCHES = 24;
 
 function parseChoice(text: string, senses: Set<string>): Choice {
@@ -58,11 +60,8 @@ function valueFor(choice: Choice, tokens: Token[], at: number): string | undefin
   if (!choice.type) return token.senses.includes(choice.sense) ? token.text : undefined;
   const value = token.values[choice.type];
   if (choice.among) return choice.among.find((one) => one === (value ?? (choice.type === 'word' && token.text)));
-  // "To a from b" is not "from a to b".
   const before = tokens.slice(0, at).findLast((one) => !hasSense(one, 'article'));
-  const isReversed =
-    choice.name === 'to' ? before?.text === 'from' : choice.name === 'from' && /^(in)?to$/.test(`${before?.text}`);
-  return isMeaningful(token) && !isReversed ? value : undefined;
+  return isMeaningful(token) && !REVERSING[choice.name]?.test(before?.text ?? '') ? value : undefined;
 }
 
 function strengthOf(token: Token, { type }: Choice): number {

@@ -85,10 +85,7 @@ export function render(recipe: Recipe, slots: Slots, added: Additions, context: 
   };
   const command = fill(template, slots, fragments, 'shell');
   if (!command) return undefined;
-  return {
-    command: withOutput(command, added.save?.[0], subject.one, writesBack),
-    effect: fill(recipe.effect, slots, fragments, 'prose') ?? recipe.effect,
-    changes: recipe.kind === 'change' || inPlace || Boolean(added.save),
-    inPlace,
-  };
+  const effect = fill(recipe.effect, slots, fragments, 'prose') ?? recipe.effect;
+  const changes = recipe.kind === 'change' || inPlace || Boolean(added.save);
+  return { command: withOutput(command, added.save?.[0], subject.one, writesBack), effect, changes, inPlace };
 }
