@@ -96,7 +96,7 @@ describe.each([false, true])('where masking would miss a secret (sandbox: %s)', 
 test('a question waits for an unfinished message, however long the pause', async () => {
   let answer = null;
   const { home } = await withModel([() => new Promise((resolve) => (answer = resolve)), 'done'], { files: { f: '' } });
-  const terminal = openTerminal(home, []);
+  const terminal = openTerminal(home, ['--ask']);
   await terminal.see('custom/mock');
   terminal.type('go\r');
   await terminal.see('Esc interrupts');

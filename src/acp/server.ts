@@ -15,7 +15,8 @@ export interface OpenedSession {
   id: string;
   agent: Agent;
   history: Message[];
-  close(): void;
+  /** Also ends its jobs in the sandbox. */
+  close(): Promise<void>;
 }
 
 /** What the server needs of the rest of Tiller. */
@@ -88,7 +89,7 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
   ): Promise<acp.NewSessionResponse> {
     let sessionId = request.id ?? '';
     sessions.get(sessionId)?.turn?.abort();
-    sessions.get(sessionId)?.close();
+    await sessions.get(sessionId)?.close();
     /** Updates are held back until the response has told the editor that the session exists. */
     let early: acp.SessionUpdate[] | undefined = [];
     const tell = (update: acp.SessionUpdate): void => {
@@ -169,4 +170,5 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
   await connection.closed;
   for (const session of sessions.values()) session.turn?.abort();
   await Promise.allSettled(turns);
+  await Promise.allSettled([...sessions.values()].map((session) => session.close()));
 }

@@ -8,7 +8,8 @@ import { freshName, sessionStore } from '../session/store.ts';
 import { EXIT } from '../system/errors.ts';
 import { terminalHost } from '../terminal/host.ts';
 import { proposalLines } from '../terminal/proposal.ts';
-import { connect, type Invocation, openGate, openSettings } from './context.ts';
+import { connect, type Invocation, modeOfFlags, openGate, openSettings } from './context.ts';
+import { containIfPossible } from './mode.ts';
 import { openNamed } from './session.ts';
 
 const byName = (pairs: { name: string; value: string }[]): Record<string, string> =>
@@ -37,11 +38,14 @@ export default async function acp(first: Invocation): Promise<number> {
       const store = sessionStore(settings.global.sessions_dir, invocation.cwd);
       const history = id ? fullHistory(store, id) : [];
       const model = await connect(invocation, settings);
+      const chosenMode = modeOfFlags(first.flags) ?? settings.global.mode;
+      const gate = openGate(invocation, settings, approver, chosenMode);
+      if (!chosenMode) await containIfPossible(gate, (text) => approver.warn?.(text), first.signal);
       const conversation = openNamed(store, id ?? freshName(store, 'editor'));
-      const runtime = openRuntime(settings, openGate(invocation, settings, approver), terminalHost);
-      const close = (): void => {
+      const runtime = openRuntime(settings, gate, terminalHost);
+      const close = (): Promise<void> => {
         conversation.close();
-        void runtime.close();
+        return runtime.close();
       };
       return {
         id: conversation.name,

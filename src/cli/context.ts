@@ -3,7 +3,7 @@ import { connectModel, createGate, openUndoStore, settingsNotices, workspaceSett
 import type { Settings } from '../config/settings.ts';
 import type { Claim } from '../config/trust.ts';
 import { maskKeys } from '../gate/secrets.ts';
-import type { Approver, Gate } from '../gate/types.ts';
+import type { Approver, Gate, Mode } from '../gate/types.ts';
 import type { Model } from '../model/types.ts';
 import { setLogSink } from '../system/log.ts';
 import { displayPath } from '../system/paths.ts';
@@ -16,6 +16,7 @@ export interface CommonFlags {
   model?: string;
   session?: string;
   new?: boolean;
+  ask?: boolean;
   auto?: boolean;
   yes?: boolean;
   json?: boolean;
@@ -97,7 +98,14 @@ export function connect(
   return connectModel(settings, terminalHost(flags.yes ?? false, signal), signal, { model, lazy });
 }
 
-export function openGate({ cwd, flags }: Invocation, settings: Settings, approver: Approver): Gate {
-  const mode = (['yes', 'auto', 'contained'] as const).find((flag) => flags[flag]) ?? 'ask';
+export const modeOfFlags = (flags: CommonFlags): Mode | undefined =>
+  (['yes', 'auto', 'contained', 'ask'] as const).find((flag) => flags[flag]);
+
+export function openGate(
+  { cwd, flags }: Invocation,
+  settings: Settings,
+  approver: Approver,
+  mode = modeOfFlags(flags) ?? 'ask',
+): Gate {
   return createGate(settings, { cwd, mode, approver, noUndo: flags.undo === false, jobControl: true });
 }

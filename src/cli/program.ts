@@ -23,11 +23,10 @@ function commonOptions(program: Command): Command {
     .option('-m, --model <name>', 'provider/name, or local for the embedded model')
     .option('-s, --session <name>', "use one of this folder's sessions")
     .option('--new', 'start a fresh session')
+    .addOption(new Option('--ask', 'ask about every change').conflicts(['yes', 'auto', 'contained']))
     .addOption(new Option('--auto', 'run only what is proved harmless, and never ask').conflicts('yes'))
     .option('--yes', 'run changes without asking, and agree to a first download')
-    .addOption(
-      new Option('--contained', 'run changes unasked in a sandbox, with no network').conflicts(['yes', 'auto']),
-    )
+    .addOption(new Option('--contained', 'run changes unasked in a sandbox').conflicts(['yes', 'auto']))
     .option('--no-undo', "save nothing before a change, which then can't be undone")
     .option('--thinking <level>', 'how much the model reasons: off, low, medium or high')
     .option('--json', 'write one JSON event a line')

@@ -4,7 +4,7 @@ import { getProxyForUrl } from 'proxy-from-env';
 import type { Route } from '../shell/network/proxy.ts';
 import { isPrivateAddress, systemLookup } from '../system/addresses.ts';
 import { memoized } from '../system/memoized.ts';
-import { willAsk } from './decide.ts';
+import { allowForConversation, willAsk } from './decide.ts';
 import type { AccessProposal, Gate } from './types.ts';
 
 /** Services that one download needs several hosts of. One question covers them all. */
@@ -66,8 +66,12 @@ export async function askAccess(
   if (answer?.choice === 'yes' && list !== 'secrets') return true;
   if (answer?.choice !== 'yes' && answer?.choice !== 'always') return false;
   const values = list === 'ports' ? names.map(Number) : names;
-  (gate.sandbox[list] as unknown[]).push(...values);
-  if (answer.choice === 'yes' || answer.scope === 'conversation') return true;
+  const allowed: (string | number)[] = gate.sandbox[list];
+  if (answer.choice === 'yes' || answer.scope === 'conversation') {
+    allowForConversation(gate, allowed, values);
+    return true;
+  }
+  allowed.push(...values);
   const save = gate.saveSetting.bind(undefined, ['sandbox', list], values, answer.scope);
   await (saves ? saves.push(save) : save());
   return true;

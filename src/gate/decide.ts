@@ -41,8 +41,23 @@ export function describeRefusal({ why, message }: NotRun): string {
 
 export const ONLY_PREVIEWED: NotRun = { ran: false, why: 'dry-run', message: 'Not run: it was only previewed.' };
 
+/** Adds to one of the gate's lists of what is allowed, until `forgetAnswers`. */
+export function allowForConversation<Item>(gate: Gate, list: Item[], items: Item[]): void {
+  list.push(...items);
+  gate.allowedForNow ??= [];
+  for (const item of items) gate.allowedForNow.push({ list, item });
+}
+
+/** Takes back all that the user allowed for this conversation only. */
+export function forgetAnswers(gate: Gate): void {
+  for (const { list, item } of gate.allowedForNow?.splice(0) ?? []) list.splice(list.lastIndexOf(item), 1);
+  gate.editsAllowed = false;
+  gate.secrets.conceal();
+}
+
 /** Carries out an answer of "always". */
 export async function addRules(gate: Gate, rules: string[], scope: 'conversation' | SavedScope): Promise<void> {
-  if (scope !== 'conversation') await gate.saveSetting(['rules', 'allow'], rules, scope);
+  if (scope === 'conversation') return allowForConversation(gate, gate.rules.allow, rules);
+  await gate.saveSetting(['rules', 'allow'], rules, scope);
   gate.rules.allow.push(...rules);
 }

@@ -4,6 +4,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { askGit } from '../system/git.ts';
+import { followLinks } from '../system/links.ts';
 import { displayPath, isInside } from '../system/paths.ts';
 import type { PathChange } from '../undo/difference.ts';
 import { hasContent, isFile } from '../undo/entry.ts';
@@ -35,6 +36,15 @@ export function guardedPaths({ undo: { workspace }, env }: Gate): string[] {
   return [...names.map((name) => join(workspace, name)), ...hooks].filter(
     (path) => path !== workspace && isInside(workspace, path),
   );
+}
+
+/** Whether a write to the path, which may be or lead through a link, could make a program run outside the sandbox. */
+export function isGuarded(gate: Gate, path: string): boolean {
+  // A Mac's disk ignores case.
+  const landing = (of: string): string => followLinks(of).toLowerCase();
+  const real = landing(path);
+  const isSettings = TILLER_SETTINGS.test(path) || TILLER_SETTINGS.test(real);
+  return isSettings || guardedPaths(gate).some((guarded) => isInside(landing(guarded), real));
 }
 
 function runsLater({ env }: Gate, { path, before, after }: PathChange): boolean {

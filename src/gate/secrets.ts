@@ -39,6 +39,8 @@ export interface Secrets {
   maskedFiles(): [path: string, text: string][];
   /** The user has approved reading these files. Keys stay masked all the same. */
   reveal(paths: string[]): void;
+  /** Ends every approval to read one. */
+  conceal(): void;
   /** Secret files may have come or gone. */
   rescan(): void;
 }
@@ -173,6 +175,10 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
     reveal(paths) {
       // A secret folder is approved with all that it holds.
       for (const path of [...paths, ...findSecretFiles(paths.filter(isSecretPath), true)]) revealed.add(path);
+    },
+    conceal() {
+      revealed.clear();
+      latest = { text: '', spans: [] };
     },
     rescan() {
       scan = undefined;

@@ -145,6 +145,8 @@ export interface Gate {
   changeSet?: { label: string; id?: number };
   /** The user has allowed edits inside the workspace for this conversation. */
   editsAllowed?: boolean;
+  /** The items of `rules` and `sandbox` that the user allowed for this conversation only. */
+  allowedForNow?: { list: unknown[]; item: unknown }[];
   /** What contained commands may use beyond the workspace. */
   sandbox: SandboxSettings;
   /** Set from the first contained command on. */

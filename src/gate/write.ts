@@ -27,14 +27,23 @@ const REASONS: Record<Concern, string> = {
   'inside .tiller': "writes Tiller's own files",
 };
 
+/** Why the write is not an ordinary one, which a mode or "all edits here" covers. */
+async function peculiarity(gate: Gate, named: string, path: string, signal: AbortSignal): Promise<string | undefined> {
+  const concern = guardPaths(gate, [], signal).concern(path);
+  if (concern) return REASONS[concern];
+  const isGuarded = gate.mode === 'contained' && (await import('./planted.ts')).isGuarded(gate, named);
+  return isGuarded ? 'can make a program run outside the sandbox' : undefined;
+}
+
 async function approveWrite(
   gate: Gate,
   proposal: WriteProposal,
   isOrdinary: boolean,
   signal: AbortSignal,
 ): Promise<NotRun | undefined> {
-  if (isOrdinary && (gate.editsAllowed || (gate.mode === 'contained' && !isHomeOrAbove(gate.undo.workspace))))
-    return void gate.approver.show(proposal, false);
+  const isContained =
+    gate.mode === 'contained' && !isHomeOrAbove(gate.undo.workspace) && (proposal.undoable || gate.noUndo);
+  if (isOrdinary && (gate.editsAllowed || isContained)) return void gate.approver.show(proposal, false);
   const answer = await decide(gate, proposal, false, signal);
   gate.editsAllowed ||= answer.choice === 'always';
   return answer.choice === 'always' || answer.choice === 'yes' ? undefined : notRun(gate, answer, proposal.reason);
@@ -60,8 +69,7 @@ export async function passWrite(
     bytes: after.length,
     contents,
   };
-  const concern = guardPaths(gate, [], signal).concern(path);
-  const peculiar = concern && REASONS[concern];
+  const peculiar = await peculiarity(gate, named, path, signal);
   const proposal = {
     kind: 'write',
     change,

@@ -8,7 +8,11 @@ const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
 
 async function sit(replies, { args = [], files, env, ...size } = {}) {
   const { home, model } = await withModel(replies, { files, env });
-  const terminal = openTerminal(home, args, size);
+  const terminal = openTerminal(
+    home,
+    args.some((arg) => /^--(yes|auto|contained)$/.test(arg)) ? args : ['--ask', ...args],
+    size,
+  );
   await terminal.see('custom/mock');
   const send = async (text, wanted, times) => {
     terminal.type(`${text}\r`);

@@ -35,7 +35,7 @@ test('a prompt file is a slash command', async () => {
   const { home, model } = await withModel(['Reviewed.'], {
     files: { '.agents/commands/review.md': 'Review $1 with care: $ARGUMENTS' },
   });
-  const terminal = openTerminal(home, []);
+  const terminal = openTerminal(home, ['--ask']);
   await terminal.see('custom/mock');
   terminal.type('/review a.ts $& now\r');
   await terminal.see('Reviewed.');
@@ -58,7 +58,7 @@ describe('a file over 1 MB is left out, and the user is told once', () => {
 
   test('on a terminal', async () => {
     const { home } = await withModel(['Answered.'], { files });
-    const terminal = openTerminal(home, []);
+    const terminal = openTerminal(home, ['--ask']);
     await terminal.see('custom/mock');
     terminal.type('x\r');
     await terminal.see('Answered.');

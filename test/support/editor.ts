@@ -5,8 +5,8 @@ import { onTestFinished } from 'vitest';
 import { BIN } from './home.ts';
 
 /** The SDK's own client, as an editor would use it. `answer` picks the kind of option for each question. */
-export async function editor(home, answer = () => 'allow_once') {
-  const child = spawn(process.execPath, [BIN, 'acp'], {
+export async function editor(home, answer = () => 'allow_once', args = ['--ask']) {
+  const child = spawn(process.execPath, [BIN, 'acp', ...args], {
     cwd: home.home,
     env: home.env,
     stdio: ['pipe', 'pipe', 'ignore'],

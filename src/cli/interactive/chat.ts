@@ -1,6 +1,7 @@
 import { type AgentRuntime, buildAgent } from '../../agent/build.ts';
 import { usedTokens } from '../../agent/size.ts';
 import type { Agent } from '../../agent/types.ts';
+import { forgetAnswers } from '../../gate/decide.ts';
 import type { Gate } from '../../gate/types.ts';
 import type { Model, Usage } from '../../model/types.ts';
 import type { Session } from '../../session/session.ts';
@@ -23,6 +24,8 @@ export interface Chat {
   prompts: MarkdownFile[];
   /** Of the latest turn. */
   lastUsage?: Usage;
+  /** Until the sandbox has been tried, the mode is not known. */
+  choosingMode: boolean;
   exit(): void;
 }
 
@@ -30,10 +33,12 @@ export function agentFor({ runtime, session }: Pick<Chat, 'runtime' | 'session'>
   return buildAgent(runtime, { model, conversation: session, canDiscard: true });
 }
 
-export function switchSession(chat: Chat, session: Session): void {
+export async function switchSession(chat: Chat, session: Session): Promise<void> {
+  const { gate } = chat;
+  if (gate.containment) await (await import('../../gate/containment.ts')).endContainment(gate);
+  forgetAnswers(gate);
   chat.session.close();
   chat.session = session;
-  chat.gate.editsAllowed = false;
   chat.agent = agentFor(chat, chat.agent.model);
 }
 
@@ -44,5 +49,7 @@ export function statusLine(chat: Chat): string {
     ? `${Math.ceil((100 * used) / model.contextTokens)}% of context`
     : `${(used / 1000).toFixed(1)}k tokens`;
   const { input, cost } = chat.session.spent;
-  return [model.id, chat.gate.mode, context, input && formatCost(cost)].filter(Boolean).join(' · ');
+  return [model.id, !chat.choosingMode && chat.gate.mode, context, input && formatCost(cost)]
+    .filter(Boolean)
+    .join(' · ');
 }

@@ -14,7 +14,7 @@ import { notice, say } from '../../terminal/status.ts';
 import { canDraw, colors, isTerminal } from '../../terminal/style.ts';
 import { fillPrompt, findPrompts } from '../../tools/markdown-files.ts';
 import { composeMessage } from '../attachments.ts';
-import { connect, type Invocation, openGate, openSettings } from '../context.ts';
+import { connect, type Invocation, modeOfFlags, openGate, openSettings } from '../context.ts';
 import { reportFailure } from '../failure.ts';
 import { interrupts } from '../interrupts.ts';
 import { openNamed } from '../session.ts';
@@ -78,6 +78,14 @@ async function handleAndReport(chat: Chat, text: string, queue: string[], signal
   }
 }
 
+/** The prompt takes keys meanwhile, and a message waits in the queue. */
+async function chooseMode(chat: Chat): Promise<void> {
+  const { containIfPossible } = await import('../mode.ts');
+  await containIfPossible(chat.gate, (text) => notice(`${text}\n`), chat.invocation.signal);
+  chat.choosingMode = false;
+  chat.prompt.refresh();
+}
+
 export default async function interactive(invocation: Invocation<{ continue?: boolean }>): Promise<number> {
   const { flags, cwd } = invocation;
   if (!isTerminal(0) || !canDraw(1) || !canAsk()) {
@@ -87,7 +95,8 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     );
   }
   const settings = await openSettings(invocation);
-  const gate = openGate(invocation, settings, terminalApprover(cwd, false));
+  const chosenMode = modeOfFlags(flags) ?? settings.global.mode;
+  const gate = openGate(invocation, settings, terminalApprover(cwd, false), chosenMode);
   const runtime = openRuntime(settings, gate, terminalHost);
   const model = await connect(invocation, settings);
   const store = sessionStore(settings.global.sessions_dir, cwd);
@@ -129,6 +138,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     prompt,
     session,
     agent: agentFor({ runtime, session }, model),
+    choosingMode: !chosenMode,
     exit,
     prompts: await findPrompts(gate),
   };
@@ -139,6 +149,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   prompt.open();
   try {
     await recap(chat);
+    if (chat.choosingMode) await chooseMode(chat);
     while (!leaving) {
       const text = queue.shift();
       if (text === undefined) {
@@ -157,6 +168,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     }
   } finally {
     prompt.close();
+    await runtime.close();
   }
   return EXIT.done;
 }

@@ -19,8 +19,8 @@ export async function recap({ session, prompt }: Chat): Promise<void> {
   await prompt.show({ type: 'end', reason: 'stop', usage: { input: 0, output: 0 } });
 }
 
-export function startAfresh(chat: Chat): void {
-  switchSession(chat, openSession(chat.store, freshName(chat.store, 'chat')));
+export async function startAfresh(chat: Chat): Promise<void> {
+  await switchSession(chat, openSession(chat.store, freshName(chat.store, 'chat')));
   say('Started a fresh session. /sessions has the earlier ones.');
 }
 
@@ -29,15 +29,15 @@ export async function chooseSession(chat: Chat, name: string): Promise<void> {
   const labels = sessions.map((session) => `${session.title}  (${ago(session.updated)}, ${session.name})`);
   const chosen = name || sessions[(await chat.prompt.pick('Sessions', labels)) ?? -1]?.name;
   if (!chosen || chosen === chat.session.name) return;
-  switchSession(chat, openNamed(chat.store, chosen));
+  await switchSession(chat, openNamed(chat.store, chosen));
   if (!chat.session.messages.length) say(`Started a fresh session, "${exactLine(chat.session.name)}".`);
   await recap(chat);
 }
 
-export function fork(chat: Chat, wanted: string): void {
+export async function fork(chat: Chat, wanted: string): Promise<void> {
   const name = wanted || freshName(chat.store, 'chat');
   copySession(chat.store, chat.session.name, name);
-  switchSession(chat, openNamed(chat.store, name));
+  await switchSession(chat, openNamed(chat.store, name));
   say(`Now in "${exactLine(name)}", a copy. The original stays as it was.`);
 }
 
