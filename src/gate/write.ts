@@ -49,19 +49,22 @@ async function approveWrite(
   return answer.choice === 'always' || answer.choice === 'yes' ? undefined : notRun(gate, answer, proposal.reason);
 }
 
-/** Gives a file new content. `before` is what that was made from: if the file is no longer so, nothing is written. */
+/**
+ * Gives a file new content. `before` is what that was made from: if the file is no longer so, nothing is written.
+ * `contents` gives both with their secrets masked, for diffs.
+ */
 export async function passWrite(
   gate: Gate,
   named: string,
   before: Buffer | undefined,
   after: Buffer,
+  contents: () => [before: Buffer, after: Buffer],
   signal: AbortSignal,
 ): Promise<FileChange | NotRun> {
   const path = followLinks(named);
   const refusal = await forbiddenWrite(gate, path);
   if (refusal) return refusal;
 
-  const contents = (): [Buffer, Buffer] => [before ?? Buffer.alloc(0), after];
   const change: FileChange = {
     kind: before ? 'changed' : 'created',
     path,

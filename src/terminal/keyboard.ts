@@ -1,7 +1,7 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
-import { borrowTerminal } from './owner.ts';
+import { borrowTerminal, continueDraft, ownerTakesText } from './owner.ts';
 import { clearStatus } from './status.ts';
 
 /** Long enough for keys that were typed earlier to arrive, and be thrown away. */
@@ -31,42 +31,65 @@ async function withKeyboard<T>(use: (input: ReadStream) => Promise<T>): Promise<
 /** In raw mode the terminal turns Ctrl+C into a key, so Tiller must raise the signal itself. */
 const interrupt = (): boolean => process.emit('SIGINT');
 
-/**
- * Asks a question that one key answers. Enter, Esc and Ctrl+D give `fallback`. Keys typed before the question
- * appeared don't count, and nor does pasted text.
- */
-export function askKey(question: string, keys: string, fallback: string, signal: AbortSignal): Promise<string> {
+/** What was typed at a question: an answer, or the start of a message to the agent. */
+type Typed = { kind: 'answer'; key: string } | { kind: 'message'; text: string };
+
+const isMessage = (text: string): boolean => ownerTakesText() && /^\P{Cc}+$/u.test(text) && text.trim() !== '';
+
+function interpret(text: string, keys: string, fallback: string): Typed | undefined {
+  const key = text
+    .normalize('NFKC')
+    .toLowerCase()
+    .trim()
+    .replace(/^(y)es$|^(n)o$/, '$1$2');
+  if (/^[\x04\x1b]?$/.test(key) && !text.startsWith(' ')) return { kind: 'answer', key: fallback };
+  if (key.length === 1 && keys.includes(key)) return { kind: 'answer', key };
+  return isMessage(text) ? { kind: 'message', text } : undefined;
+}
+
+function readAnswer(question: string, keys: string, fallback: string, signal: AbortSignal): Promise<Typed> {
   return withKeyboard(async (input) => {
-    const early = (data: Buffer): void => void (data.includes(3) && interrupt());
+    let earlier = '';
+    const early = (data: Buffer): void => {
+      if (data.includes(3)) interrupt();
+      else earlier += data;
+    };
     input.on('data', early);
     await new Promise((resolve) => setTimeout(() => setImmediate(resolve), SETTLE_MS));
     input.off('data', early);
     signal.throwIfAborted();
+    if (isMessage(earlier)) return { kind: 'message', text: earlier };
     process.stderr.write(`${question} `);
-    return new Promise<string>((resolve, reject) => {
-      const settle = (key: string): void => {
+    return new Promise<Typed>((resolve, reject) => {
+      const settle = (typed?: Typed): void => {
         input.off('data', onData);
         signal.removeEventListener('abort', onAbort);
-        process.stderr.write(`${key}\n`);
-        if (key) resolve(key);
+        process.stderr.write(`${typed?.kind === 'answer' ? typed.key : ''}\n`);
+        if (typed) resolve(typed);
         else reject(signal.reason);
       };
-      const onAbort = (): void => settle('');
+      const onAbort = (): void => settle();
       const onData = (data: Buffer): void => {
-        const typed = data
-          .toString()
-          .normalize('NFKC')
-          .toLowerCase()
-          .trim()
-          .replace(/^(y)es$|^(n)o$/, '$1$2');
-        if (typed.includes('\x03')) interrupt();
-        else if (/^[\x04\x1b]?$/.test(typed) && data[0] !== 32) settle(fallback);
-        else if (typed.length === 1 && keys.includes(typed)) settle(typed);
+        if (data.includes(3)) return void interrupt();
+        const typed = interpret(data.toString(), keys, fallback);
+        if (typed) settle(typed);
       };
       input.on('data', onData);
       signal.addEventListener('abort', onAbort);
     });
   });
+}
+
+/**
+ * Asks a question that one key answers. Enter, Esc and Ctrl+D give `fallback`. Keys typed before the question
+ * appeared don't count, and nor does pasted text. During a turn, other text starts a message, and the question waits.
+ */
+export async function askKey(question: string, keys: string, fallback: string, signal: AbortSignal): Promise<string> {
+  for (;;) {
+    const typed = await readAnswer(question, keys, fallback, signal);
+    if (typed.kind === 'answer') return typed.key;
+    await continueDraft(typed.text);
+  }
 }
 
 /** Reads one line, which starts out as `initial`. */

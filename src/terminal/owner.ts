@@ -2,6 +2,9 @@
 export interface TerminalOwner {
   pause(): void | Promise<void>;
   resume(): void;
+  /** Whether text that is typed now may be the start of a message. */
+  takesText?(): boolean;
+  type?(text: string): void;
 }
 
 let owner: TerminalOwner | undefined;
@@ -9,6 +12,15 @@ let borrowers = 0;
 
 export function setOwner(next: TerminalOwner | undefined): void {
   owner = next;
+}
+
+export const ownerTakesText = (): boolean => owner?.takesText?.() ?? false;
+
+/** Hands the view text that was typed at a question and is no answer. It pauses again once that message is finished. */
+export async function continueDraft(text: string): Promise<void> {
+  if (borrowers) owner?.resume();
+  owner?.type?.(text);
+  if (borrowers) await owner?.pause();
 }
 
 /** Pauses the current view, so that the terminal can be used directly. Call the result to resume it. */

@@ -1,4 +1,5 @@
 import type { MaskedFile } from '../gate/masked-file.ts';
+import { MASK } from '../gate/secrets.ts';
 import { resolvePath } from '../system/paths.ts';
 import type { Edit } from './replace.ts';
 import type { Tool } from './tool.ts';
@@ -23,12 +24,14 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
     required: ['path', 'edits'],
   },
   async run(args, context) {
-    const [{ rewrite }, { applyEdits }, { passRead }] = await Promise.all([
+    const [{ rewrite, viewFile }, { applyEdits }, { passRead }] = await Promise.all([
       import('./rewrite.ts'),
       import('./replace.ts'),
       import('../gate/read.ts'),
     ]);
     const path = resolvePath(context.gate.cwd, args.path);
+    // An edit with a placeholder was written for the file as it looks before reading it is approved.
+    const view = args.edits.some((each) => (each.old + each.new).includes(MASK)) ? viewFile(context, path) : undefined;
     // Whether an edit matches tells what the file holds.
     const refusal = await passRead(context.gate, path, context.signal);
     if (refusal) return { content: refusal.message, failed: true };
@@ -36,6 +39,6 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
       if (!before) throw new Error(`There is no file at ${path}.`);
       return applyEdits(before, args.edits);
     };
-    return rewrite(path, make, context);
+    return rewrite(path, make, context, view);
   },
 };

@@ -39,7 +39,7 @@ export function describeTree(root) {
 }
 
 /** A PATH with every system program but bubblewrap. */
-function pathWithoutSandbox(home) {
+export function pathWithoutSandbox(home) {
   const bin = join(home.home, 'bin');
   mkdirSync(bin);
   for (const folder of ['/usr/bin', '/bin']) {

@@ -59,7 +59,14 @@ export class Prompt {
   }
 
   open(): void {
-    setOwner({ pause: () => this.stepAside(), resume: () => this.open() });
+    setOwner({
+      pause: () => this.stepAside(),
+      resume: () => this.open(),
+      takesText: () => this.inTurn,
+      type: (text) => {
+        for (const key of text) this.press(key);
+      },
+    });
     this.keys.start();
     this.refresh();
     this.screen.open();

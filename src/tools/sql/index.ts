@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { textField } from '../../config/schema.ts';
+import { refuseCall } from '../../gate/placeholders.ts';
 import { MASK } from '../../gate/secrets.ts';
 import { errorCode, errorMessage } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -39,6 +40,8 @@ function sqlTool(name: string, config: Config, target: DatabaseTarget): Tool<{ q
     parameters: { type: 'object', properties: { query: { type: 'string' }, table: { type: 'string' } } },
     onlyReads: async () => true,
     async run({ query, table = '' }, { signal, limit, gate }) {
+      const refusal = refuseCall(gate, query ?? '');
+      if (refusal) return { content: refusal.message, failed: true };
       const statement = query?.trim() && readingStatement(query);
       const dialect = (await target.load()).default;
       const deadline = AbortSignal.timeout(Math.ceil(timeout * 1000));
