@@ -39,6 +39,7 @@ export interface AgentSpec {
   role?: { system: string; temperature?: number; maxSteps?: number };
 }
 
+/** The built-in tools. A small model may get fewer: see `smallTools`. */
 const CORE_TOOLS: Tool[] = [bash, readTool, write, edit];
 /** Each tool's description slows a small model down, and not every one can quote text exactly enough to edit it. */
 const smallTools = ({ canEdit }: Model): Tool[] => (canEdit ? CORE_TOOLS : [bash, readTool, write]);

@@ -2,7 +2,9 @@ import type { Dialect, Protocol } from '../system/endpoint.ts';
 import type { SettingsFile } from './schema.ts';
 
 export interface Provider {
+  /** By default `chat`: OpenAI's chat completions. */
   protocol?: Protocol;
+  /** For `chat`, all that comes before `/chat/completions`. */
   baseUrl?: string;
   /** What follows an address that is given as a host alone. */
   path?: string;
@@ -10,10 +12,11 @@ export interface Provider {
   baseUrlVariable?: string;
   /** The usual variables for its key. A provider with none needs no key. */
   keyVariables: string[];
-  /** Bare model names that are this provider's. */
+  /** Model names that select this provider with no `PROVIDER/` before them, unless the user has set a base URL. */
   family?: RegExp;
   /** The model to use when the user has a key and has named none. */
   model?: string;
+  /** Where the service departs from its protocol, and its id in the genai-prices catalogue. */
   dialect?: Dialect;
   /** The entry in the settings, for a provider that the user defines. */
   own?: NonNullable<SettingsFile['providers']>[string];
@@ -31,7 +34,12 @@ function selfHosted(port: number, dialect?: Dialect): Provider {
   };
 }
 
-/** With no model set, the first of these that has a key and a `model` is used. The usual protocol is `chat`. */
+/**
+ * The providers by name, in lower case. With no model set, the first that has an API key and a `model` is used, so the
+ * order counts. This is enough for an OpenAI-compatible service, and `-m acme` or `-m acme/MODEL` then selects it:
+ *
+ *     acme: { baseUrl: 'https://api.example.com/v1', keyVariables: ['ACME_API_KEY'], model: 'acme-large' },
+ */
 export const PROVIDERS: Record<string, Provider> = {
   openai: {
     protocol: 'responses',

@@ -13,7 +13,7 @@ export interface Finding {
 }
 
 /**
- * - `heavy`: may take long. `weak`, `system`, `otherUser`: see `Part`.
+ * - `heavy`: may take long. `weak`, `system`, `otherUser`: `weakProof`, `reportsOnSystem`, `otherUser` in `Part`.
  * - `wide`: allowing the program would allow anything. `verbs`: its first argument says what it does.
  * - `project`: even its `--help` loads the project's code.
  * - `unlisted`: the program has no row. `alias`: its verb has none, and may stand for any other.

@@ -3,7 +3,16 @@ import { mayBeOption } from './paths.ts';
 import type { Scope } from './scope.ts';
 import { isExact, isGlob, isKnown } from './values.ts';
 
-/** What a program does with an operand, or with an option's value. */
+/**
+ * What a program does with an operand, or with an option's value.
+ * - `text`: it is not a file, like the words of `echo`.
+ * - `pattern`: a search pattern or a script, as in `grep PATTERN`. With `-e` or `-f`, no operand has this role.
+ * - `name`: a file whose content is not shown, as in `ls`. It may be a secret one.
+ * - `read`: a file whose content is shown or passed on, as in `cat`. A secret one makes the command L3.
+ * - `mention`: it may or may not be a file, and counts as read only if it names a secret.
+ * - `filter`: a glob that selects the files to read, as in `grep --include`. It is L3 if it names secret files.
+ * - `write`: a file that is written, which makes the command L3. `-` is standard output.
+ */
 export type Role = 'text' | 'pattern' | 'name' | 'read' | 'mention' | 'filter' | 'write';
 
 type Takes = 'nothing' | 'attached' | Role;
@@ -21,9 +30,10 @@ export interface Options {
 /** How a program reads its options. */
 export interface Syntax {
   /**
-   * The options that add no effect of their own, with spaces between. Any other makes the command L3.
+   * The options that are harmless, or whose only effect is their value's `Role`, with spaces between. Any other makes
+   * the command L3.
    * - `-abc --all` are switches, and `-#` is a number such as `-5`.
-   * - `-kt= --key=` take a value; `-i=?` takes one only if it is attached.
+   * - `-kt= --key=` (`-k`, `-t` and `--key`) each take a value; `-i=?` takes one only if it is attached.
    * - `-f=read`, `-o=write` and `--include=filter` give the value's `Role`.
    * - `*` is every other option, for a program that has no harmful one.
    */

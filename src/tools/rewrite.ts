@@ -17,7 +17,11 @@ export function viewFile({ gate }: ToolContext, path: string): FileView {
   return { before, seenAs: maskFile(gate.secrets, before) };
 }
 
-/** What `write` and `edit` share: makes a file's new text from its masked old one, and passes that through the gate. */
+/**
+ * Changes a file through the gate, so that the write is approved and can be undone. `make` gets the old text with its
+ * secrets masked, or undefined for a new file, and returns the new text. Both are Latin-1, one character a byte: convert
+ * a model's text with `Buffer.from(text).toString('latin1')`, or all but its ASCII is corrupted.
+ */
 export async function rewrite(
   path: string,
   make: (before: MaskedFile | undefined) => MaskedFile,

@@ -9,17 +9,19 @@ import type { SeenFiles } from './seen.ts';
 
 export interface ToolContext {
   gate: Gate;
+  /** The files that the model has read or written, so that one changed since is not overwritten. */
   seen: SeenFiles;
   signal: AbortSignal;
   /** The most characters that a result may have. */
   limit: number;
-  /** For a command that sets none. */
+  /** The time limit of a command for which the model gives none. */
   timeoutSeconds: number;
   /** Shows the user output as it comes. */
   onOutput(chunk: Buffer): void;
 }
 
 export interface ToolResult {
+  /** What the model reads. `runTool` masks its secrets and cuts it to the limit. */
   content: string;
   failed?: boolean;
   images?: Image[];
@@ -29,7 +31,7 @@ export interface ToolResult {
   changes?: FileChange[];
 }
 
-/** `run` is called only with arguments that match `parameters`. It throws to report a failure. */
+/** `run` is called only with arguments that match `parameters`, a JSON Schema. It throws to report a failure. */
 export interface Tool<Args = never> extends ToolSpec {
   /** Whether this call, with arguments not yet validated, may run beside others. */
   onlyReads?(args: Record<string, unknown>, gate: Gate): Promise<boolean>;

@@ -11,6 +11,7 @@ export const write: Tool<{ path: string; content: string }> = {
   },
   async run({ path, content }, context) {
     const { rewrite } = await import('./rewrite.ts');
+    // `rewrite` takes one character a byte. The text is all new, so it keeps none of the old text's placeholders.
     const text = Buffer.from(content).toString('latin1');
     return rewrite(resolvePath(context.gate.cwd, path), () => ({ text, placeholders: [] }), context);
   },

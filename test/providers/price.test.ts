@@ -71,7 +71,7 @@ test("costs agree with the catalogue's own sums, at any length, date and hour", 
 
 test("each default model is in its provider's catalogue, and a damaged cache is made again", async () => {
   scratchCache();
-  const named = Object.keys(PROVIDERS).filter((name) => PROVIDERS[name].model && PROVIDERS[name].dialect.catalogue);
+  const named = Object.keys(PROVIDERS).filter((name) => PROVIDERS[name].model && PROVIDERS[name].dialect?.catalogue);
   const prices = () => Promise.all(named.map((name) => priceOf(endpointOf(name))));
   const first = await prices();
   expect(first).not.toContain(undefined);

@@ -2,11 +2,19 @@ import type { Call, Trait } from '../call.ts';
 import type { Options, Syntax } from '../options.ts';
 import type { EffectKind } from '../types.ts';
 
-/** What one program, or one verb of it, does. With nothing said, it only reads, and takes no option and no operand. */
+/**
+ * What one program, or one verb (subcommand) of it, does. With nothing said, it only reads, and takes no option and no
+ * operand. `flags` and the roles are explained in `../options.ts`. For a made-up program:
+ *
+ *     pick: { flags: '-rz -n= -o=write', operands: 'read' }
+ *
+ * `pick -r -n 3 a` is L1. These are L3: `pick -o b a` (writes b), `pick .env` (reads a secret), `pick -e a` (an option
+ * that is not listed) and `pick a b` (an operand with no role).
+ */
 export interface Row extends Syntax {
   /** A word such as `@list` names a file of further options. */
   optionFiles?: boolean;
-  /** The `Role` of each operand in turn; `...` repeats the last. More operands than roles make the command L3. */
+  /** Each operand's `Role`, as in `pattern read...`, where `...` repeats the last. An operand with none is L3. */
   operands?: string;
   /** Every operand must have this form. */
   only?: RegExp;
@@ -26,10 +34,11 @@ export interface Row extends Syntax {
   bare?: boolean;
   /** Single arguments, besides `--version` and `--help`, with which it only describes itself. */
   about?: string;
+  /** Facts about the program that its options don't change: see `Trait` in `../call.ts`. */
   traits?: Trait[];
   /** Inherited variables (`$NAME`), and files in its folder or above, that can make it run other code. */
   steeredBy?: string;
-  /** What its output is known to be, as a value. */
+  /** What `$(…)` around it gives, written with the markers of `../values.ts`, such as `WORD`. By default, any text. */
   prints?: string;
   /** Its output is all, or some, of its input's lines. */
   passes?: 'all' | 'some';
