@@ -1,5 +1,5 @@
 import type { AgentContext, PermissionOption, RequestPermissionResponse } from '@agentclientprotocol/sdk';
-import type { Answer, Proposal } from '../gate/types.ts';
+import type { Answer, Proposal, SavedScope } from '../gate/types.ts';
 import { unlessAborted } from '../tools/abort.ts';
 import { diffsOf, verbatim } from './updates.ts';
 
@@ -13,6 +13,17 @@ function alwaysLabel(proposal: Proposal): string | undefined {
   return rules.length ? `Allow ${rules.join(', ')} in this conversation` : undefined;
 }
 
+const SAVED_ACCESS: PermissionOption[] = [
+  { optionId: 'project', name: 'Allow in this project', kind: 'allow_always' },
+  { optionId: 'user', name: 'Allow in every project', kind: 'allow_always' },
+];
+
+/** The answers that are written to the settings. A secret file's name means nothing in another project. */
+function savedOptions(proposal: Proposal): PermissionOption[] {
+  if (proposal.kind !== 'access') return [];
+  return proposal.list === 'secrets' ? SAVED_ACCESS.slice(0, 1) : SAVED_ACCESS;
+}
+
 /** Puts a proposal to the editor's user. Anything but a yes is a no. */
 export async function requestPermission(
   client: AgentContext,
@@ -21,9 +32,11 @@ export async function requestPermission(
   signal: AbortSignal,
 ): Promise<Answer> {
   const always = alwaysLabel(proposal);
+  const saved = savedOptions(proposal);
   const options: PermissionOption[] = [
     { optionId: 'yes', name: 'Allow', kind: 'allow_once' },
     ...(always ? [{ optionId: 'always', name: always, kind: 'allow_always' } as const] : []),
+    ...saved,
     { optionId: 'no', name: 'Reject', kind: 'reject_once' },
   ];
   const changes =
@@ -41,5 +54,6 @@ export async function requestPermission(
   const { outcome } = await unlessAborted(asked, signal);
   const chosen = outcome.outcome === 'selected' ? outcome.optionId : 'no';
   if (chosen === 'always' && always) return { choice: 'always', scope: 'conversation' };
+  if (saved.some(({ optionId }) => optionId === chosen)) return { choice: 'always', scope: chosen as SavedScope };
   return { choice: chosen === 'yes' ? 'yes' : 'no' };
 }

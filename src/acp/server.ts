@@ -2,13 +2,13 @@ import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { runTurn } from '../agent/turn.ts';
 import type { Agent, EndReason } from '../agent/types.ts';
-import { type Approver, MODES, type Mode, type Proposal } from '../gate/types.ts';
+import { type Approver, type Gate, MODES, type Mode, type Proposal } from '../gate/types.ts';
 import type { Message } from '../model/types.ts';
 import { errorMessage, TillerError } from '../system/errors.ts';
 import { fillPrompt, findPrompts } from '../tools/markdown-files.ts';
 import { inputOf } from './content.ts';
 import { requestPermission } from './permission.ts';
-import { noticeUpdate, replay, updateFor } from './updates.ts';
+import { noticeUpdate, replay, updateFor, verbatimUpdate } from './updates.ts';
 
 export interface OpenedSession {
   /** The session's name. */
@@ -25,6 +25,8 @@ export interface Backend {
   /** With an id, that session of the folder; else a fresh one. */
   open(request: { cwd: string; id?: string; mcpServers: acp.McpServer[] }, approver: Approver): Promise<OpenedSession>;
   describe(proposal: Proposal, cwd: string): string;
+  /** The lines that end a turn which made these changes. */
+  describeChanges(gate: Gate, ids: Set<number>): Promise<string>;
 }
 
 interface EditorSession extends OpenedSession {
@@ -50,7 +52,21 @@ function fail(error: unknown): never {
   );
 }
 
+/** In the mode `ask`, the editor has shown each change for approval. */
+async function changesUpdate(backend: Backend, gate: Gate, ids: Set<number>): Promise<acp.SessionUpdate | undefined> {
+  const text = ids.size && gate.mode !== 'ask' && (await backend.describeChanges(gate, ids));
+  return text ? verbatimUpdate(text) : undefined;
+}
+
+/** The message, with a prompt file's text in place of its `/NAME`. */
+async function expandPrompt(gate: Gate, message: string): Promise<string> {
+  const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(message) ?? [];
+  const prompt = name ? (await findPrompts(gate)).find((known) => known.name === name) : undefined;
+  return prompt ? fillPrompt(prompt, argument) : message;
+}
+
 async function runPrompt(
+  backend: Backend,
   session: EditorSession,
   blocks: acp.ContentBlock[],
   send: (update: acp.SessionUpdate) => Promise<void>,
@@ -59,14 +75,14 @@ async function runPrompt(
   const { agent } = session;
   const { gate } = agent;
   const input = inputOf(blocks);
-  const [, name, argument = ''] = /^\/(\S+)\s*(.*)$/s.exec(input.content) ?? [];
-  const prompt = name ? (await findPrompts(gate)).find((known) => known.name === name) : undefined;
   gate.changeSet = { label: input.content };
-  const content = gate.secrets.mask(prompt ? fillPrompt(prompt, argument) : input.content);
+  const content = gate.secrets.mask(await expandPrompt(gate, input.content));
+  const changes = new Set<number>();
   let stopReason: acp.StopReason = 'end_turn';
   for await (const event of runTurn(agent, { ...input, content }, signal)) {
     if (event.type === 'tool_call') session.callId = event.call.id;
-    const update = updateFor(event, gate.cwd);
+    if (gate.changeSet.id) changes.add(gate.changeSet.id);
+    const update = event.type === 'end' ? await changesUpdate(backend, gate, changes) : updateFor(event, gate.cwd);
     if (update) await send(update);
     if (event.type === 'end') stopReason = event.reason === 'error' ? fail(event.error) : STOP_REASONS[event.reason];
   }
@@ -150,6 +166,7 @@ export async function serveEditor(backend: Backend, signal: AbortSignal): Promis
       if (session.turn) fail('A turn is already running in this session.');
       session.turn = new AbortController();
       const turn = runPrompt(
+        backend,
         session,
         params.prompt,
         sender(client, params.sessionId),

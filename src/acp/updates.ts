@@ -49,6 +49,10 @@ export function noticeUpdate(words: string): SessionUpdate {
   return { sessionUpdate: 'agent_message_chunk', content: text(`\n\n> ${words}\n\n`) };
 }
 
+export function verbatimUpdate(words: string): SessionUpdate {
+  return { sessionUpdate: 'agent_message_chunk', content: text(`\n\n${fenced(words)}\n`) };
+}
+
 export function updateFor(event: AgentEvent, cwd: string): SessionUpdate | undefined {
   switch (event.type) {
     case 'text':

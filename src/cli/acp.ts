@@ -1,4 +1,5 @@
 import { realpathSync } from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { type Backend, serveEditor } from '../acp/server.ts';
 import { buildAgent, openRuntime } from '../agent/build.ts';
@@ -29,6 +30,10 @@ export default async function acp(first: Invocation): Promise<number> {
   const backend: Backend = {
     version: first.program.version() ?? '',
     describe: (proposal, cwd) => proposalLines(proposal, cwd, false).join('\n'),
+    async describeChanges(gate, ids) {
+      const { describeTurnChanges } = await import('./undo/turn-changes.ts');
+      return stripVTControlCharacters(describeTurnChanges(gate, ids, { show: 'tiller changes', undo: 'tiller undo' }));
+    },
     async open({ cwd: folder, id, mcpServers }, approver) {
       const invocation = { ...first, cwd: realpathSync(folder) };
       const settings = await openSettings(invocation);

@@ -24,6 +24,7 @@ type Kind = 'hosts' | 'ports';
 
 /** The answers that hold while one command runs. */
 export interface Contacts {
+  command: string;
   answers: Map<string, Promise<boolean>>;
   /** What was refused, for the model to be told. */
   refused: Set<string>;
@@ -39,8 +40,8 @@ export interface Contacts {
   saves: (() => Promise<void>)[];
 }
 
-export function newContacts(signal?: AbortSignal): Contacts {
-  return { answers: new Map(), refused: new Set(), waitedMs: 0, signal, asking: Promise.resolve(), saves: [] };
+export function newContacts(command = '', signal?: AbortSignal): Contacts {
+  return { command, answers: new Map(), refused: new Set(), waitedMs: 0, signal, asking: Promise.resolve(), saves: [] };
 }
 
 const matchesHost = (pattern: string, host: string): boolean =>
@@ -96,7 +97,8 @@ async function askInTurn(gate: Gate, contacts: Contacts, proposal: AccessProposa
 async function mayContact(gate: Gate, contacts: Contacts, list: Kind, name: string, reason: string): Promise<boolean> {
   if (isAllowed(gate, list, name)) return true;
   const names = SERVICES.find((hosts) => hosts.includes(name)) ?? [name];
-  const ask = (): Promise<boolean> => askInTurn(gate, contacts, { kind: 'access', list, names, reason });
+  const ask = (): Promise<boolean> =>
+    askInTurn(gate, contacts, { kind: 'access', list, names, reason, command: contacts.command });
   const agreed = !LINK_LOCAL.test(name) && (await memoized(contacts.answers, String(names), ask));
   if (!agreed) contacts.refused.add(list === 'ports' ? `localhost:${name}` : name);
   return agreed;

@@ -157,7 +157,7 @@ export async function prepareContained(
   const containment = await containmentOf(gate);
   const { workspace } = gate.undo;
   const ended = new AbortController();
-  const contacts = newContacts(AbortSignal.any([signal, ended.signal]));
+  const contacts = newContacts(request.command, AbortSignal.any([signal, ended.signal]));
   const reachable = await containment.loopback.reachable(
     await portsToOffer(gate, containment, contacts, request.command),
   );
@@ -204,7 +204,7 @@ export async function prepareContained(
       for (const path of paths) containment.askedAbout.add(path);
       const names = paths.map((path) => relative(workspace, path));
       const reason = 'the command failed after reading it with its secrets masked';
-      return askAccess(gate, { kind: 'access', list: 'secrets', names, reason }, signal);
+      return askAccess(gate, { kind: 'access', list: 'secrets', names, reason, command: request.command }, signal);
     },
   };
 }

@@ -102,6 +102,8 @@ export interface AccessProposal {
   list: 'hosts' | 'ports' | 'secrets';
   names: string[];
   reason: string;
+  /** The command that needs it. */
+  command: string;
 }
 
 export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal | CallProposal | AccessProposal;

@@ -63,7 +63,8 @@ export function proposalLines(proposal: Proposal, cwd: string, asking: boolean):
   }
   if (proposal.kind === 'access') {
     const names = proposal.names.map((name) => (proposal.list === 'ports' ? `localhost:${name}` : name));
-    return [`${colors.bold(exactLine(names.join(', ')))}  ${levelLabel(3, proposal.reason)}`];
+    const command = colors.dim(`For: ${exactLine(proposal.command.replace(/\n.*/s, ' …'))}`);
+    return [`${colors.bold(exactLine(names.join(', ')))}  ${levelLabel(3, proposal.reason)}`, command];
   }
   const reason = proposal.kind === 'read' ? 'reads a secret file' : proposal.reason;
   return [`${colors.bold(exactLine(displayPath(cwd, proposal.path)))}  ${levelLabel(3, reason)}`];

@@ -84,6 +84,7 @@ export async function runUserCommand(chat: Chat, command: string, signal: AbortS
     return result;
   });
   if (!outcome.ran) return notice(outcome.message);
+  if (outcome.job) (await import('./jobs.ts')).watchJob(chat, outcome.job);
   if (outcome.status) notice(`Exit status ${outcome.status}.`);
   tell(
     chat.session,

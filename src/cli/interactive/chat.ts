@@ -1,11 +1,11 @@
 import { type AgentRuntime, buildAgent } from '../../agent/build.ts';
 import { usedTokens } from '../../agent/size.ts';
 import type { Agent } from '../../agent/types.ts';
-import { forgetAnswers } from '../../gate/decide.ts';
 import type { Gate } from '../../gate/types.ts';
 import type { Model, Usage } from '../../model/types.ts';
 import type { Session } from '../../session/session.ts';
 import type { SessionStore } from '../../session/store.ts';
+import { count } from '../../system/text.ts';
 import { formatCost } from '../../terminal/cost.ts';
 import type { Prompt } from '../../terminal/prompt/prompt.ts';
 import type { MarkdownFile } from '../../tools/markdown-files.ts';
@@ -26,20 +26,13 @@ export interface Chat {
   lastUsage?: Usage;
   /** Until the sandbox has been tried, the mode is not known. */
   choosingMode: boolean;
+  /** The running jobs that were started here. */
+  jobs: Set<number>;
   exit(): void;
 }
 
 export function agentFor({ runtime, session }: Pick<Chat, 'runtime' | 'session'>, model: Model): Agent {
   return buildAgent(runtime, { model, conversation: session, canDiscard: true });
-}
-
-export async function switchSession(chat: Chat, session: Session): Promise<void> {
-  const { gate } = chat;
-  if (gate.containment) await (await import('../../gate/containment.ts')).endContainment(gate);
-  forgetAnswers(gate);
-  chat.session.close();
-  chat.session = session;
-  chat.agent = agentFor(chat, chat.agent.model);
 }
 
 export function statusLine(chat: Chat): string {
@@ -49,7 +42,8 @@ export function statusLine(chat: Chat): string {
     ? `${Math.ceil((100 * used) / model.contextTokens)}% of context`
     : `${(used / 1000).toFixed(1)}k tokens`;
   const { input, cost } = chat.session.spent;
-  return [model.id, !chat.choosingMode && chat.gate.mode, context, input && formatCost(cost)]
+  const jobs = chat.jobs.size && count(chat.jobs.size, 'job');
+  return [model.id, !chat.choosingMode && chat.gate.mode, context, input && formatCost(cost), jobs]
     .filter(Boolean)
     .join(' · ');
 }

@@ -32,6 +32,12 @@ function messageOf({ gate, prompt }: Chat, text: string, expanded = text): UserI
   return composeMessage(gate, expanded, mentionedFiles(gate.cwd, text));
 }
 
+async function showChanges({ gate, prompt }: Chat, ids: Set<number>): Promise<void> {
+  const { describeTurnChanges } = await import('../undo/turn-changes.ts');
+  const text = describeTurnChanges(gate, ids, { show: '/diff', undo: '/undo' });
+  if (text) prompt.print([...text.split('\n'), '']);
+}
+
 async function runMessage(
   chat: Chat,
   text: string,
@@ -41,13 +47,17 @@ async function runMessage(
 ): Promise<void> {
   const { agent, gate, prompt } = chat;
   gate.changeSet = { label: text };
+  const changes = new Set<number>();
   agent.takeQueued = () => {
     const end = queue.findIndex((queued) => !isMessage(queued));
     return queue.splice(0, end < 0 ? queue.length : end).map((queued) => messageOf(chat, queued));
   };
   for await (const event of runTurn(agent, messageOf(chat, text, expanded), signal)) {
     await prompt.show(event);
+    if (gate.changeSet.id) changes.add(gate.changeSet.id);
+    if (event.type === 'tool_result' && event.result.job) (await import('./jobs.ts')).watchJob(chat, event.result.job);
     if (event.type !== 'end') continue;
+    if (changes.size) await showChanges(chat, changes);
     chat.lastUsage = event.usage;
     const failure = turnFailure(event);
     if (failure) throw failure;
@@ -84,6 +94,12 @@ async function chooseMode(chat: Chat): Promise<void> {
   await containIfPossible(chat.gate, (text) => notice(`${text}\n`), chat.invocation.signal);
   chat.choosingMode = false;
   chat.prompt.refresh();
+}
+
+async function mayLeave(chat: Chat, signal: AbortSignal): Promise<boolean> {
+  if (!chat.jobs.size) return true;
+  const { mayLeaveJobs } = await import('./jobs.ts');
+  return mayLeaveJobs(chat, signal).catch((error) => (signal.aborted ? false : Promise.reject(error)));
 }
 
 export default async function interactive(invocation: Invocation<{ continue?: boolean }>): Promise<number> {
@@ -138,6 +154,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     prompt,
     session,
     agent: agentFor({ runtime, session }, model),
+    jobs: new Set(),
     choosingMode: !chosenMode,
     exit,
     prompts: await findPrompts(gate),
@@ -145,26 +162,35 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   interrupts.handler = () => interrupt() || exit();
   invocation.signal.addEventListener('abort', exit);
 
+  async function takeNext(): Promise<void> {
+    const text = queue.shift();
+    if (text === undefined) return new Promise((resolve) => (wake = resolve));
+    current = new AbortController();
+    const { signal } = current;
+    await handleAndReport(chat, text, queue, signal);
+    if (signal.aborted && !leaving) {
+      notice('Interrupted.\n');
+      prompt.restore(queue.splice(0));
+    }
+    current = undefined;
+    prompt.refresh();
+  }
+
+  async function confirmLeaving(): Promise<boolean> {
+    current = new AbortController();
+    leaving = await mayLeave(chat, current.signal);
+    current = undefined;
+    return leaving;
+  }
+
   say(`${colors.bold('Tiller')} in ${exactLine(fromHome(cwd))}\n${colors.dim('/help lists commands and keys')}\n`);
   prompt.open();
   try {
     await recap(chat);
     if (chat.choosingMode) await chooseMode(chat);
-    while (!leaving) {
-      const text = queue.shift();
-      if (text === undefined) {
-        await new Promise<void>((resolve) => (wake = resolve));
-        continue;
-      }
-      current = new AbortController();
-      const { signal } = current;
-      await handleAndReport(chat, text, queue, signal);
-      if (signal.aborted && !leaving) {
-        notice('Interrupted.\n');
-        prompt.restore(queue.splice(0));
-      }
-      current = undefined;
-      prompt.refresh();
+    while (!invocation.signal.aborted) {
+      if (!leaving) await takeNext();
+      else if (await confirmLeaving()) break;
     }
   } finally {
     prompt.close();

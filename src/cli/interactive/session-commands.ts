@@ -1,13 +1,27 @@
+import { forgetAnswers } from '../../gate/decide.ts';
 import { textOf } from '../../model/types.ts';
 import { fullHistory, listSessions } from '../../session/listing.ts';
-import { copySession, openSession } from '../../session/session.ts';
+import { copySession, openSession, type Session } from '../../session/session.ts';
 import { freshName } from '../../session/store.ts';
 import { ago } from '../../terminal/files.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
 import { openNamed } from '../session.ts';
-import { type Chat, switchSession } from './chat.ts';
+import { agentFor, type Chat } from './chat.ts';
+
+/** The old conversation's jobs, network and answers end with it. */
+async function switchSession(chat: Chat, session: Session): Promise<void> {
+  const { gate } = chat;
+  if (gate.containment) {
+    await (await import('./jobs.ts')).tellOfStoppedJobs(chat);
+    await (await import('../../gate/containment.ts')).endContainment(gate);
+  }
+  forgetAnswers(gate);
+  chat.session.close();
+  chat.session = session;
+  chat.agent = agentFor(chat, chat.agent.model);
+}
 
 /** Shows the last exchange of a session that is being taken up again. */
 export async function recap({ session, prompt }: Chat): Promise<void> {
