@@ -107,6 +107,7 @@ const workers = await build({
     'src/tools/sql/sqlite-worker.ts',
     'src/tools/web/page-worker.ts',
     'src/shell/network/namespace-process.ts',
+    'src/shell/network/watchdog-process.ts',
   ],
   outdir: dist,
   bundle: true,

@@ -44,16 +44,17 @@ function endpointRows({ layers }: Settings): Row[] {
 }
 
 async function protectionRows(signal: AbortSignal): Promise<Row[]> {
-  const { sandbox, overlay, advice } = await protections(signal, true);
+  const { sandbox, readOnly, overlay, advice } = await protections(signal, true);
+  const rest = readOnly ? ', but git, sed, awk and find run read-only' : '';
   return [
     ['undo', 'on'],
     [
       'sandbox',
       sandbox
-        ? 'on: --contained works, and git, sed, awk and find run read-only'
-        : `off: --contained asks instead. ${advice}`,
+        ? 'on: contained mode works, and git, sed, awk and find run read-only'
+        : `off: contained mode asks instead${rest}. ${advice}`,
     ],
-    ['rehearsals', overlay ? 'on' : `off: previews are predicted.${sandbox ? ` ${advice}` : ''}`],
+    ['rehearsals', overlay ? 'on' : `off: previews are predicted.${sandbox && advice ? ` ${advice}` : ''}`],
   ];
 }
 

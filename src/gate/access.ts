@@ -108,10 +108,19 @@ export const mayReachPort = (gate: Gate, contacts: Contacts, port: number): Prom
   mayContact(gate, contacts, 'ports', String(port), 'connects to a server of yours');
 
 /** A name is looked up only once it is allowed, since a look-up carries data too. It is looked up once. */
-export async function routeTo(gate: Gate, contacts: Contacts, host: string, port: number): Promise<Route> {
+export async function routeTo(
+  gate: Gate,
+  contacts: Contacts,
+  host: string,
+  port: number,
+  ownAddresses: (port: number) => string[],
+): Promise<Route> {
   const refused = (name: string): Route => ({ kind: 'refused', reason: `Tiller's sandbox does not allow ${name}.` });
-  const toLoopback = async (addresses: string[]): Promise<Route> =>
-    (await mayReachPort(gate, contacts, port)) ? { kind: 'direct', addresses } : refused(`localhost:${port}`);
+  async function toLoopback(addresses: string[]): Promise<Route> {
+    const own = ownAddresses(port).filter((address) => addresses.includes(address));
+    if (own.length) return { kind: 'direct', addresses: own };
+    return (await mayReachPort(gate, contacts, port)) ? { kind: 'direct', addresses } : refused(`localhost:${port}`);
+  }
   if (LOOPBACK.test(host)) return toLoopback(isIP(host) ? [host] : ['127.0.0.1', '::1']);
   if (!(await mayContact(gate, contacts, 'hosts', host, 'connects to the network'))) return refused(host);
 

@@ -3,6 +3,7 @@ import { mkdtempSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { matchingRule } from '../review/rules.ts';
 import type { Part, Review } from '../review/types.ts';
+import type { OfferedPorts } from '../shell/network/types.ts';
 import { protections } from '../shell/probe.ts';
 import type { RunResult } from '../shell/run.ts';
 import { containedPolicy } from '../shell/sandbox.ts';
@@ -124,7 +125,7 @@ async function portsToOffer(
   { loopback }: Containment,
   contacts: Contacts,
   command: string,
-): Promise<number[]> {
+): Promise<OfferedPorts> {
   const listening = loopback.usersPorts();
   const named = [...command.matchAll(NAMED_PORT)]
     .map(([, port]) => Number(port))
@@ -132,7 +133,11 @@ async function portsToOffer(
   const answers = new Map<number, boolean>();
   for (const port of named) answers.set(port, await mayReachPort(gate, contacts, port));
   const mayAsk = (port: number): boolean => willAsk(gate, true) && !gate.sandbox.reservedPorts.includes(port);
-  return listening.filter((port) => answers.get(port) ?? (isAllowed(gate, 'ports', String(port)) || mayAsk(port)));
+  const allowed = listening.filter((port) => answers.get(port) ?? isAllowed(gate, 'ports', String(port)));
+  return {
+    allowed,
+    undecided: listening.filter((port) => !answers.has(port) && !allowed.includes(port) && mayAsk(port)),
+  };
 }
 
 function notesOn(gate: Gate, contacts: Contacts, copies: MaskedCopies, { output, status }: RunResult): string[] {

@@ -2,9 +2,9 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { sandboxBackend } from '../shell/backend.ts';
 import type { Environment } from '../shell/environment.ts';
 import { findJob, stopJob } from '../shell/jobs.ts';
-import { openNamespace } from '../shell/network/namespace.ts';
 import { proxyVariables, serveProxy } from '../shell/network/proxy.ts';
 import type { Loopback } from '../shell/network/types.ts';
 import type { SandboxPolicy } from '../shell/sandbox.ts';
@@ -46,7 +46,10 @@ export const runningJobs = ({ jobs }: Containment): number[] => jobs.filter((id)
 function privateCaches(workspace: string): Pick<Containment, 'env' | 'writable' | 'caches'> {
   const root = makePrivateFolder(join(cacheFolder(), 'sandbox', folderKey(workspace)));
   const variables = makePrivateFolder(join(root, 'shared'));
-  const present = CACHE_FOLDERS.flatMap((name) => diskProbe.realpath(join(homedir(), name)) ?? []);
+  // Where nothing can appear in their place, the real ones stay, read-only.
+  const present = (sandboxBackend().mounts ? CACHE_FOLDERS : []).flatMap(
+    (name) => diskProbe.realpath(join(homedir(), name)) ?? [],
+  );
   return {
     env: Object.fromEntries(CACHE_VARIABLES.map((name) => [name, join(variables, name.toLowerCase())])),
     writable: [variables],
@@ -57,13 +60,13 @@ function privateCaches(workspace: string): Pick<Containment, 'env' | 'writable' 
 async function open(gate: Gate): Promise<Containment> {
   const running = new Set<Contacts>();
   const contacts = (): Contacts => [...running].at(-1) ?? containment.background;
-  const loopback = await openNamespace(join(__filename, '../../dist/namespace-process.cjs'), {
+  const loopback = await sandboxBackend().openLoopback({
     mayReach: (port) => mayReachPort(gate, contacts(), port),
-    mayForward: (port) => !gate.sandbox.reservedPorts.includes(port),
+    reservedPorts: () => gate.sandbox.reservedPorts,
     isBusy: () => running.size > 0 || runningJobs(containment).length > 0,
   });
   serveProxy(loopback.proxy, {
-    route: (host, port) => routeTo(gate, contacts(), host, port),
+    route: (host, port) => routeTo(gate, contacts(), host, port, loopback.ownAddresses),
     serve: (path) => serveJobs(containment.jobs, path),
   });
   const { port } = loopback.proxy.address() as { port: number };
@@ -82,7 +85,7 @@ async function open(gate: Gate): Promise<Containment> {
   const containment: Containment = {
     loopback,
     scratch,
-    env: { ...env, ...proxyVariables(port), ...own },
+    env: { ...env, ...proxyVariables(port, loopback.proxiesLoopback), ...own },
     writable: [tmp, ...writable],
     caches,
     running,

@@ -56,12 +56,12 @@ export async function readOnlySetting(
     !!askGit(dirname(path), env, ['ls-files', '-z', '--', basename(path)])?.length;
   const masked = usesGit ? all.filter(([path]) => !isTracked(path)) : all;
   if (!masked.length && (distorted || !parts.some((part) => part.weakProof))) return { env };
-  const [{ protections }, { READ_ONLY }, { maskedCopies }] = await Promise.all([
+  const [{ offlineProtections }, { READ_ONLY }, { maskedCopies }] = await Promise.all([
     import('../shell/probe.ts'),
     import('../shell/sandbox.ts'),
     import('./masked-copies.ts'),
   ]);
-  if (!(await protections(signal)).sandbox) return { env };
+  if (!(await offlineProtections(signal)).readOnly) return { env };
   return { env, sandbox: { ...READ_ONLY, replaced: maskedCopies(masked) } };
 }
 

@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { closeSync, readSync } from 'node:fs';
 import type { Rules } from '../review/rules.ts';
 import type { Observed, Observer, Part, Query } from '../review/types.ts';
-import { launcherFor } from '../shell/bubblewrap.ts';
+import { sandboxBackend } from '../shell/backend.ts';
 import { bashPath, type Environment, UNATTENDED } from '../shell/environment.ts';
 import { fileHolding } from '../shell/pipes.ts';
 import { READ_ONLY } from '../shell/sandbox.ts';
@@ -52,11 +52,11 @@ function run(
 ): Observed | undefined {
   const box =
     sandboxed && parts.some((part) => part.weakProof) && !parts.some((part) => part.reportsOnSystem)
-      ? launcherFor(READ_ONLY, cwd)
+      ? sandboxBackend().launcher(READ_ONLY, cwd)
       : undefined;
   // The first byte tells a sandbox that did not start from a search that found nothing.
   const [program = '', ...args] = [...(box?.argv ?? []), bashPath(), '--norc', '-c', `printf .\n${script}`];
-  const [input, filter] = [fileHolding(Buffer.from('\n')), box && fileHolding(box.filter)];
+  const [input, filter] = [fileHolding(Buffer.from('\n')), box?.filter && fileHolding(box.filter)];
   // Given a file as its input, ripgrep searches that and not the folder.
   const stdin = parts.some((part) => part.program === 'rg') ? 'ignore' : input;
   const options = { cwd, env, timeout, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES, detached: true } as const;

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { review as reviewCommand } from '../review/review.ts';
 import type { Review } from '../review/types.ts';
-import { protections } from '../shell/probe.ts';
+import { offlineProtections } from '../shell/probe.ts';
 import { diskProbe } from './disk.ts';
 import type { Execution } from './execute.ts';
 import { predict } from './predict.ts';
@@ -26,7 +26,7 @@ async function observed(
   if (!review.parsed || request.each || !leavesFilesOpen(review)) return predict(review, most);
   const { createObserver } = await import('./observer.ts');
   const env = { ...gate.env, ...request.env };
-  const observer = createObserver(env, gate.rules, (await protections(signal)).sandbox);
+  const observer = createObserver(env, gate.rules, (await offlineProtections(signal)).readOnly);
   const resolved = reviewCommand(request.command, { cwd: gate.cwd, home: homedir(), env, files: diskProbe, observer });
   if (!resolved.parsed) return predict(review, most);
   const found = predict(resolved, most);

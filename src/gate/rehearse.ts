@@ -2,7 +2,7 @@ import type { Review } from '../review/types.ts';
 import { UNATTENDED } from '../shell/environment.ts';
 import type { Output } from '../shell/output.ts';
 import { type OverlayResult, type OverlayRun, onOverlay } from '../shell/overlay.ts';
-import { protections } from '../shell/probe.ts';
+import { offlineProtections } from '../shell/probe.ts';
 import { errorMessage } from '../system/errors.ts';
 import { withQuietGit } from '../system/git.ts';
 import { followLinks } from '../system/links.ts';
@@ -82,7 +82,7 @@ export async function rehearse(
   const unseen = fit ? mountsInReach(workspace, review, predicted) : [];
   const isLarge = predicted.abridged || predicted.files.length > MAX_REHEARSED_FILES;
   if (!predicted.open && (unseen.length || isLarge)) return undefined;
-  const method = fit ? (await protections(signal)).overlay : undefined;
+  const method = fit ? (await offlineProtections(signal)).overlay : undefined;
   if (!method) return undefined;
   // Messages in English, so that the sandbox's own doing can be told from the command's.
   const env = { ...withQuietGit(gate.env), ...UNATTENDED, LANGUAGE: 'en' };

@@ -1,16 +1,11 @@
 // The sandbox on Linux: turns a policy into the arguments of bubblewrap.
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { readlinkSync, statSync } from 'node:fs';
+import { release } from 'node:os';
 import { join } from 'node:path';
-import { isInside } from '../system/paths.ts';
+import { readIfPresent } from '../system/files.ts';
 import { findProgram } from './environment.ts';
-import type { SandboxPolicy } from './sandbox.ts';
+import { existingPaths, hiddenPaths, type Launcher, type SandboxBackend, type SandboxPolicy } from './sandbox.ts';
 import { socketFilter } from './seccomp.ts';
-
-/** What to put before a command to run it in a sandbox. It reads `filter` from descriptor 3. */
-export interface Launcher {
-  argv: string[];
-  filter: Buffer;
-}
 
 /** Bubblewrap mounts an overlay itself from 0.11. For an older one, `unshare` does. */
 export type OverlayMethod = 'bwrap' | 'unshare';
@@ -29,17 +24,8 @@ const MOUNT_OVERLAY =
 
 export const isRoot = (): boolean => process.getuid?.() === 0;
 
-/** Links are followed, since bubblewrap can't mount on one. */
-const existing = (paths: string[]): string[] => [
-  ...new Set(paths.filter(existsSync).map((path) => realpathSync(path))),
-];
-
-/** A folder that holds the command's own stays in sight. */
-function hiding(paths: string[], cwd: string): string[] {
-  return existing(paths)
-    .filter((path) => !isInside(path, cwd))
-    .flatMap((path) => (statSync(path).isDirectory() ? ['--tmpfs', path] : ['--dev-bind', '/dev/null', path]));
-}
+const hiding = (path: string): string[] =>
+  statSync(path).isDirectory() ? ['--tmpfs', path] : ['--dev-bind', '/dev/null', path];
 
 function argumentsFor(policy: SandboxPolicy, cwd: string, firstMounts: string[]): string[] {
   const identity = isRoot()
@@ -47,7 +33,7 @@ function argumentsFor(policy: SandboxPolicy, cwd: string, firstMounts: string[])
     : ['--unshare-user', '--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())];
   const shared = policy.reachable === 'nothing' ? undefined : policy.reachable.namespaceOf;
   const enter = [
-    'nsenter',
+    findProgram('nsenter') ?? 'nsenter',
     '--target',
     String(shared),
     '--net',
@@ -59,21 +45,23 @@ function argumentsFor(policy: SandboxPolicy, cwd: string, firstMounts: string[])
     ...'--ro-bind / / --dev /dev --proc /proc --remount-ro /proc'.split(' '),
     ...(shared ? [] : ['--unshare-net', '--setenv', 'TMPDIR', '/dev/shm']),
     ...firstMounts,
-    ...existing(policy.writable).flatMap((path) => ['--bind', path, path]),
-    ...existing(policy.readOnly).flatMap((path) => ['--ro-bind', path, path]),
-    ...hiding(policy.hidden, cwd),
+    ...existingPaths(policy.writable).flatMap((path) => ['--bind', path, path]),
+    ...existingPaths(policy.readOnly).flatMap((path) => ['--ro-bind', path, path]),
+    ...hiddenPaths(policy, cwd).flatMap(hiding),
     ...policy.replaced.flatMap(({ path, by, writable }) => [writable ? '--bind' : '--ro-bind', by, path]),
     ...'--unshare-pid --unshare-ipc --unshare-uts --new-session --die-with-parent'.split(' '),
     ...['--cap-drop', 'ALL', ...identity, '--seccomp', '3', '--chdir', cwd],
   ];
 }
 
-const withFilter = (argv: string[]): Launcher => ({ argv, filter: socketFilter() ?? Buffer.alloc(0) });
+const withFilter = (argv: string[]): Required<Launcher> => ({ argv, filter: socketFilter() ?? Buffer.alloc(0) });
 
-export const launcherFor = (policy: SandboxPolicy, cwd: string): Launcher => withFilter(argumentsFor(policy, cwd, []));
-
-/** The same over an overlay. Bubblewrap reports the id of the sandbox's first process, as JSON, on descriptor 5. */
-export function overlayLauncher(policy: SandboxPolicy, cwd: string, { method, folder, scratch }: Overlay): Launcher {
+/** A sandbox over an overlay. Bubblewrap reports the id of the sandbox's first process, as JSON, on descriptor 5. */
+export function overlayLauncher(
+  policy: SandboxPolicy,
+  cwd: string,
+  { method, folder, scratch }: Overlay,
+): Required<Launcher> {
   const within = (mounts: string[]): string[] => [...argumentsFor(policy, cwd, mounts), '--info-fd', '5'];
   if (method === 'bwrap')
     return withFilter(
@@ -84,8 +72,41 @@ export function overlayLauncher(policy: SandboxPolicy, cwd: string, { method, fo
 }
 
 /** What to put before the process that keeps a shared network namespace alive. Bubblewrap brings its loopback up. */
-export function namespaceLauncher(): string[] {
+function namespaceLauncher(): string[] {
   // With any other user id inside, bubblewrap would add a user namespace that does not own the network.
   const identity = isRoot() ? [] : ['--unshare-user', '--uid', '0', '--gid', '0'];
   return [findProgram('bwrap') ?? 'bwrap', '--dev-bind', '/', '/', '--unshare-net', ...identity, '--cap-add', 'ALL'];
 }
+
+/** One profile for both programs, since Ubuntu 24.04 keeps user namespaces from each. */
+const APPARMOR_FIX =
+  "AppArmor keeps user namespaces from bubblewrap and unshare. To allow both, run: echo 'abi <abi/4.0>, profile tiller-sandbox /usr/bin/{bwrap,unshare} flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/tiller-sandbox && sudo apparmor_parser -r /etc/apparmor.d/tiller-sandbox && tiller check";
+
+const isRestricted = (): boolean =>
+  !isRoot() && readIfPresent('/proc/sys/kernel/apparmor_restrict_unprivileged_userns')?.trim() === '1';
+
+export const bubblewrap: SandboxBackend = {
+  mounts: true,
+  locate() {
+    if (process.platform !== 'linux' || !socketFilter())
+      return { kind: 'missing', advice: 'The sandbox needs macOS, or Linux on x64 or arm64.' };
+    const program = findProgram('bwrap');
+    const install = 'Install bubblewrap, such as with `sudo apt install bubblewrap`.';
+    if (!program) return { kind: 'missing', advice: isRestricted() ? `${install} ${APPARMOR_FIX}` : install };
+    const boot = readIfPresent('/proc/sys/kernel/random/boot_id');
+    const system = [release(), boot, readlinkSync('/proc/self/ns/mnt'), findProgram('nsenter')].join();
+    return { kind: 'found', program, system };
+  },
+  get advice() {
+    const fix = isRestricted() ? APPARMOR_FIX : undefined;
+    const network = 'Contained mode needs nsenter, from util-linux, and network namespaces.';
+    return {
+      start: fix ?? 'It needs user namespaces. In Docker, allow them in the seccomp profile.',
+      network: (findProgram('nsenter') && fix) ?? network,
+      overlay:
+        `Rehearsals need Linux 5.11 or later, and a TMPDIR that is not itself on an overlay. ${fix ?? ''}`.trim(),
+    };
+  },
+  launcher: (policy, cwd) => withFilter(argumentsFor(policy, cwd, [])),
+  openLoopback: async (options) => (await import('./network/namespace.ts')).openNamespace(namespaceLauncher(), options),
+};

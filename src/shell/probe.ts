@@ -1,81 +1,80 @@
-import { readlinkSync, rmSync, statSync } from 'node:fs';
-import { release } from 'node:os';
+// What this machine's sandbox has proved that it can do. The trials load only when no answer is stored.
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { makeScratchFolder, readIfPresent, writeAtomic } from '../system/files.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { cacheFolder } from '../system/folders.ts';
+import { sandboxBackend } from './backend.ts';
 import type { OverlayMethod } from './bubblewrap.ts';
-import { findProgram } from './environment.ts';
-import { runCommand } from './run.ts';
-import { READ_ONLY } from './sandbox.ts';
-import { socketFilter } from './seccomp.ts';
 
-/** What this machine allows. */
-export interface Protections {
-  sandbox: boolean;
+/** What a sandbox with no network can do here. */
+export interface OfflineProtections {
+  /** Commands can be run read-only. */
+  readOnly: boolean;
   overlay?: OverlayMethod;
   /** Why one of them is missing, and how to get it. */
   advice?: string;
 }
 
-const NAMESPACES =
-  'It needs user namespaces. On Ubuntu 24.04, give /usr/bin/bwrap an AppArmor profile with `userns,`; in Docker, allow them in the seccomp profile.';
+export interface Protections extends OfflineProtections {
+  /** Contained mode works. If it does not, `advice` is about that. */
+  sandbox: boolean;
+}
 
-async function tryOut(signal: AbortSignal): Promise<Protections> {
-  const cwd = makeScratchFolder();
-  const common = { cwd, env: { PATH: process.env.PATH }, signal };
+/** Raise it when a trial is added, so that stored answers are not trusted. */
+const TRIALS_VERSION = 2;
+/** A failure may have been a passing one, or have been mended since. */
+const RETRY_MS = 3_600_000;
+
+const known = new Map<string, unknown>();
+
+function stored<T>(path: string, machine: string): T | undefined {
   try {
-    const { status, output } = await runCommand('true', {
-      ...common,
-      attach: 'none',
-      timeoutSeconds: 10,
-      sandbox: READ_ONLY,
-    });
-    if (status) return { sandbox: false, advice: `${output.text(200, String).trim()}. ${NAMESPACES}` };
-    const { onOverlay } = await import('./overlay.ts');
-    for (const method of ['bwrap', 'unshare'] as const) {
-      const options = { ...common, method, workspace: cwd, timeoutMs: 10_000 };
-      const seen = await onOverlay(
-        ': > probe',
-        options,
-        ({ merged }) => !!statSync(join(merged, 'probe'), { throwIfNoEntry: false }),
-      );
-      if (seen.ok && seen.value) return { sandbox: true, overlay: method };
-    }
-    return {
-      sandbox: true,
-      advice: 'Rehearsals need Linux 5.11 or later, and a TMPDIR that is not itself on an overlay.',
-    };
-  } finally {
-    rmSync(cwd, { recursive: true, force: true });
+    const record = JSON.parse(readIfPresent(path) ?? '{}');
+    return record.machine === machine && Date.now() < (record.expires ?? Infinity) ? record.found : undefined;
+  } catch {
+    return undefined;
   }
 }
 
-let known: Protections | undefined;
-
-/** Tries the sandbox once, and remembers the answer until the machine restarts or bubblewrap changes. */
-export async function protections(signal: AbortSignal, afresh = false): Promise<Protections> {
-  if (known && !afresh) return known;
-  if (process.platform !== 'linux' || !socketFilter())
-    return { sandbox: false, advice: 'The sandbox needs Linux on x64 or arm64.' };
-  const program = findProgram('bwrap');
-  if (!program) return { sandbox: false, advice: 'Install bubblewrap, such as with `sudo apt install bubblewrap`.' };
-  const path = join(cacheFolder(), 'sandbox.json');
+/** Runs a trial once, and remembers its answer until the system or the sandbox's program changes. */
+async function remembered<T extends { advice?: string }>(
+  name: string,
+  failed: T,
+  trial: () => Promise<T>,
+  signal: AbortSignal,
+  afresh: boolean,
+): Promise<T> {
+  if (known.has(name) && !afresh) return known.get(name) as T;
+  let found: T | undefined;
   try {
-    const boot = readIfPresent('/proc/sys/kernel/random/boot_id');
-    const machine = [
-      program,
-      statSync(program).ctimeMs,
-      release(),
-      boot,
-      readlinkSync('/proc/self/ns/mnt'),
-      process.getuid?.(),
-    ].join();
-    const cached = JSON.parse(readIfPresent(path) ?? '{}');
-    known = cached.machine === machine && !afresh ? (cached.found as Protections) : await tryOut(signal);
-    if (known !== cached.found) writeAtomic(path, JSON.stringify({ machine, found: known }));
+    const place = sandboxBackend().locate();
+    if (place.kind === 'missing') return { ...failed, advice: place.advice };
+    const { program, system } = place;
+    const machine = [TRIALS_VERSION, program, statSync(program).ctimeMs, system, process.getuid?.()].join();
+    const path = join(cacheFolder(), `${name}.json`);
+    found = afresh ? undefined : stored<T>(path, machine);
+    if (!found) {
+      found = await trial();
+      signal.throwIfAborted();
+      writeAtomic(path, JSON.stringify({ machine, found, expires: found.advice ? Date.now() + RETRY_MS : undefined }));
+    }
   } catch (error) {
     signal.throwIfAborted();
-    known ??= { sandbox: false, advice: String(error) };
+    found ??= { ...failed, advice: String(error) };
   }
-  return known;
+  known.set(name, found);
+  return found;
+}
+
+export function offlineProtections(signal: AbortSignal, afresh = false): Promise<OfflineProtections> {
+  const trial = async (): Promise<OfflineProtections> => (await import('./trials.ts')).tryOffline(signal);
+  return remembered('sandbox', { readOnly: false }, trial, signal, afresh);
+}
+
+export async function protections(signal: AbortSignal, afresh = false): Promise<Protections> {
+  const offline = await offlineProtections(signal, afresh);
+  if (!offline.readOnly) return { ...offline, sandbox: false };
+  const trial = async (): Promise<{ sandbox: boolean; advice?: string }> =>
+    (await import('./trials.ts')).tryNetwork(signal);
+  return { ...offline, ...(await remembered('sandbox-network', { sandbox: false }, trial, signal, afresh)) };
 }

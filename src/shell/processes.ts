@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 type Signal = NodeJS.Signals | 0;
 
 /** Returns whether the process is still there. */
-function signalQuietly(pid: number, signal: Signal): boolean {
+export function signalQuietly(pid: number, signal: Signal): boolean {
   try {
     return process.kill(pid, signal);
   } catch {

@@ -4,12 +4,11 @@ import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { errorCode, TillerError } from '../system/errors.ts';
-import type { Launcher } from './bubblewrap.ts';
 import { bashPath, type Environment } from './environment.ts';
 import { Output } from './output.ts';
 import { fileHolding, type Pipe, realPipe } from './pipes.ts';
 import { signaller } from './processes.ts';
-import type { SandboxPolicy } from './sandbox.ts';
+import type { Launcher, SandboxPolicy } from './sandbox.ts';
 
 /** Receives output as it comes. While a returned promise is pending, the command is held back. */
 export type OutputListener = (chunk: Buffer, stream: 'stdout' | 'stderr') => Promise<void> | undefined;
@@ -142,7 +141,7 @@ export async function runCommand(command: string, options: RunOptions): Promise<
     ...(await import('./detach.ts')),
     statusPath: (await import('./jobs.ts')).newStatusPath(),
   };
-  const launcher = sandbox && (await import('./bubblewrap.ts')).launcherFor(sandbox, cwd);
+  const launcher = sandbox && (await import('./backend.ts')).sandboxBackend().launcher(sandbox, cwd);
   signal.throwIfAborted();
   const started = Date.now();
   if (jobs?.afterMs === 0) jobs.expectStatus(jobs.statusPath);

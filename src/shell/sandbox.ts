@@ -1,15 +1,23 @@
-// What a sandbox allows, as plain data. Only `bubblewrap.ts` knows how that is enforced.
+// What a sandbox allows, as plain data. Only a back end knows how that is enforced.
+import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { cacheFolder, configFolder, stateFolder } from '../system/folders.ts';
 import { HOME_KEY_STORES, SYSTEM_KEY_STORES } from '../system/key-stores.ts';
 import { isInside } from '../system/paths.ts';
+import type { Loopback, LoopbackOptions } from './network/types.ts';
 
 /** A conversation's own loopback, with Tiller's proxy on it. */
 export interface SharedNetwork {
   proxyPort: number;
   /** On Linux, the process whose network namespace it is. */
   namespaceOf?: number;
+  /** On macOS, where the loopback is the user's own: the other ports that a command may connect to. */
+  ports?: number[];
+  /** On macOS, the ports that it may not listen on. */
+  reservedPorts?: number[];
+  /** On macOS, what marks the conversation's processes. */
+  tag?: string;
 }
 
 /** Every file is readable and none is writable, and no other process is in sight, except as stated here. */
@@ -24,6 +32,33 @@ export interface SandboxPolicy {
   /** What a command can connect to. */
   reachable: 'nothing' | SharedNetwork;
 }
+
+/** What to put before a command to run it in a sandbox. It reads `filter` from descriptor 3. */
+export interface Launcher {
+  argv: string[];
+  filter?: Buffer;
+}
+
+/** One system's way to enforce a policy. */
+export interface SandboxBackend {
+  /** Whether it can show one file in place of another. If not, hidden and replaced files can't be opened at all. */
+  mounts: boolean;
+  /** `system` changes whenever the sandbox should be tried again. */
+  locate(): { kind: 'found'; program: string; system: string } | { kind: 'missing'; advice: string };
+  /** What the user can do when each part does not start. */
+  advice: { start: string; network: string; overlay?: string };
+  launcher(policy: SandboxPolicy, cwd: string): Launcher;
+  openLoopback(options: LoopbackOptions): Promise<Loopback>;
+}
+
+/** Links are followed, since a sandbox goes by real paths. */
+export const existingPaths = (paths: string[]): string[] => [
+  ...new Set(paths.filter(existsSync).map((path) => realpathSync.native(path))),
+];
+
+/** A folder that holds the command's own stays in sight. */
+export const hiddenPaths = ({ hidden }: SandboxPolicy, cwd: string): string[] =>
+  existingPaths(hidden).filter((path) => !isInside(path, cwd));
 
 export const READ_ONLY: SandboxPolicy = { writable: [], readOnly: [], hidden: [], replaced: [], reachable: 'nothing' };
 

@@ -2,14 +2,15 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { readlinkSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
 import { TillerError } from '../../system/errors.ts';
 import { readIfPresent } from '../../system/files.ts';
-import { namespaceLauncher } from '../bubblewrap.ts';
 import type { SocketRequest } from './namespace-process.ts';
 import { connectLoopback, listenOn, splice } from './sockets.ts';
 import type { Loopback, LoopbackOptions } from './types.ts';
 
 const POLL_MS = 250;
+const START_MS = 20_000;
 /** More than any project's servers, and few enough that a runaway script can't take all of the machine's ports. */
 const MAX_PORTS = 200;
 
@@ -20,8 +21,9 @@ interface Namespace {
   connect(port: number): Promise<Socket | undefined>;
 }
 
-function startNamespace(script: string): Promise<Namespace> {
-  const [program = '', ...args] = [...namespaceLauncher(), process.execPath, script, readlinkSync('/proc/self/ns/net')];
+function startNamespace(launcher: string[]): Promise<Namespace> {
+  const script = join(__filename, '../../dist/namespace-process.cjs');
+  const [program = '', ...args] = [...launcher, process.execPath, script, readlinkSync('/proc/self/ns/net')];
   const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
   const child = spawn(program, args, { cwd: '/', env, detached: true, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
   const waiting = new Map<number, (handle: never) => void>();
@@ -37,7 +39,9 @@ function startNamespace(script: string): Promise<Namespace> {
       reject(new TillerError("The sandbox's network did not start.", '`tiller check` says why.'));
     };
     child.on('error', fail).on('exit', fail);
+    const deadline = setTimeout(() => child.kill('SIGKILL'), START_MS).unref();
     child.on('message', ({ id, pid }: { id: number; pid?: number }, handle) => {
+      clearTimeout(deadline);
       if (pid)
         resolve({ pid, child, listen: (port) => request('listen', port), connect: (port) => request('connect', port) });
       waiting.get(id)?.(handle as never);
@@ -64,9 +68,9 @@ function relays(
     if (server) ports.set(port, server.unref());
     server?.on('connection', async (near: Socket) => {
       near.allowHalfOpen = true;
-      near.on('error', () => {});
+      near.on('error', () => {}).unref();
       const far = await dial(port).catch(() => undefined);
-      if (far && !near.destroyed) return splice(near, far);
+      if (far && !near.destroyed) return splice(near, far.unref());
       far?.destroy();
       near.destroy();
     });
@@ -87,10 +91,13 @@ function relays(
  * A server that a command starts is forwarded to the same port of the user's 127.0.0.1. The ports of the user's own
  * servers are taken inside too, and a connection to one goes through if `mayReach` agrees.
  */
-export async function openNamespace(script: string, options: LoopbackOptions): Promise<Loopback> {
-  const { pid, child, listen, connect } = await startNamespace(script);
+export async function openNamespace(launcher: string[], options: LoopbackOptions): Promise<Loopback> {
+  const { pid, child, listen, connect } = await startNamespace(launcher);
   const proxy = await listen(0);
-  if (!proxy) throw new TillerError("The sandbox's network did not start.");
+  if (!proxy) {
+    if (child.connected) child.disconnect();
+    throw new TillerError("The sandbox's network did not start.");
+  }
   const proxyPort = (proxy.address() as { port: number }).port;
   const forwarded = relays((port) => listenOn(createServer(), port), connect);
   const borrowed = relays(listen, async (port) => ((await options.mayReach(port)) ? connectLoopback(port) : undefined));
@@ -101,20 +108,23 @@ export async function openNamespace(script: string, options: LoopbackOptions): P
   // One update at a time, so that neither side takes the other's new listener for a server.
   let updating: Promise<unknown> = Promise.resolve();
   const inTurn = (update: () => Promise<void>): Promise<unknown> => (updating = updating.then(update).catch(() => {}));
-  const forward = (): Promise<unknown> => inTurn(() => forwarded.update(ownPorts().filter(options.mayForward)));
+  const mayForward = (port: number): boolean => !options.reservedPorts().includes(port);
+  const forward = (): Promise<unknown> => inTurn(() => forwarded.update(ownPorts().filter(mayForward)));
   const timer = setInterval(() => (options.isBusy() || forwarded.ports.size) && forward(), POLL_MS).unref();
   for (const handle of [child, child.channel, proxy]) handle?.unref();
 
   return {
     proxy,
+    proxiesLoopback: false,
     isOpen: () => child.connected,
+    ownAddresses: (port) => (forwarded.ports.has(port) ? ['127.0.0.1'] : []),
     usersPorts: () => {
       const own = ownPorts();
       return usersPorts().filter((port) => !own.includes(port));
     },
-    async reachable(ports) {
+    async reachable({ allowed, undecided }) {
       child.channel?.ref();
-      await inTurn(() => borrowed.update(ports));
+      await inTurn(() => borrowed.update([...allowed, ...undecided]));
       child.channel?.unref();
       return { proxyPort, namespaceOf: pid };
     },

@@ -29,11 +29,11 @@ class Refused extends Error {}
 
 const SOCKS = { version: 5, noLogin: 0, connect: 1, ipv4: 1, name: 3, ok: 0, notAllowed: 2, unreachable: 4 };
 
-export function proxyVariables(port: number): Environment {
+export function proxyVariables(port: number, proxiesLoopback: boolean): Environment {
   const http = `http://127.0.0.1:${port}`;
   // Some libraries fail at once if ALL_PROXY names a SOCKS proxy.
   const usual = { http_proxy: http, https_proxy: http, all_proxy: http, socks_proxy: `socks5h://127.0.0.1:${port}` };
-  const pairs = Object.entries({ ...usual, no_proxy: 'localhost,127.0.0.1,::1,0.0.0.0' });
+  const pairs = Object.entries({ ...usual, no_proxy: proxiesLoopback ? '' : 'localhost,127.0.0.1,::1,0.0.0.0' });
   return {
     ...Object.fromEntries(pairs.flatMap(([name, value]) => [name, name.toUpperCase()].map((each) => [each, value]))),
     npm_config_proxy: http,
