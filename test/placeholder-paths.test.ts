@@ -19,7 +19,7 @@ const edit = (path, old, text, all) => call('edit', { path, edits: [{ old, new: 
 
 async function act(calls, files = {}) {
   const { home, model } = await withModel([...calls, 'ok'], { files: { '.env': ENV, 'app.yml': CONFIG, ...files } });
-  await home.run(['ask', '--yes', 'x']);
+  await home.run(['ask', '--yes', '--file', 'app.yml', 'x']);
   expect(model.requests.at(-1).raw + home.sessionText()).not.toMatch(new RegExp(`${ONE}|${TWO}`));
   return { home, results: model.results() };
 }
@@ -107,7 +107,7 @@ test('the diff of a write shows no restored value', async () => {
   const { home } = await withModel([write('app.yml', masked(CONFIG).replace('80', '81')), 'ok'], {
     files: { '.env': ENV, 'app.yml': CONFIG },
   });
-  const terminal = openTerminal(home, ['ask', 'x']);
+  const terminal = openTerminal(home, ['ask', '--file', 'app.yml', 'x']);
   await terminal.see('Write it?');
   terminal.type('y');
   await terminal.exited;

@@ -15,7 +15,7 @@ const MASKED = CONFIG.replace(FIRST, '[masked]').replace(SECOND, '[masked]');
 
 async function attempt(reply, files = { 'app.yaml': CONFIG }) {
   const { home, model } = await withModel([reply, 'done'], { files });
-  await home.run(['ask', '--yes', 'go']);
+  await home.run(['ask', '--yes', '--file', 'app.yaml', 'go']);
   const sent = JSON.stringify(model.requests.map(({ body }) => body)) + home.sessionText();
   expect([sent.includes(FIRST), sent.includes(SECOND)]).toEqual([false, false]);
   return { home, result: model.results()[0] };

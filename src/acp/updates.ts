@@ -9,7 +9,7 @@ import type { ToolResult } from '../tools/tool.ts';
 import type { FileChange } from '../undo/summary.ts';
 
 const KINDS = new Map<string, ToolKind>(
-  Object.entries({ bash: 'execute', read: 'read', write: 'edit', edit: 'edit' } as const),
+  Object.entries({ bash: 'execute', read: 'read', write: 'edit', edit: 'edit', apply_patch: 'edit' } as const),
 );
 
 const text = (words: string): { type: 'text'; text: string } => ({ type: 'text', text: words });

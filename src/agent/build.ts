@@ -6,6 +6,7 @@ import type { Gate } from '../gate/types.ts';
 import type { Model } from '../model/types.ts';
 import { NotRunError, UsageError } from '../system/errors.ts';
 import type { Host } from '../system/host.ts';
+import { applyPatch, prefersPatches } from '../tools/apply-patch.ts';
 import { bash } from '../tools/bash.ts';
 import { configuredTool } from '../tools/configured/kinds.ts';
 import type { ToolSource } from '../tools/configured/source.ts';
@@ -14,7 +15,8 @@ import { readTool } from '../tools/read.ts';
 import { skills } from '../tools/skill.ts';
 import type { Tool } from '../tools/tool.ts';
 import { write } from '../tools/write.ts';
-import { projectInstructions, systemPrompt } from './prompt.ts';
+import { type Instructions, startingInstructions } from './instructions.ts';
+import { systemPrompt } from './prompt.ts';
 import type { Agent, Conversation } from './types.ts';
 
 /** What several agents can share: one folder's settings and gate, and the servers behind its configured tools. */
@@ -35,6 +37,8 @@ export interface AgentSpec {
   tools?: string[];
   /** Whether text that was shown can be taken back, so that a reply that broke off may be requested again. */
   canDiscard: boolean;
+  /** The model is told the uncommitted files at each turn, which takes a few milliseconds. */
+  checksGit?: boolean;
   /** A role's prompt follows Tiller's own, or replaces it if there are no tools. Its limits replace the settings'. */
   role?: { system: string; temperature?: number; maxSteps?: number };
 }
@@ -76,7 +80,7 @@ export function openRuntime(
 
 /** Throws if there is no such tool. One that waits for trust fails only when it is used. */
 export function findTool({ settings, configuredTools }: AgentRuntime, name: string): Tool | ToolSource {
-  const known = [...CORE_TOOLS, ...configuredTools()];
+  const known = [...CORE_TOOLS, applyPatch, ...configuredTools()];
   const tool = known.find((candidate) => candidate.name === name);
   if (tool) return tool;
   if (!settings.claims.some((claim) => claim.name === `tools.${name}`))
@@ -90,14 +94,24 @@ export function findTool({ settings, configuredTools }: AgentRuntime, name: stri
 
 function toolsFor(runtime: AgentRuntime, { model, tools }: AgentSpec): Agent['tools'] {
   if (tools) return tools.map((name) => findTool(runtime, name));
-  return [...(model.small ? smallTools(model) : [...CORE_TOOLS, skills(runtime.gate)]), ...runtime.configuredTools()];
+  return [
+    ...(model.small
+      ? smallTools(model)
+      : [bash, readTool, write, prefersPatches(model.id) ? applyPatch : edit, skills(runtime.gate)]),
+    ...runtime.configuredTools(),
+  ];
 }
 
-function promptFor({ settings, gate }: AgentRuntime, { model, role }: AgentSpec, hasTools: boolean): string {
+function promptFor(
+  { settings, gate }: AgentRuntime,
+  { model, role }: AgentSpec,
+  hasTools: boolean,
+  files: Instructions[],
+): string {
   const mask = (text = ''): string => text && gate.secrets.maskTyped(text);
   if (role && !hasTools) return mask(role.system);
   const { small } = model;
-  const [custom, instructions] = [settings.global.system_prompt, projectInstructions(gate, small)].map(mask);
+  const [custom, instructions] = [mask(settings.global.system_prompt), files.map(({ text }) => text).join('\n\n')];
   const own = systemPrompt({ cwd: gate.cwd, small, hasTools, custom, instructions });
   return role ? `${own}\n\n${mask(role.system)}` : own;
 }
@@ -106,11 +120,14 @@ export function buildAgent(runtime: AgentRuntime, spec: AgentSpec): Agent {
   const { model, conversation, canDiscard, role } = spec;
   const { global } = runtime.settings;
   const tools = toolsFor(runtime, spec);
+  const files = role && !tools.length ? [] : startingInstructions(runtime.gate, model.small);
   return {
     model,
+    instructions: { files, subfolders: [] },
+    checksGit: spec.checksGit,
     gate: runtime.gate,
     conversation,
-    system: promptFor(runtime, spec, tools.length > 0),
+    system: promptFor(runtime, spec, tools.length > 0, files),
     tools,
     offered: [],
     seen: new Map(),

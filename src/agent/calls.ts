@@ -16,6 +16,12 @@ export function resultLimit(model: Model): number {
     : Math.min(RESULT_CHARACTERS.capable, window);
 }
 
+function wasShown({ conversation }: Agent, text: string): boolean {
+  const wanted = text.replace(/^\ufeff|\r/g, '').trim();
+  const holdsIt = (content: string): boolean => `\n${content.replaceAll('\r', '').trim()}\n`.includes(`\n${wanted}\n`);
+  return conversation.messages.some((message) => message.role !== 'assistant' && holdsIt(message.content));
+}
+
 /** Runs calls at once, with their live output as events, and records their results in order. */
 async function* runInParallel(
   agent: Agent,
@@ -35,6 +41,7 @@ async function* runInParallel(
     const result = runTool(agent.offered, call, {
       gate,
       seen,
+      wasShown: (text) => wasShown(agent, text),
       signal,
       limit: resultLimit(agent.model),
       timeoutSeconds,

@@ -108,5 +108,6 @@ export async function compact(agent: Agent, window: number, usage: Usage, signal
   if (agent.conversation.replace) agent.conversation.replace(messages, spent);
   else agent.conversation.messages = messages;
   agent.measured = undefined;
+  agent.instructions.subfolders = [];
   return true;
 }

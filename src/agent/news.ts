@@ -4,7 +4,7 @@ import type { Conversation } from './types.ts';
 
 /** Tells the model of something that happened, without asking it for a reply. */
 export function tell(conversation: Conversation, content: string, endedJob?: number): void {
-  conversation.add({ role: 'user', content, endedJob });
+  conversation.add({ role: 'user', content, endedJob, fromTiller: true });
   conversation.add(assistantText('Noted.'));
 }
 

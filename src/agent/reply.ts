@@ -1,6 +1,7 @@
 import { assistantText, wellFormed, withoutTools } from '../model/history.ts';
 import { generate } from '../model/retry.ts';
 import { type Finish, ModelError, type ReplyPart, type Usage } from '../model/types.ts';
+import { withSituation } from './situation.ts';
 import { usedTokens } from './size.ts';
 import type { Agent, AgentEvent } from './types.ts';
 
@@ -14,8 +15,8 @@ function masked(agent: Agent, part: ReplyPart): ReplyPart {
 
 /** Streams one reply and records it. If it breaks off, the text so far is recorded, without calls or reasoning. */
 async function* streamReply(agent: Agent, signal: AbortSignal): AsyncGenerator<AgentEvent, Finish> {
-  const { model, conversation, system, offered: tools, temperature, maxTokens, schema } = agent;
-  const messages = (tools.length ? wellFormed : withoutTools)(conversation.messages);
+  const { model, conversation, offered: tools, temperature, maxTokens, schema } = agent;
+  const { system, messages } = withSituation(agent, (tools.length ? wellFormed : withoutTools)(conversation.messages));
   let partial = '';
   let finish: Finish | undefined;
   yield { type: 'request' };

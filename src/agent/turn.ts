@@ -2,16 +2,28 @@ import { addUsage, callsOf, type Usage } from '../model/types.ts';
 import { TillerError } from '../system/errors.ts';
 import { offeredTools } from '../tools/configured/source.ts';
 import { runCalls } from './calls.ts';
+import { newInstructions } from './instructions.ts';
 import { tellOfJobs } from './news.ts';
 import { replyWithinWindow } from './reply.ts';
+import { newSituation } from './situation.ts';
 import type { Agent, AgentEvent, EndEvent, EndReason, UserInput } from './types.ts';
 
 /** How many steps in a row may make the same calls and get the same results. */
 const MAX_REPEATS = 3;
 
-function joinInputs(inputs: UserInput[]): UserInput {
+/** Adds what Tiller has to say between two steps, and what the user has typed meanwhile, as one message. */
+function addNews(agent: Agent, notes: UserInput[]): void {
+  const queued = agent.takeQueued?.() ?? [];
+  const inputs = [...notes, ...queued];
+  if (!inputs.length) return;
   const images = inputs.flatMap((input) => input.images ?? []);
-  return { content: inputs.map(({ content }) => content).join('\n\n'), images: images.length ? images : undefined };
+  const content = inputs.map((input) => input.content).join('\n\n');
+  agent.conversation.add({
+    role: 'user',
+    content,
+    images: images.length ? images : undefined,
+    fromTiller: !queued.length || undefined,
+  });
 }
 
 async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGenerator<AgentEvent, EndReason> {
@@ -28,8 +40,10 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
 
     const results = yield* runCalls(agent, calls, signal);
     const trace = JSON.stringify(calls.map(({ name, args }, index) => [name, args, results[index]?.content]));
-    const queued = agent.takeQueued?.() ?? [];
-    if (queued.length) agent.conversation.add({ role: 'user', ...joinInputs(queued) });
+    addNews(
+      agent,
+      newInstructions(agent, calls, results).map(({ text }) => ({ content: text })),
+    );
     // The window is wide enough to catch two calls that take turns.
     if (recent.push(trace) > 2 * MAX_REPEATS - 1) recent.shift();
     if (recent.filter((earlier) => earlier === trace).length >= MAX_REPEATS) return 'repeating';
@@ -42,7 +56,7 @@ export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSign
   const usage: Usage = { input: 0, output: 0 };
   try {
     await tellOfJobs(agent.conversation, agent.gate);
-    agent.conversation.add({ role: 'user', ...input });
+    agent.conversation.add({ role: 'user', ...input, situation: await newSituation(agent) });
     yield { type: 'end', reason: yield* steps(agent, usage, signal), usage };
   } catch (error) {
     yield signal.aborted

@@ -4,6 +4,7 @@ import type { Message, Model, ToolCall, Usage, UserMessage } from '../model/type
 import type { ToolSource } from '../tools/configured/source.ts';
 import type { SeenFiles } from '../tools/seen.ts';
 import type { Tool, ToolResult } from '../tools/tool.ts';
+import type { Instructions } from './instructions.ts';
 
 /** A session, or anything else that keeps a history. */
 export interface Conversation {
@@ -29,6 +30,11 @@ export interface Agent {
   commandTimeoutSeconds: number;
   /** The files that the model has read, so that one that has changed since is not overwritten. */
   seen: SeenFiles;
+  /** Those in the system prompt, and those that the conversation has been given since. */
+  instructions: { files: Instructions[]; subfolders: Instructions[] };
+  checksGit?: boolean;
+  /** The date, the mode and the state of git, as of the latest turn. */
+  situation?: string;
   /** The server's latest token count, and how many messages it covered. */
   measured?: { messages: number; tokens: number };
   /** What the user has typed since the turn began, which joins it at the next step. */

@@ -54,7 +54,7 @@ export default async function acp(first: Invocation): Promise<number> {
       };
       return {
         id: conversation.name,
-        agent: buildAgent(runtime, { model, conversation, canDiscard: true }),
+        agent: buildAgent(runtime, { model, conversation, canDiscard: true, checksGit: true }),
         history,
         close,
       };

@@ -120,8 +120,8 @@ export async function passCommand(gate: Gate, request: CommandRequest, signal: A
 const WAY_OUT =
   'If it must run outside the sandbox, and the user has not just refused that, set unsandboxed to ask them.';
 
-/** An outcome as the model is told it: masked, and cut to `limit` characters. */
-export function describeOutcome(gate: Gate, asked: string, outcome: CommandOutcome, limit: number): string {
+/** An outcome as the model is told it. With `limit`, it is masked and cut to that many characters; else the caller does both. */
+export function describeOutcome(gate: Gate, asked: string, outcome: CommandOutcome, limit?: number): string {
   if (!outcome.ran) return describeRefusal(outcome);
   const notes = outcome.contained?.length ? `[${outcome.contained.join(' ')} ${WAY_OUT}]` : '';
   const ending = {
@@ -133,6 +133,8 @@ export function describeOutcome(gate: Gate, asked: string, outcome: CommandOutco
     outcome.job &&
     `[Running as background job ${outcome.job}. Its result will be reported when it ends. To read or end it: tiller jobs logs|stop ${outcome.job}]`;
   const edited = outcome.command === asked ? '' : `[The user ran this instead: ${gate.secrets.mask(outcome.command)}]`;
-  const output = outcome.output.text(limit, gate.secrets.mask).trimEnd();
+  const output = (
+    limit ? outcome.output.text(limit, gate.secrets.mask) : outcome.output.text(Number.POSITIVE_INFINITY, String)
+  ).trimEnd();
   return [edited, output, ending, notes, job].filter(Boolean).join('\n') || '[No output; exit status 0]';
 }

@@ -78,7 +78,7 @@ export function applyWrite({ path, before, after, mode, inPlace }: FileWrite): W
     else if (stats && (inPlace || stats.nlink > 1)) overwrite(path, stats.size, after);
     else if (inPlace) {
       mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, after, { flag: 'wx' });
+      writeFileSync(path, after, { flag: 'wx', mode });
     } else replaceFile(path, after, mode ?? stats?.mode);
     return { status: 'written' };
   } catch (error) {

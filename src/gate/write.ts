@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from 'node:fs';
-import { followLinks } from '../system/links.ts';
+import { followFolderLinks, followLinks } from '../system/links.ts';
 import { displayPath } from '../system/paths.ts';
 import { formatBytes } from '../system/text.ts';
 import { isHomeOrAbove } from '../undo/store.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { decide, notRun } from './decide.ts';
-import { writeFiles } from './files.ts';
+import { type FileWrite, writeFiles } from './files.ts';
 import { type Concern, forbiddenWrite, guardPaths } from './paths.ts';
 import type { Gate, NotRun, WriteProposal } from './types.ts';
 
@@ -49,41 +49,47 @@ async function approveWrite(
   return answer.choice === 'always' || answer.choice === 'yes' ? undefined : notRun(gate, answer, proposal.reason);
 }
 
-/**
- * Gives a file new content. `before` is what that was made from: if the file is no longer so, nothing is written.
- * `contents` gives both with their secrets masked, for diffs.
- */
+export interface ShownWrite extends FileWrite {
+  /** The old and the new content with their secrets masked, for diffs. */
+  contents: () => [before: Buffer, after: Buffer];
+}
+
+function kindOfWrite(before: Buffer | undefined, after: Buffer | undefined): [FileChange['kind'], verb: string] {
+  if (!after) return ['deleted', 'deletes'];
+  return before ? ['changed', 'changes'] : ['created', 'creates'];
+}
+
+/** Gives a file new content, or deletes it. `before` is what that was made from: if the file is no longer so, nothing is written. */
 export async function passWrite(
   gate: Gate,
-  named: string,
-  before: Buffer | undefined,
-  after: Buffer,
-  contents: () => [before: Buffer, after: Buffer],
+  { path: named, before, after, mode, contents }: ShownWrite,
   signal: AbortSignal,
 ): Promise<FileChange | NotRun> {
-  const path = followLinks(named);
+  // Deleting a link deletes only the link.
+  const path = after ? followLinks(named) : followFolderLinks(named);
   const refusal = await forbiddenWrite(gate, path);
   if (refusal) return refusal;
 
+  const [kind, verb] = kindOfWrite(before, after);
   const change: FileChange = {
-    kind: before ? 'changed' : 'created',
+    kind,
     path,
     folder: false,
-    bytes: after.length,
+    bytes: (after ?? before)?.length ?? 0,
     contents,
   };
   const peculiar = await peculiarity(gate, named, path, signal);
   const proposal = {
     kind: 'write',
     change,
-    reason: peculiar ?? (before ? 'changes a file' : 'creates a file'),
+    reason: peculiar ?? `${verb} a file`,
     undoable: !gate.noUndo && (before?.length ?? 0) <= gate.undo.limits.bytes,
   } as const;
   const declined = await approveWrite(gate, proposal, !peculiar, signal);
   if (declined) return declined;
 
   const label = `write ${displayPath(gate.cwd, path)}`;
-  const [outcome] = await writeFiles(gate, label, [{ path, before, after, inPlace: true }], signal);
+  const [outcome] = await writeFiles(gate, label, [{ path, before, after, mode, inPlace: true }], signal);
   if (outcome?.status === 'failed') throw outcome.error;
   if (outcome?.status === 'outdated')
     throw new Error(`${named} changed while this was waiting, so it was not written. Read it again.`);

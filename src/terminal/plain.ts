@@ -6,10 +6,15 @@ import { exactLine, safeText } from './safe.ts';
 import { clearStatus, notice, say, showStatus } from './status.ts';
 import { colors, isTerminal } from './style.ts';
 
+const patchedFiles = (input: unknown): string | undefined =>
+  String(input)
+    .match(/(?<=^\*\*\* \w+ File: ).+/gm)
+    ?.join(', ');
+
 /** A call on one line: the command, or the tool and what it acts on. */
 export function callSummary(call: ToolCall): string {
   const args = parseArguments(call) ?? {};
-  const subject = String(args.command ?? args.path ?? call.args).trim();
+  const subject = String(args.command ?? args.path ?? patchedFiles(args.input) ?? call.args).trim();
   return exactLine(`${call.name === 'bash' ? '$' : call.name} ${subject.replace(/\n.*/s, ' …').slice(0, 300)}`);
 }
 

@@ -1,3 +1,4 @@
+import { followOwnChanges } from './seen.ts';
 import type { Tool } from './tool.ts';
 
 /** A job is watched for this long, so that the model sees whether it starts well. */
@@ -20,8 +21,9 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
     const [{ assess }, { isReadOnly }] = await Promise.all([import('../gate/assess.ts'), import('../gate/execute.ts')]);
     return typeof command === 'string' && isReadOnly(assess(command, cwd, env, rules));
   },
-  async run({ command, timeout = 0, background, unsandboxed }, { gate, signal, limit, timeoutSeconds, onOutput }) {
+  async run({ command, timeout = 0, background, unsandboxed }, { gate, seen, signal, timeoutSeconds, onOutput }) {
     const { describeOutcome, passCommand } = await import('../gate/command.ts');
+    const noteChanges = followOwnChanges(seen);
     const outcome = await passCommand(
       gate,
       {
@@ -35,7 +37,8 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
       },
       signal,
     );
-    const content = describeOutcome(gate, command, outcome, limit);
+    if (outcome.ran) noteChanges(outcome.changes);
+    const content = describeOutcome(gate, command, outcome);
     return outcome.ran
       ? { content, failed: outcome.status !== 0, changes: outcome.changes, job: outcome.job }
       : { content, failed: true };

@@ -1,5 +1,5 @@
 import type { MaskedFile } from '../gate/masked-file.ts';
-import { MASK } from '../gate/secrets.ts';
+import { MASK } from '../masking/spans.ts';
 import { resolvePath } from '../system/paths.ts';
 import type { Edit } from './replace.ts';
 import type { Tool } from './tool.ts';
@@ -24,7 +24,7 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
     required: ['path', 'edits'],
   },
   async run(args, context) {
-    const [{ rewrite, viewFile }, { applyEdits }, { passRead }] = await Promise.all([
+    const [{ carryOut, planWrite, viewFile }, { applyEdits }, { passRead }] = await Promise.all([
       import('./rewrite.ts'),
       import('./replace.ts'),
       import('../gate/read.ts'),
@@ -39,6 +39,6 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
       if (!before) throw new Error(`There is no file at ${path}.`);
       return applyEdits(before, args.edits);
     };
-    return rewrite(path, make, context, view);
+    return carryOut([planWrite(view ?? viewFile(context, path), make, context)], context);
   },
 };

@@ -25,22 +25,34 @@ async function* chunksFrom(path: string, first: number, signal: AbortSignal): As
   }
 }
 
-/** Each line with its line end. A line longer than `maxBytes` is cut to about that, between characters, and is the last. */
+/** Each line with its line end. Of a line longer than `maxBytes`, only about that much is given, cut between characters. */
 async function* linesOf(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer> {
-  let rest = Buffer.alloc(0);
+  let rest: Buffer = Buffer.alloc(0);
+  let skipping = false;
   for await (const chunk of chunks) {
-    rest = Buffer.concat([rest, chunk]);
+    const start = skipping ? chunk.indexOf(NEWLINE) + 1 : 0;
+    if (skipping && !start) continue;
+    rest = Buffer.concat([rest, chunk.subarray(start)]);
     for (let end = rest.indexOf(NEWLINE) + 1; end > 0; end = rest.indexOf(NEWLINE) + 1) {
       yield rest.subarray(0, end);
       rest = rest.subarray(end);
     }
-    if (rest.length > maxBytes)
-      return yield rest.subarray(
-        0,
-        rest.findLastIndex((byte) => (byte & 0xc0) !== 0x80),
-      );
+    skipping = rest.length > maxBytes;
+    if (!skipping) continue;
+    yield rest.subarray(
+      0,
+      rest.findLastIndex((byte) => (byte & 0xc0) !== 0x80),
+    );
+    rest = Buffer.alloc(0);
   }
   if (rest.length) yield rest;
+}
+
+/** One line may take a third of a page. It is not cut within a word, which could be a secret. */
+function narrowed(line: string, number: number, characters: number): string {
+  const width = Math.floor(characters / 3);
+  if (line.length <= width) return line;
+  return `${line.slice(0, width).replace(/\S{1,200}$/, '')} [Line ${number} is cut: it is longer than ${count(width, 'character')}.]\n`;
 }
 
 /** The bytes as an image, if they are one and not too large. A label is never trusted, since providers refuse a wrong one. */
@@ -73,18 +85,15 @@ async function readLines(path: string, size: string, range: Range, signal: Abort
   let page = '';
   let shown = 0;
   for await (const bytes of linesOf(chunksFrom(path, first, signal), range.characters * 4)) {
-    const line = utf8Text(bytes);
-    if (line === undefined) {
+    const whole = utf8Text(bytes);
+    if (whole === undefined) {
       throw new Error(
         `${path} (${size}) is not UTF-8 text at line ${first + shown}: it is binary, or in another encoding. Try \`file\` or \`iconv\`.`,
       );
     }
+    const line = narrowed(whole, first + shown, range.characters);
     if (shown && (shown === most || page.length + line.length > range.characters)) {
       return `${page}[Lines ${first} to ${first + shown - 1} of a ${size} file. Go on with offset=${first + shown}.]`;
-    }
-    if (line.length > range.characters) {
-      const start = line.slice(0, range.characters).replace(/\S{1,200}$/, '');
-      return `${start}\n[Line ${first} is cut: it is longer than ${count(range.characters, 'character')}. The next is at offset=${first + 1}.]`;
     }
     page += line;
     shown++;

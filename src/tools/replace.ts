@@ -57,7 +57,7 @@ function pairs(line: string): Set<string> {
 }
 
 /** The lines that look most like those sought, for the model to copy from. */
-function nearest(text: string, old: string): string {
+export function nearestText(text: string, old: string): string {
   const lines = Buffer.from(text, 'latin1').toString().split(/\r?\n/, 100_000);
   const sought = old.split('\n');
   const anchor = sought.reduce(
@@ -83,11 +83,30 @@ function withoutPartialPlaceholders(spans: Span[], placeholders: Placeholder[]):
   return spans.filter(([start, end]) => !inside.has(start) && !inside.has(end));
 }
 
+export interface Replacement {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** The replacements are in order. A placeholder outside them keeps its value. */
+export function replaceRanges({ text, placeholders }: MaskedFile, replacements: Replacement[]): MaskedFile {
+  const result: MaskedFile = { text: '', placeholders: [] };
+  let [next, done] = [0, 0];
+  for (const { start, end, text: added } of [...replacements, { start: text.length, end: text.length, text: '' }]) {
+    for (let each = placeholders[next]; each && each.at + MASK.length <= start; each = placeholders[++next])
+      if (each.at >= done) result.placeholders.push({ ...each, at: each.at - done + result.text.length });
+    result.text += text.slice(done, start) + added;
+    done = end;
+  }
+  return result;
+}
+
 function applyEdit({ text, placeholders }: MaskedFile, edit: Edit, label: string): MaskedFile {
   if (!edit.old) throw new Error(`${label}: \`old\` is empty. Use write to make a file.`);
   const spans = withoutPartialPlaceholders(find(text, bytewise(edit.old), edit.all ?? false), placeholders);
   if (!spans.length)
-    throw new Error(`${label}: \`old\` was not found, so nothing was changed. ${nearest(text, edit.old)}`);
+    throw new Error(`${label}: \`old\` was not found, so nothing was changed. ${nearestText(text, edit.old)}`);
   if (spans.length > 1 && !edit.all) {
     const lines = spans.slice(0, 5).map(([start]) => text.slice(0, start).split('\n').length);
     throw new Error(
@@ -96,26 +115,16 @@ function applyEdit({ text, placeholders }: MaskedFile, edit: Edit, label: string
   }
   const newLines = bytewise(edit.new).split(/\r?\n/);
   const lastNewline = text.lastIndexOf('\n');
-  const result: MaskedFile = { text: '', placeholders: [] };
-  let next = 0;
-  function copy(from: number, to: number): void {
-    for (let each = placeholders[next]; each && each.at + MASK.length <= to; each = placeholders[++next])
-      if (each.at >= from) result.placeholders.push({ ...each, at: each.at - from + result.text.length });
-    result.text += text.slice(from, to);
-  }
-  let done = 0;
-  for (const [found, end] of spans) {
+  const replacements = spans.map(([found, end], index) => {
     // A match that begins with the second half of a CRLF takes the first half too.
-    const start = text[found] === '\n' && text[found - 1] === '\r' && found > done ? found - 1 : found;
-    copy(done, start);
-    result.text += newLines.join(newLines.length > 1 ? lineEndAt(text, start, lastNewline) : '');
-    done = end;
-  }
-  copy(done, text.length);
-  return result;
+    const start =
+      text[found] === '\n' && text[found - 1] === '\r' && found > (spans[index - 1]?.[1] ?? 0) ? found - 1 : found;
+    return { start, end, text: newLines.join(newLines.length > 1 ? lineEndAt(text, start, lastNewline) : '') };
+  });
+  return replaceRanges({ text, placeholders }, replacements);
 }
 
-/** Applies the edits in order, all or none. A placeholder that no edit touched keeps its value. */
+/** Applies the edits in order, all or none. */
 export function applyEdits(file: MaskedFile, edits: Edit[]): MaskedFile {
   const label = (index: number): string => (edits.length > 1 ? `Edit ${index + 1}` : 'The edit');
   return edits.reduce((edited, edit, index) => applyEdit(edited, edit, label(index)), file);

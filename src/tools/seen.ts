@@ -1,23 +1,56 @@
-import { realpathSync, type Stats, statSync } from 'node:fs';
+// What the model knows of each file, so that it never overwrites content that it has not seen.
+import { readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import type { FileChange } from '../undo/summary.ts';
 
-/** The state of each file when the model last read or wrote it, by its real path. */
-export type SeenFiles = Map<string, string>;
+interface Version {
+  stamp: string;
+  hash: string;
+}
+
+/** Each file as the model last read it or left it, by its real path. */
+export type SeenFiles = Map<string, Version>;
+
+/** Larger files can't be written by a tool. */
+const MAX_HASHED_BYTES = 50_000_000;
+/** A command that makes more files than this, such as an install, has not written them for the model to edit. */
+const MAX_CREATED = 50;
 
 /** Changes whenever the file does. */
 export const stampOf = ({ size, mtimeMs, ctimeMs }: Stats): string => `${size} ${mtimeMs} ${ctimeMs}`;
 
-function stateOf(path: string): [real: string, stamp: string] | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats && [realpathSync.native(path), stampOf(stats)];
+function versionOf(seen: SeenFiles, path: string): [real: string, version: Version] | undefined {
+  try {
+    const [stats, real] = [statSync(path), realpathSync.native(path)];
+    const [stamp, known] = [stampOf(stats), seen.get(real)];
+    if (known?.stamp === stamp) return [real, known];
+    const isHashed = stats.isFile() && stats.size <= MAX_HASHED_BYTES;
+    return [
+      real,
+      { stamp, hash: isHashed ? process.getBuiltinModule('node:crypto').hash('sha1', readFileSync(real)) : stamp },
+    ];
+  } catch {
+    // The tool that uses the file reports why it can't be read.
+    return undefined;
+  }
 }
 
 export function markSeen(seen: SeenFiles, path: string): void {
-  const found = stateOf(path);
+  const found = versionOf(seen, path);
   if (found) seen.set(...found);
 }
 
-export function requireUnchanged(seen: SeenFiles, path: string): void {
-  const [real = '', stamp] = stateOf(path) ?? [];
-  if (seen.has(real) && seen.get(real) !== stamp)
-    throw new Error(`${path} has changed since you read it. Read it again first.`);
+export function knowledgeOf(seen: SeenFiles, path: string): 'current' | 'stale' | 'unseen' {
+  const [real = '', version] = versionOf(seen, path) ?? [];
+  if (!seen.has(real)) return 'unseen';
+  return seen.get(real)?.hash === version?.hash ? 'current' : 'stale';
+}
+
+/** Call this before a command of the model's, and the result after it: what the command did is then no news to the model. */
+export function followOwnChanges(seen: SeenFiles): (changes: FileChange[]) => void {
+  const current = new Set([...seen.keys()].filter((path) => knowledgeOf(seen, path) === 'current'));
+  return (changes) => {
+    const created = changes.filter(({ kind, folder }) => kind === 'created' && !folder);
+    const known = changes.filter(({ path, from }) => current.has(from ?? path));
+    for (const { path } of [...known, ...(created.length > MAX_CREATED ? [] : created)]) markSeen(seen, path);
+  };
 }

@@ -1,7 +1,6 @@
 import type { Gate } from '../gate/types.ts';
 import { parseArguments } from '../model/history.ts';
 import type { Image, ToolCall, ToolSpec } from '../model/types.ts';
-import { clip } from '../shell/output.ts';
 import { errorMessage } from '../system/errors.ts';
 import { debug } from '../system/log.ts';
 import type { FileChange } from '../undo/summary.ts';
@@ -11,6 +10,8 @@ export interface ToolContext {
   gate: Gate;
   /** The files that the model has read or written, so that one changed since is not overwritten. */
   seen: SeenFiles;
+  /** Whether the conversation holds this text, as whole lines of a message or a result. */
+  wasShown(text: string): boolean;
   signal: AbortSignal;
   /** The most characters that a result may have. */
   limit: number;
@@ -68,7 +69,9 @@ export async function runTool(tools: Tool[], call: ToolCall, context: ToolContex
     context.signal.throwIfAborted();
     result = { content: `Error: ${errorMessage(error)}`, failed: true };
   }
-  const content = clip(context.gate.secrets.mask(result.content), context.limit + NOTES_CHARACTERS);
+  const whole = context.gate.secrets.mask(result.content);
+  const fits = whole.length <= context.limit + NOTES_CHARACTERS;
+  const content = fits ? whole : (await import('./long-result.ts')).shorten(whole, context.limit);
   debug('tool', () => `${call.name} ${call.args} took ${Date.now() - started} ms: ${JSON.stringify(content)}`);
   return { ...result, content };
 }

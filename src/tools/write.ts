@@ -3,16 +3,16 @@ import type { Tool } from './tool.ts';
 
 export const write: Tool<{ path: string; content: string }> = {
   name: 'write',
-  description: 'Create or replace a file.',
+  description: 'Create a file, or replace one that you have read.',
   parameters: {
     type: 'object',
     properties: { path: { type: 'string' }, content: { type: 'string' } },
     required: ['path', 'content'],
   },
   async run({ path, content }, context) {
-    const { rewrite } = await import('./rewrite.ts');
-    // `rewrite` takes one character a byte. The text is all new, so it keeps none of the old text's placeholders.
+    const { carryOut, planWrite, viewFile } = await import('./rewrite.ts');
     const text = Buffer.from(content).toString('latin1');
-    return rewrite(resolvePath(context.gate.cwd, path), () => ({ text, placeholders: [] }), context);
+    const view = viewFile(context, resolvePath(context.gate.cwd, path));
+    return carryOut([planWrite(view, () => ({ text, placeholders: [] }), context, true)], context);
   },
 };

@@ -8,7 +8,7 @@ async function startTurn() {
   let release = () => {};
   const held = new Promise((resolve) => (release = () => resolve(bash('rm keep'))));
   const { home, model } = await withModel([() => held, 'Done.'], { files: { keep: '' } });
-  const terminal = openTerminal(home, []);
+  const terminal = openTerminal(home, ['--ask']);
   await terminal.see('custom/mock');
   terminal.type('go\r');
   await terminal.see('Esc interrupts');

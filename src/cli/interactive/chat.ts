@@ -32,7 +32,7 @@ export interface Chat {
 }
 
 export function agentFor({ runtime, session }: Pick<Chat, 'runtime' | 'session'>, model: Model): Agent {
-  return buildAgent(runtime, { model, conversation: session, canDiscard: true });
+  return buildAgent(runtime, { model, conversation: session, canDiscard: true, checksGit: true });
 }
 
 export function statusLine(chat: Chat): string {

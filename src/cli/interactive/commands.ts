@@ -1,6 +1,7 @@
 import { fixedTokens, usedTokens } from '../../agent/size.ts';
 import { MODES, type Mode } from '../../gate/types.ts';
 import { UsageError } from '../../system/errors.ts';
+import { listPaths } from '../../system/paths.ts';
 import { count } from '../../system/text.ts';
 import { usageLine } from '../../terminal/cost.ts';
 import { exactLine } from '../../terminal/safe.ts';
@@ -64,6 +65,12 @@ function showContext({ agent }: Chat): void {
   const of = window ? `of ${count(window, 'token')}` : 'tokens, of a window whose size is unknown (set context_tokens)';
   say(
     `About ${used} ${of}: ${fixedTokens(agent)} for the prompt and tools, and the rest for ${count(agent.conversation.messages.length, 'message')}.`,
+  );
+  const files = Object.values(agent.instructions).flatMap((list) => list.map(({ path }) => path));
+  say(
+    files.length
+      ? `Instructions: ${exactLine(listPaths(agent.gate.cwd, files, 50))}.`
+      : 'No instruction file is in use.',
   );
 }
 
