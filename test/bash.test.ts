@@ -69,8 +69,8 @@ test.runIf(process.platform === 'linux').each(['yes', "tr '\\0' x </dev/zero"])(
 
 test('every byte value gives a clean result', async () => {
   const { run, result } = await resultOf(String.raw`for i in {0..255}; do printf "\\$(printf %o $i)"; done`);
-  expect(result + run.stdout + run.stderr).not.toMatch(/[\0-\x08\x0b-\x1f\x7f-\x9f\ufffd]/);
-  expect(result).toContain('not UTF-8');
+  expect(result + run.stdout + run.stderr).not.toMatch(/[\0-\x08\x0b-\x1f\x7f-\x9f]/);
+  expect(result).toMatch(/xyz.*\ufffd/);
 });
 
 test('150 quick calls lose no output', async () => {

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { count, formatBytes } from '../system/text.ts';
+import { formatBytes } from '../system/text.ts';
 
 /** Kept from each end of a command's output. */
 const EDGE_BYTES = 4_000_000;
@@ -8,23 +8,10 @@ const MARGIN_BYTES = 128 * 1024;
 
 /** Text as a terminal would leave it, without the codes: a progress bar's last state, and no controls. */
 function plain(bytes: Buffer): string {
-  const lines: string[] = [];
-  let unreadable = 0;
-  const flush = (): void => {
-    if (unreadable) lines.push(`[${count(unreadable, 'line')} of output left out: not UTF-8 text]`);
-    unreadable = 0;
-  };
-  for (const line of bytes.toString().replaceAll('\0', '\n').split('\n')) {
-    if (line.includes('\ufffd')) {
-      unreadable++;
-      continue;
-    }
-    flush();
-    const shown = stripVTControlCharacters(line).split('\r').findLast(Boolean) ?? '';
-    lines.push(shown.replace(/[\0-\x08\x0b-\x1f\x7f-\x9f]/g, ''));
-  }
-  flush();
-  return lines.join('\n');
+  const lastState = (line: string): string => line.split('\r').findLast(Boolean) ?? '';
+  return stripVTControlCharacters(bytes.toString().replaceAll('\0', '\n'))
+    .replace(/(?<![^\n])[^\r\n]*\r[^\n]*/g, lastState)
+    .replace(/[\0-\x08\x0b-\x1f\x7f-\x9f]/g, '');
 }
 
 const startsCharacter = (byte: number): boolean => (byte & 0xc0) !== 0x80;
@@ -52,9 +39,13 @@ export class Output {
     }
   }
 
+  get totalBytes(): number {
+    return this.headBytes + this.tailBytes + this.dropped;
+  }
+
   /** At most `limit` characters and a note of what was cut. `mask` runs before the cut, which could halve a secret. */
   text(limit: number, mask: (text: string) => string): string {
-    const total = this.headBytes + this.tailBytes + this.dropped;
+    const total = this.totalBytes;
     const bytes = Buffer.concat([...this.head, ...this.tail]);
     const edge = limit + MARGIN_BYTES;
     if (!this.dropped && total <= 2 * edge) return clip(mask(plain(bytes)), limit, total);

@@ -40,7 +40,13 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
     if (outcome.ran) noteChanges(outcome.changes);
     const content = describeOutcome(gate, command, outcome);
     return outcome.ran
-      ? { content, failed: outcome.status !== 0, changes: outcome.changes, job: outcome.job }
+      ? {
+          content,
+          failed: outcome.status !== 0,
+          changes: outcome.changes,
+          job: outcome.job,
+          totalBytes: outcome.output.totalBytes,
+        }
       : { content, failed: true };
   },
 };

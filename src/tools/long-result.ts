@@ -12,6 +12,8 @@ const MAX_KEPT_BYTES = 200_000_000;
 const MAX_LINE = 2000;
 const PIECE = new RegExp(`[^]{1,${MAX_LINE}}`, 'gu');
 
+const linesOver = (width: number): RegExp => new RegExp(`^.{${width}}.+`, 'gm');
+
 function dropOldFiles(folder: string): void {
   const files = namesIn(folder).flatMap((name) => {
     const stats = statSync(join(folder, name), { throwIfNoEntry: false });
@@ -25,8 +27,8 @@ function dropOldFiles(folder: string): void {
 }
 
 /** Long lines are broken, so that `read` can page through them. Undefined if the file could not be written. */
-function keep(lines: string[]): string | undefined {
-  const text = lines.flatMap((line) => (line.length > MAX_LINE ? (line.match(PIECE) ?? []) : line)).join('\n');
+function keep(whole: string): string | undefined {
+  const text = whole.replace(linesOver(MAX_LINE), (line) => line.match(PIECE)?.join('\n') ?? '');
   try {
     const folder = makePrivateFolder(join(cacheFolder(), 'output'));
     dropOldFiles(folder);
@@ -38,15 +40,12 @@ function keep(lines: string[]): string | undefined {
   }
 }
 
-/** `text` must be masked already. */
-export function shorten(text: string, limit: number): string {
-  const lines = text.split('\n');
-  const width = Math.min(MAX_LINE, Math.floor(limit / 4));
-  const path = keep(lines);
+/** `text` must be masked already. `totalBytes` is the size of the output that it was taken from. */
+export function shorten(text: string, limit: number, totalBytes = Buffer.byteLength(text)): string {
+  const half = Math.floor(Math.min(MAX_LINE, limit / 4) / 2);
+  const path = keep(text);
   const where = path ? `; read or search the rest in ${path}` : '';
-  const first = lines.findIndex((line) => line.length > width);
-  const narrow = (line: string, index: number): string =>
-    `${line.slice(0, width).toWellFormed()} [… ${count(line.length - width, 'more character')}${index === first ? where : ''} …]`;
-  const narrowed = lines.map((line, index) => (line.length > width ? narrow(line, index) : line)).join('\n');
-  return clip(narrowed, limit, Buffer.byteLength(text), where);
+  const narrow = (line: string): string =>
+    `${line.slice(0, half)} [… ${count(line.length - 2 * half, 'character')}${where} …] ${line.slice(-half)}`.toWellFormed();
+  return clip(text.replace(linesOver(2 * half), narrow), limit, totalBytes, where);
 }

@@ -95,7 +95,13 @@ function locate(
 }
 
 /** `starts` has the offset of each line. Returns the number of the line after the hunk. */
-function addReplacements(replacements: Replacement[], { lines }: Hunk, starts: number[], first: number, lineEnd: string): number {
+function addReplacements(
+  replacements: Replacement[],
+  { lines }: Hunk,
+  starts: number[],
+  first: number,
+  lineEnd: string,
+): number {
   let next = first;
   for (const line of lines) {
     const start = starts[next] as number;

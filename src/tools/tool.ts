@@ -24,6 +24,8 @@ export interface ToolContext {
 export interface ToolResult {
   /** What the model reads. `runTool` masks its secrets and cuts it to the limit. */
   content: string;
+  /** The size of the whole output, if `content` is only part of it. */
+  totalBytes?: number;
   failed?: boolean;
   images?: Image[];
   /** The background job that the call started. */
@@ -71,7 +73,7 @@ export async function runTool(tools: Tool[], call: ToolCall, context: ToolContex
   }
   const whole = context.gate.secrets.mask(result.content);
   const fits = whole.length <= context.limit + NOTES_CHARACTERS;
-  const content = fits ? whole : (await import('./long-result.ts')).shorten(whole, context.limit);
+  const content = fits ? whole : (await import('./long-result.ts')).shorten(whole, context.limit, result.totalBytes);
   debug('tool', () => `${call.name} ${call.args} took ${Date.now() - started} ms: ${JSON.stringify(content)}`);
   return { ...result, content };
 }
