@@ -17,10 +17,26 @@ import type { Gate } from './types.ts';
 
 /** Package managers get caches of their own, so that a command can't poison the real ones. */
 const CACHE_VARIABLES =
-  `npm_config_cache YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER BUN_INSTALL_CACHE_DIR npm_config_devdir PIP_CACHE_DIR UV_CACHE_DIR
-  POETRY_CACHE_DIR GOCACHE GOMODCACHE COMPOSER_CACHE_DIR CCACHE_DIR`.split(/\s+/);
+  `npm_config_cache YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER BUN_INSTALL_CACHE_DIR PIP_CACHE_DIR UV_CACHE_DIR
+  npm_package_config_node_gyp_devdir POETRY_CACHE_DIR GOCACHE GOMODCACHE COMPOSER_CACHE_DIR CCACHE_DIR`.split(/\s+/);
 /** These have no variable, so a private folder appears in their place. */
-const CACHE_FOLDERS = ['.cargo/registry', '.cargo/git', '.m2/repository', '.local/share/pnpm/store', '.cache/pnpm'];
+const CACHE_FOLDERS = [
+  '.cargo/registry',
+  '.cargo/git',
+  '.m2/repository',
+  '.local/share/pnpm/store',
+  '.cache/pnpm',
+  '.cache/node-gyp',
+];
+/** Checks for updates and usage reports would raise a question about a host that the work does not need. */
+const NO_CALLING_HOME = {
+  DO_NOT_TRACK: '1',
+  NO_UPDATE_NOTIFIER: '1',
+  npm_config_update_notifier: 'false',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  YARN_ENABLE_TELEMETRY: '0',
+  NEXT_TELEMETRY_DISABLED: '1',
+};
 
 export interface Containment {
   loopback: Loopback;
@@ -85,7 +101,7 @@ async function open(gate: Gate): Promise<Containment> {
   const containment: Containment = {
     loopback,
     scratch,
-    env: { ...env, ...proxyVariables(port, loopback.proxiesLoopback), ...own },
+    env: { ...NO_CALLING_HOME, ...env, ...proxyVariables(port, loopback.proxiesLoopback), ...own },
     writable: [tmp, ...writable],
     caches,
     running,
