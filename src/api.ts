@@ -11,8 +11,9 @@ export interface AgentOptions {
   /**
    * What happens to an action that changes something. `ask`, the default: `approve` decides. `auto`: it is not run.
    * `contained`: it runs in a sandbox, and `approve` decides if it needs more. `yes`: it runs.
+   * `plan`: it is refused, and the agent ends with a plan.
    */
-  mode?: 'ask' | 'auto' | 'contained' | 'yes';
+  mode?: 'ask' | 'auto' | 'contained' | 'plan' | 'yes';
   /** `provider/name`, or `local`. By default, the model of the settings. */
   model?: string;
   /** The name of one of the folder's sessions, to continue or to start. Without it, the conversation is not stored. */

@@ -165,13 +165,12 @@ test('bad options are refused by name, and untrusted settings are reported', asy
   const { home } = await withModel(['ok'], { files: { 'tiller.yaml': 'rules: {allow: [rm]}' } });
   const result = await evaluate(
     home,
-    `const bad = [{ mode: 'plan' }, { hooks: {} }, { mode: 'x' }, { tool: [] }, { tools: ['x'] }, { cwd: 'gone' }];
+    `const bad = [{ hooks: {} }, { mode: 'x' }, { tool: [] }, { tools: ['x'] }, { cwd: 'gone' }];
     const notices = [];
     await createAgent({ onNotice: (message) => notices.push(message) });
     return [...(await Promise.all(bad.map((options) => failure(createAgent(options))))), ...notices];`,
   );
   const expected = [
-    /"plan" is not/,
     /`hooks` is not/,
     /`mode` must be/,
     /no option `tool`/,

@@ -15,6 +15,7 @@ const MODE_NOTES: Record<Mode, string> = {
   auto: 'only commands that read will run',
   contained:
     'commands run unasked in a sandbox. They can write only to the workspace and $TMPDIR, share one loopback, and ask the user at a first contact with a host. Set unsandboxed only if the sandbox stopped one',
+  plan: 'only read, since every change is refused. Look into the task, then end with a plan for the user to approve: the steps, the files, and how to check the result',
   yes: 'changes run unasked',
 };
 
@@ -43,8 +44,8 @@ async function gitState({ gate, checksGit }: Agent): Promise<string> {
 /** The note for the next message, if the conversation does not have it yet. */
 export async function newSituation(agent: Agent): Promise<string | undefined> {
   const { gate, model, tools, conversation } = agent;
-  // A small model keeps its system prompt read in advance, and makes little use of these facts.
-  if (model.small || !tools.length) return undefined;
+  // A small model keeps its system prompt read in advance, and makes little use of these facts. Only planning needs them.
+  if (!tools.length || (model.small && gate.mode !== 'plan' && !agent.situation)) return undefined;
   const now = new Date();
   const date = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
   agent.situation = gate.secrets.maskKnown(

@@ -18,6 +18,7 @@ export interface CommonFlags {
   new?: boolean;
   ask?: boolean;
   auto?: boolean;
+  plan?: boolean;
   yes?: boolean;
   json?: boolean;
   config?: string;
@@ -99,7 +100,7 @@ export function connect(
 }
 
 export const modeOfFlags = (flags: CommonFlags): Mode | undefined =>
-  (['yes', 'auto', 'contained', 'ask'] as const).find((flag) => flags[flag]);
+  (['plan', 'yes', 'auto', 'contained', 'ask'] as const).find((flag) => flags[flag]);
 
 export function openGate(
   { cwd, flags }: Invocation,

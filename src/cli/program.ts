@@ -17,6 +17,8 @@ const HINTS: Record<string, string> = {
   'commander.unknownCommand': 'A question goes after `tiller ask`. ',
 };
 const TAKES_TEXT = ['ask', 'do', 'exec', 'risk'];
+/** Any other command would ignore `--plan`, and make its changes. */
+const CAN_PLAN = ['tiller', 'ask', 'acp'];
 
 function commonOptions(program: Command): Command {
   return program
@@ -27,6 +29,7 @@ function commonOptions(program: Command): Command {
     .addOption(new Option('--auto', 'run only what is proved harmless, and never ask').conflicts('yes'))
     .option('--yes', 'run changes without asking, and agree to a first download')
     .addOption(new Option('--contained', 'run changes unasked in a sandbox').conflicts(['yes', 'auto']))
+    .addOption(new Option('--plan', 'only read, and end with a plan').conflicts(['yes', 'auto', 'contained', 'ask']))
     .option('--no-undo', "save nothing before a change, which then can't be undone")
     .option('--thinking <level>', 'how much the model reasons: off, low, medium or high')
     .option('--json', 'write one JSON event a line')
@@ -94,6 +97,11 @@ export async function runProgram(signal: AbortSignal): Promise<number> {
   const run: Run = (load) =>
     async function (this: Command): Promise<void> {
       if (TAKES_TEXT.includes(this.name())) refuseOptionAmid(this.args, args);
+      if (this.optsWithGlobals().plan && !CAN_PLAN.includes(this.name()))
+        throw new UsageError(
+          `\`${this.name()}\` has no plan mode.`,
+          '--plan is for the interactive agent, ask and acp.',
+        );
       const { default: handler } = await load();
       const flags = this.optsWithGlobals() as never;
       const literalWords = args.includes('--') ? args.length - args.indexOf('--') - 1 : undefined;

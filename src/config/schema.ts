@@ -78,7 +78,7 @@ export const globalSchema = z.partial(
       base_url: baseUrl,
       api_key_env: variable,
       proxy: address,
-      mode: z.enum(['ask', 'auto', 'contained', 'yes'], 'must be ask, auto, contained or yes'),
+      mode: z.enum(['ask', 'auto', 'contained', 'plan', 'yes'], 'must be ask, auto, contained, plan or yes'),
       system_prompt: textField,
       temperature: numeric(z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2'))),
       ...tuning,

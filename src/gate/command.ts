@@ -2,7 +2,7 @@ import type { Level, Review } from '../review/types.ts';
 import type { RunResult } from '../shell/run.ts';
 import type { FileChange } from '../undo/summary.ts';
 import { assess } from './assess.ts';
-import { describeRefusal, ONLY_PREVIEWED } from './decide.ts';
+import { describeRefusal, ONLY_PREVIEWED, refusalOfChanges } from './decide.ts';
 import {
   type Execution,
   execute,
@@ -93,7 +93,7 @@ async function passOnce(
   let proposal = propose(gate, request);
   const { review, command } = proposal;
   if (proposal.level === 4) return refuse(gate, request, proposal);
-  const refusal = await refusePlaceholder(gate, request, review);
+  const refusal = (!isReadOnly(review) && refusalOfChanges(gate)) || (await refusePlaceholder(gate, request, review));
   if (refusal) return done(refusal);
 
   const reader = readerOf(request);

@@ -5,6 +5,15 @@ export function willAsk({ approver, mode }: Gate, needsPerson: boolean): boolean
   return approver.ask !== undefined && mode !== 'auto' && (mode !== 'yes' || needsPerson);
 }
 
+/** The answer to every change, if the gate lets nothing change. No rule and no earlier approval overrides it. */
+export function refusalOfChanges({ mode, readOnly }: Gate): NotRun | undefined {
+  if (mode !== 'plan' && !readOnly) return undefined;
+  const message = readOnly
+    ? 'Not run: a sub-agent runs only what is proved to only read. Say in your report what should be changed or run.'
+    : 'Not run: plan mode runs only what is proved to only read. Put this step in your plan.';
+  return { ran: false, why: 'refused', message };
+}
+
 /** Settles an L3 action by the mode, or by asking. `beforeAsking` is slow work that the user can read the proposal during. */
 export async function decide(
   gate: Gate,

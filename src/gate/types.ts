@@ -8,12 +8,13 @@ import type { FileChange } from '../undo/summary.ts';
 import type { Containment } from './containment.ts';
 import type { Secrets } from './secrets.ts';
 
-export type Mode = 'ask' | 'auto' | 'contained' | 'yes';
+export type Mode = 'ask' | 'auto' | 'contained' | 'plan' | 'yes';
 
 export const MODES: Record<Mode, string> = {
   ask: 'changes are previewed and asked about',
   auto: 'only what is proved harmless runs',
   contained: 'changes run unasked, in a sandbox',
+  plan: 'the agent only reads, and ends with a plan',
   yes: 'changes run unasked',
 };
 
@@ -134,6 +135,8 @@ export interface Approver {
 export interface Gate {
   cwd: string;
   mode: Mode;
+  /** A sub-agent's gate, which refuses every change whatever the mode. */
+  readOnly?: boolean;
   env: Environment;
   rules: Rules;
   secrets: Secrets;

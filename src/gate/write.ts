@@ -4,7 +4,7 @@ import { displayPath } from '../system/paths.ts';
 import { formatBytes } from '../system/text.ts';
 import { isHomeOrAbove } from '../undo/store.ts';
 import type { FileChange } from '../undo/summary.ts';
-import { decide, notRun } from './decide.ts';
+import { decide, notRun, refusalOfChanges } from './decide.ts';
 import { type FileWrite, writeFiles } from './files.ts';
 import { type Concern, forbiddenWrite, guardPaths } from './paths.ts';
 import type { Gate, NotRun, WriteProposal } from './types.ts';
@@ -67,7 +67,7 @@ export async function passWrite(
 ): Promise<FileChange | NotRun> {
   // Deleting a link deletes only the link.
   const path = after ? followLinks(named) : followFolderLinks(named);
-  const refusal = await forbiddenWrite(gate, path);
+  const refusal = refusalOfChanges(gate) ?? (await forbiddenWrite(gate, path));
   if (refusal) return refusal;
 
   const [kind, verb] = kindOfWrite(before, after);

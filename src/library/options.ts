@@ -23,8 +23,6 @@ const CHECKS: Record<keyof AgentOptions, Check> = {
 
 function checkOption(name: string, value: unknown): void {
   if (name === 'hooks') throw new UsageError('`hooks` is not supported yet.');
-  if (name === 'mode' && value === 'plan')
-    throw new UsageError('The mode "plan" is not supported yet.', 'The mode "auto" changes nothing either.');
   if (!Object.hasOwn(CHECKS, name))
     throw new UsageError(`There is no option \`${name}\`.`, `The options are: ${Object.keys(CHECKS).join(', ')}.`);
   const [expected, holds] = CHECKS[name as keyof AgentOptions];

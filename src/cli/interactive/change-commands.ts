@@ -78,7 +78,9 @@ export async function runUserCommand(chat: Chat, command: string, signal: AbortS
   gate.changeSet = undefined;
   const request = { command, revisable: false, watched: true };
   const outcome = await withTerminal(async () => {
-    const result = await runReviewed({ ...invocation, signal }, gate, request);
+    // Plan mode binds the agent, not the user.
+    const own = gate.mode === 'plan' ? { ...gate, mode: 'ask' as const } : gate;
+    const result = await runReviewed({ ...invocation, signal }, own, request);
     // If its output does not end in a newline, the prompt would draw over the last line.
     if (result.ran) process.stdout.write(`${' '.repeat(process.stdout.columns)}\r\x1b[K`);
     return result;

@@ -49,7 +49,8 @@ async function approve(request: WebRequest, visitor: VisitOptions, gate: Gate, s
   );
   const rules = local && !namesHost ? { ...gate.rules, ask: [`"${visitor.name}"`] } : gate.rules;
   const detail = `${method} ${url.href}${body ? `\n${body}` : ''}`;
-  const refusal = await passCall({ ...gate, rules }, { words, detail, reason }, signal);
+  const onlyReads = !visitor.byMethod || method === 'GET' || method === 'HEAD';
+  const refusal = await passCall({ ...gate, rules }, { words, detail, reason, onlyReads }, signal);
   if (refusal) throw new Error(`${url.host}: ${describeRefusal(refusal)}`);
 }
 
