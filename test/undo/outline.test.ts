@@ -156,8 +156,8 @@ test('/diff, /undo and the model get the same outline', async () => {
     await chat.see(answer, times);
   };
   await chat.see('custom/mock');
-  await send('mend it\r', 'Mended.');
-  await send('/diff\r', '.cache/ (ignored)');
+  await send('mend it\r', 'takes it back');
+  await send('/diff\r', '.cache/ (ignored)', 2);
   await send('/undo "src/a.py"\r', 'Restored 1 file.');
   await send('/undo --pick\r', '0 of 5 marked');
   await send('\x01', '5 of 5 marked');
