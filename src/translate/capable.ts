@@ -30,7 +30,7 @@ Reply with JSON alone: {"command": "…", "expected_effect": "…", "risk_level"
 
 const MOST_FILES = 100;
 const MOST_TOOLS = 5;
-const SAMPLE_LINES = 3;
+const DETAIL = { children: 8, lines: 3 };
 /** Enough of the tree to place a name, without a wait before the first request. */
 const TREE_ENTRIES = 500;
 
@@ -41,7 +41,7 @@ function systemPrompt({ gate, custom, descriptions, readsShellHistory }: Transla
   const habits = fittingHabits(cwd, request).map((habit) => `${habit.request} → ${habit.command}`);
   const facts = [
     surroundings(cwd, env, MOST_FILES),
-    section('Named in the request:', ground(readTree(cwd, TREE_ENTRIES), request, gate, SAMPLE_LINES)),
+    section('Named in the request:', ground(readTree(cwd, TREE_ENTRIES), request, gate, DETAIL)),
     section("The user's own tools:", tools),
     section('Commands that the user accepted before:', habits),
     section("From the user's shell history:", readsShellHistory ? fittingHistory(gate, request) : []),

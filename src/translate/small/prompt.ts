@@ -6,9 +6,8 @@ import { describeTool } from '../descriptions/choose.ts';
 import type { Description, Example } from '../descriptions/parse.ts';
 import { ground } from '../grounding.ts';
 import { fittingHistory } from '../habits.ts';
-import { nearestExamples, type Reading } from '../recipes/index.ts';
+import type { Reading } from '../recipes/index.ts';
 import { historyAsText, type Task, type Translator } from '../translator.ts';
-import steadyText from './steady-examples.txt';
 
 /** What is known to bear on one request. */
 export interface RequestContext {
@@ -21,25 +20,28 @@ export interface RequestContext {
 
 const FENCE = '```';
 export const OPENING = `${FENCE}bash\n`;
-const MAX_TOKENS = 150;
-const SAMPLE_LINES = 2;
+const MAX_TOKENS = 100;
+const DETAIL = { children: 0, lines: 2 };
 const MOST_OWN_EXAMPLES = 2;
-const NEAREST_EXAMPLES = 2;
 
 const instruction =
   (): string => `Turn each request into one bash command line for ${systemName()}. Reply with the command alone.
 Use the simplest usual command that does all that is asked, and nothing more. Copy names and paths exactly as given.`;
 
-export const fenced = (command: string): string => `${OPENING}${command}\n${FENCE}`;
+const fenced = (command: string): string => `${OPENING}${command}\n${FENCE}`;
 
-function steadyExamples(bsd: boolean): Example[] {
-  return [...steadyText.matchAll(/^(?!#)((?:.+\n)+?)\$ (.+)(?:\nbsd\$ (.+))?/gm)].map(
-    ([, request = '', command = '', bsdCommand]) => ({
-      request: request.trim(),
-      command: (bsd && bsdCommand) || command,
-    }),
-  );
-}
+/** They show the form of an answer, and work with GNU and BSD tools alike. Many more did not help: see bench/tasks. */
+const STEADY_EXAMPLES: Example[] = [
+  {
+    request: 'trips.csv begins:\ndriver,city,km\nAnn,Oslo,12\ntrips.csv 里每个城市的总公里数',
+    command: "awk -F, 'NR > 1 { sum[$2] += $3 } END { for (key in sum) print key, sum[key] }' trips.csv",
+  },
+  {
+    request: 'photos/ is a folder\nfind the .png files in photos that were modified within the last 10 days',
+    command: "find photos -type f -name '*.png' -mtime -10",
+  },
+  { request: 'show lines 4 to 9 of notes.md', command: "sed -n '4,9p' notes.md" },
+];
 
 const asTurns = (examples: Example[]): Message[] =>
   examples.flatMap(({ request = '', command }) => [{ role: 'user', content: request }, assistantText(fenced(command))]);
@@ -47,20 +49,16 @@ const asTurns = (examples: Example[]): Message[] =>
 export function smallRequest(translator: Translator, task: Task, context: RequestContext): ModelRequest {
   const { gate, custom, temperature, maxTokens, readsShellHistory } = translator;
   const { reading, tools, isFollowUp } = context;
-  const bsd = systemName().includes('BSD');
-  const steady = asTurns(steadyExamples(bsd));
-  const own = context.examples.filter(({ request }) => request).slice(0, MOST_OWN_EXAMPLES);
-  const examples = [...nearestExamples(task.request, NEAREST_EXAMPLES, bsd).reverse(), ...own].map(
-    ({ request = '', command }) => ({
-      request: gate.secrets.mask(request),
-      command: gate.secrets.mask(command),
-    }),
-  );
+  const { mask } = gate.secrets;
+  const steady = asTurns(STEADY_EXAMPLES);
+  const examples = context.examples
+    .flatMap(({ request, command }) => (request ? { request: mask(request), command: mask(command) } : []))
+    .slice(0, MOST_OWN_EXAMPLES);
   const typed = readsShellHistory ? fittingHistory(gate, task.request).slice(0, MOST_OWN_EXAMPLES) : [];
   const notes = [
     ...tools.map((tool) => describeTool(tool, gate.cwd, gate.env)),
     ...typed.map((line) => `Typed before: ${line}`),
-    ...ground(reading.tree, reading.request, gate, SAMPLE_LINES),
+    ...ground(reading.tree, reading.request, gate, DETAIL),
   ];
   // The last message is the request, after a sample of any piped input.
   const asked = task.history.findLast((message) => message.role === 'user')?.content ?? task.request;

@@ -5,7 +5,7 @@ import { debug } from '../../system/log.ts';
 import { checkCommand, type Verdict } from '../check/check.ts';
 import type { CheckedPlan } from '../plan.ts';
 import { complete, isUnaskedChange, noCommand, type Task, type Translator, unaskedChange } from '../translator.ts';
-import { mendNames, unusedNames } from './names.ts';
+import { groupAlternatives, mendNames, unusedNames } from './mend.ts';
 import { OPENING, type RequestContext, smallRequest } from './prompt.ts';
 
 interface Attempt extends Verdict {
@@ -14,10 +14,10 @@ interface Attempt extends Verdict {
   flaw?: string;
 }
 
-/** Told of its error, a model this small mostly writes the same again. So it is sampled afresh. */
+/** A new sample costs only its own tokens, where a message about the error would have to be read too. */
 const RETRY_TEMPERATURE = 0.7;
 /** No new attempt starts after this many tokens, which bounds the wait. */
-const TOKEN_BUDGET = 80;
+const TOKEN_BUDGET = 110;
 
 function flawOf(command: string, { trial }: Verdict, { reading }: RequestContext): string | undefined {
   const unused = unusedNames(command, reading);
@@ -43,6 +43,11 @@ async function* drafts(
   }
 }
 
+function planOf({ command, review, fault, flaw }: Attempt): CheckedPlan {
+  const doubt = `no recipe covers the request, so the small model wrote this itself${flaw ? `, and ${flaw}` : ''}`;
+  return { command, level: review.level, fault, doubt, needsApproval: !isReadOnly(review) };
+}
+
 export async function writeCommand(
   translator: Translator,
   task: Task,
@@ -53,7 +58,7 @@ export async function writeCommand(
   const attempts: Attempt[] = [];
   let dropped: string | undefined;
   for await (const draft of drafts(translator, smallRequest(translator, task, context), repairs, signal)) {
-    const command = mendNames(draft, context.reading);
+    const command = groupAlternatives(mendNames(draft, context.reading));
     const verdict = await checkCommand(translator, command, signal);
     const flaw = flawOf(command, verdict, context);
     debug('do', () => `the model wrote ${draft}: ${verdict.fault ?? flaw ?? 'it passed'}`);
@@ -61,13 +66,11 @@ export async function writeCommand(
       dropped = command;
       continue;
     }
+    // A change that finds nothing to do may well be right, and another try would only find more to change.
+    if (!verdict.fault && !(flaw && isReadOnly(verdict.review))) return planOf({ ...verdict, command, flaw });
     attempts.push({ ...verdict, command, flaw });
-    if (!verdict.fault && !flaw) break;
   }
-  const best =
-    attempts.find(({ fault, flaw }) => !fault && !flaw) ?? attempts.find(({ fault }) => !fault) ?? attempts[0];
+  const best = attempts.find(({ fault }) => !fault) ?? attempts[0];
   if (!best) throw dropped ? unaskedChange(dropped) : noCommand('');
-  const { command, review, fault, flaw } = best;
-  const doubt = `no recipe covers the request, so the small model wrote this itself${flaw ? `, and ${flaw}` : ''}`;
-  return { command, level: review.level, fault, doubt, needsApproval: !isReadOnly(review) };
+  return planOf(best);
 }

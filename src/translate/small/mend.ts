@@ -1,4 +1,4 @@
-// A small model bends the names in a request: it makes one absolute, guesses its folder, or leaves it out.
+// The slips of a small model that a program can see: a name moved or left out, and a misplaced `-o` in `find`.
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { resolvePath } from '../../system/paths.ts';
@@ -24,4 +24,16 @@ export function mendNames(command: string, { request, tree }: Reading): string {
 export function unusedNames(command: string, reading: Reading): string[] {
   const plain = command.replace(/[\\'"]/g, '');
   return existingNames(reading).filter((name) => name !== '.' && !plain.includes(basename(name)));
+}
+
+const NAME_TEST = String.raw`-i?name (?:'[^']*'|"[^"]*"|[^\s'"]+)`;
+/** The lookbehind leaves alone a run that is grouped already, negated, or part of a longer choice. */
+const NAME_CHOICE = new RegExp(String.raw`(?<!(?:[(!]['"]?|-o|-not) )${NAME_TEST}(?: -o ${NAME_TEST})+(?= -| \||$)`, 'g');
+
+/** In `find -name a -o -name b -delete`, what follows applies to `b` alone. Brackets make it apply to both. */
+export function groupAlternatives(command: string): string {
+  if (!command.startsWith('find ') || command.includes('-prune')) return command;
+  const grouped = command.replace(NAME_CHOICE, (choice) => String.raw`\( ${choice} \)`);
+  // With another `-o` outside the brackets, the model may have meant just what it wrote.
+  return / -o /.test(command.replace(NAME_CHOICE, '')) ? command : grouped;
 }
