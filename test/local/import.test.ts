@@ -71,6 +71,7 @@ test('four-bit weights come back within one step', () => {
 });
 
 test.each([
+  ['every fourth', checkpoint({ config: { model_type: 'smollm3', no_rope_layer_interval: 3 } })],
   ['architecture is gpt2', checkpoint({ config: { model_type: 'gpt2' } })],
   ['RoPE scaling is yarn', checkpoint({ config: { rope_scaling: { type: 'yarn' } } })],
   ['tokenizer is WordPiece', checkpoint({ tokenizer: { model: { type: 'WordPiece' } } })],

@@ -1,7 +1,7 @@
 // SmolLM2-135M, downloaded and imported by the real CLI. It is too small to be right often, so little rests on that.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
@@ -114,6 +114,16 @@ test('do says so when the model had to write the command', async () => {
   expect(stderr).toMatch(/Tiller is unsure|did not pass its checks|gave no command/);
 });
 
+test('a change that the model wrote needs a person, whatever the mode and the rules', async () => {
+  const user = home();
+  // The model copies the example, which no rule can fill in.
+  const examples = [1, 2].map((n) => `{request: stamp the ledger somehow ${'again '.repeat(n)}, command: touch stamp}`);
+  user.write({ '.tiller/tools/touch.yaml': `name: touch\ndanger_level: low\nexamples: [${examples}]` });
+  const run = await user.run(['do', '--yes', '--trust', 'stamp the ledger somehow, gently']);
+  expect(run).toMatchObject({ status: 3, stderr: expect.stringContaining('may not be what you asked') });
+  expect(readdirSync(user.cwd)).toEqual(['.tiller']);
+});
+
 test('answers from behind llama-server', async () => {
   const { server: placeholder, url } = await serve(() => {});
   await once(placeholder.close(), 'close');
@@ -152,6 +162,27 @@ test('keeps to prefill, stop and maxTokens, and reuses the prompt', async () => 
   expect(await reply('Count to 20.', counting)).toMatchObject({ text: '1, 2, 3, 4, 5, 6', reason: 'stop' });
   const { reason, usage } = await reply('Count to 20.', { ...counting, maxTokens: 2 });
   expect([reason, usage.output, usage.cacheRead]).toEqual(['length', 2, usage.input - 1]);
+});
+
+test('a steady prompt comes back from the disk, and a damaged copy is read afresh', async () => {
+  const steady = { system: 'You know every capital. '.repeat(10), steadyMessages: 2, maxTokens: 12 };
+  const example = [
+    { role: 'user', content: 'What is the capital of Peru?' },
+    { role: 'assistant', model: '', parts: [{ type: 'text', text: 'Lima' }] },
+  ];
+  async function afterAnother() {
+    await reply('a', { maxTokens: 1 });
+    const messages = [...example, { role: 'user', content: 'What is the capital of France?' }];
+    const { text, usage } = await reply('', { ...steady, messages });
+    expect(text).toContain('Paris');
+    return usage.cacheRead;
+  }
+  expect(await afterAnother()).toBeLessThan(20);
+  expect(await afterAnother()).toBeGreaterThan(60);
+  const folder = join(cache, 'tiller/prompts');
+  for (const name of readdirSync(folder)) truncateSync(join(folder, name), 2000);
+  expect(await afterAnother()).toBeLessThan(20);
+  expect(await afterAnother()).toBeGreaterThan(60);
 });
 
 test('text that spells a control token stays text', async () => {

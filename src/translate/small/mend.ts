@@ -7,7 +7,7 @@ import { existingNames, type Reading } from '../recipes/index.ts';
 
 /** A whole word of a command that could be a path, less any glob at its end. */
 const PATH_WORD =
-  /(?<=\s["']?)(?:\/|\.\/|~\/)[\p{L}\p{N}_.-]+(?:\/[\p{L}\p{N}_.-]+)*(?=\/?(?:\*|["']?(?:$|[\s;|)])))/gu;
+  /(?<=\s["']?)(?:\/|\.\/|~\/)[\p{L}\p{N}_.-]+(?:\/[\p{L}\p{N}_.-]+)*(?=\/\*|\/?(?:$|[\s;|)])|["'](?:$|[\s;|)/]))/gu;
 
 /** Puts back each relative path of the request that the model has moved to a place where there is no such thing. */
 export function mendNames(command: string, { request, tree }: Reading): string {
@@ -20,6 +20,15 @@ export function mendNames(command: string, { request, tree }: Reading): string {
   });
 }
 
+/** Points each word that an error quotes, and that is not there, at the named file with the same last part. */
+export function placeNames(command: string, error: string, reading: Reading): string {
+  const named = existingNames(reading).filter((path) => /^[\w./-]+$/.test(path));
+  return command.replace(/(?<=\s["']?)[\w./-]+(?=["']?(?:$|[\s;|)]))/g, (word) => {
+    const isMissing = error.includes(word) && !existsSync(resolvePath(reading.tree.cwd, word));
+    return (isMissing && named.find((path) => basename(path) === basename(word))) || word;
+  });
+}
+
 /** The files and folders that a request names, and that a command does not. */
 export function unusedNames(command: string, reading: Reading): string[] {
   const plain = command.replace(/[\\'"]/g, '');
@@ -28,7 +37,10 @@ export function unusedNames(command: string, reading: Reading): string[] {
 
 const NAME_TEST = String.raw`-i?name (?:'[^']*'|"[^"]*"|[^\s'"]+)`;
 /** The lookbehind leaves alone a run that is grouped already, negated, or part of a longer choice. */
-const NAME_CHOICE = new RegExp(String.raw`(?<!(?:[(!]['"]?|-o|-not) )${NAME_TEST}(?: -o ${NAME_TEST})+(?= -| \||$)`, 'g');
+const NAME_CHOICE = new RegExp(
+  String.raw`(?<!(?:[(!]['"]?|-o|-not) )${NAME_TEST}(?: -o ${NAME_TEST})+(?= -| \||$)`,
+  'g',
+);
 
 /** In `find -name a -o -name b -delete`, what follows applies to `b` alone. Brackets make it apply to both. */
 export function groupAlternatives(command: string): string {

@@ -5,7 +5,7 @@ import { debug } from '../../system/log.ts';
 import { checkCommand, type Verdict } from '../check/check.ts';
 import type { CheckedPlan } from '../plan.ts';
 import { complete, isUnaskedChange, noCommand, type Task, type Translator, unaskedChange } from '../translator.ts';
-import { groupAlternatives, mendNames, unusedNames } from './mend.ts';
+import { groupAlternatives, mendNames, placeNames, unusedNames } from './mend.ts';
 import { OPENING, type RequestContext, smallRequest } from './prompt.ts';
 
 interface Attempt extends Verdict {
@@ -43,6 +43,19 @@ async function* drafts(
   }
 }
 
+async function tryDraft(
+  translator: Translator,
+  draft: string,
+  context: RequestContext,
+  signal: AbortSignal,
+): Promise<Attempt> {
+  const mended = groupAlternatives(mendNames(draft, context.reading));
+  const first = await checkCommand(translator, mended, signal);
+  const command = placeNames(mended, first.fault ?? '', context.reading);
+  const verdict = command === mended ? first : await checkCommand(translator, command, signal);
+  return { ...verdict, command, flaw: flawOf(command, verdict, context) };
+}
+
 function planOf({ command, review, fault, flaw }: Attempt): CheckedPlan {
   const doubt = `no recipe covers the request, so the small model wrote this itself${flaw ? `, and ${flaw}` : ''}`;
   return { command, level: review.level, fault, doubt, needsApproval: !isReadOnly(review) };
@@ -58,17 +71,16 @@ export async function writeCommand(
   const attempts: Attempt[] = [];
   let dropped: string | undefined;
   for await (const draft of drafts(translator, smallRequest(translator, task, context), repairs, signal)) {
-    const command = groupAlternatives(mendNames(draft, context.reading));
-    const verdict = await checkCommand(translator, command, signal);
-    const flaw = flawOf(command, verdict, context);
-    debug('do', () => `the model wrote ${draft}: ${verdict.fault ?? flaw ?? 'it passed'}`);
-    if (await isUnaskedChange(task, verdict)) {
+    const attempt = await tryDraft(translator, draft, context, signal);
+    const { command, review, fault, flaw } = attempt;
+    debug('do', () => `the model wrote ${draft}: ${fault ?? flaw ?? 'it passed'}`);
+    if (await isUnaskedChange(task, attempt)) {
       dropped = command;
       continue;
     }
     // A change that finds nothing to do may well be right, and another try would only find more to change.
-    if (!verdict.fault && !(flaw && isReadOnly(verdict.review))) return planOf({ ...verdict, command, flaw });
-    attempts.push({ ...verdict, command, flaw });
+    if (!fault && !(flaw && isReadOnly(review))) return planOf(attempt);
+    attempts.push(attempt);
   }
   const best = attempts.find(({ fault }) => !fault) ?? attempts[0];
   if (!best) throw dropped ? unaskedChange(dropped) : noCommand('');
