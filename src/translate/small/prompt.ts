@@ -6,7 +6,7 @@ import { describeTool } from '../descriptions/choose.ts';
 import type { Description, Example } from '../descriptions/parse.ts';
 import { ground } from '../grounding.ts';
 import { fittingHistory } from '../habits.ts';
-import type { Reading } from '../recipes/index.ts';
+import { nearestExamples, type Reading } from '../recipes/index.ts';
 import { historyAsText, type Task, type Translator } from '../translator.ts';
 
 /** What is known to bear on one request. */
@@ -23,6 +23,7 @@ export const OPENING = `${FENCE}bash\n`;
 const MAX_TOKENS = 100;
 const DETAIL = { children: 0, lines: 2 };
 const MOST_OWN_EXAMPLES = 2;
+const NEAREST_EXAMPLES = 3;
 
 const instruction =
   (): string => `Turn each request into one bash command line for ${systemName()}. Reply with the command alone.
@@ -51,7 +52,8 @@ export function smallRequest(translator: Translator, task: Task, context: Reques
   const { reading, tools, isFollowUp } = context;
   const { mask } = gate.secrets;
   const steady = asTurns(STEADY_EXAMPLES);
-  const examples = context.examples
+  const nearest = nearestExamples(task.request, NEAREST_EXAMPLES, systemName().includes('BSD')).reverse();
+  const own = context.examples
     .flatMap(({ request, command }) => (request ? { request: mask(request), command: mask(command) } : []))
     .slice(0, MOST_OWN_EXAMPLES);
   const typed = readsShellHistory ? fittingHistory(gate, task.request).slice(0, MOST_OWN_EXAMPLES) : [];
@@ -66,7 +68,7 @@ export function smallRequest(translator: Translator, task: Task, context: Reques
   const conversation = [...(isFollowUp ? task.history.slice(0, -1) : []), last];
   return {
     system: [instruction(), custom].filter(Boolean).join('\n\n'),
-    messages: [...steady, ...asTurns(examples), ...historyAsText(conversation, fenced)],
+    messages: [...steady, ...asTurns([...nearest, ...own]), ...historyAsText(conversation, fenced)],
     steadyMessages: steady.length,
     temperature,
     prefill: OPENING,
