@@ -20,10 +20,22 @@ export interface AgentOptions {
   session?: string;
   /** The tools to offer: `bash`, `read`, `write`, `edit`, and names under `tools` in the settings. By default, all. */
   tools?: readonly string[];
+  /** Commands to run at these moments, after those of the settings. They need no trust. */
+  hooks?: { before_tool?: readonly Hook[]; after_tool?: readonly Hook[]; turn_end?: readonly Hook[] };
   /** Asked where the command would ask its user. Only `true` approves. Without it, nothing is approved. */
   approve?(request: ApprovalRequest, context: { signal: AbortSignal }): boolean | Promise<boolean>;
   /** Told what the command would print as a notice, such as that a setting was ignored. */
   onNotice?(message: string): void;
+}
+
+/** It gets the event as JSON on stdin. Exit status 2 blocks the call or continues the turn, and stderr goes to the model. */
+export interface Hook {
+  /** A regular expression for the whole name of a tool. */
+  match?: string;
+  /** A bash command. */
+  run: string;
+  /** Seconds. By default, the setting `command_timeout`. */
+  timeout?: number;
 }
 
 export interface TillerAgent {

@@ -161,17 +161,28 @@ test('close ends the turn, its command, a background job and an MCP server', asy
   expect((await home.run(['jobs', 'logs'])).stdout).toBe('started\n');
 });
 
+test('hooks are an option', async () => {
+  const { home } = await withModel(writesNotes);
+  await evaluate(
+    home,
+    `const agent = await createAgent({ mode: 'yes', hooks: { after_tool: [{ match: 'write', run: 'echo more >> NOTES.md' }] } });
+    for await (const event of agent.run('go'));
+    return agent.close().then(() => null);`,
+  );
+  expect(home.read('NOTES.md')).toBe('hi\nmore\n');
+});
+
 test('bad options are refused by name, and untrusted settings are reported', async () => {
   const { home } = await withModel(['ok'], { files: { 'tiller.yaml': 'rules: {allow: [rm]}' } });
   const result = await evaluate(
     home,
-    `const bad = [{ hooks: {} }, { mode: 'x' }, { tool: [] }, { tools: ['x'] }, { cwd: 'gone' }];
+    `const bad = [{ hooks: { turn_end: [{}] } }, { mode: 'x' }, { tool: [] }, { tools: ['x'] }, { cwd: 'gone' }];
     const notices = [];
     await createAgent({ onNotice: (message) => notices.push(message) });
     return [...(await Promise.all(bad.map((options) => failure(createAgent(options))))), ...notices];`,
   );
   const expected = [
-    /`hooks` is not/,
+    /`hooks.turn_end.0.run` must be text/,
     /`mode` must be/,
     /no option `tool`/,
     /Unknown tool/,

@@ -131,6 +131,7 @@ export function buildAgent(runtime: AgentRuntime, spec: AgentSpec): Agent {
     tools,
     offered: [],
     seen: new Map(),
+    hooks: tools.length ? runtime.settings.hooks : [],
     retry: { retries: global.retries, canDiscard },
     maxSteps: role?.maxSteps ?? global.max_steps,
     commandTimeoutSeconds: global.command_timeout,

@@ -1,7 +1,7 @@
 import { parseArguments, toolResult } from '../model/history.ts';
 import type { Model, ToolCall } from '../model/types.ts';
 import { runTool, type ToolResult } from '../tools/tool.ts';
-import type { Agent, AgentEvent } from './types.ts';
+import type { Agent, AgentEvent, Turn } from './types.ts';
 
 const RESULT_CHARACTERS = { small: 6_000, capable: 30_000 };
 /** Live output that the screen has not taken yet. Past this the oldest is dropped, so that a flood costs no memory. */
@@ -22,52 +22,76 @@ function wasShown({ conversation }: Agent, text: string): boolean {
   return conversation.messages.some((message) => message.role !== 'assistant' && holdsIt(message.content));
 }
 
-/** Runs calls at once, with their live output as events, and records their results in order. */
-async function* runInParallel(
-  agent: Agent,
-  calls: ToolCall[],
-  signal: AbortSignal,
-): AsyncGenerator<AgentEvent, ToolResult[]> {
-  for (const call of calls) yield { type: 'tool_call', call };
-  signal.throwIfAborted();
-  const pending: AgentEvent[] = [];
-  let wake = (): void => {};
-  const { gate, seen, commandTimeoutSeconds: timeoutSeconds } = agent;
-  const runs = calls.map((call) => {
-    const onOutput = (chunk: Buffer): void => {
-      if (pending.push({ type: 'tool_output', call, chunk }) > MAX_PENDING_CHUNKS) pending.shift();
-      wake();
-    };
-    const result = runTool(agent.offered, call, {
-      gate,
-      seen,
-      wasShown: (text) => wasShown(agent, text),
-      signal,
-      limit: resultLimit(agent.model),
-      timeoutSeconds,
-      onOutput,
-    });
-    const run = { call, result, settled: false };
+/** The events of running calls, which wait here until the loop passes them on. */
+class LiveEvents {
+  private readonly pending: AgentEvent[] = [];
+  private wake = (): void => {};
+
+  add(event: AgentEvent): void {
+    if (this.pending.push(event) > MAX_PENDING_CHUNKS) this.pending.shift();
+    this.wake();
+  }
+
+  /** Passes the events on until `work` has settled. */
+  async *until<T>(work: Promise<T>): AsyncGenerator<AgentEvent, T> {
+    let settled = false;
     const settle = (): void => {
-      run.settled = true;
-      wake();
+      settled = true;
+      this.wake();
     };
-    result.then(settle, settle);
-    return run;
+    work.then(settle, settle);
+    while (!settled || this.pending.length) {
+      const event = this.pending.shift();
+      if (event) yield event;
+      else await new Promise<void>((resolve) => (this.wake = resolve));
+    }
+    return work;
+  }
+}
+
+function startCall(agent: Agent, call: ToolCall, { signal }: Turn, live: LiveEvents): Promise<ToolResult> {
+  const result = runTool(agent.offered, call, {
+    gate: agent.gate,
+    seen: agent.seen,
+    wasShown: (text) => wasShown(agent, text),
+    signal,
+    limit: resultLimit(agent.model),
+    timeoutSeconds: agent.commandTimeoutSeconds,
+    onOutput: (chunk) => live.add({ type: 'tool_output', call, chunk }),
   });
+  // An interrupt rejects every call, and only the first is awaited.
+  result.catch(() => {});
+  return result;
+}
+
+/**
+ * Runs calls at once, with their live output as events, and records their results in order. Hooks may write and ask, so
+ * they run one at a time, and never beside a call.
+ */
+async function* runInParallel(agent: Agent, calls: ToolCall[], turn: Turn): AsyncGenerator<AgentEvent, ToolResult[]> {
+  for (const call of calls) yield { type: 'tool_call', call };
+  const hooks = agent.hooks.length ? await import('./hooks.ts') : undefined;
+  const cleared: { call: ToolCall; blocked?: ToolResult; notes: string[] }[] = [];
+  for (const call of calls)
+    cleared.push({ call, notes: [], ...(hooks && (yield* hooks.beforeTool(agent, turn, call))) });
+  turn.signal.throwIfAborted();
+  const live = new LiveEvents();
+  const runs = cleared.map(({ call, blocked, notes }) => ({
+    call,
+    notes,
+    running: blocked ? Promise.resolve(blocked) : startCall(agent, call, turn, live),
+  }));
+  if (hooks) yield* live.until(Promise.allSettled(runs.map(({ running }) => running)));
 
   const results: ToolResult[] = [];
-  for (const run of runs) {
-    while (!run.settled || pending.length) {
-      const event = pending.shift();
-      if (event) yield event;
-      else await new Promise<void>((resolve) => (wake = resolve));
-    }
-    const result = await run.result;
+  for (const { call, notes, running } of runs) {
+    const own = yield* live.until(running);
+    if (hooks) notes.push(...(yield* hooks.afterTool(agent, turn, call, own)));
+    const result = { ...own, content: [own.content, ...notes].join('\n') };
     const { content, failed, images, job } = result;
-    agent.conversation.add({ ...toolResult(run.call, content, failed), images, job });
+    agent.conversation.add({ ...toolResult(call, content, failed), images, job });
     results.push(result);
-    yield { type: 'tool_result', call: run.call, result };
+    yield { type: 'tool_result', call, result };
   }
   return results;
 }
@@ -78,11 +102,7 @@ async function onlyReads({ offered, gate }: Agent, call: ToolCall | undefined): 
 }
 
 /** Runs one step's calls: consecutive ones that only read run in parallel, and all others one at a time, in order. */
-export async function* runCalls(
-  agent: Agent,
-  calls: ToolCall[],
-  signal: AbortSignal,
-): AsyncGenerator<AgentEvent, ToolResult[]> {
+export async function* runCalls(agent: Agent, calls: ToolCall[], turn: Turn): AsyncGenerator<AgentEvent, ToolResult[]> {
   const results: ToolResult[] = [];
   while (results.length < calls.length) {
     const rest = calls.slice(results.length);
@@ -90,8 +110,8 @@ export async function* runCalls(
     if (rest.length > 1 && (await onlyReads(agent, rest[0]))) {
       while (size < MAX_PARALLEL_CALLS && (await onlyReads(agent, rest[size]))) size++;
     }
-    results.push(...(yield* runInParallel(agent, rest.slice(0, size), signal)));
-    signal.throwIfAborted();
+    results.push(...(yield* runInParallel(agent, rest.slice(0, size), turn)));
+    turn.signal.throwIfAborted();
   }
   return results;
 }

@@ -1,12 +1,12 @@
-import { addUsage, callsOf, type Usage } from '../model/types.ts';
+import { addUsage, callsOf, type Finish, textOf, type Usage } from '../model/types.ts';
 import { TillerError } from '../system/errors.ts';
 import { offeredTools } from '../tools/configured/source.ts';
 import { runCalls } from './calls.ts';
 import { newInstructions } from './instructions.ts';
-import { tellOfJobs } from './news.ts';
+import { tell, tellOfJobs } from './news.ts';
 import { replyWithinWindow } from './reply.ts';
 import { newSituation } from './situation.ts';
-import type { Agent, AgentEvent, EndEvent, EndReason, UserInput } from './types.ts';
+import type { Agent, AgentEvent, EndEvent, EndReason, Turn, UserInput } from './types.ts';
 
 /** How many steps in a row may make the same calls and get the same results. */
 const MAX_REPEATS = 3;
@@ -26,7 +26,16 @@ function addNews(agent: Agent, notes: UserInput[]): void {
   });
 }
 
-async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGenerator<AgentEvent, EndReason> {
+/** Whether a hook sends the agent back to work after this answer. A plan is no work to check. */
+async function* isSentBack(agent: Agent, turn: Turn, { reason, parts }: Finish): AsyncGenerator<AgentEvent, boolean> {
+  if (!agent.hooks.length || reason !== 'stop' || callsOf(parts).length || agent.gate.mode === 'plan') return false;
+  const content = yield* (await import('./hooks.ts')).turnEnd(agent, turn, textOf(parts));
+  if (content) addNews(agent, [{ content }]);
+  return !!content;
+}
+
+async function* steps(agent: Agent, turn: Turn): AsyncGenerator<AgentEvent, EndReason> {
+  const { usage, signal } = turn;
   const recent: string[] = [];
   for (let step = 0; step < agent.maxSteps; step++) {
     agent.offered = await offeredTools(agent.tools, signal);
@@ -36,9 +45,10 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
     if (calls.length && reply.reason === 'length') {
       yield { type: 'notice', message: 'A tool call was cut off by the output limit, and was not run.' };
     }
+    if (yield* isSentBack(agent, turn, reply)) continue;
     if (!calls.length || reply.reason !== 'stop') return reply.reason;
 
-    const results = yield* runCalls(agent, calls, signal);
+    const results = yield* runCalls(agent, calls, turn);
     const trace = JSON.stringify(calls.map(({ name, args }, index) => [name, args, results[index]?.content]));
     addNews(
       agent,
@@ -55,9 +65,11 @@ async function* steps(agent: Agent, usage: Usage, signal: AbortSignal): AsyncGen
 export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSignal): AsyncGenerator<AgentEvent> {
   const usage: Usage = { input: 0, output: 0 };
   try {
+    if (agent.untold) tell(agent.conversation, agent.untold);
+    agent.untold = undefined;
     await tellOfJobs(agent.conversation, agent.gate);
     agent.conversation.add({ role: 'user', ...input, situation: await newSituation(agent) });
-    yield { type: 'end', reason: yield* steps(agent, usage, signal), usage };
+    yield { type: 'end', reason: yield* steps(agent, { signal, usage, done: [], sentBack: 0 }), usage };
   } catch (error) {
     yield signal.aborted
       ? { type: 'end', reason: 'interrupted', usage }

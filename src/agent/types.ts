@@ -1,9 +1,11 @@
+import type { Hook } from '../config/hooks.ts';
 import type { Gate } from '../gate/types.ts';
 import type { RetryEvent, RetryPolicy } from '../model/retry.ts';
 import type { Message, Model, ToolCall, Usage, UserMessage } from '../model/types.ts';
 import type { ToolSource } from '../tools/configured/source.ts';
 import type { SeenFiles } from '../tools/seen.ts';
 import type { Tool, ToolResult } from '../tools/tool.ts';
+import type { FileChange } from '../undo/summary.ts';
 import type { Instructions } from './instructions.ts';
 
 /** A session, or anything else that keeps a history. */
@@ -32,6 +34,9 @@ export interface Agent {
   seen: SeenFiles;
   /** Those in the system prompt, and those that the conversation has been given since. */
   instructions: { files: Instructions[]; subfolders: Instructions[] };
+  hooks: Hook[];
+  /** What a hook did after the last answer, which the model is told before the next message. */
+  untold?: string;
   checksGit?: boolean;
   /** The date, the mode and the state of git, as of the latest turn. */
   situation?: string;
@@ -45,6 +50,16 @@ export interface Agent {
   schema?: Record<string, unknown>;
 }
 
+/** What lasts for one turn. */
+export interface Turn {
+  signal: AbortSignal;
+  usage: Usage;
+  /** The calls that succeeded or changed files. Kept only if there are hooks. */
+  done: { call: ToolCall; changes: FileChange[] }[];
+  /** How often a hook has sent the agent back to work. */
+  sentBack: number;
+}
+
 export type EndReason = 'stop' | 'length' | 'refused' | 'step_limit' | 'repeating' | 'interrupted' | 'error';
 
 export type EndEvent = { type: 'end'; reason: EndReason; usage: Usage; error?: unknown };
@@ -52,6 +67,7 @@ export type EndEvent = { type: 'end'; reason: EndReason; usage: Usage; error?: u
 /** A turn always closes with `end`, whatever went wrong. */
 export type AgentEvent =
   | { type: 'request' }
+  | { type: 'hook' }
   | { type: 'text' | 'reasoning'; text: string }
   | RetryEvent
   | { type: 'tool_call'; call: ToolCall }

@@ -17,6 +17,7 @@ export interface Layer {
   global: Global;
   rules?: SettingsFile['rules'];
   sandbox?: SettingsFile['sandbox'];
+  hooks?: SettingsFile['hooks'];
   providers?: SettingsFile['providers'];
   tools?: SettingsFile['tools'];
   /** The whole file, for a pipeline, which validates its own sections. */
@@ -56,6 +57,7 @@ export async function fileLayer(path: string): Promise<Layer | undefined> {
     global,
     rules: settings.rules,
     sandbox: settings.sandbox,
+    hooks: settings.hooks,
     providers: settings.providers,
     tools,
     file,

@@ -122,6 +122,30 @@ const sandbox = z.partial(
   ),
 );
 
+function isPattern(text: string): boolean {
+  try {
+    return !!new RegExp(text);
+  } catch {
+    return false;
+  }
+}
+const hookList = listOf(
+  z.strictObject(
+    {
+      match: z.optional(textField.check(z.refine(isPattern, 'must be a regular expression, such as write|edit'))),
+      run: textField,
+      timeout: z.optional(seconds),
+    },
+    'must be a map with run',
+  ),
+);
+export const hooksSchema = z.partial(
+  z.strictObject(
+    { before_tool: hookList, after_tool: hookList, turn_end: hookList },
+    'must be a map with before_tool, after_tool or turn_end',
+  ),
+);
+
 export const fileSchema = z.partial(
   z.strictObject(
     {
@@ -129,6 +153,7 @@ export const fileSchema = z.partial(
       providers: z.record(z.string(), provider, 'must be a map of providers by name'),
       rules: z.nullable(z.strictObject({ allow: rules, ask: rules, refuse: rules }, 'must be a map of lists')),
       sandbox: z.nullable(sandbox),
+      hooks: z.nullable(hooksSchema),
       // A pipeline's sections. Other commands pass over them, so that they work in a pipeline's folder.
       vars: z.unknown(),
       tools: z.record(z.string(), z.unknown(), 'must be a map of tools by name'),

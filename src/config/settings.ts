@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { UsageError } from '../system/errors.ts';
 import { configFolder, stateFolder } from '../system/folders.ts';
 import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
+import { type Hook, listHooks } from './hooks.ts';
 import {
   fileLayer,
   findVariable,
@@ -61,6 +62,8 @@ export interface Settings {
   sandbox: SandboxSettings;
   global: Global & Required<Pick<Global, keyof typeof DEFAULTS | 'sessions_dir'>>;
   rules: { allow: string[]; ask: string[]; refuse: string[]; tools: string[] };
+  /** The user's own, then the project's. */
+  hooks: Hook[];
   /** The `tools:` sections, merged by name. They are not validated. */
   tools: Record<string, unknown>;
   /** Weakest first. */
@@ -212,6 +215,11 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
   global.sessions_dir = resolvePath(request.cwd, global.sessions_dir);
   const tools = Object.assign({}, ...layers.map((layer) => layer.tools));
   const rules = (kind: 'allow' | 'ask' | 'refuse'): string[] => layers.flatMap((layer) => layer.rules?.[kind] ?? []);
+  // A project's hooks name its scripts from the folder of its settings, wherever below it Tiller was started.
+  const isAbove = folder !== request.cwd && isInside(folder, request.cwd);
+  const hooks = layers.flatMap((layer) =>
+    listHooks(layer.hooks, isAbove && layer.origin === projectFile ? folder : undefined),
+  );
   const all = [...project, ...above];
   const keys = knownKeys(layers, all);
   const ofTools = tooling?.toolKeys(tooling.entriesOf(layers), (name) => findVariable(all, name)?.value);
@@ -219,6 +227,7 @@ export async function loadSettings(request: SettingsRequest): Promise<Settings> 
     global,
     sandbox: sandboxSettings(layers, global.proxy),
     rules: { allow: rules('allow'), ask: rules('ask'), refuse: rules('refuse'), tools: Object.keys(tools) },
+    hooks,
     tools,
     layers,
     projectFile,

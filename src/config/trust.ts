@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { select } from './endpoint.ts';
+import { listHooks } from './hooks.ts';
 import { type Layer, layerOf, type Routing, roleRoutings, type Variables, variableFor } from './layers.ts';
 import { findProvider, PROVIDERS, TILLER_KEY } from './providers.ts';
 import type { Global } from './schema.ts';
@@ -73,13 +74,14 @@ function roleClaims(layer: Layer, own: Layer[], role: string, routing: Routing):
   );
 }
 
-/** What needs trust in a file's `providers`, `roles`, `rules` and `sandbox`. */
+/** What needs trust in a file's `providers`, `roles`, `rules`, `hooks` and `sandbox`. */
 function sectionClaims(layer: Layer, own: Layer[]): Claim[] {
   const { origin, providers = {}, rules, sandbox } = layer;
   return [
     ...Object.entries(providers).map(([name, row]) => ({ origin, name: `providers.${name}`, value: shown(row) })),
     ...roleRoutings(layer).flatMap(([role, routing]) => roleClaims(layer, own, role, routing)),
     ...(rules?.allow ?? []).map((value) => ({ origin, name: 'rules.allow', value })),
+    ...listHooks(layer.hooks).map(({ event, ...hook }) => ({ origin, name: `hooks.${event}`, value: shown(hook) })),
     ...Object.entries(sandbox ?? {}).flatMap(([list, values]) =>
       values.map((value) => ({ origin, name: `sandbox.${list}`, value: String(value) })),
     ),
@@ -127,6 +129,7 @@ export function restrictLayer(layer: Layer, own: Layer[]): RestrictedLayer {
       variables,
       providers: undefined,
       sandbox: undefined,
+      hooks: undefined,
       rules: { ...layer.rules, allow: [] },
       untrusted: true,
     },

@@ -7,7 +7,7 @@ import { askGit, withQuietGit } from '../system/git.ts';
 import { rewritesText } from './rewriting.ts';
 import type { Gate } from './types.ts';
 
-export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput' | 'input'> {
+export interface Execution extends Pick<RunOptions, 'timeoutSeconds' | 'onOutput' | 'input' | 'apart'> {
   command: string;
   /** A person is watching it run, and may answer it. */
   watched: boolean;
@@ -115,5 +115,6 @@ export function execute(
       : undefined,
     onOutput,
     input,
+    apart: execution.apart,
   });
 }

@@ -9,7 +9,7 @@ import { openSession, type Session } from '../session/session.ts';
 import { sessionStore } from '../session/store.ts';
 import { commandEnvironment } from '../shell/environment.ts';
 import { UsageError } from '../system/errors.ts';
-import { callerApprover, callerHost, checkOptions, realFolder } from './options.ts';
+import { callerApprover, callerHooks, callerHost, checkOptions, realFolder } from './options.ts';
 import { type RunningTurn, startTurn } from './turn.ts';
 
 function inMemory(): Conversation {
@@ -94,6 +94,7 @@ export const createAgent: typeof api.createAgent = async (options = {}) => {
   const cwd = realFolder(options.cwd);
   const settings = await workspaceSettings({ cwd, flags: { model: options.model } });
   for (const message of settingsNotices(cwd, settings)) onNotice?.(message);
+  settings.hooks.push(...(await callerHooks(options)));
   const hostFor = callerHost(options, cwd);
   const runtime = openRuntime(
     settings,

@@ -1,6 +1,7 @@
 // Checks a caller's options, and turns its callbacks into what the floors below expect.
 import { realpathSync, statSync } from 'node:fs';
 import type { AgentOptions, ApprovalRequest } from '../api.ts';
+import { type Hook, listHooks } from '../config/hooks.ts';
 import { type Approver, MODES, type Proposal } from '../gate/types.ts';
 import { UsageError } from '../system/errors.ts';
 import type { Host } from '../system/host.ts';
@@ -17,12 +18,12 @@ const CHECKS: Record<keyof AgentOptions, Check> = {
   model: TEXT,
   session: TEXT,
   tools: ['a list of tool names', (value) => Array.isArray(value) && value.every(isText)],
+  hooks: ['an object', (value) => typeof value === 'object'],
   approve: FUNCTION,
   onNotice: FUNCTION,
 };
 
 function checkOption(name: string, value: unknown): void {
-  if (name === 'hooks') throw new UsageError('`hooks` is not supported yet.');
   if (!Object.hasOwn(CHECKS, name))
     throw new UsageError(`There is no option \`${name}\`.`, `The options are: ${Object.keys(CHECKS).join(', ')}.`);
   const [expected, holds] = CHECKS[name as keyof AgentOptions];
@@ -33,6 +34,16 @@ function checkOption(name: string, value: unknown): void {
 export function checkOptions(options: AgentOptions): void {
   if (typeof options !== 'object' || !options) throw new UsageError('The options must be an object, such as { cwd }.');
   for (const [name, value] of Object.entries(options)) if (value !== undefined) checkOption(name, value);
+}
+
+export async function callerHooks({ hooks }: AgentOptions): Promise<Hook[]> {
+  if (hooks === undefined) return [];
+  const parsed = (await import('../config/schema.ts')).hooksSchema.safeParse(hooks);
+  if (parsed.success) return listHooks(parsed.data);
+  const [issue] = parsed.error.issues;
+  const place = ['hooks', ...(issue?.path ?? [])].join('.');
+  const fault = issue?.code === 'unrecognized_keys' ? `has no \`${issue.keys[0]}\`` : issue?.message;
+  throw new UsageError(`\`${place}\` ${fault}.`);
 }
 
 export function realFolder(cwd = '.'): string {

@@ -24,6 +24,7 @@ export function retryNotice({ reason, waitMs }: RetryEvent): string {
 
 function showProgress(event: AgentEvent): void {
   if (event.type === 'request') showStatus('Thinking');
+  else if (event.type === 'hook') showStatus('Running');
   else if (event.type === 'notice') notice(event.message);
   else if (event.type === 'retry') notice(retryNotice(event));
   else if (event.type === 'tool_call') {

@@ -87,6 +87,8 @@ export class TurnView {
       }
       case 'request':
         return this.setStatus('Thinking');
+      case 'hook':
+        return this.setStatus('Running');
       case 'tool_call':
         this.running.set(event.call, Buffer.alloc(0));
         this.diffShown = false;
