@@ -18,7 +18,7 @@ export interface AgentOptions {
   model?: string;
   /** The name of one of the folder's sessions, to continue or to start. Without it, the conversation is not stored. */
   session?: string;
-  /** The tools to offer: `bash`, `read`, `write`, `edit`, and names under `tools` in the settings. By default, all. */
+  /** The tools to offer: `bash`, `read`, `write`, `edit`, `delegate`, and names under `tools` in the settings. By default, all. */
   tools?: readonly string[];
   /** Commands to run at these moments, after those of the settings. They need no trust. */
   hooks?: { before_tool?: readonly Hook[]; after_tool?: readonly Hook[]; turn_end?: readonly Hook[] };
@@ -54,6 +54,8 @@ export type TurnEvent =
   | { type: 'text'; text: string }
   | { type: 'reasoning'; text: string }
   | { type: 'tool_call'; id: string; name: string; args: Record<string, unknown> | string }
+  /** A call that a sub-agent makes. `id` is that of the `delegate` call. */
+  | { type: 'subagent_call'; id: string; name: string; args: Record<string, unknown> | string }
   | { type: 'tool_result'; id: string; content: string }
   | {
       type: 'end';

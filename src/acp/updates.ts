@@ -32,7 +32,7 @@ function callUpdate(call: ToolCall, cwd: string): SessionUpdate {
   return {
     sessionUpdate: 'tool_call',
     toolCallId: call.id,
-    title: typeof args.command === 'string' ? args.command : `${call.name} ${args.path ?? ''}`.trim(),
+    title: typeof args.command === 'string' ? args.command : `${call.name} ${args.path ?? args.task ?? ''}`.trim(),
     kind: KINDS.get(call.name) ?? 'other',
     status: 'in_progress',
     rawInput: args,
@@ -61,6 +61,10 @@ export function updateFor(event: AgentEvent, cwd: string): SessionUpdate | undef
       return { sessionUpdate: 'agent_thought_chunk', content: text(event.text) };
     case 'tool_call':
       return callUpdate(event.call, cwd);
+    case 'subagent_call': {
+      const content = [verbatim(`${event.inner.name} ${event.inner.args}`)];
+      return { sessionUpdate: 'tool_call_update', toolCallId: event.call.id, content };
+    }
     case 'tool_result':
       return resultUpdate(event.call.id, event.result);
     case 'notice':

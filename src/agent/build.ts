@@ -15,6 +15,7 @@ import { readTool } from '../tools/read.ts';
 import { skills } from '../tools/skill.ts';
 import type { Tool } from '../tools/tool.ts';
 import { write } from '../tools/write.ts';
+import { delegate } from './delegate.ts';
 import { type Instructions, startingInstructions } from './instructions.ts';
 import { systemPrompt } from './prompt.ts';
 import type { Agent, Conversation } from './types.ts';
@@ -80,7 +81,7 @@ export function openRuntime(
 
 /** Throws if there is no such tool. One that waits for trust fails only when it is used. */
 export function findTool({ settings, configuredTools }: AgentRuntime, name: string): Tool | ToolSource {
-  const known = [...CORE_TOOLS, applyPatch, ...configuredTools()];
+  const known = [...CORE_TOOLS, applyPatch, ...configuredTools(), delegate];
   const tool = known.find((candidate) => candidate.name === name);
   if (tool) return tool;
   if (!settings.claims.some((claim) => claim.name === `tools.${name}`))
@@ -94,10 +95,12 @@ export function findTool({ settings, configuredTools }: AgentRuntime, name: stri
 
 function toolsFor(runtime: AgentRuntime, { model, tools }: AgentSpec): Agent['tools'] {
   if (tools) return tools.map((name) => findTool(runtime, name));
+  // A configured tool of that name comes first.
+  const delegation = runtime.settings.tools[delegate.name] ? [] : [delegate];
   return [
     ...(model.small
       ? smallTools(model)
-      : [bash, readTool, write, prefersPatches(model.id) ? applyPatch : edit, skills(runtime.gate)]),
+      : [bash, readTool, write, prefersPatches(model.id) ? applyPatch : edit, ...delegation, skills(runtime.gate)]),
     ...runtime.configuredTools(),
   ];
 }

@@ -1,7 +1,7 @@
 import { parseArguments, toolResult } from '../model/history.ts';
 import type { Model, ToolCall } from '../model/types.ts';
 import { runTool, type ToolResult } from '../tools/tool.ts';
-import type { Agent, AgentEvent, Turn } from './types.ts';
+import type { Agent, AgentEvent, CallContext, Turn } from './types.ts';
 
 const RESULT_CHARACTERS = { small: 6_000, capable: 30_000 };
 /** Live output that the screen has not taken yet. Past this the oldest is dropped, so that a flood costs no memory. */
@@ -28,7 +28,9 @@ class LiveEvents {
   private wake = (): void => {};
 
   add(event: AgentEvent): void {
-    if (this.pending.push(event) > MAX_PENDING_CHUNKS) this.pending.shift();
+    const isFull = this.pending.push(event) > MAX_PENDING_CHUNKS;
+    const oldest = isFull ? this.pending.findIndex(({ type }) => type === 'tool_output') : -1;
+    if (oldest >= 0) this.pending.splice(oldest, 1);
     this.wake();
   }
 
@@ -49,16 +51,21 @@ class LiveEvents {
   }
 }
 
-function startCall(agent: Agent, call: ToolCall, { signal }: Turn, live: LiveEvents): Promise<ToolResult> {
-  const result = runTool(agent.offered, call, {
+function startCall(agent: Agent, call: ToolCall, turn: Turn, live: LiveEvents): Promise<ToolResult> {
+  const context: CallContext = {
+    agent,
+    turn,
+    call,
+    emit: (event) => live.add(event),
     gate: agent.gate,
     seen: agent.seen,
     wasShown: (text) => wasShown(agent, text),
-    signal,
+    signal: turn.signal,
     limit: resultLimit(agent.model),
     timeoutSeconds: agent.commandTimeoutSeconds,
     onOutput: (chunk) => live.add({ type: 'tool_output', call, chunk }),
-  });
+  };
+  const result = runTool(agent.offered, call, context);
   // An interrupt rejects every call, and only the first is awaited.
   result.catch(() => {});
   return result;
@@ -88,30 +95,37 @@ async function* runInParallel(agent: Agent, calls: ToolCall[], turn: Turn): Asyn
     const own = yield* live.until(running);
     if (hooks) notes.push(...(yield* hooks.afterTool(agent, turn, call, own)));
     const result = { ...own, content: [own.content, ...notes].join('\n') };
-    const { content, failed, images, job } = result;
-    agent.conversation.add({ ...toolResult(call, content, failed), images, job });
+    const { content, failed, images, job, usage } = result;
+    agent.conversation.add({ ...toolResult(call, content, failed), images, job, usage });
     results.push(result);
     yield { type: 'tool_result', call, result };
   }
   return results;
 }
 
-async function onlyReads({ offered, gate }: Agent, call: ToolCall | undefined): Promise<boolean> {
+/** Calls of one group may run together. Sub-agents have their own, so that no other call asks while they do. */
+async function groupOf(
+  { offered, gate }: Agent,
+  call: ToolCall | undefined,
+): Promise<'reads' | 'delegates' | undefined> {
   const args = call && parseArguments(call);
-  return !!args && !!(await offered.find(({ name }) => name === call.name)?.onlyReads?.(args, gate));
+  const tool = args && offered.find(({ name }) => name === call.name);
+  if (!tool) return undefined;
+  if (tool.delegates) return 'delegates';
+  return (await tool.onlyReads?.(args, gate)) ? 'reads' : undefined;
 }
 
-/** Runs one step's calls: consecutive ones that only read run in parallel, and all others one at a time, in order. */
+/** Runs one step's calls: consecutive ones of a group run in parallel, and all others one at a time, in order. */
 export async function* runCalls(agent: Agent, calls: ToolCall[], turn: Turn): AsyncGenerator<AgentEvent, ToolResult[]> {
   const results: ToolResult[] = [];
   while (results.length < calls.length) {
     const rest = calls.slice(results.length);
+    const group = rest.length > 1 && (await groupOf(agent, rest[0]));
     let size = 1;
-    if (rest.length > 1 && (await onlyReads(agent, rest[0]))) {
-      while (size < MAX_PARALLEL_CALLS && (await onlyReads(agent, rest[size]))) size++;
-    }
+    while (group && size < MAX_PARALLEL_CALLS && (await groupOf(agent, rest[size])) === group) size++;
     results.push(...(yield* runInParallel(agent, rest.slice(0, size), turn)));
     turn.signal.throwIfAborted();
+    if (turn.failure) throw turn.failure;
   }
   return results;
 }

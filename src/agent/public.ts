@@ -14,6 +14,10 @@ export function publicEvent(event: AgentEvent): TurnEvent | undefined {
       const { id, name, args } = event.call;
       return { type: 'tool_call', id, name, args: parseArguments(event.call) ?? args };
     }
+    case 'subagent_call': {
+      const { name, args } = event.inner;
+      return { type: 'subagent_call', id: event.call.id, name, args: parseArguments(event.inner) ?? args };
+    }
     case 'tool_result':
       return { type: 'tool_result', id: event.call.id, content: event.result.content };
     case 'end': {

@@ -4,7 +4,7 @@ import type { RetryEvent, RetryPolicy } from '../model/retry.ts';
 import type { Message, Model, ToolCall, Usage, UserMessage } from '../model/types.ts';
 import type { ToolSource } from '../tools/configured/source.ts';
 import type { SeenFiles } from '../tools/seen.ts';
-import type { Tool, ToolResult } from '../tools/tool.ts';
+import type { Tool, ToolContext, ToolResult } from '../tools/tool.ts';
 import type { FileChange } from '../undo/summary.ts';
 import type { Instructions } from './instructions.ts';
 
@@ -58,6 +58,18 @@ export interface Turn {
   done: { call: ToolCall; changes: FileChange[] }[];
   /** How often a hook has sent the agent back to work. */
   sentBack: number;
+  /** Settles when the sub-agents' questions so far have been answered. */
+  questions?: Promise<unknown>;
+  /** An error in a sub-agent that ends this turn too. */
+  failure?: unknown;
+}
+
+/** What the loop gives each call. Only a tool of this folder can use more than `ToolContext`. */
+export interface CallContext extends ToolContext {
+  agent: Agent;
+  turn: Turn;
+  call: ToolCall;
+  emit(event: AgentEvent): void;
 }
 
 export type EndReason = 'stop' | 'length' | 'refused' | 'step_limit' | 'repeating' | 'interrupted' | 'error';
@@ -72,6 +84,7 @@ export type AgentEvent =
   | RetryEvent
   | { type: 'tool_call'; call: ToolCall }
   | { type: 'tool_output'; call: ToolCall; chunk: Buffer }
+  | { type: 'subagent_call'; call: ToolCall; inner: ToolCall }
   | { type: 'tool_result'; call: ToolCall; result: ToolResult }
   | { type: 'notice'; message: string }
   | EndEvent;

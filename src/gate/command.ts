@@ -93,7 +93,9 @@ async function passOnce(
   let proposal = propose(gate, request);
   const { review, command } = proposal;
   if (proposal.level === 4) return refuse(gate, request, proposal);
-  const refusal = (!isReadOnly(review) && refusalOfChanges(gate)) || (await refusePlaceholder(gate, request, review));
+  // A sub-agent would leave its job behind.
+  const leavesTrace = !isReadOnly(review) || (gate.readOnly && request.background !== undefined);
+  const refusal = (leavesTrace && refusalOfChanges(gate)) || (await refusePlaceholder(gate, request, review));
   if (refusal) return done(refusal);
 
   const reader = readerOf(request);

@@ -64,6 +64,8 @@ export interface ToolMessage {
   failed?: boolean;
   /** The background job that the call started. */
   job?: number;
+  /** What a sub-agent spent on it. */
+  usage?: Usage;
 }
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;

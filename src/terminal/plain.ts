@@ -14,7 +14,7 @@ const patchedFiles = (input: unknown): string | undefined =>
 /** A call on one line: the command, or the tool and what it acts on. */
 export function callSummary(call: ToolCall): string {
   const args = parseArguments(call) ?? {};
-  const subject = String(args.command ?? args.path ?? patchedFiles(args.input) ?? call.args).trim();
+  const subject = String(args.command ?? args.path ?? args.task ?? patchedFiles(args.input) ?? call.args).trim();
   return exactLine(`${call.name === 'bash' ? '$' : call.name} ${subject.replace(/\n.*/s, ' …').slice(0, 300)}`);
 }
 
@@ -27,8 +27,8 @@ function showProgress(event: AgentEvent): void {
   else if (event.type === 'hook') showStatus('Running');
   else if (event.type === 'notice') notice(event.message);
   else if (event.type === 'retry') notice(retryNotice(event));
-  else if (event.type === 'tool_call') {
-    say(colors.dim(callSummary(event.call)));
+  else if (event.type === 'tool_call' || event.type === 'subagent_call') {
+    say(colors.dim(event.type === 'tool_call' ? callSummary(event.call) : `  ↳ ${callSummary(event.inner)}`));
     showStatus('Running');
   } else if (event.type === 'tool_result' && event.result.failed) {
     say(colors.dim(`  ${exactLine(event.result.content.split('\n').at(-1)?.slice(0, 300) ?? '')}`));

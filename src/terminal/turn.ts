@@ -93,6 +93,12 @@ export class TurnView {
         this.running.set(event.call, Buffer.alloc(0));
         this.diffShown = false;
         return this.setStatus('Running');
+      case 'subagent_call':
+        return this.show({
+          type: 'tool_output',
+          call: event.call,
+          chunk: Buffer.from(`${callSummary(event.inner)}\n`),
+        });
       case 'tool_result':
         this.running.delete(event.call);
         return this.screen.print([...(await this.resultLines(event.call, event.result)), '']);

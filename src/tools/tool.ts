@@ -1,6 +1,6 @@
 import type { Gate } from '../gate/types.ts';
 import { parseArguments } from '../model/history.ts';
-import type { Image, ToolCall, ToolSpec } from '../model/types.ts';
+import type { Image, ToolCall, ToolSpec, Usage } from '../model/types.ts';
 import { errorMessage } from '../system/errors.ts';
 import { debug } from '../system/log.ts';
 import type { FileChange } from '../undo/summary.ts';
@@ -30,6 +30,8 @@ export interface ToolResult {
   images?: Image[];
   /** The background job that the call started. */
   job?: number;
+  /** What a sub-agent spent. */
+  usage?: Usage;
   /** For the screen, not the model. */
   changes?: FileChange[];
 }
@@ -38,6 +40,8 @@ export interface ToolResult {
 export interface Tool<Args = never> extends ToolSpec {
   /** Whether this call, with arguments not yet validated, may run beside others. */
   onlyReads?(args: Record<string, unknown>, gate: Gate): Promise<boolean>;
+  /** It runs a sub-agent. */
+  delegates?: boolean;
   run(args: Args, context: ToolContext): Promise<ToolResult>;
 }
 

@@ -10,7 +10,7 @@ const toolNames = (model) => model.requests[0].body.tools.map((tool) => tool.fun
 test('with no skills there are only the core tools', async () => {
   const { home, model } = await withModel(['ok']);
   await home.run(['ask', 'x']);
-  expect(toolNames(model)).toEqual(['bash', 'read', 'write', 'edit']);
+  expect(toolNames(model)).toEqual(['bash', 'read', 'write', 'edit', 'delegate']);
 });
 
 test('skills are listed by name, and loaded on demand', async () => {

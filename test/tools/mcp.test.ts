@@ -220,7 +220,16 @@ test('past 30 tools the model searches, and what it is sent stays the same', asy
     rules: { allow: ['t closeIssue'] },
   });
   await ask();
-  expect(offered().map(({ name }) => name)).toEqual(['bash', 'read', 'write', 'edit', 'web', 'find_tool', 'use_tool']);
+  expect(offered().map(({ name }) => name)).toEqual([
+    'bash',
+    'read',
+    'write',
+    'edit',
+    'delegate',
+    'web',
+    'find_tool',
+    'use_tool',
+  ]);
   expect(offered(-1)).toEqual(offered(0));
   expect(model.results()).toEqual(
     [/^{"name":"t_closeIssue"/, /^{"name":"t_weather"/, /Invalid arguments/, /^ran closeIssue/, /needs approval/].map(
