@@ -180,7 +180,7 @@ test('a server that does not start is named with its cause, and the turn goes on
   };
   const { ask, offered } = await withTools(tools, [], { env: { TRACKER_TOKEN: TOKEN } });
   const { status, stdout, stderr } = await ask();
-  expect([status, stdout.trim(), offered().length]).toEqual([0, 'Done.', 4]);
+  expect([status, stdout.trim(), offered().length]).toEqual([0, 'Done.', 5]);
   for (const words of [
     'status 7',
     'bad token [masked]',
@@ -248,7 +248,7 @@ test('names are valid and unique, and descriptions bounded, whatever the setting
   );
   await ask();
   const names = offered().map(({ name }) => name);
-  expect(new Set(names).size).toBe(11);
+  expect(new Set(names).size).toBe(12);
   for (const name of names) expect(name).toMatch(/^[a-zA-Z_][\w-]{0,63}$/);
   expect(Math.max(...offered().map(({ description }) => description.length))).toBeLessThan(2200);
   expect(model.results()).toEqual(['ran 删除']);
