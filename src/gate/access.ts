@@ -99,7 +99,7 @@ async function mayContact(gate: Gate, contacts: Contacts, list: Kind, name: stri
   const names = SERVICES.find((hosts) => hosts.includes(name)) ?? [name];
   const ask = (): Promise<boolean> =>
     askInTurn(gate, contacts, { kind: 'access', list, names, reason, command: contacts.command });
-  const agreed = !LINK_LOCAL.test(name) && (await memoized(contacts.answers, String(names), ask));
+  const agreed = !(isIP(name) && LINK_LOCAL.test(name)) && (await memoized(contacts.answers, String(names), ask));
   if (!agreed) contacts.refused.add(list === 'ports' ? `localhost:${name}` : name);
   return agreed;
 }

@@ -1,5 +1,5 @@
 // What a conversation's contained commands share: a loopback with a proxy, a temporary folder, caches, and jobs.
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { sandboxBackend } from '../shell/backend.ts';
@@ -7,6 +7,7 @@ import type { Environment } from '../shell/environment.ts';
 import { findJob, stopJob } from '../shell/jobs.ts';
 import { proxyVariables, serveProxy } from '../shell/network/proxy.ts';
 import type { Loopback } from '../shell/network/types.ts';
+import { removeScratch } from '../shell/overlay.ts';
 import type { SandboxPolicy } from '../shell/sandbox.ts';
 import { makePrivateFolder, makeScratchFolder } from '../system/files.ts';
 import { cacheFolder, folderKey } from '../system/folders.ts';
@@ -94,7 +95,7 @@ async function open(gate: Gate): Promise<Containment> {
   function close(): void {
     process.off('exit', close);
     loopback.close();
-    rmSync(scratch, { recursive: true, force: true });
+    removeScratch(scratch);
   }
   process.on('exit', close);
   const own = { TMPDIR: tmp, PATH: [gate.env.PATH, bin].join(delimiter), TILLER_JOBS_PORT: String(port) };
@@ -122,6 +123,8 @@ export async function containmentOf(gate: Gate): Promise<Containment> {
     gate.containment = undefined;
     throw error;
   });
+  // An answer that was given for a job ends with the jobs.
+  if (!runningJobs(known).length) known.background.answers.clear();
   if (known.loopback.isOpen()) return known;
   known.close();
   if (gate.containment === opening) gate.containment = undefined;

@@ -1,8 +1,8 @@
 // Some files make code run later, outside the sandbox: git's hooks and settings, and Tiller's own settings. Those at the
 // top of the workspace are read-only to a contained command. Any other that it writes is taken back unless the user agrees.
 
-import { rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { existsSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { askGit } from '../system/git.ts';
 import { followLinks } from '../system/links.ts';
 import { displayPath, isInside } from '../system/paths.ts';
@@ -18,7 +18,9 @@ import type { Gate } from './types.ts';
 const GIT_HOOK = /\/\.git\/(.+\/)?hooks(\/.*(?<!\.sample))?$/i;
 const GIT_SETTINGS = /\/\.git\/((modules|worktrees)\/.+\/)?config(\.worktree)?$/i;
 /** These point git to a folder with other hooks and settings. */
-const GIT_POINTER = /\/\.git(\/commondir)?$/i;
+const GIT_POINTER = /\/\.git(\/((modules|worktrees)\/.+\/)?commondir)?$/i;
+/** The folders whose hooks and settings the patterns above cover. */
+const WATCHED_GIT_FOLDER = /\/\.git(\/(modules|worktrees)\/.+)?$/;
 const TILLER_SETTINGS = /\/(tiller\.ya?ml|teamai\.config\.yaml|\.mcp\.json|\.tiller\/tools\/.+)$/i;
 /** What `git init`, `clone`, `branch` and `config user.name` write. None of it names a program. */
 const PLAIN_GIT_SETTING =
@@ -47,10 +49,19 @@ export function isGuarded(gate: Gate, path: string): boolean {
   return isSettings || guardedPaths(gate).some((guarded) => isInside(landing(guarded), real));
 }
 
+function pointsToWatchedFolder(path: string): boolean {
+  const text = startOfFile(path).toString().replace(/\n$/, '');
+  const target = basename(path).toLowerCase() === '.git' ? text.replace(/^gitdir: /, '') : text;
+  // Not `resolve`, which would drop a `..` that follows a link.
+  const folder = isAbsolute(target) ? target : `${dirname(path)}/${target}`;
+  return existsSync(folder) && WATCHED_GIT_FOLDER.test(realpathSync.native(folder));
+}
+
 function runsLater({ env }: Gate, { path, before, after }: PathChange): boolean {
   if (!after || !hasContent(after) || (after.hash && after.hash === before?.hash)) return false;
   if (GIT_HOOK.test(path) || TILLER_SETTINGS.test(path)) return true;
-  if (GIT_POINTER.test(path)) return !/^gitdir: .*\/?\.git\/(modules|worktrees)\//.test(startOfFile(path).toString());
+  if (!isFile(after)) return GIT_POINTER.test(path) || GIT_SETTINGS.test(path);
+  if (GIT_POINTER.test(path)) return !pointsToWatchedFolder(path);
   if (!GIT_SETTINGS.test(path)) return false;
   const names = askGit(dirname(path), env, ['config', '--file', basename(path), '--list', '--name-only', '-z']);
   return !names?.every((name) => PLAIN_GIT_SETTING.test(name));

@@ -40,7 +40,7 @@ cat /dev/shm/.status >&4; read -r <&4`;
 
 export type OverlayResult<T> = { ok: true; value: T } | { ok: false; reason: string };
 
-function removeScratch(scratch: string): void {
+export function removeScratch(scratch: string): void {
   // The kernel leaves a folder with no permissions in `work`, and the command may have left more.
   if (!isRoot()) spawnSync('chmod', ['-R', 'u+rwx', scratch]);
   rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });

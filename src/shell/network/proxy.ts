@@ -8,7 +8,7 @@ import {
   request,
   type ServerResponse,
 } from 'node:http';
-import type { Server, Socket } from 'node:net';
+import { isIP, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { errorMessage } from '../../system/errors.ts';
@@ -60,7 +60,7 @@ async function tunnel({ route }: ProxyOptions, host: string, port: number): Prom
     'connect',
   );
   socket.unshift(head);
-  if (response.statusCode === 200) return socket;
+  if (response.statusCode === 200) return socket.unref();
   socket.destroy();
   throw new Error(`Your proxy answered ${response.statusCode}.`);
 }
@@ -71,24 +71,40 @@ function destination(url: string, defaultPort: number): [host: string, port: num
   return [(hostname ?? '').replace(/\.$/, ''), Number(port ?? defaultPort)];
 }
 
+/** Some clients send an https URL without a tunnel, and leave the encryption to the proxy. */
+async function openRequest(options: ProxyOptions, url: string, common: RequestOptions): Promise<ClientRequest> {
+  const { protocol, host: authority, pathname, search } = new URL(url);
+  const [host, port] = destination(url, protocol === 'https:' ? 443 : 80);
+  const over = (socket: Duplex): ClientRequest =>
+    request({ ...common, path: pathname + search, createConnection: () => socket.resume() });
+  if (protocol === 'https:') {
+    const socket = await tunnel(options, host, port);
+    return over(process.getBuiltinModule('node:tls').connect({ socket, host, servername: isIP(host) ? '' : host }));
+  }
+  const way = await options.route(host, port);
+  if (way.kind === 'refused') throw new Refused(way.reason);
+  if (way.kind === 'direct') return over(await connectToAny(way.addresses, port));
+  return requestToProxy(way.proxy, { ...common, path: `http://${authority}${pathname}${search}` });
+}
+
+/** On macOS the user's browser can reach the proxy's port. */
+const isFromWebPage = ({ headers }: IncomingMessage): boolean =>
+  'sec-fetch-site' in headers || !headers.host?.startsWith('127.0.0.1:');
+
 async function forwardRequest(
   options: ProxyOptions,
   incoming: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
   const { method, url = '' } = incoming;
-  if (url.startsWith('/')) return void response.end(await options.serve(url));
-  const [host, port] = destination(url, 80);
-  const way = await options.route(host, port);
-  if (way.kind === 'refused') throw new Refused(way.reason);
-  const { host: authority, pathname, search } = new URL(url);
+  if (url.startsWith('/')) {
+    if (isFromWebPage(incoming)) throw new Refused('This is not for web pages.');
+    return void response.end(await options.serve(url));
+  }
   const { 'proxy-connection': _, 'proxy-authorization': __, ...own } = incoming.headers;
-  const common = { method, headers: { ...own, host: authority, connection: 'close' } };
-  const socket = way.kind === 'direct' ? await connectToAny(way.addresses, port) : undefined;
-  const outgoing =
-    way.kind === 'proxy'
-      ? requestToProxy(way.proxy, { ...common, path: `http://${authority}${pathname}${search}` })
-      : request({ ...common, path: pathname + search, createConnection: () => socket?.resume() });
+  const headers = { ...own, host: new URL(url).host, connection: 'close' };
+  const outgoing = await openRequest(options, url, { method, headers });
+  if (incoming.socket.destroyed) return void outgoing.on('error', () => {}).destroy();
   response.on('close', () => outgoing.destroy());
   const [answer] = (await once(incoming.pipe(outgoing.on('error', () => {})), 'response')) as [IncomingMessage];
   answer.on('error', () => response.destroy()).pipe(response.writeHead(answer.statusCode ?? 502, answer.rawHeaders));
@@ -109,12 +125,15 @@ async function answerConnect(options: ProxyOptions, target: string, client: Dupl
 }
 
 async function readBytes(socket: Socket, length: number): Promise<Buffer> {
-  for (let bytes = socket.read(length); length; bytes = socket.read(length)) {
-    if (bytes?.length === length) return bytes;
-    if (bytes || socket.readableEnded) throw new Error('The client has gone.');
-    await once(socket, 'readable');
+  let bytes = Buffer.alloc(0);
+  while (bytes.length < length) {
+    // What has come is always taken. Left in the buffer, it would fire `readable` for ever, and freeze Tiller.
+    const piece = socket.read(Math.min(length - bytes.length, socket.readableLength || 1));
+    if (piece) bytes = Buffer.concat([bytes, piece]);
+    else if (socket.readableEnded) throw new Error('The client has gone.');
+    else await once(socket, 'readable');
   }
-  return Buffer.alloc(0);
+  return bytes;
 }
 
 async function readSocksHost(client: Socket, type: number | undefined): Promise<string> {
@@ -154,5 +173,7 @@ export function serveProxy(listener: Server, options: ProxyOptions): void {
     http.emit('connection', client);
     return client.resume();
   }
-  listener.on('connection', (client: Socket) => accept(client.on('error', () => {})).catch(() => client.destroy()));
+  listener.on('connection', (client: Socket) =>
+    accept(client.on('error', () => {}).unref()).catch(() => client.destroy()),
+  );
 }

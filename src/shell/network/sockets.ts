@@ -1,10 +1,10 @@
 import { connect, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 
-/** The socket is paused, so that nothing is read before it has a reader. */
+/** The socket is paused, so that nothing is read before it has a reader. It does not keep Tiller running. */
 export function connectTo(host: string, port: number): Promise<Socket> {
   return new Promise((resolve, reject) => {
-    const socket = connect({ host, port, allowHalfOpen: true }).pause();
+    const socket = connect({ host, port, allowHalfOpen: true }).pause().unref();
     socket.on('connect', () => resolve(socket)).on('error', reject);
   });
 }
@@ -29,6 +29,7 @@ export function splice(a: Duplex, b: Duplex): void {
   ] as const) {
     from.allowHalfOpen = true;
     from.on('error', () => to.destroy()).on('close', () => to.end(() => to.destroy()));
-    from.pipe(to);
+    if (from.destroyed) to.destroy();
+    else from.pipe(to);
   }
 }
