@@ -18,9 +18,11 @@ function addNews(agent: Agent, notes: UserInput[]): void {
   if (!inputs.length) return;
   const images = inputs.flatMap((input) => input.images ?? []);
   const content = inputs.map((input) => input.content).join('\n\n');
+  const typed = queued.map((input) => input.typed ?? input.content).join('\n\n');
   agent.conversation.add({
     role: 'user',
     content,
+    typed: typed && typed !== content ? typed : undefined,
     images: images.length ? images : undefined,
     fromTiller: !queued.length || undefined,
   });

@@ -16,7 +16,7 @@ export interface Conversation {
   replace?(messages: Message[], usage: Usage): void;
 }
 
-export type UserInput = Pick<UserMessage, 'content' | 'images'>;
+export type UserInput = Pick<UserMessage, 'content' | 'images' | 'typed'>;
 
 /** All that the loop in `turn.ts` works with. `buildAgent` makes one. */
 export interface Agent {

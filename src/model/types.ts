@@ -41,6 +41,8 @@ export interface UserMessage {
   endedJob?: number;
   /** Set if this message is a summary that ends with the request being worked on: that request alone. */
   request?: string;
+  /** What the user typed, where `content` has more, such as attached files. It is not sent. */
+  typed?: string;
   /** Tiller wrote it, to tell the model something. The user did not type it. */
   fromTiller?: boolean;
   /** The date, the mode and the state of git, where they differ from the last message's. */

@@ -37,7 +37,7 @@ export function listSessions(store: SessionStore): SessionInfo[] {
   return sessionNames(store).map((session) => ({ ...session, title: titleIn(head(session.name)) }));
 }
 
-/** Every message that the session ever had, those that were later compacted included. */
+/** Every message that the session ever had, those that were later compacted or rewound included. */
 export function fullHistory(store: SessionStore, name: string): Message[] {
   const path = sessionPath(store, name);
   const records = parseRecords(path, readEdge(path, 'end', Number.POSITIVE_INFINITY));

@@ -4,11 +4,29 @@ import { TillerError } from '../system/errors.ts';
 export const VERSION = 1;
 export const TITLE_CHARACTERS = 80;
 
+const ATTACHMENT_END = '</attached>';
+
+/** Names a change in the undo store. An id is used again once its change is dropped, so the time is part of the name. */
+export interface ChangeLink {
+  id: number;
+  madeAt: number;
+  /** Its later steps took back the earlier ones, so the store no longer has it. */
+  cancelled?: boolean;
+}
+
+/** A message without the attachments that it begins with. */
+export function wordsOf(content: string): string {
+  const end = content.lastIndexOf(ATTACHMENT_END);
+  return end < 0 ? content : content.slice(end + ATTACHMENT_END.length).trim();
+}
+
 /** One line of a session file. */
 export type SessionRecord =
   | { type: 'session'; version: number; title?: string; folder: string; at: string }
   | ({ type: 'message'; at: string } & Message)
-  | { type: 'compaction'; at: string; messages: Message[]; usage: Usage };
+  | { type: 'compaction'; at: string; messages: Message[]; usage: Usage }
+  | { type: 'rewind'; at: string; to: number; messages: Message[] }
+  | ({ type: 'change'; at: string } & ChangeLink);
 
 /** Parses the lines of a session file, or of its start or end. */
 export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {
@@ -30,14 +48,14 @@ export function parseRecords(path: string, bytes: Buffer): SessionRecord[] {
   return records;
 }
 
-/** What the model is sent: the latest compaction, and all that follows it. */
+/** What the model is sent: the latest compaction or rewind, and all that follows it. */
 export function messagesOf(records: SessionRecord[]): Message[] {
   const start = Math.max(
     0,
-    records.findLastIndex((record) => record.type === 'compaction'),
+    records.findLastIndex((record) => 'messages' in record),
   );
   return records.slice(start).flatMap((record) => {
-    if (record.type !== 'message') return record.type === 'compaction' ? record.messages : [];
+    if (record.type !== 'message') return 'messages' in record ? record.messages : [];
     const { type: _type, at: _at, ...message } = record;
     return [message];
   });

@@ -3,7 +3,15 @@ import { addUsage, type Message, type Usage } from '../model/types.ts';
 import { TillerError, UsageError } from '../system/errors.ts';
 import { readEdge, writeAtomic } from '../system/files.ts';
 import { type Release, tryLock } from '../system/lock.ts';
-import { messagesOf, parseRecords, type SessionRecord, TITLE_CHARACTERS, VERSION } from './records.ts';
+import {
+  type ChangeLink,
+  messagesOf,
+  parseRecords,
+  type SessionRecord,
+  TITLE_CHARACTERS,
+  VERSION,
+  wordsOf,
+} from './records.ts';
 import { freshName, type SessionStore, sessionPath } from './store.ts';
 
 /** A conversation that this process alone may add to. */
@@ -17,6 +25,10 @@ export interface Session {
   add(message: Message): void;
   /** Puts a compacted history in place of `messages`. The file keeps the old one too. */
   replace(messages: Message[], usage: Usage): void;
+  /** Puts the history from before record `to` in place of `messages`. The file keeps what came after. */
+  rewind(to: number, messages: Message[]): void;
+  /** Notes that this conversation made a change to the files. */
+  linkChange(link: ChangeLink): void;
   close(): void;
 }
 
@@ -30,7 +42,6 @@ export interface OpenOptions {
 }
 
 const HEADER_BYTES = 8192;
-const ATTACHMENT_END = '</attached>';
 const lockOf = (path: string): string => `${path}.lock`;
 
 function load(path: string, tailBytes = Number.POSITIVE_INFINITY): { records: SessionRecord[]; torn: boolean } {
@@ -41,14 +52,9 @@ function load(path: string, tailBytes = Number.POSITIVE_INFINITY): { records: Se
 
 /** The user's words after the attachments of the first message. Undefined if it has none: its start is then the title. */
 function titleOf(first: Message): string | undefined {
-  const end = first.role === 'user' ? first.content.lastIndexOf(ATTACHMENT_END) : -1;
-  if (first.role !== 'user' || end < 0) return undefined;
-  return (
-    first.content
-      .slice(end + ATTACHMENT_END.length)
-      .trim()
-      .slice(0, TITLE_CHARACTERS) || undefined
-  );
+  if (first.role !== 'user') return undefined;
+  const words = wordsOf(first.content);
+  return (words !== first.content && words.slice(0, TITLE_CHARACTERS)) || undefined;
 }
 
 function attach(store: SessionStore, name: string, release: Release, tailBytes?: number): Session {
@@ -84,6 +90,11 @@ function attach(store: SessionStore, name: string, release: Release, tailBytes?:
       write({ type: 'compaction', at: new Date().toISOString(), messages, usage });
       session.messages = messages;
     },
+    rewind(to, messages) {
+      write({ type: 'rewind', at: new Date().toISOString(), to, messages });
+      session.messages = messages;
+    },
+    linkChange: (link) => write({ type: 'change', at: new Date().toISOString(), ...link }),
     close() {
       if (descriptor !== undefined) closeSync(descriptor);
       descriptor = undefined;

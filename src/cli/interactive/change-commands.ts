@@ -13,8 +13,9 @@ import type { Direction } from '../../undo/operations.ts';
 import { runReviewed } from '../command.ts';
 import { type ChangeSelection, changeById, parseSelection, pendingPaths } from '../undo/find.ts';
 import { recoverStore } from '../undo/recover.ts';
-import { leftLines, reverse } from '../undo/reverse.ts';
+import { leftLines, type Reversal, reverse } from '../undo/reverse.ts';
 import { describeChange } from '../undo/show.ts';
+import { changeLinker } from './change-links.ts';
 import type { Chat } from './chat.ts';
 
 const DIFF_LINES = 2000;
@@ -43,12 +44,16 @@ function parseArgument(cwd: string, text: string): ChangeSelection & { keepEdits
 }
 
 export async function reverseTurn(chat: Chat, direction: Direction, text: string, signal: AbortSignal): Promise<void> {
-  const { undo: store, cwd, mode, secrets } = chat.gate;
+  const { undo: store, cwd, mode } = chat.gate;
   await recoverStore(store);
   const options = { ...parseArgument(cwd, text), cwd, yes: mode === 'yes', trustSince: performance.timeOrigin, signal };
-  const { plan, outline } = await reverse(store, direction, options);
-  if (!plan.operations.length) return;
   const what = direction === 'undo' ? 'undid earlier changes' : 'put back changes that were undone';
+  tellOfRestore(chat, what, await reverse(store, direction, options));
+}
+
+export function tellOfRestore(chat: Chat, what: string, { plan, outline }: Reversal): void {
+  const { undo: store, cwd, secrets } = chat.gate;
+  if (!plan.operations.length) return;
   const lines = [
     `The user ${what}. That did the following, and nothing else (+ created, - deleted, ~ changed, > renamed):`,
     ...restoreLines(outline, { cwd, most: LISTED }),
@@ -75,7 +80,7 @@ export function showDiff({ gate }: Chat, text: string): void {
 export async function runUserCommand(chat: Chat, command: string, signal: AbortSignal): Promise<void> {
   const { gate, invocation, agent } = chat;
   if (!command) throw new UsageError('There is no command after the !.', 'Try: !git status');
-  gate.changeSet = undefined;
+  gate.changeSet = { label: command };
   const request = { command, revisable: false, watched: true };
   const outcome = await withTerminal(async () => {
     // Plan mode binds the agent, not the user.
@@ -92,4 +97,5 @@ export async function runUserCommand(chat: Chat, command: string, signal: AbortS
     chat.session,
     `[The user ran: ${gate.secrets.mask(command)}]\n${describeOutcome(gate, command, outcome, resultLimit(agent.model))}`,
   );
+  await changeLinker(chat)();
 }

@@ -25,6 +25,7 @@ const KEYS = [
   ['Ctrl+R', 'search what you typed before'],
   ['Ctrl+G', 'write in $EDITOR'],
   ['Esc', 'interrupt the turn'],
+  ['Esc Esc', 'rewind'],
   ['Ctrl+Z', 'make a running command a job; else suspend'],
   ['Ctrl+D', 'exit'],
 ];
@@ -108,6 +109,11 @@ export const SLASH_COMMANDS: SlashCommand[] = [
     argument: '[id] [paths]',
     description: 'put them back',
     run: async (chat, text, signal) => (await changeCommands()).reverseTurn(chat, 'redo', text, signal),
+  },
+  {
+    name: 'rewind',
+    description: 'go back to an earlier message: the conversation, the files, or both',
+    run: async (chat, text, signal) => (await import('./rewind.ts')).rewind(chat, text, signal),
   },
   {
     name: 'diff',

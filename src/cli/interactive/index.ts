@@ -18,6 +18,7 @@ import { connect, type Invocation, modeOfFlags, openGate, openSettings } from '.
 import { reportFailure } from '../failure.ts';
 import { interrupts } from '../interrupts.ts';
 import { openNamed } from '../session.ts';
+import { changeLinker } from './change-links.ts';
 import { agentFor, type Chat, statusLine } from './chat.ts';
 import { changeCommands, SLASH_COMMANDS } from './commands.ts';
 import { fileLister, mentionedFiles, namesFile } from './files.ts';
@@ -29,7 +30,9 @@ const isMessage = (text: string): boolean => !SLASH.test(text) && !text.startsWi
 
 function messageOf({ gate, prompt }: Chat, text: string, expanded = text): UserInput {
   prompt.printMessage(text);
-  return composeMessage(gate, expanded, mentionedFiles(gate.cwd, text));
+  const message = composeMessage(gate, expanded, mentionedFiles(gate.cwd, text));
+  const typed = gate.secrets.maskTyped(text);
+  return typed === message.content ? message : { ...message, typed };
 }
 
 async function showChanges({ gate, prompt }: Chat, ids: Set<number>): Promise<void> {
@@ -48,11 +51,13 @@ async function runMessage(
   const { agent, gate, prompt } = chat;
   gate.changeSet = { label: text };
   const changes = new Set<number>();
+  const linkChange = changeLinker(chat);
   agent.takeQueued = () => {
     const end = queue.findIndex((queued) => !isMessage(queued));
     return queue.splice(0, end < 0 ? queue.length : end).map((queued) => messageOf(chat, queued));
   };
   for await (const event of runTurn(agent, messageOf(chat, text, expanded), signal)) {
+    await linkChange();
     await prompt.show(event);
     if (gate.changeSet.id) changes.add(gate.changeSet.id);
     if (event.type === 'tool_result' && event.result.job) (await import('./jobs.ts')).watchJob(chat, event.result.job);

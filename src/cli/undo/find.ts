@@ -95,7 +95,8 @@ function latestChange(store: UndoStore, direction: Direction, selection: ChangeS
     }
     const whole = selection.only ? 0 : (change.undoneAt ?? 0);
     const at = pending.reduce((last, { undoneAt = 0 }) => Math.max(last, undoneAt), whole);
-    if (at > (latest?.at ?? 0)) latest = { change, at };
+    // Of changes that were undone together, the oldest goes back first.
+    if (at && at >= (latest?.at ?? 0)) latest = { change, at };
   }
   return latest?.change;
 }

@@ -9,7 +9,7 @@ import { withRestoreProgress } from '../../terminal/restore.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { canDraw } from '../../terminal/style.ts';
-import type { Change } from '../../undo/changes.ts';
+import { type Change, writeChange } from '../../undo/changes.ts';
 import type { Direction } from '../../undo/operations.ts';
 import { briefPaths, type Outline, outlineOf } from '../../undo/outline.ts';
 import { type LeftReason, planRestore, type RestorePlan, type RestoreRequest } from '../../undo/plan.ts';
@@ -17,7 +17,9 @@ import type { Progress } from '../../undo/progress.ts';
 import { restore } from '../../undo/restore.ts';
 import type { UndoStore } from '../../undo/store.ts';
 import { type ChangeSelection, changeToRestore, covers, pendingPaths } from './find.ts';
+import { type ChangeTail, JOINED_ID, joinChanges, refuseOthersCommits, splitJoined } from './joined.ts';
 import { hasChoices, pickPaths } from './pick.ts';
+import { recoverStore } from './recover.ts';
 
 export interface ReverseOptions extends ChangeSelection {
   cwd: string;
@@ -91,8 +93,13 @@ function refuseBlocked({ store, request, cwd }: Attempt, { conflicts, inUse }: R
 }
 
 function showPlan({ store, change, request, cwd }: Attempt, { plan, outline }: Reversal): void {
-  say(`${TITLES[request.direction]} ${changeHeading(change, request.step)}`);
-  const lines = restoreLines(outline, { cwd, most: LISTED, how: `tiller changes ${change.id}` });
+  const isJoined = change.id === JOINED_ID;
+  say(`${TITLES[request.direction]} ${isJoined ? change.label : changeHeading(change, request.step)}`);
+  const lines = restoreLines(outline, {
+    cwd,
+    most: LISTED,
+    how: isJoined ? 'tiller changes' : `tiller changes ${change.id}`,
+  });
   if (lines.length) say(indented(lines.map((line) => `  ${line}`)));
   for (const line of leftLines(store, plan, cwd)) notice(`  ${line}`);
   if (change.uncovered.length) notice(`  Not covered: ${change.uncovered.join('; ')}.`);
@@ -161,6 +168,10 @@ async function carryOut(attempt: Attempt, show: boolean, progress: Progress): Pr
   const onPlan = (plan: RestorePlan): void => {
     reviewed = checkPlan(attempt, plan);
     if (show) showPlan(attempt, reviewed);
+    if (change.id !== JOINED_ID) return;
+    splitJoined(store);
+    // If Tiller is killed, the recovery reads the change from the store.
+    writeChange(store.folder, change);
   };
   const plan = await restore(store, change, request, { progress, onPlan });
   const done = reviewed ?? checkPlan(attempt, plan);
@@ -183,5 +194,27 @@ export function reverse(store: UndoStore, direction: Direction, options: Reverse
     if (options.dryRun) return planned;
     const picked = await confirm(planned, direction, options);
     return carryOut({ ...attempt, request: { ...request, only: picked ?? only } }, picked !== undefined, progress);
+  });
+}
+
+/** Undoes several changes, given oldest first, as one: it shows them, asks, and takes back all or none. */
+export async function undoTogether(
+  store: UndoStore,
+  tails: ChangeTail[],
+  { cwd, keepEdits, yes, signal }: ReverseOptions,
+): Promise<Reversal> {
+  const names = tails.map(({ change, firstStep }) => `#${change.id}${firstStep ? ` from step ${firstStep + 1}` : ''}`);
+  const change = joinChanges(tails, names.reverse().join(', '), cwd);
+  refuseOthersCommits(change);
+  const attempt: Attempt = { store, change, request: { direction: 'undo', keepEdits }, cwd };
+  return withRestoreProgress(async (progress) => {
+    if (!yes) {
+      showPlan(attempt, checkPlan(attempt, planRestore(store, change, attempt.request, progress)));
+      const { choose } = await import('../../terminal/keyboard.ts');
+      if ((await choose('Go ahead?', ['yes', 'no'], signal)) !== 'y') throw new NotRunError('Nothing was touched.');
+    }
+    const done = await carryOut(attempt, !!yes, progress);
+    await recoverStore(store);
+    return done;
   });
 }

@@ -26,6 +26,7 @@ export interface PromptOptions extends Completions {
 
 /** A question waits for an empty draft and this long a pause, so that a letter of the next message can't answer it. */
 const TYPING_PAUSE_MS = 1000;
+const DOUBLE_PRESS_MS = 1000;
 
 /** The interactive terminal: a turn's output above, and below it the draft and the status line. */
 export class Prompt {
@@ -37,6 +38,8 @@ export class Prompt {
   private picker: Picker | undefined;
   private leaving = false;
   private lastKeyAt = 0;
+  /** When the last key was an Esc that had nothing to interrupt. */
+  private idleEscapeAt = 0;
   private inTurn = false;
   private questionWaits = false;
   /** The user's own key has asked for the terminal. */
@@ -166,11 +169,15 @@ export class Prompt {
   private press(key: string): void {
     const is = (name: Parameters<typeof matchesKey>[1]): boolean => matchesKey(key, name);
     const wasLeaving = this.leaving;
+    const sinceEscape = Date.now() - this.idleEscapeAt;
+    this.idleEscapeAt = 0;
     this.leaving = false;
     this.lastKeyAt = Date.now();
     if (this.picker) this.picker.press(key);
     else if (is('ctrl+c')) this.cancel(wasLeaving);
-    else if (is('escape') && !this.draft.completing) this.interrupt();
+    else if (is('escape') && !this.draft.completing) this.escape(sinceEscape < DOUBLE_PRESS_MS);
+    // Two quick presses can arrive as one key.
+    else if (key === '\x1b\x1b') this.escape(true);
     else if (is('ctrl+d') && !this.draft.text && !this.inTurn) this.options.onExit();
     else if (is('ctrl+r')) void this.searchHistory();
     else if (is('ctrl+g')) this.giveWay(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
@@ -191,6 +198,12 @@ export class Prompt {
   private interrupt(): boolean {
     this.questionWaits = false;
     return this.options.onInterrupt();
+  }
+
+  private escape(again: boolean): void {
+    if (this.interrupt() || this.draft.text) return;
+    if (again) this.options.onSubmit('/rewind');
+    else this.idleEscapeAt = Date.now();
   }
 
   private cancel(again: boolean): void {
