@@ -55,7 +55,11 @@ async function summarise(
   window: number,
   usage: Usage,
   signal: AbortSignal,
+  wishes: string,
 ): Promise<string> {
+  const system = wishes
+    ? `${SUMMARY_PROMPT}\nAbove all, do as the user asks of this summary: ${wishes}`
+    : SUMMARY_PROMPT;
   const room = Math.floor(window * REQUEST_SHARE);
   const whole = messages.map((message) => clip(asTranscript(message), room)).join('\n\n');
   const length = Math.max(1, Math.floor((whole.length * room) / estimateTokens(whole)));
@@ -63,7 +67,7 @@ async function summarise(
   let summary = '';
   for (let at = 0; at < text.length; at += length) {
     const content = `${summary && `Summary so far:\n${summary}\n\n`}<conversation>\n${text.slice(at, at + length)}\n</conversation>\n\nWrite the summary.`;
-    const request = { system: SUMMARY_PROMPT, messages: [{ role: 'user' as const, content }] };
+    const request = { system, messages: [{ role: 'user' as const, content }] };
     for await (const event of generate(agent.model, request, { ...agent.retry, canDiscard: true }, signal)) {
       if (event.type !== 'finish') continue;
       addUsage(usage, event.usage);
@@ -77,17 +81,26 @@ async function summarise(
 /** What stands in place of the `old` messages. If the cut fell inside a turn, that turn's request is repeated. */
 function summaryMessages(summary: string, old: Message[], recent: Message[], window: number): Message[] {
   const content = `Summary of the conversation so far:\n${summary}`;
-  if (recent[0]?.role === 'user') return [{ role: 'user', content }, assistantText('Understood.')];
+  if (recent[0]?.role === 'user') return [{ role: 'user', content, fromTiller: true }, assistantText('Understood.')];
   const asked = old.findLast((message) => message.role === 'user');
   const request = clip(asked?.request ?? asked?.content ?? '', window / 2);
-  return [{ role: 'user', content: `${content}\n\nThe request being worked on:\n${request}`, request }];
+  return [
+    { role: 'user', content: `${content}\n\nThe request being worked on:\n${request}`, request, fromTiller: true },
+  ];
 }
 
 /**
  * Shortens the history to suit `window`: old tool output goes first, and only if that is not enough are old turns
- * summarised. Returns whether it became shorter. The session's file keeps everything.
+ * summarised. Returns whether it became shorter. The session's file keeps everything. With `wishes`, the user's words on
+ * what to keep, there is always a summary, made from the output before it is trimmed.
  */
-export async function compact(agent: Agent, window: number, usage: Usage, signal: AbortSignal): Promise<boolean> {
+export async function compact(
+  agent: Agent,
+  window: number,
+  usage: Usage,
+  signal: AbortSignal,
+  wishes = '',
+): Promise<boolean> {
   // Reasoning is signed together with what came before it, so it may not be sent again once that changes.
   const all = wellFormed(agent.conversation.messages).map((one) => (one.role === 'assistant' ? unsigned(one) : one));
   const start = startOfLatest(all, Math.min(window, historyTokens(all)) * VERBATIM_SHARE);
@@ -99,8 +112,10 @@ export async function compact(agent: Agent, window: number, usage: Usage, signal
   let messages = [...old, ...recent];
   const spent: Usage = { input: 0, output: 0 };
 
-  if (old.length > 1 && historyTokens(messages) > Math.min(window, historyTokens(all) * 1.5) * TARGET_SHARE) {
-    const summary = await summarise(agent, old, agent.model.contextTokens ?? window, spent, signal);
+  const isTooLong = historyTokens(messages) > Math.min(window, historyTokens(all) * 1.5) * TARGET_SHARE;
+  if (old.length > 1 && (wishes || isTooLong)) {
+    const source = wishes ? all.slice(0, start) : old;
+    const summary = await summarise(agent, source, agent.model.contextTokens ?? window, spent, signal, wishes);
     messages = [...summaryMessages(summary, old, recent, window), ...recent];
   }
   addUsage(usage, spent);

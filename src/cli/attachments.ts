@@ -7,19 +7,24 @@ import { resolvePath } from '../system/paths.ts';
 import { attached, formatBytes } from '../system/text.ts';
 import { readAttachment, requireText } from './input.ts';
 
+/** `what` names it in an error. */
+export function toImage(what: string, bytes: Buffer): Image {
+  const mediaType = imageType(bytes);
+  if (!mediaType) throw new UsageError(`${what} is not a PNG, JPEG, GIF or WebP image.`);
+  if (bytes.length > MAX_IMAGE_BYTES) {
+    throw new UsageError(
+      `${what} is larger than ${formatBytes(MAX_IMAGE_BYTES)}, the limit for an image.`,
+      'Scale it down first.',
+    );
+  }
+  return { mediaType, data: bytes.toString('base64') };
+}
+
 /** The user's words with their files and piped input, masked. */
 export function composeMessage({ cwd, secrets }: Gate, words: string, files: string[], piped?: Buffer): UserInput {
   const images: Image[] = [];
   const textOf = (what: string, bytes: Buffer): string => {
-    const mediaType = imageType(bytes);
-    if (!mediaType) return secrets.mask(requireText(what, bytes));
-    if (bytes.length > MAX_IMAGE_BYTES) {
-      throw new UsageError(
-        `${what} is larger than ${formatBytes(MAX_IMAGE_BYTES)}, the limit for an image.`,
-        'Scale it down first.',
-      );
-    }
-    return `[image ${images.push({ mediaType, data: bytes.toString('base64') })}]`;
+    return imageType(bytes) ? `[image ${images.push(toImage(what, bytes))}]` : secrets.mask(requireText(what, bytes));
   };
   const attachments = files.map((name) => {
     const path = resolvePath(cwd, name);

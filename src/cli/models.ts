@@ -44,8 +44,19 @@ async function rowsOf(layers: Layer[], provider: string, signal: AbortSignal): P
   return Promise.all(models.map(({ name, contextTokens }) => describe(endpointOf(name), contextTokens)));
 }
 
+const dollars = (amount: number): string => `$${Number(amount.toPrecision(3))}`;
+
+/** A model on one line, with what is known of it. */
+export const rowSummary = ({ model, contextTokens, price }: Row): string =>
+  [
+    model,
+    contextTokens && `${Math.round(contextTokens / 1000)}k`,
+    price && `${dollars(price.input)} / ${dollars(price.output)}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+
 function printTable(rows: Row[]): void {
-  const dollars = (amount: number): string => `$${Number(amount.toPrecision(3))}`;
   const cells = rows.map(({ model, contextTokens, price }) => [
     exactLine(model),
     String(Number(contextTokens) || 'unknown'),
@@ -79,28 +90,38 @@ async function pull(layers: Layer[], names: string[], signal: AbortSignal): Prom
   return EXIT.done;
 }
 
-export default async function models(invocation: Invocation): Promise<number> {
-  const settings = await openSettings(invocation);
-  if (invocation.words[0] === 'pull') return pull(settings.layers, invocation.words.slice(1), invocation.signal);
-  const { provider, baseUrl } = select(settings.layers);
+/** The models of the `named` providers, or of all that are set up. One that fails gets a notice. */
+export async function availableModels(
+  given: Layer[],
+  named: string[],
+  signal: AbortSignal,
+): Promise<{ rows: Row[]; failed: boolean }> {
+  const { provider, baseUrl } = select(given);
   // An address with no provider yet would go to each of them in turn, and get each one's key.
-  const layers = baseUrl && !provider ? withModel(settings.layers, `${CUSTOM}/any`) : settings.layers;
-  const named = invocation.words.map((word) => word.toLowerCase());
+  const layers = baseUrl && !provider ? withModel(given, `${CUSTOM}/any`) : given;
   const known = [...providersOf(layers).keys()];
   const unknown = named.find((name) => !known.includes(name));
   if (unknown) throw new UsageError(`Unknown provider "${unknown}".`, `Use one of ${known.join(', ')}.`);
 
-  let status: number = EXIT.done;
+  let failed = false;
   const lists = (named.length ? named : reachable(layers)).map((name) =>
-    rowsOf(layers, name, invocation.signal).catch((error) => {
+    rowsOf(layers, name, signal).catch((error) => {
       if (!(error instanceof TillerError)) throw error;
       notice(`${name}: ${error.message} ${error.hint ?? ''}`.trim());
-      status = EXIT.failed;
+      failed = true;
       return [];
     }),
   );
   const rows = (await Promise.all(lists)).flat();
+  return { rows, failed };
+}
+
+export default async function models(invocation: Invocation): Promise<number> {
+  const settings = await openSettings(invocation);
+  if (invocation.words[0] === 'pull') return pull(settings.layers, invocation.words.slice(1), invocation.signal);
+  const named = invocation.words.map((word) => word.toLowerCase());
+  const { rows, failed } = await availableModels(settings.layers, named, invocation.signal);
   if (!invocation.flags.json) printTable(rows);
   else for (const { model, contextTokens = null, price = null } of rows) writeJson({ model, contextTokens, price });
-  return status;
+  return failed ? EXIT.failed : EXIT.done;
 }

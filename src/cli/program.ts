@@ -8,15 +8,16 @@ import { declarePipelineCommands } from './pipeline/commands.ts';
 const EXAMPLES = `
 Examples:
   tiller                  the interactive agent
+  tiller "fix the test"   the same, with a first message
   tiller ask "what does this project do?"
   git diff | tiller ask "write a commit message"
   tiller do "delete the logs older than a month"`;
 
 const HINTS: Record<string, string> = {
   'commander.unknownOption': 'Put words that begin with a dash in quotes, or after --. ',
-  'commander.unknownCommand': 'A question goes after `tiller ask`. ',
+  'commander.unknownCommand': 'To send it as a message, put it after --. ',
 };
-const TAKES_TEXT = ['ask', 'do', 'exec', 'risk'];
+const TAKES_TEXT = ['tiller', 'ask', 'do', 'exec', 'risk'];
 /** Any other command would ignore `--plan`, and make its changes. */
 const CAN_PLAN = ['tiller', 'ask', 'acp'];
 
@@ -44,6 +45,15 @@ function declare(program: Command, row: CommandRow, run: Run): void {
   for (const option of options?.() ?? []) command.addOption(option);
 }
 
+/** `tiller chek` and `tiller udno 3` are slips, and must not set the agent to work. */
+async function isMisspeltCommand(program: Command): Promise<boolean> {
+  const [first, ...rest] = program.args;
+  if (first === undefined || /\s/.test(first) || rest.length > 1 || process.argv.at(-program.args.length - 1) === '--')
+    return false;
+  const { isNearlyOneOf } = await import('./near-command.ts');
+  return isNearlyOneOf(first, ['help', 'version', ...program.commands.map((command) => command.name())]);
+}
+
 /** With `only`, it has that command alone: declaring them all is a millisecond of the start-up. */
 export function buildProgram(run: Run, only?: CommandRow): Command {
   const program = commonOptions(new Command('tiller'))
@@ -61,8 +71,9 @@ export function buildProgram(run: Run, only?: CommandRow): Command {
     .option('-c, --continue', "continue this folder's latest session")
     .helpCommand(true)
     .allowExcessArguments()
-    .action(function (this: Command) {
-      return this.args.length
+    .usage('[options] [command | message]')
+    .action(async function (this: Command) {
+      return (await isMisspeltCommand(this))
         ? (this as Command & { unknownCommand(): never }).unknownCommand()
         : interactive.call(this);
     });

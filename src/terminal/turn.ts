@@ -32,6 +32,8 @@ export class TurnView {
   private readonly running = new Map<ToolCall, Buffer>();
   /** A diff that was shown for approval is not shown again. */
   diffShown = false;
+  /** Follows the count of the lines that were left out. */
+  moreHint = '';
   private readonly screen: Screen;
 
   constructor(screen: Screen) {
@@ -132,12 +134,15 @@ export class TurnView {
     const [change] = changes;
     if (change?.contents) {
       const diff = this.diffShown ? [] : (await import('./diff.ts')).diffLines(change);
-      const rest = diff.length > DIFF_LINES ? [colors.dim(`… ${count(diff.length - DIFF_LINES, 'more line')}`)] : [];
+      const rest =
+        diff.length > DIFF_LINES
+          ? [colors.dim(`… ${count(diff.length - DIFF_LINES, 'more line')}${this.moreHint}`)]
+          : [];
       return [head, ...[...diff.slice(0, DIFF_LINES), ...rest].map((line) => `  ${line}`)];
     }
     const hidden = lines.length > RESULT_LINES + 1 ? lines.length - RESULT_LINES : 0;
     const shown = [
-      ...(hidden ? [`… ${count(hidden, 'line')}`] : []),
+      ...(hidden ? [`… ${count(hidden, 'line')}${this.moreHint}`] : []),
       ...lines.slice(hidden),
       ...(change ? [tally(changes)] : []),
     ];

@@ -32,6 +32,8 @@ export interface ToolResult {
   job?: number;
   /** What a sub-agent spent. */
   usage?: Usage;
+  /** For the screen: the masked text before it was cut, if it was. */
+  uncut?: string;
   /** For the screen, not the model. */
   changes?: FileChange[];
 }
@@ -79,5 +81,5 @@ export async function runTool(tools: Tool[], call: ToolCall, context: ToolContex
   const fits = whole.length <= context.limit + NOTES_CHARACTERS;
   const content = fits ? whole : (await import('./long-result.ts')).shorten(whole, context.limit, result.totalBytes);
   debug('tool', () => `${call.name} ${call.args} took ${Date.now() - started} ms: ${JSON.stringify(content)}`);
-  return { ...result, content };
+  return { ...result, content, ...(!fits && { uncut: whole }) };
 }

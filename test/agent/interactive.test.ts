@@ -154,7 +154,7 @@ describe('the editor', () => {
     next.type('\x12dplstg');
     await next.see('History: dplstg');
     next.type('\r');
-    await next.see('› deploy the staging site');
+    await next.see('› deploy the staging site', 2);
     next.type('\r');
     await next.see('Three.');
     expect(model.messages()).toHaveLength(6);

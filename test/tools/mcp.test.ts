@@ -159,11 +159,18 @@ test('a server that hangs, dies or floods fails that call, and serves the next',
   const { status, stderr } = await ask('--yes');
   expect(status).toBe(0);
   const results = model.results();
-  ['did not answer in 1 s', 'status 3', '32 MB', '50,000 lines', '… cut', 'before', 'ok', 'ran grown'].forEach(
-    (words, index) => {
-      expect(results[index]).toContain(words);
-    },
-  );
+  [
+    'did not answer in 1 s',
+    'status 3',
+    '32 MB',
+    '50,000 lines',
+    'read or search the rest in',
+    'before',
+    'ok',
+    'ran grown',
+  ].forEach((words, index) => {
+    expect(results[index]).toContain(words);
+  });
   expect(results[4].length).toBeLessThan(32_000);
   expect(stderr).not.toContain('\x1b');
   expect(server.sent('notifications/cancelled')).toHaveLength(1);

@@ -2,9 +2,10 @@ import { type AgentRuntime, buildAgent } from '../../agent/build.ts';
 import { usedTokens } from '../../agent/size.ts';
 import type { Agent } from '../../agent/types.ts';
 import type { Gate } from '../../gate/types.ts';
-import type { Model, Usage } from '../../model/types.ts';
+import type { Image, Model, Usage } from '../../model/types.ts';
 import type { Session } from '../../session/session.ts';
 import type { SessionStore } from '../../session/store.ts';
+import type { Thinking } from '../../system/endpoint.ts';
 import { count } from '../../system/text.ts';
 import { formatCost } from '../../terminal/cost.ts';
 import type { Prompt } from '../../terminal/prompt/prompt.ts';
@@ -28,6 +29,10 @@ export interface Chat {
   choosingMode: boolean;
   /** The running jobs that were started here. */
   jobs: Set<number>;
+  /** What `/model` and `/thinking` have set. */
+  chosen: { model?: string; thinking?: Thinking };
+  /** Those that were pasted. Each is sent with a message that holds its mark. */
+  images: { mark: string; image: Image; path?: string }[];
   exit(): void;
 }
 

@@ -7,22 +7,28 @@ import { usageLine } from '../../terminal/cost.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { clearStatus, say, showStatus } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
-import { connect } from '../context.ts';
-import { agentFor, type Chat } from './chat.ts';
+import type { Chat } from './chat.ts';
 import { chooseSession, exportTo, fork, startAfresh } from './session-commands.ts';
 
-export interface SlashCommand {
-  name: string;
-  argument?: string;
-  description: string;
-  run(chat: Chat, argument: string, signal: AbortSignal): void | Promise<void>;
+/** A request that a command makes of the agent. */
+export interface Task {
+  request: string;
+  /** The gate refuses every change during its turn. */
+  readOnly?: boolean;
 }
+
+export type SlashCommand = { name: string; argument?: string; description: string } & (
+  | { run(chat: Chat, argument: string, signal: AbortSignal): void | Promise<void> }
+  | { task(chat: Chat, argument: string): Promise<Task> }
+);
 
 const KEYS = [
   ['@file', 'attach a file'],
   ['!command', 'run your own command'],
   ['Ctrl+J', 'a new line (also \\ then Enter)'],
   ['Ctrl+R', 'search what you typed before'],
+  ['Ctrl+V', "paste the clipboard's image; a file can be dragged in"],
+  ['Ctrl+O', "show a tool's whole output"],
   ['Ctrl+G', 'write in $EDITOR'],
   ['Esc', 'interrupt the turn'],
   ['Esc Esc', 'rewind'],
@@ -36,17 +42,7 @@ function help({ prompts }: Chat): void {
     ...prompts.map(({ name, description }) => [`/${exactLine(name)} `, exactLine(description)]),
     ...KEYS,
   ];
-  say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(20))}${description}`).join('\n'));
-}
-
-async function changeModel(chat: Chat, model: string, signal: AbortSignal): Promise<void> {
-  if (model) {
-    const opened = await connect({ flags: { yes: chat.gate.mode === 'yes' }, signal }, chat.runtime.settings, model);
-    chat.agent = { ...agentFor(chat, opened), seen: chat.agent.seen };
-  }
-  say(
-    `The model is ${exactLine(chat.agent.model.id)}.${model ? '' : ' /model provider/name changes it, and `tiller models` lists them.'}`,
-  );
+  say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(23))}${description}`).join('\n'));
 }
 
 async function changeMode({ gate, prompt }: Chat, wanted: string): Promise<void> {
@@ -75,13 +71,17 @@ function showContext({ agent }: Chat): void {
   );
 }
 
-async function compactNow({ agent }: Chat, _: string, signal: AbortSignal): Promise<void> {
+async function compactNow({ agent }: Chat, wishes: string, signal: AbortSignal): Promise<void> {
   const before = usedTokens(agent);
   showStatus('Compacting');
   const { compact } = await import('../../agent/compact.ts');
-  const shorter = await compact(agent, Math.max(2000, before / 2), { input: 0, output: 0 }, signal).finally(
-    clearStatus,
-  );
+  const shorter = await compact(
+    agent,
+    Math.max(2000, before / 2),
+    { input: 0, output: 0 },
+    signal,
+    agent.gate.secrets.maskTyped(wishes),
+  ).finally(clearStatus);
   say(shorter ? `Compacted from about ${before} tokens to ${usedTokens(agent)}.` : 'There is too little to compact.');
 }
 
@@ -94,10 +94,49 @@ export const changeCommands = (): Promise<typeof import('./change-commands.ts')>
 export const SLASH_COMMANDS: SlashCommand[] = [
   { name: 'help', description: 'list commands and keys', run: help },
   { name: 'clear', description: 'start a fresh session', run: startAfresh },
-  { name: 'model', argument: '[name]', description: 'show or change the model', run: changeModel },
+  {
+    name: 'model',
+    argument: '[name]',
+    description: 'pick or name the model',
+    run: async (...args) => (await import('./model-commands.ts')).changeModel(...args),
+  },
+  {
+    name: 'thinking',
+    argument: '[level]',
+    description: 'set how much the model reasons',
+    run: async (...args) => (await import('./model-commands.ts')).changeThinking(...args),
+  },
   { name: 'mode', argument: '[mode]', description: 'ask, auto, contained or yes', run: changeMode },
   { name: 'context', description: 'show how full the window is', run: showContext },
-  { name: 'compact', description: 'shorten the conversation', run: compactNow },
+  {
+    name: 'compact',
+    argument: '[words]',
+    description: 'shorten the conversation; the words say what to keep',
+    run: compactNow,
+  },
+  {
+    name: 'review',
+    argument: '[branch]',
+    description: 'review uncommitted changes, or those since a branch',
+    task: async ({ gate }, text) => (await import('./tasks.ts')).reviewTask(gate, text),
+  },
+  {
+    name: 'init',
+    description: 'write or improve AGENTS.md',
+    task: async ({ gate }, text) => (await import('./tasks.ts')).initTask(gate, text),
+  },
+  {
+    name: 'jobs',
+    argument: '[logs|stop] [id]',
+    description: 'list background jobs, show output, or stop one',
+    run: async (chat, text) => (await import('./jobs-command.ts')).manageJobs(chat, text),
+  },
+  {
+    name: 'mcp',
+    argument: '[name]',
+    description: 'show MCP servers and their tools',
+    run: async (...args) => (await import('./mcp-command.ts')).showServers(...args),
+  },
   {
     name: 'undo',
     argument: '[id] [paths]',

@@ -20,7 +20,7 @@ import { interrupts } from '../interrupts.ts';
 import { openNamed } from '../session.ts';
 import { changeLinker } from './change-links.ts';
 import { agentFor, type Chat, statusLine } from './chat.ts';
-import { changeCommands, SLASH_COMMANDS } from './commands.ts';
+import { changeCommands, SLASH_COMMANDS, type Task } from './commands.ts';
 import { fileLister, mentionedFiles, namesFile } from './files.ts';
 import { recap } from './session-commands.ts';
 
@@ -28,11 +28,25 @@ import { recap } from './session-commands.ts';
 const SLASH = /^\/([\p{L}\p{N}_:-]+)(?:\s+(.*))?$/su;
 const isMessage = (text: string): boolean => !SLASH.test(text) && !text.startsWith('!');
 
-function messageOf({ gate, prompt }: Chat, text: string, expanded = text): UserInput {
+function messageOf({ gate, prompt, images }: Chat, text: string, expanded = text): UserInput {
   prompt.printMessage(text);
-  const message = composeMessage(gate, expanded, mentionedFiles(gate.cwd, text));
-  const typed = gate.secrets.maskTyped(text);
-  return typed === message.content ? message : { ...message, typed };
+  const pasted = images.filter(({ mark }) => text.includes(mark));
+  const sources = pasted.flatMap(({ mark, path }) => (path ? `${mark} is the file ${path}` : []));
+  const message = composeMessage(gate, [expanded, ...sources].join('\n'), mentionedFiles(gate.cwd, text));
+  const typed = gate.secrets.maskTyped(text.trim());
+  const all = [...(message.images ?? []), ...pasted.map(({ image }) => image)];
+  return { ...message, images: all.length ? all : undefined, typed: typed === message.content ? undefined : typed };
+}
+
+/** The text for the draft. With nothing `pasted`, the clipboard is read. */
+async function pasteImage(chat: Chat, pasted?: string): Promise<string> {
+  try {
+    const { markClipboard, markPaths } = await import('./images.ts');
+    return pasted === undefined ? await markClipboard(chat) : markPaths(chat, pasted);
+  } catch (error) {
+    reportFailure(error);
+    return pasted ?? '';
+  }
 }
 
 async function showChanges({ gate, prompt }: Chat, ids: Set<number>): Promise<void> {
@@ -53,6 +67,8 @@ async function runMessage(
   const changes = new Set<number>();
   const linkChange = changeLinker(chat);
   agent.takeQueued = () => {
+    // A message that is typed during a review may ask for a change, so it waits for a turn of its own.
+    if (gate.readOnly) return [];
     const end = queue.findIndex((queued) => !isMessage(queued));
     return queue.splice(0, end < 0 ? queue.length : end).map((queued) => messageOf(chat, queued));
   };
@@ -69,11 +85,26 @@ async function runMessage(
   }
 }
 
+async function runTask(chat: Chat, text: string, task: Task, queue: string[], signal: AbortSignal): Promise<void> {
+  const { gate, agent } = chat;
+  const { hooks } = agent;
+  gate.readOnly = task.readOnly;
+  // A formatter or a check has no change to act on, and must not send the agent back to work.
+  if (task.readOnly) agent.hooks = hooks.filter(({ event }) => event === 'before_tool');
+  await runMessage(chat, text, task.request, queue, signal).finally(() => {
+    gate.readOnly = undefined;
+    agent.hooks = hooks;
+  });
+}
+
 async function handle(chat: Chat, text: string, queue: string[], signal: AbortSignal): Promise<void> {
   const [, name, argument = ''] = SLASH.exec(text) ?? [];
   const command = SLASH_COMMANDS.find((known) => known.name === (name === 'quit' ? 'exit' : name));
-  const own = command ? undefined : chat.prompts.find((known) => known.name === name);
+  // The user's own `/review` or `/init` comes before Tiller's.
+  const own = command && 'run' in command ? undefined : chat.prompts.find((known) => known.name === name);
   if (own || isMessage(text)) return runMessage(chat, text, own && fillPrompt(own, argument), queue, signal);
+  if (command && 'task' in command)
+    return runTask(chat, text, await command.task(chat, argument.trim()), queue, signal);
   chat.prompt.printMessage(text);
   if (name && !command) throw new UsageError(`There is no command /${name}.`, '/help lists them.');
   await (command
@@ -124,7 +155,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   const name = flags.session ?? (flags.continue ? sessionNames(store)[0]?.name : undefined) ?? freshName(store, 'chat');
   const session = openNamed(store, name, { restart: flags.new });
 
-  const queue: string[] = [];
+  const queue = [invocation.words.join(' ').trim()].filter(Boolean);
   let current: AbortController | undefined;
   let leaving = false;
   let wake = (): void => {};
@@ -148,6 +179,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
       queue.push(text);
       wake();
     },
+    pasteImage: (pasted) => pasteImage(chat, pasted),
     onInterrupt: interrupt,
     onExit: exit,
   });
@@ -160,6 +192,8 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     session,
     agent: agentFor({ runtime, session }, model),
     jobs: new Set(),
+    chosen: {},
+    images: [],
     choosingMode: !chosenMode,
     exit,
     prompts: await findPrompts(gate),

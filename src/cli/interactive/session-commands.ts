@@ -1,12 +1,10 @@
 import { forgetAnswers } from '../../gate/decide.ts';
-import { textOf } from '../../model/types.ts';
 import { fullHistory, listSessions } from '../../session/listing.ts';
 import { copySession, openSession, type Session } from '../../session/session.ts';
 import { freshName } from '../../session/store.ts';
 import { ago } from '../../terminal/files.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
-import { colors } from '../../terminal/style.ts';
 import { openNamed } from '../session.ts';
 import { agentFor, type Chat } from './chat.ts';
 
@@ -23,14 +21,9 @@ async function switchSession(chat: Chat, session: Session): Promise<void> {
   chat.agent = agentFor(chat, chat.agent.model);
 }
 
-/** Shows the last exchange of a session that is being taken up again. */
-export async function recap({ session, prompt }: Chat): Promise<void> {
-  const [question, answer] = [session.messages.findLast(({ role }) => role === 'user'), session.messages.at(-1)];
-  if (question?.role !== 'user') return;
-  say(colors.dim(`Continuing "${exactLine(session.name)}" (${session.messages.length} messages).`));
-  prompt.printMessage(question.content);
-  if (answer?.role === 'assistant') await prompt.show({ type: 'text', text: textOf(answer.parts) });
-  await prompt.show({ type: 'end', reason: 'stop', usage: { input: 0, output: 0 } });
+/** Shows the last turns of a session that is being taken up again. */
+export async function recap(chat: Chat): Promise<void> {
+  if (chat.session.messages.length) await (await import('./recap.ts')).showLastTurns(chat);
 }
 
 export async function startAfresh(chat: Chat): Promise<void> {

@@ -10,13 +10,14 @@ const VISIBLE = 8;
 /** A list that narrows as the user types. */
 export class Picker {
   private query = '';
-  protected selected = 0;
+  protected selected: number;
   protected matches: number[];
   private readonly title: string;
   protected readonly labels: string[];
   private readonly done: (index: number | undefined) => void;
 
-  constructor(title: string, labels: string[], done: (index: number | undefined) => void) {
+  constructor(title: string, labels: string[], done: (index: number | undefined) => void, selected = 0) {
+    this.selected = selected;
     this.title = title;
     this.labels = labels.map((label) => exactLine(label.slice(0, 300).replace(/\s+/g, ' ')));
     this.matches = [...labels.keys()];

@@ -19,6 +19,8 @@ export interface PromptOptions extends Completions {
   /** The messages that wait for the turn's next step. */
   queued(): string[];
   onSubmit(text: string): void;
+  /** The text to put in the draft for pasted text that may name images, or with none, for the clipboard's image. */
+  pasteImage(pasted?: string): Promise<string>;
   /** Returns whether there was anything to interrupt. */
   onInterrupt(): boolean;
   onExit(): void;
@@ -27,6 +29,10 @@ export interface PromptOptions extends Completions {
 /** A question waits for an empty draft and this long a pause, so that a letter of the next message can't answer it. */
 const TYPING_PAUSE_MS = 1000;
 const DOUBLE_PRESS_MS = 1000;
+/** How many of the latest calls Ctrl+O can show. */
+const KEPT_RESULTS = 20;
+const MAX_PATHS_LENGTH = 20_000;
+const IMAGE_NAME = /\.(png|jpe?g|gif|webp)['"]?$/i;
 
 /** The interactive terminal: a turn's output above, and below it the draft and the status line. */
 export class Prompt {
@@ -45,6 +51,11 @@ export class Prompt {
   /** The user's own key has asked for the terminal. */
   private givingWay = false;
   private status = '';
+  /** The latest calls, oldest first, and how many of them Ctrl+O has shown since the last one. */
+  private readonly results: Extract<AgentEvent, { type: 'tool_result' }>[] = [];
+  private expanded = 0;
+  /** While an image is read, what is typed waits here, so that it follows the image's mark. */
+  private held: (() => void)[] | undefined;
 
   constructor(options: PromptOptions) {
     this.options = options;
@@ -53,10 +64,11 @@ export class Prompt {
       (label) => this.inTurn || this.view.setStatus(label),
     );
     this.view = new TurnView(this.screen);
+    this.view.moreHint = ' (Ctrl+O)';
     this.draft = new Draft(this.screen, completionOf(options), (text) => this.submit(text));
     this.keys = readKeys(
-      (key) => this.press(key),
-      (text) => this.paste(text),
+      (key) => this.inOrder(() => this.press(key)),
+      (text) => this.inOrder(() => this.paste(text)),
     );
     for (const text of options.history.slice(-100)) this.draft.remember(text);
   }
@@ -101,6 +113,10 @@ export class Prompt {
   show(event: AgentEvent): Promise<void> {
     this.inTurn = event.type !== 'end';
     if (event.type === 'request') this.refresh();
+    if (event.type === 'tool_result') {
+      if (this.results.push(event) > KEPT_RESULTS) this.results.shift();
+      this.expanded = 0;
+    }
     return this.view.show(event);
   }
 
@@ -110,12 +126,17 @@ export class Prompt {
     this.screen.refresh();
   }
 
-  pick(title: string, labels: string[]): Promise<number | undefined> {
+  pick(title: string, labels: string[], selected?: number): Promise<number | undefined> {
     return new Promise((resolve) => {
-      this.picker = new Picker(title, labels, (index) => {
-        this.picker = undefined;
-        resolve(index);
-      });
+      this.picker = new Picker(
+        title,
+        labels,
+        (index) => {
+          this.picker = undefined;
+          resolve(index);
+        },
+        selected,
+      );
       this.screen.refresh();
     });
   }
@@ -160,10 +181,37 @@ export class Prompt {
     this.options.onSubmit(text);
   }
 
+  private inOrder(input: () => void): void {
+    if (this.held) this.held.push(input);
+    else input();
+  }
+
   private paste(text: string): void {
+    // In a command of the user's own, a path stays a path.
+    const mayNameImages =
+      text.length < MAX_PATHS_LENGTH && IMAGE_NAME.test(text.trim()) && !/^!|^\/(undo|redo|diff)/.test(this.draft.text);
     if (this.picker) this.picker.press(text.replace(/\s+/g, ' '));
+    // Some terminals send an empty paste when the clipboard holds an image.
+    else if (mayNameImages || !text) void this.pasteImage(text || undefined);
     else this.draft.paste(text);
     this.screen.refresh();
+  }
+
+  private async pasteImage(pasted?: string): Promise<void> {
+    const held: (() => void)[] = [];
+    this.held = held;
+    const text = await this.options.pasteImage(pasted);
+    if (text) this.draft.paste(text);
+    this.held = undefined;
+    for (const input of held) this.inOrder(input);
+    this.screen.refresh();
+  }
+
+  private async showWholeOutput(): Promise<void> {
+    const event = this.results.at(-++this.expanded);
+    if (event) return this.print((await import('./whole-output.ts')).wholeOutput(event.call, event.result));
+    this.expanded = 0;
+    this.print([colors.dim('There is no earlier output to show.'), '']);
   }
 
   private press(key: string): void {
@@ -180,6 +228,8 @@ export class Prompt {
     else if (key === '\x1b\x1b') this.escape(true);
     else if (is('ctrl+d') && !this.draft.text && !this.inTurn) this.options.onExit();
     else if (is('ctrl+r')) void this.searchHistory();
+    else if (is('ctrl+o')) void this.showWholeOutput();
+    else if (is('ctrl+v')) void this.pasteImage();
     else if (is('ctrl+g')) this.giveWay(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
     // A command that can go to the background is listening for the signal.
     else if (is('ctrl+z') && process.listenerCount('SIGTSTP')) process.emit('SIGTSTP');

@@ -26,12 +26,16 @@ function kindAndConfig(name: string, entry: unknown): [Kind, unknown] {
 /** `entry` is what the settings hold under the tool's name, such as `{ sql: { … } }`. */
 export function configuredTool(entry: unknown, setup: Omit<ToolSetup, 'config'>): ToolSource {
   const [kind, config] = kindAndConfig(setup.name, entry);
-  let opened: Promise<ToolSource['tools']> | undefined;
+  let opened: Promise<ReturnType<OpenKind>> | undefined;
+  let list: ReturnType<OpenKind> | undefined;
   return {
     name: setup.name,
+    kind,
+    state: () => list?.state?.(),
     async tools(signal) {
       opened ??= KINDS[kind]().then((module) => module.default({ ...setup, config: config === true ? {} : config }));
-      return (await opened)(signal);
+      list = await opened;
+      return list(signal);
     },
   };
 }

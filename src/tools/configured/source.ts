@@ -24,14 +24,21 @@ export interface Embedder {
   embed(texts: string[], signal: AbortSignal): Promise<Float32Array[]>;
 }
 
+/** One that has `failed` gave no tools. One that has `ended` gave them, and is started again at its next call. */
+export type ServerState = { kind: 'starting' | 'ready' } | { kind: 'failed' | 'ended'; reason: string };
+
 /** Tools that are loaded on first use. `tools` is called before each request, so the list may change. */
 export interface ToolSource {
   name: string;
+  /** Its kind in the settings, such as `mcp`. */
+  kind?: string;
   tools(signal: AbortSignal): Promise<Tool[]>;
+  /** Of the server behind it, if it has one that has been asked for its tools. */
+  state?(): ServerState | undefined;
 }
 
 /** Each kind's module exports one of these. It throws a `UsageError` if the settings are wrong. */
-export type OpenKind = (setup: ToolSetup) => ToolSource['tools'];
+export type OpenKind = (setup: ToolSetup) => ToolSource['tools'] & Pick<ToolSource, 'state'>;
 
 /** The tools to offer the model in its next request. */
 export async function offeredTools(all: (Tool | ToolSource)[], signal: AbortSignal): Promise<Tool[]> {

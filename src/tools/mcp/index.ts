@@ -6,7 +6,7 @@ import { describeRefusal } from '../../gate/decide.ts';
 import { maskKeys } from '../../gate/secrets.ts';
 import { errorMessage } from '../../system/errors.ts';
 import { unlessAborted } from '../abort.ts';
-import type { OpenKind } from '../configured/source.ts';
+import type { OpenKind, ServerState } from '../configured/source.ts';
 import type { Tool } from '../tool.ts';
 import { parametersOf, resultOf } from './convert.ts';
 import { serverOptions } from './options.ts';
@@ -49,6 +49,7 @@ const openMcp: OpenKind = (setup) => {
   let tools: Tool[] = [];
   let stale = true;
   let listing = false;
+  let failure = '';
   let waited: Promise<void> = Promise.resolve();
   const server = openServer(setup, options, () => {
     stale = true;
@@ -64,7 +65,9 @@ const openMcp: OpenKind = (setup) => {
         typeof value === 'string' ? maskKeys(value, keys) : value,
       );
       tools = masked.sort((a, b) => (a.name < b.name ? -1 : 1)).map((tool) => toolOf(setup.name, server, tool));
+      failure = '';
     } catch (error) {
+      failure = errorMessage(error);
       warn(`${tools.length ? 'did not list its tools again' : 'is left out'}: ${errorMessage(error)}`);
     }
   }
@@ -80,11 +83,19 @@ const openMcp: OpenKind = (setup) => {
     if (listing) warn(`has not listed its tools after ${options.wait} s: going on without waiting.`);
   }
 
-  return async (signal) => {
+  function state(): ServerState {
+    if (listing) return { kind: 'starting' };
+    if (failure && !tools.length) return { kind: 'failed', reason: maskKeys(failure, keys) };
+    const ended = server.ended();
+    return ended ? { kind: 'ended', reason: maskKeys(ended, keys) } : { kind: 'ready' };
+  }
+
+  const current = async (signal: AbortSignal): Promise<Tool[]> => {
     if (stale && !listing) waited = refresh();
     await unlessAborted(waited, signal);
     return tools;
   };
+  return Object.assign(current, { state });
 };
 
 export default openMcp;

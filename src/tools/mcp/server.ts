@@ -20,6 +20,8 @@ const MAX_PAGES = 100;
 /** A server that is started when it is first needed, and again if it has ended. */
 export interface Server {
   list(): Promise<ListedTool[]>;
+  /** Why its latest connection ended, if it has. */
+  ended(): string | undefined;
   call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
 }
 
@@ -92,6 +94,7 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
   }
 
   return {
+    ended: () => current?.ended,
     list: async () =>
       (await use(startLimit, (client) => client.listTools(undefined, { timeout: startLimit, cacheMode: 'bypass' })))
         .tools,
