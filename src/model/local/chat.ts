@@ -27,6 +27,8 @@ export interface ChatModel {
 type Step = (job: Job, shownAs?: 'text' | 'reasoning') => AsyncGenerator<ModelEvent, Ending>;
 
 const DEFAULT_MAX_TOKENS = 1024;
+/** Left alone, SmolLM3 would rather say that it has no access to files than call a tool. These are added to a call's logit. */
+const CALL_BIAS = { afterRequest: 5, afterResult: 2 };
 const THINK = { open: '<think>\n', close: '</think>' };
 
 /** GBNF for any text that does not begin as a call does. */
@@ -57,7 +59,9 @@ async function* answer(
   format: ToolFormat,
 ): AsyncGenerator<ModelEvent, Pick<Finish, 'reason' | 'parts'>> {
   if (prefill) yield { type: 'text', text: prefill };
-  const prose = yield* step({ ...job, stop: tools.length ? [...job.stop, format.callMark] : job.stop }, 'text');
+  const logit = messages.at(-1)?.role === 'tool' ? CALL_BIAS.afterResult : CALL_BIAS.afterRequest;
+  const withCalls = { stop: [...job.stop, format.callMark], favoured: { text: format.callMark, logit } };
+  const prose = yield* step(tools.length ? { ...job, ...withCalls } : job, 'text');
   const parts = textParts(prefill + prose.text);
   if (prose.stoppedAt !== format.callMark) return { reason: prose.reason, parts };
 
@@ -101,6 +105,9 @@ export async function* chat(
   const job: Job = {
     turns: transcript(request, toolFormat),
     steadyTurns: steadyTurns(request, toolFormat),
+    tools: toolFormat.listedByTemplate
+      ? request.tools?.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters }))
+      : undefined,
     prefill: request.prefill ?? '',
     thinking: reasoningTokens > 0,
     stop: request.stop?.filter(Boolean) ?? [],

@@ -16,6 +16,8 @@ export interface Prompt {
   prefill: string;
   /** Whether the template is to let the model reason before it answers. */
   thinking?: boolean;
+  /** Tools for the template to list, each as JSON. */
+  tools?: string[];
 }
 
 export type PromptEncoder = (prompt: Prompt) => number[];
@@ -37,37 +39,39 @@ export function promptEncoder(model: LlamaModel, { Template }: JinjaModule): Pro
     .map((name) => name.replace(/[^\w\s]/g, '\\$&'));
   const boundary = new RegExp(`(${[SLOT, ...spellings].join('|')})`);
 
-  const render = (messages: { role: string; content: string }[], thinking: boolean): string =>
+  const render = (messages: { role: string; content: string }[], { turns, tools, thinking = false }: Prompt): string =>
     template
       .render({
         messages,
         add_generation_prompt: true,
         enable_thinking: thinking,
+        tools: tools?.map((_, index) => slot(turns.length + index)),
         bos_token: vocabulary.tokens[bos ?? -1] ?? '',
         eos_token: vocabulary.tokens[eos ?? -1] ?? '',
       })
       .replace(DATE_LINE, '');
 
-  function frame(turns: Turn[], thinking: boolean): string {
-    const messages = turns.map(({ role }, index) => ({ role, content: slot(index) }));
+  function frame(prompt: Prompt): string {
+    const messages = prompt.turns.map(({ role }, index) => ({ role, content: slot(index) }));
     try {
-      const framed = render(messages, thinking);
+      const framed = render(messages, prompt);
       if (framed.includes(slot(0))) return framed;
     } catch {
       // Some templates refuse a system turn, and some drop it. It then goes at the head of the user's.
     }
     try {
-      return render([{ role: 'user', content: `${slot(0)}\n\n${slot(1)}` }, ...messages.slice(2)], thinking);
+      return render([{ role: 'user', content: `${slot(0)}\n\n${slot(1)}` }, ...messages.slice(2)], prompt);
     } catch (error) {
       throw new ModelError('fatal', `The model's chat template failed: ${errorMessage(error)}`);
     }
   }
 
-  return ({ turns, prefill, thinking = false }) => {
-    const texts = new Map(turns.map(({ text }, index) => [slot(index), text]));
+  return (prompt) => {
+    const { turns, tools = [], prefill } = prompt;
+    const texts = new Map([...turns.map(({ text }) => text), ...tools].map((text, index) => [slot(index), text]));
     const runs: number[][] = [];
     let pending = '';
-    for (const piece of frame(turns, thinking).split(boundary)) {
+    for (const piece of frame(prompt).split(boundary)) {
       const control = controls.get(piece);
       if (control === undefined) {
         pending += texts.get(piece) ?? piece;

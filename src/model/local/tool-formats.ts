@@ -10,6 +10,8 @@ export interface ToolFormat {
   around(name: string): [before: string, after: string];
   /** The start of the system prompt. */
   guide(tools: ToolSpec[]): string;
+  /** The model's chat template lists the tools, so the guide does not. */
+  listedByTemplate?: boolean;
   /** Turns that show how the tools are used. */
   examples(tools: ToolSpec[]): Turn[];
   result(content: string, question: string, failed?: boolean): string;
@@ -24,22 +26,8 @@ export function spellCall({ callMark, around }: ToolFormat, name: string, args: 
 export const TAGGED_FORMAT: ToolFormat = {
   callMark: '<tool_call>',
   around: (name) => [`\n{"name": ${JSON.stringify(name)}, "arguments": `, '}\n</tool_call>'],
-  guide: (tools) => `### Tools
-
-You can call these functions, whose signatures are within <tools></tools> XML tags:
-
-<tools>
-${tools.map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters })).join('\n')}
-</tools>
-
-To call one, write its name and arguments as JSON within <tool_call></tool_call> XML tags:
-<tool_call>
-{"name": <function-name>, "arguments": <args-json-object>}
-</tool_call>
-
-You know nothing of the user's files or computer until you look, so call a function instead of guessing or of telling \
-the user what to run. Read a file before you edit it. Answer conversation and general knowledge directly.
-`,
+  guide: () => "Use the tools to look at the user's files and to change them. Read a file before you edit it.",
+  listedByTemplate: true,
   examples: () => [],
   result: (content, _question, failed) =>
     `<tool_response>\n${failed ? 'Error: ' : ''}${content.trimEnd()}\n</tool_response>`,

@@ -7,7 +7,6 @@ function opening({ system, tools = [] }: ModelRequest, format: ToolFormat): Turn
   if (tools.length === 0) return system ? [{ role: 'system', text: system }] : [];
   // The model makes a date up rather than look for it. Swedish writes dates as ISO does.
   const today = `Today is ${new Date().toLocaleDateString('sv')}.`;
-  // The guide comes first, since it is the same in every folder and on every day.
   return [{ role: 'system', text: [format.guide(tools), system, today].join('\n') }, ...format.examples(tools)];
 }
 
@@ -44,5 +43,5 @@ export function steadyTurns(request: ModelRequest, format: ToolFormat): Turn[] |
   if (steadyMessages)
     return transcript({ ...request, messages: [...messages.slice(0, steadyMessages), other] }, format);
   if (tools.length === 0) return undefined;
-  return transcript({ system: other.content, tools, messages: [other] }, format);
+  return transcript({ ...request, messages: [other] }, format);
 }
