@@ -15,7 +15,7 @@ const MODE_NOTES: Record<Mode, string> = {
   auto: 'only commands that read will run',
   contained:
     'commands run unasked in a sandbox. They can write only to the workspace and $TMPDIR, share one loopback, and ask the user at a first contact with a host. Set unsandboxed only if the sandbox stopped one',
-  plan: 'only read, since every change is refused. Look into the task, then end with a plan for the user to approve: the steps, the files, and how to check the result',
+  plan: 'only read, since every change is refused. Look into the task, then end with a plan for the user to approve: numbered steps, the files, and how to check the result',
   yes: 'changes run unasked',
 };
 

@@ -11,6 +11,7 @@ import { formatCost } from '../../terminal/cost.ts';
 import type { Prompt } from '../../terminal/prompt/prompt.ts';
 import type { MarkdownFile } from '../../tools/markdown-files.ts';
 import type { Invocation } from '../context.ts';
+import type { ModeState } from './modes.ts';
 
 /** The state of the interactive agent. Slash commands change its model and its session. */
 export interface Chat {
@@ -27,6 +28,7 @@ export interface Chat {
   lastUsage?: Usage;
   /** Until the sandbox has been tried, the mode is not known. */
   choosingMode: boolean;
+  modes: ModeState;
   /** The running jobs that were started here. */
   jobs: Set<number>;
   /** What `/model` and `/thinking` have set. */
@@ -47,8 +49,7 @@ export function statusLine(chat: Chat): string {
     ? `${Math.ceil((100 * used) / model.contextTokens)}% of context`
     : `${(used / 1000).toFixed(1)}k tokens`;
   const { input, cost } = chat.session.spent;
+  const mode = chat.modes.next ? `${chat.gate.mode}, then ${chat.modes.next}` : chat.gate.mode;
   const jobs = chat.jobs.size && count(chat.jobs.size, 'job');
-  return [model.id, !chat.choosingMode && chat.gate.mode, context, input && formatCost(cost), jobs]
-    .filter(Boolean)
-    .join(' · ');
+  return [model.id, !chat.choosingMode && mode, context, input && formatCost(cost), jobs].filter(Boolean).join(' · ');
 }

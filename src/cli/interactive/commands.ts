@@ -8,6 +8,7 @@ import { exactLine } from '../../terminal/safe.ts';
 import { clearStatus, say, showStatus } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
 import type { Chat } from './chat.ts';
+import { setMode, settleMode } from './modes.ts';
 import { chooseSession, exportTo, fork, startAfresh } from './session-commands.ts';
 
 /** A request that a command makes of the agent. */
@@ -31,6 +32,7 @@ const KEYS = [
   ['Ctrl+O', "show a tool's whole output"],
   ['Ctrl+G', 'write in $EDITOR'],
   ['Esc', 'interrupt the turn'],
+  ['Shift+Tab', 'the next mode'],
   ['Esc Esc', 'rewind'],
   ['Ctrl+Z', 'make a running command a job; else suspend'],
   ['Ctrl+D', 'exit'],
@@ -45,15 +47,16 @@ function help({ prompts }: Chat): void {
   say(rows.map(([name = '', description]) => `${colors.cyan(name.padEnd(23))}${description}`).join('\n'));
 }
 
-async function changeMode({ gate, prompt }: Chat, wanted: string): Promise<void> {
+async function changeMode(chat: Chat, wanted: string): Promise<void> {
+  const { gate, prompt } = chat;
   const modes = Object.keys(MODES) as Mode[];
   const labels = modes.map((mode) => `${mode}: ${MODES[mode]}`);
   const mode = wanted
     ? modes.find((known) => known === wanted.replace('default', 'ask'))
     : (modes[(await prompt.pick('Mode', labels)) ?? -1] ?? gate.mode);
   if (!mode) throw new UsageError(`The modes are ${modes.join(', ')}.`);
-  gate.mode = mode;
-  gate.editsAllowed = false;
+  settleMode(chat);
+  setMode(chat, mode);
   say(`The mode is ${mode}: ${MODES[mode]}.`);
 }
 
@@ -106,7 +109,7 @@ export const SLASH_COMMANDS: SlashCommand[] = [
     description: 'set how much the model reasons',
     run: async (...args) => (await import('./model-commands.ts')).changeThinking(...args),
   },
-  { name: 'mode', argument: '[mode]', description: 'ask, auto, contained or yes', run: changeMode },
+  { name: 'mode', argument: '[mode]', description: 'ask, auto, contained, plan or yes', run: changeMode },
   { name: 'context', description: 'show how full the window is', run: showContext },
   {
     name: 'compact',

@@ -22,6 +22,7 @@ import { changeLinker } from './change-links.ts';
 import { agentFor, type Chat, statusLine } from './chat.ts';
 import { changeCommands, SLASH_COMMANDS, type Task } from './commands.ts';
 import { fileLister, mentionedFiles, namesFile } from './files.ts';
+import { cycleMode, settleMode } from './modes.ts';
 import { recap } from './session-commands.ts';
 
 /** `/usr/bin` begins a message, not a command. */
@@ -82,6 +83,8 @@ async function runMessage(
     chat.lastUsage = event.usage;
     const failure = turnFailure(event);
     if (failure) throw failure;
+    if (gate.mode === 'plan' && event.reason === 'stop')
+      await (await import('./plan.ts')).offerPlan(chat, queue, signal);
   }
 }
 
@@ -181,6 +184,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     },
     pasteImage: (pasted) => pasteImage(chat, pasted),
     onInterrupt: interrupt,
+    onCycleMode: () => void cycleMode(chat, () => current !== undefined).catch(reportFailure),
     onExit: exit,
   });
   const chat: Chat = {
@@ -195,6 +199,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     chosen: {},
     images: [],
     choosingMode: !chosenMode,
+    modes: { started: chosenMode },
     exit,
     prompts: await findPrompts(gate),
   };
@@ -212,6 +217,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
       prompt.restore(queue.splice(0));
     }
     current = undefined;
+    settleMode(chat);
     prompt.refresh();
   }
 

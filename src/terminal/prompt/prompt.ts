@@ -23,6 +23,7 @@ export interface PromptOptions extends Completions {
   pasteImage(pasted?: string): Promise<string>;
   /** Returns whether there was anything to interrupt. */
   onInterrupt(): boolean;
+  onCycleMode(): void;
   onExit(): void;
 }
 
@@ -118,6 +119,10 @@ export class Prompt {
       this.expanded = 0;
     }
     return this.view.show(event);
+  }
+
+  get hasDraft(): boolean {
+    return this.draft.text !== '';
   }
 
   /** Puts text back for the user to go on with. */
@@ -227,6 +232,7 @@ export class Prompt {
     // Two quick presses can arrive as one key.
     else if (key === '\x1b\x1b') this.escape(true);
     else if (is('ctrl+d') && !this.draft.text && !this.inTurn) this.options.onExit();
+    else if (is('shift+tab')) this.options.onCycleMode();
     else if (is('ctrl+r')) void this.searchHistory();
     else if (is('ctrl+o')) void this.showWholeOutput();
     else if (is('ctrl+v')) void this.pasteImage();
