@@ -57,8 +57,12 @@ export function openRuntime(
 ): AgentRuntime {
   const { layers, global, tools, projectFile } = settings;
   const cleanups: (() => Promise<void>)[] = [];
-  const endJobs = async (): Promise<unknown> =>
-    gate.containment && (await import('../gate/containment.ts')).endContainment(gate);
+  async function endJobs(): Promise<void> {
+    if (gate.ahead) gate.ahead.isClosed = true;
+    if (gate.containment) await (await import('../gate/containment.ts')).endContainment(gate);
+    await gate.ahead?.busy;
+    gate.ahead?.tracker?.close();
+  }
   const host = (signal = new AbortController().signal): Host => hostFor(gate.mode === 'yes', signal);
   const open = ([name, entry]: [string, unknown]): ToolSource =>
     configuredTool(entry, {
@@ -124,6 +128,7 @@ export function buildAgent(runtime: AgentRuntime, spec: AgentSpec): Agent {
   const { global } = runtime.settings;
   const tools = toolsFor(runtime, spec);
   const files = role && !tools.length ? [] : startingInstructions(runtime.gate, model.small);
+  if (!role && tools.includes(bash)) runtime.gate.ahead ??= { busy: Promise.resolve(), turns: 0 };
   return {
     model,
     instructions: { files, subfolders: [] },

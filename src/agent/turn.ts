@@ -1,6 +1,7 @@
 import { addUsage, callsOf, type Finish, textOf, type Usage } from '../model/types.ts';
 import { TillerError } from '../system/errors.ts';
 import { offeredTools } from '../tools/configured/source.ts';
+import { beginTurn, useIdleTime } from './ahead.ts';
 import { runCalls } from './calls.ts';
 import { newInstructions } from './instructions.ts';
 import { tell, tellOfJobs } from './news.ts';
@@ -41,6 +42,7 @@ async function* steps(agent: Agent, turn: Turn): AsyncGenerator<AgentEvent, EndR
   const recent: string[] = [];
   for (let step = 0; step < agent.maxSteps; step++) {
     agent.offered = await offeredTools(agent.tools, signal);
+    useIdleTime(agent.gate);
     const reply = yield* replyWithinWindow(agent, usage, signal);
     addUsage(usage, reply.usage);
     const calls = callsOf(reply.parts);
@@ -66,17 +68,22 @@ async function* steps(agent: Agent, turn: Turn): AsyncGenerator<AgentEvent, EndR
 /** One turn: the user's message, then replies and tool calls until the model has its answer. */
 export async function* runTurn(agent: Agent, input: UserInput, signal: AbortSignal): AsyncGenerator<AgentEvent> {
   const usage: Usage = { input: 0, output: 0 };
+  const endTurn = beginTurn(agent.gate);
+  let end: EndEvent;
   try {
     if (agent.untold) tell(agent.conversation, agent.untold);
     agent.untold = undefined;
     await tellOfJobs(agent.conversation, agent.gate);
     agent.conversation.add({ role: 'user', ...input, situation: await newSituation(agent) });
-    yield { type: 'end', reason: yield* steps(agent, { signal, usage, done: [], sentBack: 0 }), usage };
+    end = { type: 'end', reason: yield* steps(agent, { signal, usage, done: [], sentBack: 0 }), usage };
   } catch (error) {
-    yield signal.aborted
+    end = signal.aborted
       ? { type: 'end', reason: 'interrupted', usage }
       : { type: 'end', reason: 'error', usage, error };
+  } finally {
+    await endTurn();
   }
+  yield end;
 }
 
 /**

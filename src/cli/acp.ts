@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { type Backend, serveEditor } from '../acp/server.ts';
+import { useIdleTime } from '../agent/ahead.ts';
 import { buildAgent, openRuntime } from '../agent/build.ts';
 import { toolKeys } from '../config/tools.ts';
 import { fullHistory } from '../session/listing.ts';
@@ -52,12 +53,9 @@ export default async function acp(first: Invocation): Promise<number> {
         conversation.close();
         return runtime.close();
       };
-      return {
-        id: conversation.name,
-        agent: buildAgent(runtime, { model, conversation, canDiscard: true, checksGit: true }),
-        history,
-        close,
-      };
+      const agent = buildAgent(runtime, { model, conversation, canDiscard: true, checksGit: true });
+      useIdleTime(gate);
+      return { id: conversation.name, agent, history, close };
     },
   };
   await serveEditor(backend, first.signal);

@@ -2,7 +2,7 @@ import type { Part, Review } from '../review/types.ts';
 import { followFolderLinks } from '../system/links.ts';
 import { isInside, listPaths } from '../system/paths.ts';
 import { count, formatBytes } from '../system/text.ts';
-import { CLOSED, isFile, isFolder } from '../undo/entry.ts';
+import { isFile, isFolder } from '../undo/entry.ts';
 import type { OutsideSource } from '../undo/origin.ts';
 import { scan } from '../undo/scan.ts';
 import { freeBytes } from '../undo/store.ts';
@@ -108,9 +108,7 @@ export function coverageOf(gate: Gate, review: Review, preview: Preview, found: 
   // When the preview is sure of itself, only what it names matters.
   const matters = preview.open ? () => true : coveredBy(preview.named);
   const tooLarge = found.tooLarge.filter(({ path }) => matters(path));
-  const closed = found.tree.entries
-    .filter(({ size, path }) => size === CLOSED && matters(path))
-    .map(({ path }) => path);
+  const closed = found.closed.map(({ path }) => path).filter(matters);
   const isNamed = coveredBy(preview.named);
   const unsavable = found.unsavable
     .filter((entry) => (isFile(entry) ? matters : isNamed)(entry.path))

@@ -57,6 +57,10 @@ function pointsToWatchedFolder(path: string): boolean {
   return existsSync(folder) && WATCHED_GIT_FOLDER.test(realpathSync.native(folder));
 }
 
+/** Whether a write to the path needs a closer look. */
+export const mayRunLater = (path: string): boolean =>
+  [GIT_HOOK, GIT_SETTINGS, GIT_POINTER, TILLER_SETTINGS].some((pattern) => pattern.test(path));
+
 function runsLater({ env }: Gate, { path, before, after }: PathChange): boolean {
   if (!after || !hasContent(after) || (after.hash && after.hash === before?.hash)) return false;
   if (GIT_HOOK.test(path) || TILLER_SETTINGS.test(path)) return true;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isSecretPath } from '../review/secrets.ts';
 import { errorCode, errorMessage, TillerError } from '../system/errors.ts';
 import { followFolderLinks, followLinks } from '../system/links.ts';
@@ -24,6 +25,8 @@ export interface Recording {
   label: string;
   scope: ActionScope;
   signal?: AbortSignal;
+  /** The action is already running, so its snapshot waits for nothing. */
+  isJob?: boolean;
   /** Told what the snapshot holds, just before the action. */
   describe(found: Survey): Omit<Action, 'label' | 'cwd'>;
 }
@@ -31,20 +34,27 @@ export interface Recording {
 /** Thrown by `describe` to call an action off before anything is saved. */
 export class PastLimits extends Error {}
 
+const RECORD_DELAY_MS = 10;
 const LABEL_CHARACTERS = 2000;
 /** From this size, someone who deletes files may be waiting for the space. */
 const NOTICEABLE_BYTES = 5_000_000;
 
 const cause = (error: unknown): string => (errorCode(error) === 'ENOSPC' ? 'the disk is full' : errorMessage(error));
 
-async function begin(gate: Gate, { label, scope, describe }: Recording): Promise<Snapshot> {
+async function begin(gate: Gate, { label, scope, isJob, describe }: Recording): Promise<Snapshot> {
   const masked = (text: string): string => gate.secrets.maskTyped(text).slice(0, LABEL_CHARACTERS);
   try {
-    return await withStore(gate.undo, () => {
-      recover(gate.undo);
-      const found = survey(gate.undo, scope);
-      const labels = { label: masked(gate.changeSet?.label ?? label), stepLabel: masked(label) };
-      return takeSnapshot(gate.undo, found, { ...describe(found), ...labels, cwd: gate.cwd });
+    const { undo, ahead, cwd } = gate;
+    if (ahead) ahead.hasActed ||= scope.wide;
+    if (!isJob) await ahead?.busy;
+    const labels = { label: masked(gate.changeSet?.label ?? label), stepLabel: masked(label) };
+    const actionFor = (found: Survey): Action => ({ ...describe(found), ...labels, cwd, isJob });
+    return await withStore(undo, async () => {
+      recover(undo);
+      const tracked = await ahead?.tracker?.begin(scope, actionFor);
+      if (tracked) return tracked;
+      const found = survey(undo, scope);
+      return takeSnapshot(undo, found, actionFor(found));
     });
   } catch (error) {
     if (error instanceof PastLimits) throw error;
@@ -72,22 +82,51 @@ function tellOfHeldSpace({ undo, approver }: Gate, { id, paths }: Recorded): voi
   );
 }
 
-async function finish(gate: Gate, snapshot: Snapshot): Promise<PathChange[]> {
+function warnUnrecorded({ approver }: Gate, error: unknown): PathChange[] {
+  approver.warn?.(
+    `The change could not be recorded: ${cause(error)}. The snapshot is kept, and \`tiller undo\` will try again.`,
+  );
+  return [];
+}
+
+function conclude(gate: Gate, recorded: Recorded): PathChange[] {
+  tellOfHeldSpace(gate, recorded);
+  dropOldChanges(gate);
+  return recorded.paths;
+}
+
+/** Leaves the record to be written while the model thinks. Undefined if the snapshot is not of that kind. */
+async function finishLater(gate: Gate, snapshot: Snapshot): Promise<PathChange[] | undefined> {
+  const { ahead, changeSet = { id: undefined } } = gate;
+  const tracker = ahead?.tracker;
+  const ended = tracker?.isTracking(snapshot) && (await withStore(gate.undo, () => tracker.end(snapshot)));
+  if (!ahead || !ended) return undefined;
+  const write = async (): Promise<void> => {
+    // The action's result goes out first.
+    if (ahead.turns) await sleep(RECORD_DELAY_MS);
+    conclude(gate, await ended.record(changeSet));
+  };
+  ahead.busy = ahead.busy.then(write).catch((error) => void warnUnrecorded(gate, error));
+  if (!ahead.turns) await ahead.busy;
+  return ended.paths;
+}
+
+async function finishNow(gate: Gate, snapshot: Snapshot): Promise<PathChange[]> {
   const { undo, changeSet } = gate;
+  await gate.ahead?.busy;
+  const recorded = await withStore(undo, () => {
+    const result = finishSnapshot(undo, snapshot, changeSet?.id);
+    if (changeSet) changeSet.id = result.id;
+    return result;
+  });
+  return conclude(gate, recorded);
+}
+
+async function finish(gate: Gate, snapshot: Snapshot): Promise<PathChange[]> {
   try {
-    const recorded = await withStore(undo, () => {
-      const result = finishSnapshot(undo, snapshot, changeSet?.id);
-      if (changeSet) changeSet.id = result.id;
-      return result;
-    });
-    tellOfHeldSpace(gate, recorded);
-    dropOldChanges(gate);
-    return recorded.paths;
+    return (await finishLater(gate, snapshot)) ?? (await finishNow(gate, snapshot));
   } catch (error) {
-    gate.approver.warn?.(
-      `The change could not be recorded: ${cause(error)}. The snapshot is kept, and \`tiller undo\` will try again.`,
-    );
-    return [];
+    return warnUnrecorded(gate, error);
   }
 }
 

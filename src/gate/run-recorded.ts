@@ -113,9 +113,13 @@ async function runOutside(
 /** Records what a job in the sandbox does from now until it ends. No question interrupts the user for it. */
 async function recordJob(gate: Gate, label: string, id: number): Promise<void> {
   const unattended: Gate = { ...gate, approver: { show() {}, warn: gate.approver.warn } };
-  const describe: Recording['describe'] = () => ({ uncovered: [], named: [], outsideSource: 'none', isJob: true });
+  const describe: Recording['describe'] = () => ({ uncovered: [], named: [], outsideSource: 'none' });
   const ended = async (): Promise<void> => (await import('../shell/jobs.ts')).jobEnded({ id });
-  const { paths } = await recorded(unattended, { label, scope: { named: [], wide: true }, describe }, ended);
+  const { paths } = await recorded(
+    unattended,
+    { label, scope: { named: [], wide: true }, isJob: true, describe },
+    ended,
+  );
   await (await import('./planted.ts')).reviewPlanted(unattended, paths, new AbortController().signal);
 }
 

@@ -11,6 +11,7 @@ import { filesBelow } from './disk.ts';
 export { MASK };
 
 const MAX_ENTRIES = 20_000;
+const SLICE_ENTRIES = 2000;
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_APPROVED_BYTES = 16 * 1024 * 1024;
 const MAX_STAND_INS = 200;
@@ -41,20 +42,25 @@ export interface Secrets {
   reveal(paths: string[]): void;
   /** Ends every approval to read one. */
   conceal(): void;
+  /** Looks for secret files now, in slices, if a command would soon have to. */
+  scanAhead(): Promise<void>;
   /** Secret files may have come or gone. */
   rescan(): void;
 }
 
 /** Nearest first, so that the limit drops only the deepest folders. */
-function findSecretFiles(roots: string[], deep: boolean): string[] {
+function* secretFilesInSlices(roots: string[], deep: boolean): Generator<string[]> {
   const files: string[] = [];
   let seen = 0;
   for (const path of filesBelow(roots, deep ? NOT_SEARCHED : /^/)) {
     if (++seen > MAX_ENTRIES) break;
     if (isSecretPath(path) && !HOLDS_ORDINARY_TEXT.test(path)) files.push(path);
+    if (seen % SLICE_ENTRIES === 0) yield files.splice(0);
   }
-  return files;
+  yield files;
 }
+
+const findSecretFiles = (roots: string[], deep: boolean): string[] => [...secretFilesInSlices(roots, deep)].flat();
 
 /** Reads a file through `parse`, and again only once it has changed. `parsed` keeps those that have gone since. */
 function fileCache<T>(
@@ -106,6 +112,7 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
   const approvedFiles = fileCache(MAX_APPROVED_BYTES, (text, path) => approvedIn(text, isSecretPath(path)));
   const inEnvironment = environmentSecrets(process.env);
   let latest = { text: '', spans: [] as Span[] };
+  let rescans = 0;
   let scan: { at: number; files: string[] } | undefined;
 
   const valuesOf = (path: string): (SecretValues & { text: string })[] =>
@@ -180,7 +187,18 @@ export function createSecrets(cwd: string, keys: string[], own: (path: string) =
       revealed.clear();
       latest = { text: '', spans: [] };
     },
+    async scanAhead() {
+      if (scan && Date.now() - scan.at < RESCAN_MS / 3) return;
+      const [earlier, rescansBefore] = [scan, rescans];
+      const next = { at: Date.now(), files: [] as string[] };
+      for (const files of secretFilesInSlices(projectFolders(cwd), true)) {
+        next.files.push(...files);
+        await new Promise((resolve) => setTimeout(resolve).unref());
+      }
+      if (scan === earlier && rescans === rescansBefore) scan = next;
+    },
     rescan() {
+      rescans++;
       scan = undefined;
     },
   };

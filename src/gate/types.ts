@@ -5,6 +5,7 @@ import type { Environment } from '../shell/environment.ts';
 import type { Root } from '../undo/scan.ts';
 import type { UndoStore } from '../undo/store.ts';
 import type { FileChange } from '../undo/summary.ts';
+import type { Tracker } from '../undo/tracker.ts';
 import type { Containment } from './containment.ts';
 import type { Secrets } from './secrets.ts';
 
@@ -131,6 +132,18 @@ export interface Approver {
   busy?(label: string | undefined): void;
 }
 
+/** What a conversation does while no one is waiting. */
+export interface Ahead {
+  tracker?: Tracker;
+  /** Ends when earlier actions are recorded and the workspace is checked. The next action waits for it. It never fails. */
+  busy: Promise<void>;
+  /** How many turns are running. */
+  turns: number;
+  /** An action has needed a snapshot of the whole workspace. */
+  hasActed?: boolean;
+  isClosed?: boolean;
+}
+
 /** All that the gate needs in order to decide and to act. */
 export interface Gate {
   cwd: string;
@@ -156,6 +169,8 @@ export interface Gate {
   sandbox: SandboxSettings;
   /** Set from the first contained command on. */
   containment?: Promise<Containment>;
+  /** Set in a conversation whose agent can run commands. */
+  ahead?: Ahead;
   /** Adds values to a list in the settings, such as `rules.allow`. */
   saveSetting(list: [section: string, name: string], values: (string | number)[], scope: SavedScope): Promise<void>;
 }

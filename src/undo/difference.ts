@@ -47,7 +47,8 @@ function withTwins(changes: PathChange[], after: TreeEntry[]): PathChange[] {
   return changes.map((change) => ({ ...change, before: named(change.before), after: named(change.after) }));
 }
 
-export function difference(before: TreeEntry[], after: TreeEntry[]): PathChange[] {
+/** `before` and `after` may be the same part of two trees. Then `all` is the whole of the later one. */
+export function difference(before: TreeEntry[], after: TreeEntry[], all = after): PathChange[] {
   // Most of a tree is the very same objects at its start and its end.
   let start = 0;
   const alike = (a: TreeEntry | undefined, b: TreeEntry | undefined): boolean =>
@@ -69,7 +70,7 @@ export function difference(before: TreeEntry[], after: TreeEntry[]): PathChange[
   const changes = [...pairs.values()].filter(
     (pair) => differs(pair.before, pair.after) && !(anyClosed && ancestors(pair.path).some(isClosed)),
   );
-  return withTwins(changes, after).sort(byPath);
+  return withTwins(changes, all).sort(byPath);
 }
 
 /** Differences, one after the other, as one. */

@@ -6,8 +6,9 @@ import { readIfPresent } from '../system/files.ts';
 import type { PathChange } from './difference.ts';
 import { decodePaths, encodePaths } from './encoding.ts';
 import { isHeld, sameState, type TreeEntry } from './entry.ts';
-import { type Pending, pendingFolder, pendingNames, readPending } from './pending.ts';
-import { coveredBy, loadTree, touchedBy } from './survey.ts';
+import { type Pending, pendingFolder, pendingNames, readPending, readPendingTree } from './pending.ts';
+import type { UndoStore } from './store.ts';
+import { coveredBy, touchedBy } from './survey.ts';
 
 function othersRunning(store: string, own?: string): string[] {
   return pendingNames(store)
@@ -16,8 +17,8 @@ function othersRunning(store: string, own?: string): string[] {
 }
 
 /** Tells each action that is still running what has just been recorded, or restored. */
-export function tellOthers(store: string, paths: PathChange[]): void {
-  for (const base of paths.length ? othersRunning(store) : [])
+export function tellOthers(store: string, paths: PathChange[], own?: string): void {
+  for (const base of paths.length ? othersRunning(store, own) : [])
     appendFileSync(`${base}.others`, `${JSON.stringify(encodePaths(paths))}\n`, { mode: 0o600 });
 }
 
@@ -42,22 +43,23 @@ function withoutRecorded(paths: PathChange[], base: string): PathChange[] {
 }
 
 /** Leaves to a running action the paths that it will record, and that this one is not expected to have touched. */
-function withoutClaimed(paths: PathChange[], own: Pending, base: string): PathChange[] {
+function withoutClaimed(store: UndoStore, paths: PathChange[], own: Pending, base: string): PathChange[] {
   const other = readPending(base);
   if (!other) return paths;
   const [isMine, isTheirs, isWatched] = [touchedBy(own.named), touchedBy(other.named), coveredBy(other.roots)];
   const isClaimed = (change: PathChange): boolean =>
     !isMine(change) && isWatched(change.path) && (isTheirs(change) || (!!own.closed && !other.closed));
-  const tree = paths.some(isClaimed) ? loadTree(`${base}.tree`) : undefined;
+  const claimed = new Set(paths.filter(isClaimed).map(({ path }) => path));
+  const tree = claimed.size ? (store.running.get(base) ?? readPendingTree(base)) : undefined;
   if (!tree) return paths;
-  const seen = new Map(tree.entries.map((entry) => [entry.path, entry]));
-  return paths.filter((change) => !isClaimed(change) || !sameState(seen.get(change.path), change.before));
+  const seen = new Map(tree.entries.filter(({ path }) => claimed.has(path)).map((entry) => [entry.path, entry]));
+  return paths.filter((change) => !claimed.has(change.path) || !sameState(seen.get(change.path), change.before));
 }
 
 /** The part of a difference that is this action's own work, as far as can be told. */
-export function ownWork(store: string, base: string, pending: Pending, paths: PathChange[]): PathChange[] {
-  return othersRunning(store, base).reduce(
-    (rest, other) => withoutClaimed(rest, pending, other),
+export function ownWork(store: UndoStore, base: string, pending: Pending, paths: PathChange[]): PathChange[] {
+  return othersRunning(store.folder, base).reduce(
+    (rest, other) => withoutClaimed(store, rest, pending, other),
     withoutRecorded(paths, base),
   );
 }

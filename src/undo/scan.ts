@@ -21,12 +21,14 @@ export interface ScanOptions {
   most: number;
 }
 
+export const UNLISTABLE = ['EACCES', 'EPERM', 'ENOENT', 'ENOTDIR'];
+
 /** A file written again within one tick of the clock keeps its times, so a very recent one never counts as unchanged. */
-function isUnchanged(old: TreeEntry, stats: Stats, scannedAt: number): boolean {
+export function isUnchanged(old: TreeEntry, stats: Stats, scannedAt: number): boolean {
   return (
     old.ctime === stats.ctimeMs &&
     old.mtime === stats.mtimeMs &&
-    old.size === stats.size &&
+    old.size === (isFolder(old) ? 0 : stats.size) &&
     old.ino === stats.ino &&
     old.mode === stats.mode &&
     old.ctime < scannedAt - tickOf(old.ctime)
@@ -73,7 +75,7 @@ function walk(roots: Root[], { known, skip, most }: ScanOptions, access: Access)
         }
       });
     } catch (error) {
-      if (!['EACCES', 'EPERM', 'ENOENT', 'ENOTDIR'].includes(errorCode(error) ?? '')) throw error;
+      if (!UNLISTABLE.includes(errorCode(error) ?? '')) throw error;
       entries.length = start;
       folder.size = CLOSED;
     }

@@ -11,11 +11,11 @@ import { ignoredRoots } from './ignored.ts';
 import { markUnknownOrigins } from './origin.ts';
 import { ownWork, tellOthers } from './overlap.ts';
 import { saveContents } from './packs.ts';
-import { type Action, type Pending, pendingFolder, pendingNames, readPending } from './pending.ts';
+import { type Action, type Pending, pendingFolder, pendingNames, readPending, readPendingTree } from './pending.ts';
 import { gitFolderOf } from './repository.ts';
 import { scan } from './scan.ts';
-import type { UndoStore } from './store.ts';
-import { beyondBudget, indexPath, loadTree, ownFolders, type Survey, touchedBy } from './survey.ts';
+import { replaceFile, type UndoStore } from './store.ts';
+import { beyondBudget, indexPath, ownFolders, type Survey, touchedBy } from './survey.ts';
 import { encodeTree, type FileTree } from './tree.ts';
 
 export interface Snapshot {
@@ -34,30 +34,33 @@ export interface Recorded {
 /** How often a running action shows that its Tiller is alive. */
 export const HEARTBEAT_MS = 250;
 
-/** These files are checked when read, and are of no use after a power cut, so they are not synced. */
-function replace(path: string, content: string | Buffer): void {
-  writeFileSync(`${path}.tmp`, content, { mode: 0o600 });
-  renameSync(`${path}.tmp`, path);
+export function discardSnapshot(store: UndoStore, base: string): void {
+  store.running.delete(base);
+  for (const ending of ['.json', '.json.tmp', '.tree', '.newer', '.others']) rmSync(base + ending, { force: true });
 }
 
-function discardSnapshot(base: string): void {
-  for (const ending of ['.json', '.json.tmp', '.tree', '.others']) rmSync(base + ending, { force: true });
-}
-
-export function takeSnapshot(store: UndoStore, found: Survey, action: Action): Snapshot {
+/** `writeTree` writes the files that `readPendingTree` reads, where there is a cheaper way than encoding the tree. */
+export function takeSnapshot(
+  store: UndoStore,
+  found: Survey,
+  action: Action,
+  writeTree?: (base: string) => void,
+): Snapshot {
   const { tree, roots, whole } = found;
   const name = `${processStamp()}_${Math.random().toString(36).slice(2)}`;
   const base = join(makePrivateFolder(pendingFolder(store.folder)), name);
   const pending: Pending = { version: 1, ...action, roots, whole };
   try {
     saveContents(store.folder, [...found.toSave, ...holdFiles(store.folder, found.toHold)], found.known);
-    writeFileSync(`${base}.tree`, encodeTree(tree), { mode: 0o600 });
-    replace(`${base}.json`, JSON.stringify(pending));
+    if (writeTree) writeTree(base);
+    else writeFileSync(`${base}.tree`, encodeTree(tree), { mode: 0o600 });
+    replaceFile(`${base}.json`, JSON.stringify(pending));
   } catch (error) {
     releaseFiles(store.folder, found.toHold.filter(isHeld));
-    discardSnapshot(base);
+    discardSnapshot(store, base);
     throw error;
   }
+  store.running.set(base, tree);
   return { base, pending, tree };
 }
 
@@ -70,13 +73,18 @@ export function heartbeat({ base }: Snapshot): void {
 }
 
 /** Saves what the action wrote, for a redo. Returns whether it was enough to be worth a new index. */
-function saveNewContents({ folder, limits }: UndoStore, before: FileTree, after: FileTree): boolean {
-  const fresh = after.entries.filter((entry) => !entry.hash && hasContent(entry));
-  const unsavedBefore = new Set(fresh.length ? before.entries.filter(({ hash }) => !hash) : []);
+export function saveNewContents(
+  { folder, limits }: UndoStore,
+  before: TreeEntry[],
+  after: TreeEntry[],
+  known = before,
+): boolean {
+  const fresh = after.filter((entry) => !entry.hash && hasContent(entry));
+  const unsavedBefore = new Set(fresh.length ? before.filter(({ hash }) => !hash) : []);
   const touched = fresh.filter((entry) => !unsavedBefore.has(entry));
   const beyond = beyondBudget(touched, limits.bytes);
   const toSave = touched.filter((entry) => !beyond.has(entry));
-  saveContents(folder, toSave, before.entries);
+  saveContents(folder, toSave, known);
   return toSave.length >= 100 || toSave.some(({ size }) => size >= 100_000);
 }
 
@@ -109,41 +117,53 @@ function markJobWork(workspace: string, paths: PathChange[]): void {
     if (!ignored.has(change.path) || ignored.get(change.path) === change.path) change.keep = 'during-job';
 }
 
-function deletionsIn(store: string, snapshot: Snapshot, after: FileTree): PathChange[] {
+function deletionsIn(store: UndoStore, snapshot: Snapshot, after: FileTree): PathChange[] {
   const { base, pending, tree } = snapshot;
   // Any other difference is someone else's doing.
   const deleted = difference(tree.entries, after.entries).filter((change) => !change.after);
   const paths = ownWork(store, base, pending, deleted);
   const gone = new Set(paths.map(({ before }) => before?.path));
   const survivors = tree.entries.filter((entry) => isHeld(entry) && !gone.has(entry.path));
-  releaseFiles(store, survivors);
+  releaseFiles(store.folder, survivors);
   return paths;
 }
 
-function changesIn(store: string, { base, pending, tree }: Snapshot, after: FileTree): PathChange[] {
-  const paths = ownWork(store, base, pending, difference(tree.entries, after.entries));
+/** The differences that are the action's own, with what undo must know of each. */
+export function changesAmong(
+  store: UndoStore,
+  { base, pending, tree }: Snapshot,
+  differences: PathChange[],
+): PathChange[] {
+  const paths = ownWork(store, base, pending, differences);
   markUnknownOrigins(paths, tree, pending.outsideSource ?? 'possible');
-  makeRoomForLarge(store, paths);
+  makeRoomForLarge(store.folder, paths);
   return paths;
 }
 
-/** Scans again, and records the difference: as a step of the change `into`, if that can take one. */
+/** Records `paths` as a step of the change `into`, if that can take one, and else as a new change. */
+export function recordStep(store: UndoStore, { pending }: Snapshot, paths: PathChange[], into?: number): Recorded {
+  const { label, stepLabel = label, cwd, uncovered, sources } = pending;
+  const step = { label: stepLabel, at: Date.now(), paths, sources };
+  return { id: addStep(store.folder, step, { label, cwd, uncovered }, into), paths };
+}
+
+/** Scans again, and records the difference. */
 export function finishSnapshot(store: UndoStore, snapshot: Snapshot, into?: number, lastAlive?: number): Recorded {
   const { base, pending, tree } = snapshot;
-  const { label, stepLabel = label, cwd, uncovered, sources } = pending;
   const after = scan(pending.roots, { known: tree, skip: ownFolders(), most: Number.POSITIVE_INFINITY }) as FileTree;
-  const savedMuch = !pending.deletesOnly && saveNewContents(store, tree, after);
+  const savedMuch = !pending.deletesOnly && saveNewContents(store, tree.entries, after.entries);
   // The index only spares the next snapshot some reading. For a few files, encoding it again would cost more.
-  if (pending.whole && savedMuch) replace(indexPath(store.folder), encodeTree(after));
-  const paths = (pending.deletesOnly ? deletionsIn : changesIn)(store.folder, snapshot, after);
+  if (pending.whole && savedMuch) replaceFile(indexPath(store.folder), encodeTree(after));
+  const paths = pending.deletesOnly
+    ? deletionsIn(store, snapshot, after)
+    : changesAmong(store, snapshot, difference(tree.entries, after.entries));
   if (pending.isJob) markJobWork(store.workspace, paths);
   if (lastAlive) markLateWork(paths, pending, lastAlive);
-  const step = { label: stepLabel, at: Date.now(), paths, sources };
-  const id = addStep(store.folder, step, { label, cwd, uncovered }, into);
+  const recorded = recordStep(store, snapshot, paths, into);
   if (pending.whole && !pending.deletesOnly && !savedMuch) renameSync(`${base}.tree`, indexPath(store.folder));
-  discardSnapshot(base);
+  discardSnapshot(store, base);
   tellOthers(store.folder, paths);
-  return { id, paths };
+  return recorded;
 }
 
 /** Records the actions of Tillers that died before they could. */
@@ -151,9 +171,9 @@ export function finishOrphans(store: UndoStore): void {
   for (const name of pendingNames(store.folder).filter((each) => !isAlive(each))) {
     const base = join(pendingFolder(store.folder), name);
     const pending = readPending(base);
-    const tree = pending && loadTree(`${base}.tree`);
+    const tree = pending && readPendingTree(base);
     if (!tree) {
-      discardSnapshot(base);
+      discardSnapshot(store, base);
       continue;
     }
     const label = `${pending.label} (Tiller was killed; later edits may be included)`;

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { makePrivateFolder } from '../system/files.ts';
@@ -6,6 +6,7 @@ import { folderKey, stateFolder } from '../system/folders.ts';
 import { lock } from '../system/lock.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
 import type { TreeEntry } from './entry.ts';
+import type { FileTree } from './tree.ts';
 
 export interface UndoLimits {
   /** The most entries, and bytes of content, in one snapshot. */
@@ -21,6 +22,8 @@ export interface UndoStore {
   workspace: string;
   folder: string;
   limits: UndoLimits;
+  /** The snapshots of this Tiller's running actions, by their base, which spares reading them back. */
+  running: Map<string, FileTree>;
 }
 
 export const storesFolder = (): string => join(stateFolder(), 'undo');
@@ -36,7 +39,7 @@ export function undoStore(cwd: string, limits: UndoLimits): UndoStore {
 }
 
 export function storeOf(workspace: string, limits: UndoLimits): UndoStore {
-  return { workspace, folder: join(storesFolder(), folderKey(workspace)), limits };
+  return { workspace, folder: join(storesFolder(), folderKey(workspace)), limits, running: new Map() };
 }
 
 export const hasUnfinishedRestore = (store: UndoStore): boolean => existsSync(journalPath(store.folder));
@@ -60,14 +63,20 @@ function manageReserve(): void {
 }
 
 /** Runs `action` while holding the store's lock. */
-export async function withStore<T>(store: UndoStore, action: () => T): Promise<T> {
+export async function withStore<T>(store: UndoStore, action: () => T | Promise<T>): Promise<T> {
   manageReserve();
   const release = await lock(join(store.folder, 'lock'));
   try {
-    return action();
+    return await action();
   } finally {
     release();
   }
+}
+
+/** For files that are checked when read, and are of no use after a power cut, so they are not synced. */
+export function replaceFile(path: string, content: string | Buffer): void {
+  writeFileSync(`${path}.tmp`, content, { mode: 0o600 });
+  renameSync(`${path}.tmp`, path);
 }
 
 export const packsFolder = (store: string): string => join(store, 'packs');

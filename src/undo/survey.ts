@@ -4,7 +4,7 @@ import { writeAtomic } from '../system/files.ts';
 import { cacheFolder, stateFolder } from '../system/folders.ts';
 import { memoized } from '../system/memoized.ts';
 import { ancestors, type PathChange } from './difference.ts';
-import { hasContent, isFile, isFolder, type TreeEntry } from './entry.ts';
+import { CLOSED, hasContent, isFile, isFolder, type TreeEntry } from './entry.ts';
 import { holdTest } from './holds.ts';
 import { native } from './names.ts';
 import { type Root, scan } from './scan.ts';
@@ -35,6 +35,8 @@ export interface Survey {
   tooLarge: TreeEntry[];
   /** Files that can't be read, and pipes, sockets and devices. */
   unsavable: TreeEntry[];
+  /** Folders that can't be listed. */
+  closed: TreeEntry[];
   /** The last snapshot's entries. */
   known: TreeEntry[];
 }
@@ -99,16 +101,20 @@ export function beyondBudget(entries: TreeEntry[], bytes: number): Set<TreeEntry
   return beyond;
 }
 
+const crowdedMarker = ({ folder, limits }: UndoStore): string => join(folder, `crowded-${limits.files}`);
+export const markCrowded = (store: UndoStore): void => writeAtomic(crowdedMarker(store), '');
+
+/** Whether the workspace is known to be too large to save whole. */
+export function isCrowded(store: UndoStore): boolean {
+  const markedAt = statSync(crowdedMarker(store), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return isHomeOrAbove(store.workspace) || Date.now() - markedAt < CROWDED_MS;
+}
+
 function scanWhole(store: UndoStore, named: Root[], known?: FileTree): Pick<Survey, 'roots' | 'tree'> | undefined {
-  const marker = join(store.folder, `crowded-${store.limits.files}`);
-  if (
-    isHomeOrAbove(store.workspace) ||
-    Date.now() - (statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0) < CROWDED_MS
-  )
-    return undefined;
+  if (isCrowded(store)) return undefined;
   const roots = outermost([{ path: store.workspace, deep: true }, ...named]);
   const tree = scan(roots, { known, skip: ownFolders(), most: store.limits.files });
-  if (!tree && roots.length === 1) writeAtomic(marker, '');
+  if (!tree && roots.length === 1) markCrowded(store);
   return tree && { roots, tree };
 }
 
@@ -190,12 +196,22 @@ function isUnreadable(entry: TreeEntry): boolean {
   }
 }
 
+function planSaving(store: UndoStore, scope: ActionScope, entries: TreeEntry[]): Omit<Survey, keyof Scanned | 'known'> {
+  const contents = entries.filter(hasContent);
+  const saving = scope.deletesOnly ? planDeletion(store, contents) : planCopies(store, contents, scope.named);
+  const special = entries.filter((entry) => !hasContent(entry) && !isFolder(entry));
+  const unsavable = [...saving.toSave.filter(isUnreadable), ...special];
+  return { ...saving, unsavable, closed: entries.filter(({ size }) => size === CLOSED) };
+}
+
 export function survey(store: UndoStore, scope: ActionScope): Survey {
   const known = scope.wide ? loadTree(indexPath(store.folder)) : undefined;
   const found = scanScope(store, scope, known);
-  const contents = found.tree.entries.filter(hasContent);
-  const saving = scope.deletesOnly ? planDeletion(store, contents) : planCopies(store, contents, scope.named);
-  const special = found.tree.entries.filter((entry) => !hasContent(entry) && !isFolder(entry));
-  const unsavable = [...saving.toSave.filter(isUnreadable), ...special];
-  return { ...found, ...saving, unsavable, known: known?.entries ?? [] };
+  return { ...found, ...planSaving(store, scope, found.tree.entries), known: known?.entries ?? [] };
+}
+
+/** The same from a tree of the workspace that is up to date, of whose entries only `toPlan` need a decision. */
+export function surveyOf(store: UndoStore, named: Root[], tree: FileTree, toPlan: TreeEntry[]): Omit<Survey, 'known'> {
+  const roots = [{ path: store.workspace, deep: true }];
+  return { roots, tree, whole: true, unwatched: [], ...planSaving(store, { named, wide: true }, toPlan) };
 }

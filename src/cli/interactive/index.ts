@@ -1,3 +1,4 @@
+import { useIdleTime } from '../../agent/ahead.ts';
 import { openRuntime } from '../../agent/build.ts';
 import { runTurn, turnFailure } from '../../agent/turn.ts';
 import type { UserInput } from '../../agent/types.ts';
@@ -233,6 +234,7 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   try {
     await recap(chat);
     if (chat.choosingMode) await chooseMode(chat);
+    useIdleTime(gate);
     while (!invocation.signal.aborted) {
       if (!leaving) await takeNext();
       else if (await confirmLeaving()) break;

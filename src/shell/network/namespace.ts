@@ -1,6 +1,6 @@
 // On Linux, a conversation's commands share one network namespace, which has a loopback and nothing else.
 import { type ChildProcess, spawn } from 'node:child_process';
-import { readlinkSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readlinkSync, readSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { TillerError } from '../../system/errors.ts';
@@ -50,9 +50,39 @@ function startNamespace(launcher: string[]): Promise<Namespace> {
   });
 }
 
-/** The TCP ports that are listened on in a process's network namespace. */
-function listeningPorts(pid: number | 'self'): number[] {
-  const tables = ['tcp', 'tcp6'].map((name) => readIfPresent(`/proc/${pid}/net/${name}`) ?? '').join('');
+/** A table of sockets, up to the first that is not listening. Listeners come first, and the rest is slow to make. */
+function startOfTable(path: string): string {
+  if (!existsSync(path)) return '';
+  const descriptor = openSync(path, 'r');
+  const row = Buffer.alloc(150);
+  let text = '';
+  try {
+    for (let length = 1; length && !/: \w+:\w{4} \w+:\w{4} (?!0A)\w\w /.test(text.slice(-400)); ) {
+      length = readSync(descriptor, row);
+      text += row.toString('latin1', 0, length);
+    }
+    return text;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** How many TCP sockets a process's network namespace has, over IPv4 and over IPv6. Zero if that is not known. */
+const socketCounts = (pid: number | 'self'): number[] =>
+  ['sockstat', 'sockstat6'].map((name) =>
+    Number(/^TCP6?: inuse (\d+)/m.exec(readIfPresent(`/proc/${pid}/net/${name}`) ?? '')?.[1] ?? 0),
+  );
+
+/**
+ * The TCP ports that are listened on in a process's network namespace. The kernel takes milliseconds to write even an
+ * empty table, so none is read if the only sockets are the `known` listeners that Tiller holds.
+ */
+function listeningPorts(pid: number | 'self', known = 0): number[] {
+  const counts = socketCounts(pid);
+  const total = counts.reduce((sum, count) => sum + count);
+  if (known && total === known) return [];
+  const names = ['tcp', 'tcp6'].filter((_, index) => counts[index] || !total);
+  const tables = names.map((name) => startOfTable(`/proc/${pid}/net/${name}`)).join('');
   const rows = tables.matchAll(/^ *\d+: \w+:(\w{4}) \w+:0000 0A /gm);
   return [...new Set(Array.from(rows, ([, port = '']) => Number.parseInt(port, 16)))];
 }
@@ -102,7 +132,7 @@ export async function openNamespace(launcher: string[], options: LoopbackOptions
   const forwarded = relays((port) => listenOn(createServer(), port), connect);
   const borrowed = relays(listen, async (port) => ((await options.mayReach(port)) ? connectLoopback(port) : undefined));
   const ownPorts = (): number[] =>
-    listeningPorts(pid).filter((port) => port !== proxyPort && !borrowed.ports.has(port));
+    listeningPorts(pid, 1 + borrowed.ports.size).filter((port) => port !== proxyPort && !borrowed.ports.has(port));
   const usersPorts = (): number[] => listeningPorts('self').filter((port) => !forwarded.ports.has(port));
 
   // One update at a time, so that neither side takes the other's new listener for a server.
