@@ -1,7 +1,9 @@
 import { execSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parseRecords } from '../../src/session/records.ts';
+import { rewindPoints } from '../../src/session/rewind.ts';
 import { until } from '../support/home.ts';
 import { bash, call, withModel } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
@@ -9,8 +11,8 @@ import { openTerminal } from '../support/terminal.ts';
 const DOWN = '\x1b[B';
 const GIT = 'git -c user.name=T -c user.email=t@example.com';
 
-async function open(home, args = ['--yes']) {
-  const terminal = openTerminal(home, args);
+async function open(home, args = ['--yes'], env = {}) {
+  const terminal = openTerminal(home, args, { env });
   await terminal.see('custom/mock');
   const press = async (keys, wanted) => {
     const times = terminal.text().split(wanted).length;
@@ -134,4 +136,51 @@ test('a message typed during a turn takes back only the steps after it', async (
   await terminal.see('takes it back');
   await rewind(0, 0, 'conversation is back');
   expect([home.exists('a'), home.exists('b')]).toEqual([true, false]);
+});
+
+test.each([
+  ['git status', 'conversation is back', '?? mine\n'],
+  ['git add mine', 'Nothing was touched', 'A  a\nA  b\nA  mine\n'],
+])('after %s between two turns that staged files: %s', async (between, said, status) => {
+  const stage = (name) => bash(`touch ${name}; git add ${name}`);
+  const { home } = await withModel([stage('a'), 'One.', stage('b'), 'Two.'], { files: { mine: 'm' } });
+  const sh = (command) => execSync(command, { cwd: home.cwd, encoding: 'utf8' });
+  sh('git init -q');
+  const { send, rewind } = await open(home);
+  await send('first', 'One.');
+  sh(`touch -d 2020-01-01 a; ${between}`);
+  await send('second', 'Two.');
+  await rewind(1, 0, said);
+  expect(sh('git status --short')).toBe(status);
+});
+
+test.each([
+  ['renameSync', '/project/a'],
+  ['rmSync', '/changes/0.json'],
+])('killed at %s of %s, the next start finishes it and the records are right', async (name, end) => {
+  const { home, terminal } = await threeTurns();
+  terminal.type('\x04');
+  await terminal.exited;
+  const killer = join(home.cwd, '../kill.cjs');
+  writeFileSync(
+    killer,
+    `const fs = require('node:fs'), real = fs.${name};
+    fs.${name} = (...args) => args.some((arg) => String(arg).endsWith('${end}')) ? process.kill(process.pid, 9) : real(...args);`,
+  );
+  const chat = await open(home, ['--yes', '-c'], { NODE_OPTIONS: `--require ${killer}` });
+  await chat.rewind(1, 0, 'Undo #3, #2');
+  await chat.terminal.exited;
+  const listed = (await home.run(['changes'])).stdout;
+  expect([listed.match(/undone/g).length, listed.includes('#0')]).toEqual([2, false]);
+  expect([home.read('a'), home.read('b')]).toEqual(['1\n', 'b\n']);
+});
+
+test("a session of the first format lists the user's messages", () => {
+  const folder = join(import.meta.dirname, '../fixtures/formats/1/state/sessions');
+  const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.jsonl'));
+  expect(files.length).toBeGreaterThan(0);
+  for (const file of files) {
+    const records = parseRecords(file, readFileSync(join(folder, file)));
+    expect(rewindPoints(records).at(-1).index).toBe(records.findIndex(({ role }) => role === 'user'));
+  }
 });

@@ -1,5 +1,6 @@
 // The question that ends a turn in plan mode.
 import { tell } from '../../agent/news.ts';
+import type { Mode } from '../../gate/types.ts';
 import { textOf } from '../../model/types.ts';
 import { editInEditor } from '../../terminal/editor.ts';
 import { choose } from '../../terminal/keyboard.ts';
@@ -33,25 +34,30 @@ async function edited(chat: Chat, plan: string): Promise<string> {
   return text;
 }
 
+async function review(
+  chat: Chat,
+  plan: string,
+  mode: Mode,
+  signal: AbortSignal,
+): Promise<{ plan: string; approved: boolean }> {
+  const key = plan ? await choose(`Carry out this plan, in the mode ${mode}?`, ['yes', 'no', 'edit'], signal) : 'n';
+  return key === 'e' ? review(chat, await edited(chat, plan), mode, signal) : { plan, approved: key === 'y' };
+}
+
 /** On a yes, it leaves plan mode and queues the message that has the plan carried out. */
 export async function offerPlan(chat: Chat, queue: string[], signal: AbortSignal): Promise<void> {
   const { session, gate, prompt, modes } = chat;
   const reply = session.messages.at(-1);
   const proposed = reply?.role === 'assistant' ? textOf(reply.parts).trim() : '';
-  if (!looksLikePlan(proposed)) return;
+  // The findings of a `/review` are a list too.
+  if (gate.readOnly || !looksLikePlan(proposed)) return;
   const mode = modes.next ?? modes.beforePlan ?? (await defaultMode(chat));
   const stay = (): void => say(colors.dim('Still in plan mode. Say what to change, or leave it with Shift+Tab.\n'));
   // The user is already replying, and a letter of that must not approve the plan.
   if (queue.length || prompt.hasDraft) return modes.next ? undefined : stay();
 
-  const ask = (): Promise<string> => choose(`Carry out this plan, in the mode ${mode}?`, ['yes', 'no', 'edit'], signal);
-  let plan = proposed;
-  let key = await ask();
-  while (key === 'e') {
-    plan = await edited(chat, plan);
-    key = plan ? await ask() : 'n';
-  }
-  if (key === 'y') {
+  const { plan, approved } = await review(chat, proposed, mode, signal);
+  if (approved) {
     setMode(chat, mode);
     prompt.print(['']);
     queue.unshift(plan === proposed ? 'Carry out the plan.' : `Carry out my version of the plan instead:\n\n${plan}`);

@@ -20,6 +20,7 @@ import { tellOfRestore } from './change-commands.ts';
 import type { Chat } from './chat.ts';
 
 const LISTED = 30;
+const LABEL_CHARACTERS = 60;
 const SCOPES = [
   { label: 'Both the conversation and the files', conversation: true, files: true },
   { label: 'Conversation only', conversation: true, files: false },
@@ -93,6 +94,11 @@ function rewindConversation({ gate, session, agent }: Chat, records: SessionReco
   tell(session, gate.secrets.mask(news));
 }
 
+function shortened(text: string): string {
+  const start = text.slice(0, LABEL_CHARACTERS).toWellFormed();
+  return start === text ? text : `${start}…`;
+}
+
 async function chooseScope({ prompt }: Chat, hasFiles: boolean): Promise<(typeof SCOPES)[number] | undefined> {
   const scopes = SCOPES.filter(({ files }) => hasFiles || !files);
   const title = hasFiles ? 'Take back' : 'No file changes to undo since then. Take back';
@@ -106,7 +112,7 @@ export async function rewind(chat: Chat, argument: string, signal: AbortSignal):
   const records = readRecords(chat.store, chat.session.name);
   const points = rewindPoints(records);
   if (!points.length) return say('There is no message to go back to.');
-  const labels = points.map(({ text, at }) => `${[...text.slice(0, 120)].slice(0, 60).join('')}  (${ago(at)})`);
+  const labels = points.map(({ text, at }) => `${shortened(text)}  (${ago(at)})`);
   const point = points[(await prompt.pick('Go back to before', labels)) ?? -1];
   if (!point) return;
 

@@ -6,11 +6,15 @@ import { memoized } from '../../system/memoized.ts';
 import { listPaths } from '../../system/paths.ts';
 import { exactLine } from '../../terminal/safe.ts';
 import { type Change, type ChangeStep, changePath, readChange, removeChange, writeChange } from '../../undo/changes.ts';
-import { candidatesOf } from '../../undo/operations.ts';
+import type { TreeEntry } from '../../undo/entry.ts';
+import { type Candidate, candidatesOf } from '../../undo/operations.ts';
+import { contentOf } from '../../undo/packs.ts';
+import { stagedIn } from '../../undo/present.ts';
 import type { UndoStore } from '../../undo/store.ts';
 
 /** Real ids start at 1. */
 export const JOINED_ID = 0;
+const GIT_INDEX = /[\\/]\.git[\\/]index$/;
 const GIT_REF = /[\\/]\.git[\\/](HEAD|packed-refs|config|refs[\\/].*)$/;
 
 /** A change from one of its steps on, counting from 0. */
@@ -32,10 +36,21 @@ export function joinChanges(tails: ChangeTail[], label: string, cwd: string): Ch
   return { id: JOINED_ID, at: steps[0]?.at ?? Date.now(), label, cwd, uncovered, steps };
 }
 
-/** Undo overlooks git's own rewrites between steps. Between turns, a moved branch is someone else's commit. */
-export function refuseOthersCommits({ steps, cwd }: Change): void {
-  const refs = steps.map(({ paths }) => paths.filter(({ path, undoneAt }) => !undoneAt && GIT_REF.test(path)));
-  const moved = candidatesOf(refs, 'undo').flatMap(({ interrupted, operation }) => (interrupted ? operation.path : []));
+/** Git rewrites its index at any time, so only what is staged is compared. */
+function wasRestaged(store: string, { operation, records }: Candidate): boolean {
+  const staged = (entry?: TreeEntry): string | undefined => (entry?.hash ? stagedIn(contentOf(store, entry)) : '');
+  return (
+    GIT_INDEX.test(operation.path) &&
+    records.some(({ before }, at) => at > 0 && staged(before) !== staged(records[at - 1]?.after))
+  );
+}
+
+/** Undo overlooks changes in `.git` between steps. Between turns, they are someone else's commits or staged work. */
+export function refuseOthersGitWork({ folder }: UndoStore, { steps, cwd }: Change): void {
+  const open = steps.map(({ paths }) => paths.filter(({ undoneAt }) => !undoneAt));
+  const moved = candidatesOf(open, 'undo')
+    .filter((each) => each.interrupted && (GIT_REF.test(each.operation.path) || wasRestaged(folder, each)))
+    .map(({ operation }) => operation.path);
   if (!moved.length) return;
   throw new NotRunError(
     `Nothing was touched, because git was used outside this conversation in between: ${exactLine(listPaths(cwd, moved))}.`,

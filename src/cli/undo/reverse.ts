@@ -17,7 +17,7 @@ import type { Progress } from '../../undo/progress.ts';
 import { restore } from '../../undo/restore.ts';
 import type { UndoStore } from '../../undo/store.ts';
 import { type ChangeSelection, changeToRestore, covers, pendingPaths } from './find.ts';
-import { type ChangeTail, JOINED_ID, joinChanges, refuseOthersCommits, splitJoined } from './joined.ts';
+import { type ChangeTail, JOINED_ID, joinChanges, refuseOthersGitWork, splitJoined } from './joined.ts';
 import { hasChoices, pickPaths } from './pick.ts';
 import { recoverStore } from './recover.ts';
 
@@ -205,7 +205,7 @@ export async function undoTogether(
 ): Promise<Reversal> {
   const names = tails.map(({ change, firstStep }) => `#${change.id}${firstStep ? ` from step ${firstStep + 1}` : ''}`);
   const change = joinChanges(tails, names.reverse().join(', '), cwd);
-  refuseOthersCommits(change);
+  refuseOthersGitWork(store, change);
   const attempt: Attempt = { store, change, request: { direction: 'undo', keepEdits }, cwd };
   return withRestoreProgress(async (progress) => {
     if (!yes) {
