@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import type { LocatedAddon } from '../../system/addons.ts';
 import { ModelError, type Usage } from '../types.ts';
 import { fitThreads, loadModel } from './load.ts';
-import { restoreState, saveState, statePath } from './prompt-cache.ts';
+import { restoreState, saveState, stateStem } from './prompt-cache.ts';
 import { type Reply, readReply, type TextEvent } from './reply.ts';
 import {
   HAS_GPU,
@@ -88,13 +88,13 @@ async function readPrompt(loaded: Loaded, job: Job, prompt: number[], signal: Ab
   const known = prompt.slice(0, -1);
   const alike = job.steadyTurns ? encode({ ...job, turns: job.steadyTurns, prefill: '' }) : [];
   const steady = known.slice(0, sharedLength(known, alike));
-  const path = statePath(fingerprint, steady);
-  if (sharedLength(steady, sequence.contextTokens) < steady.length) await restoreState(sequence, path);
+  const stem = stateStem(fingerprint, steady);
+  if (sharedLength(steady, sequence.contextTokens) < steady.length) await restoreState(sequence, stem);
   await sequence.adaptStateToTokens(known, false);
   const cached = sequence.nextTokenIndex;
   if (cached < steady.length) {
     await readUpTo(loaded, steady, signal);
-    await saveState(sequence, path);
+    await saveState(sequence, stem);
   }
   const lastBatch = (known.length - sequence.nextTokenIndex) % BATCH_TOKENS;
   await readUpTo(loaded, known.slice(0, known.length - lastBatch), signal);

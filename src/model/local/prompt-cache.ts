@@ -15,13 +15,21 @@ const MAX_FILES = 4;
 const stateFolder = (): string => join(cacheFolder(), 'prompts');
 
 /** `owner` must differ for each model file and each runtime: to load another's state may crash the process. */
-export function statePath(owner: string, tokens: number[]): string {
+export function stateStem(owner: string, tokens: number[]): string {
   return join(stateFolder(), createHash('sha256').update(`${owner} ${tokens}`).digest('hex').slice(0, 32));
 }
 
-/** Does nothing if there is no such file. One that can't be read is deleted. */
-export async function restoreState(sequence: LlamaSequence, path: string): Promise<void> {
-  if (!existsSync(path)) return;
+/** A file's name ends in its size, because llama.cpp aborts on one that was cut short. */
+const withSize = (stem: string, file: string): string => `${stem}-${statSync(file).size}`;
+
+function savedStates(): string[] {
+  return existsSync(stateFolder()) ? readdirSync(stateFolder()).map((name) => join(stateFolder(), name)) : [];
+}
+
+/** Does nothing if there is no whole file. One that can't be read is deleted. */
+export async function restoreState(sequence: LlamaSequence, stem: string): Promise<void> {
+  const path = savedStates().find((file) => file.startsWith(`${stem}-`) && file === withSize(stem, file));
+  if (!path) return;
   await sequence.clearHistory();
   try {
     await sequence.loadStateFromFile(path, { acceptRisk: true });
@@ -34,20 +42,19 @@ export async function restoreState(sequence: LlamaSequence, path: string): Promi
 }
 
 function removeOldStates(): void {
-  const files = readdirSync(stateFolder())
-    .map((name) => join(stateFolder(), name))
+  const files = savedStates()
     .map((path) => ({ path, used: statSync(path).mtimeMs }))
     .sort((a, b) => b.used - a.used);
   for (const { path } of files.slice(MAX_FILES)) rmSync(path, { force: true });
 }
 
 /** A full or read-only disk costs only time, so it is no error. */
-export async function saveState(sequence: LlamaSequence, path: string): Promise<void> {
-  const draft = `${path}.${process.pid}.part`;
+export async function saveState(sequence: LlamaSequence, stem: string): Promise<void> {
+  const draft = `${stem}.${process.pid}.part`;
   try {
     makePrivateFolder(stateFolder());
     await sequence.saveStateToFile(draft);
-    renameSync(draft, path);
+    renameSync(draft, withSize(stem, draft));
     removeOldStates();
   } catch (error) {
     debug('llama', () => `a prompt was not saved: ${errorMessage(error)}`);
