@@ -28,7 +28,7 @@ type Step = (job: Job, shownAs?: 'text' | 'reasoning') => AsyncGenerator<ModelEv
 
 const DEFAULT_MAX_TOKENS = 1024;
 /** Left alone, SmolLM3 would rather say that it has no access to files than call a tool. These are added to a call's logit. */
-const CALL_BIAS = { afterRequest: 5, afterResult: 2 };
+const CALL_BIAS = { afterRequest: 2.5, afterResult: 1 };
 const THINK = { open: '<think>\n', close: '</think>' };
 
 /** GBNF for any text that does not begin as a call does. */
