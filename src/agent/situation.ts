@@ -19,8 +19,11 @@ const MODE_NOTES: Record<Mode, string> = {
   yes: 'changes run unasked',
 };
 
-const SUB_AGENT_NOTE =
-  'You are a sub-agent, and can only read. Your last message is all that the agent who sent the task will see: make it a short, complete report with paths and line numbers';
+const READ_ONLY_NOTES: Record<NonNullable<Gate['readOnly']>, string> = {
+  review: 'This turn is a review, and can only read',
+  'sub-agent':
+    'You are a sub-agent, and can only read. Your last message is all that the agent who sent the task will see: make it a short, complete report with paths and line numbers',
+};
 
 async function uncommitted(root: string, git: string, { env }: Gate): Promise<string> {
   // With such settings, `git status` may run a program of the repository's.
@@ -51,7 +54,7 @@ export async function newSituation(agent: Agent): Promise<string | undefined> {
   if (!tools.length || (model.small && gate.mode !== 'plan' && !agent.situation)) return undefined;
   const now = new Date();
   const date = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
-  const freedom = gate.readOnly ? SUB_AGENT_NOTE : `Mode ${gate.mode}: ${MODE_NOTES[gate.mode]}`;
+  const freedom = gate.readOnly ? READ_ONLY_NOTES[gate.readOnly] : `Mode ${gate.mode}: ${MODE_NOTES[gate.mode]}`;
   agent.situation = gate.secrets.maskKnown(`Date: ${date}. ${freedom}.${await gitState(agent)}`);
   const told = conversation.messages.findLast((message) => message.role === 'user' && message.situation);
   return told?.role === 'user' && told.situation === agent.situation ? undefined : agent.situation;

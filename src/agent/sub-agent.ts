@@ -36,7 +36,7 @@ function readingGate(gate: Gate, turn: Turn): Gate {
   gate.allowedForNow ??= [];
   // Nothing is left for contained mode to run unasked.
   const mode = gate.mode === 'contained' ? 'ask' : gate.mode;
-  return { ...gate, mode, readOnly: true, jobControl: false, approver: oneAtATime(gate.approver, turn) };
+  return { ...gate, mode, readOnly: 'sub-agent', jobControl: false, approver: oneAtATime(gate.approver, turn) };
 }
 
 /** It shares its parent's model, and so whatever budget and rate limits that is metered by. */

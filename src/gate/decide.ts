@@ -9,7 +9,7 @@ export function willAsk({ approver, mode }: Gate, needsPerson: boolean): boolean
 export function refusalOfChanges({ mode, readOnly }: Gate): NotRun | undefined {
   if (mode !== 'plan' && !readOnly) return undefined;
   const message = readOnly
-    ? 'Not run: a sub-agent or a review runs only what is proved to only read, and nothing in the background. Say in your report what should be changed or run.'
+    ? `Not run: a ${readOnly} runs only what is proved to only read, and nothing in the background. Say in your report what should be changed or run.`
     : 'Not run: plan mode runs only what is proved to only read. Put this step in your plan.';
   return { ran: false, why: 'refused', message };
 }

@@ -148,8 +148,8 @@ export interface Ahead {
 export interface Gate {
   cwd: string;
   mode: Mode;
-  /** A sub-agent's gate, which refuses every change whatever the mode. */
-  readOnly?: boolean;
+  /** Set while the gate refuses every change whatever the mode, to say for whom. */
+  readOnly?: 'sub-agent' | 'review';
   env: Environment;
   rules: Rules;
   secrets: Secrets;

@@ -163,6 +163,7 @@ test('/review changes nothing even with --yes, and /init then may', async () => 
   await send('/review', 'Verdict.');
   expect(model.results()).toEqual(['+new', 'Not run', 'Not run'].map((text) => expect.stringContaining(text)));
   expect([home.read('a.txt'), home.exists('AGENTS.md')]).toEqual(['new\n', false]);
+  expect(model.messages()[0].content).toContain('This turn is a review');
   git('checkout', '-qb', 'topic');
   git('commit', '-qam', 'second');
   await send('/review main mind the locks', 'Second.');
@@ -171,6 +172,16 @@ test('/review changes nothing even with --yes, and /init then may', async () => 
   );
   await send('/init', 'Written.');
   expect(home.read('AGENTS.md')).toBe('Rules\n');
+});
+
+test('in plan mode, a review is not offered as a plan', async () => {
+  const { home } = await withModel(['Verdict.'], { files: { 'a.txt': 'new' } });
+  execFileSync('git', ['init', '-q'], { cwd: home.cwd });
+  const { terminal, send } = await open(home, ['/mode plan']);
+  await terminal.see('The mode is plan');
+  await send('/review', 'Verdict.');
+  await send('/cost', 'Session:');
+  expect(terminal.text()).not.toContain('[y]es');
 });
 
 test('/compact passes its words on, with the output that they may be about', async () => {

@@ -15,7 +15,7 @@ import { chooseSession, exportTo, fork, startAfresh } from './session-commands.t
 export interface Task {
   request: string;
   /** The gate refuses every change during its turn. */
-  readOnly?: boolean;
+  readOnly?: 'review';
 }
 
 export type SlashCommand = { name: string; argument?: string; description: string } & (

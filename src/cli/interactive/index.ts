@@ -84,7 +84,7 @@ async function runMessage(
     chat.lastUsage = event.usage;
     const failure = turnFailure(event);
     if (failure) throw failure;
-    if (gate.mode === 'plan' && event.reason === 'stop')
+    if (gate.mode === 'plan' && !gate.readOnly && event.reason === 'stop')
       await (await import('./plan.ts')).offerPlan(chat, queue, signal);
   }
 }

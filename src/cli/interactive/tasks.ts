@@ -65,5 +65,5 @@ export function reviewTask({ cwd, env }: Gate, text: string): Task {
     throw new UsageError(`There are no ${subject}.`, other ? undefined : '/review BRANCH compares with a branch.');
   const diff = base ? `\`git diff ${base.slice(0, 12)}\` shows them, and ` : '';
   const request = `Review the ${subject}. ${diff}\`git status --short -uall\` lists the new files, which count too. ${REVIEW}`;
-  return { request: withWishes(request, other ? text.slice(first.length).trim() : text), readOnly: true };
+  return { request: withWishes(request, other ? text.slice(first.length).trim() : text), readOnly: 'review' };
 }
