@@ -7,7 +7,7 @@ function opening({ system, tools = [] }: ModelRequest, format: ToolFormat): Turn
   if (tools.length === 0) return system ? [{ role: 'system', text: system }] : [];
   // The model makes a date up rather than look for it. Swedish writes dates as ISO does.
   const today = `Today is ${new Date().toLocaleDateString('sv')}.`;
-  return [{ role: 'system', text: [format.guide(tools), system, today].join('\n') }, ...format.examples(tools)];
+  return [{ role: 'system', text: [system, today, format.guide(tools)].join('\n') }, ...format.examples(tools)];
 }
 
 function turnOf(message: Message, question: string, format: ToolFormat): Turn {
