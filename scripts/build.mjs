@@ -29,21 +29,23 @@ const UNCACHED =
 const TINY_BYTES = 2500;
 const SMALL_BYTES = 20_000;
 
-/** Masking is synchronous, so it loads its rule set by `require()`. That too becomes a part, read when it is first needed. */
-const TOKEN_RULES = '@secretlint/secretlint-rule-preset-recommend';
-const lateTokenRules = {
-  name: 'late token rules',
+/** Libraries that synchronous code loads by `require()`. Each becomes a part too, read when it is first needed. */
+const REQUIRED_LATE = { 'token-rules': '@secretlint/secretlint-rule-preset-recommend', encodings: 'chardet' };
+const requireLate = {
+  name: 'require late',
   setup({ onResolve }) {
-    onResolve({ filter: new RegExp(`^${TOKEN_RULES}$`) }, ({ kind }) =>
-      kind === 'require-call' ? { path: './token-rules.js', external: true } : undefined,
-    );
+    for (const [part, library] of Object.entries(REQUIRED_LATE)) {
+      onResolve({ filter: new RegExp(`^${library}$`) }, ({ kind }) =>
+        kind === 'require-call' ? { path: `./${part}.js`, external: true } : undefined,
+      );
+    }
   },
 };
 
 // esbuild splits only ES modules, and only scripts take a code cache: so split first, then convert each part.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { main: 'src/cli/main.ts', library: 'src/library/index.ts', 'token-rules': TOKEN_RULES },
+  entryPoints: { main: 'src/cli/main.ts', library: 'src/library/index.ts', ...REQUIRED_LATE },
   outdir: dist,
   bundle: true,
   splitting: true,
@@ -51,7 +53,7 @@ const { outputFiles, metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [patchLibraries, lateTokenRules],
+  plugins: [patchLibraries, requireLate],
   metafile: true,
   write: false,
 });

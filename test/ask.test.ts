@@ -70,20 +70,6 @@ test('piped input and files are attached, and a pipe starts a fresh session', as
   expect(model.requests[1].body.tools).toBeUndefined();
 });
 
-test('input that is not UTF-8 is named as such', async () => {
-  const gbk = Buffer.from([0xc4, 0xe3, 0xba, 0xc3]);
-  const { home, model } = await withModel([call('read', { path: 'gbk.txt' }), bash('cat gbk.txt'), 'ok'], {
-    files: { 'gbk.txt': gbk },
-  });
-  expect(await home.run(['ask', 'x'], { input: gbk })).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining('not UTF-8'),
-  });
-  await home.run(['ask', 'x']);
-  expect(model.results()).toEqual([expect.stringContaining('not UTF-8'), expect.stringContaining('not UTF-8')]);
-  expect(model.requests.at(-1).raw).not.toContain('\ufffd');
-});
-
 test('an open stdin that nobody writes to is explained', async () => {
   const { home } = await withModel(['ok']);
   const waiting = home.start(['ask', 'hi'], { input: null });

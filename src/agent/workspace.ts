@@ -18,6 +18,7 @@ export async function workspaceSettings(request: SettingsRequest): Promise<Setti
   const described = hasDescriptions(cwd) ? await import('../translate/descriptions/store.ts') : undefined;
   const settings = await loadSettings({ ...request, claims: await described?.loweringClaims(cwd) });
   await described?.applyDangerLevels(cwd, settings.rules, settings.trusted);
+  settings.notices.push(...((await described?.descriptionFaults(cwd)) ?? []));
   return settings;
 }
 

@@ -16,6 +16,7 @@ import { joinSession } from './session.ts';
 
 interface Flags {
   file?: string[];
+  encoding?: string;
   schema?: string;
   tools: boolean;
   stdin: boolean;
@@ -38,7 +39,7 @@ export default async function ask(invocation: Invocation<Flags>): Promise<number
   const settings = await openSettings(invocation);
   const gate = openGate(invocation, settings, terminalApprover(cwd, false));
   const piped = flags.stdin ? await readPiped(signal) : undefined;
-  const message = composeMessage(gate, words.join(' '), flags.file ?? [], piped);
+  const message = composeMessage(gate, words.join(' '), flags.file ?? [], piped, flags.encoding);
   const model = await connect(invocation, settings);
   const conversation = joinSession(invocation, settings, model, piped !== undefined);
   // With a schema no text is shown, so a reply that breaks off can always be requested again.

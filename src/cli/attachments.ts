@@ -5,7 +5,7 @@ import { UsageError } from '../system/errors.ts';
 import { imageType, MAX_IMAGE_BYTES } from '../system/image.ts';
 import { resolvePath } from '../system/paths.ts';
 import { attached, formatBytes } from '../system/text.ts';
-import { readAttachment, requireText } from './input.ts';
+import { attachmentText, pipedText, readAttachment } from './input.ts';
 
 /** `what` names it in an error. */
 export function toImage(what: string, bytes: Buffer): Image {
@@ -21,10 +21,17 @@ export function toImage(what: string, bytes: Buffer): Image {
 }
 
 /** The user's words with their files and piped input, masked. */
-export function composeMessage({ cwd, secrets }: Gate, words: string, files: string[], piped?: Buffer): UserInput {
+export function composeMessage(
+  { cwd, secrets }: Gate,
+  words: string,
+  files: string[],
+  piped?: Buffer,
+  encoding?: string,
+): UserInput {
   const images: Image[] = [];
-  const textOf = (what: string, bytes: Buffer): string => {
-    return imageType(bytes) ? `[image ${images.push(toImage(what, bytes))}]` : secrets.mask(requireText(what, bytes));
+  const textOf = (what: string, bytes: Buffer, decode = attachmentText): string => {
+    if (imageType(bytes)) return `[image ${images.push(toImage(what, bytes))}]`;
+    return secrets.mask(decode(what, bytes, encoding));
   };
   const attachments = files.map((name) => {
     const path = resolvePath(cwd, name);
@@ -33,7 +40,7 @@ export function composeMessage({ cwd, secrets }: Gate, words: string, files: str
     return attached(name, textOf(name, readAttachment(path)));
   });
   const question = secrets.maskTyped(words.trim());
-  const input = piped && textOf('The piped input', piped);
+  const input = piped && textOf('The piped input', piped, pipedText);
   if (!question && !input?.trim())
     throw new UsageError('There is no question.', 'Try: tiller ask "what is in this folder?"');
   const content = [...attachments, input && (question ? attached('stdin', input) : input), question]

@@ -30,6 +30,7 @@ export const COMMANDS: CommandRow[] = [
     description: 'answer a question; piped input is attached',
     options: () => [
       new Option('--file <path>', 'attach a text file or an image (repeatable)').argParser(collect),
+      new Option('--encoding <name>', 'the encoding of the attachments and the piped input, such as gbk'),
       new Option('--schema <file>', 'print only JSON that matches this JSON Schema'),
       new Option('--no-tools', 'answer without running or reading anything'),
       noStdin(),

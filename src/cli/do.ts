@@ -21,7 +21,7 @@ import { translate } from '../translate/translate.ts';
 import type { Task, Translator } from '../translate/translator.ts';
 import { runReviewed, statusOf } from './command.ts';
 import { connect, type Invocation, openGate, openSettings } from './context.ts';
-import { readPiped, requireText } from './input.ts';
+import { pipedText, readPiped } from './input.ts';
 import { joinSession } from './session.ts';
 
 interface Flags {
@@ -52,7 +52,7 @@ const FIX_IT = 'That failed. Find the cause in its output, and do it again.';
 function compose(request: string, { secrets }: Gate, piped: Buffer | undefined): string {
   if (!request) throw new UsageError('There is no request.', 'Try: tiller do "show the free disk space"');
   if (!piped) return request;
-  const sample = clip(secrets.mask(requireText('The piped input', piped)), CONTEXT_CHARACTERS);
+  const sample = clip(secrets.mask(pipedText('The piped input', piped)), CONTEXT_CHARACTERS);
   return `${attached("the command's standard input", sample)}\n\n${request}`;
 }
 

@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
+import { decodeText, requireText } from '../system/encoding.ts';
 import { UsageError } from '../system/errors.ts';
-import { formatBytes, utf8Text } from '../system/text.ts';
+import { formatBytes } from '../system/text.ts';
 import { notice } from '../terminal/status.ts';
 
 const MAX_BYTES = 64_000_000;
@@ -57,11 +58,22 @@ export function readAttachment(path: string): Buffer {
   return bytes.subarray(0, size);
 }
 
-export function requireText(what: string, bytes: Buffer): string {
-  const text = utf8Text(bytes);
-  if (text !== undefined) return text;
-  throw new UsageError(
-    `${what} is not UTF-8 text.`,
-    'If it is text, convert it first, such as with `iconv -f GBK -t UTF-8`.',
+const ENCODING_HINT = (encoding: string): string => `State it, as in --encoding ${encoding}.`;
+/** Past this share of unreadable characters, it is another encoding and not a few stray bytes. */
+const MAX_STRAY_SHARE = 0.05;
+
+export const attachmentText = (name: string, bytes: Buffer, encoding?: string): string =>
+  requireText(name, bytes, ENCODING_HINT, encoding);
+
+/** Piped input is often a command's output, of which a stray byte must hide nothing. */
+export function pipedText(name: string, bytes: Buffer, encoding?: string): string {
+  const decoded = decodeText(bytes, encoding);
+  if (decoded.kind === 'text') return decoded.text;
+  const stray = decoded.kind === 'ambiguous' && decoded.text.split('\ufffd').length - 1;
+  if (decoded.kind === 'binary' || Number(stray) > decoded.text.length * MAX_STRAY_SHARE)
+    return attachmentText(name, bytes);
+  notice(
+    `${name} has bytes that are not UTF-8, which are sent as \ufffd. If it is in another encoding, pass --encoding.`,
   );
+  return decoded.text;
 }

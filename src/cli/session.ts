@@ -1,8 +1,15 @@
+import { existsSync } from 'node:fs';
 import type { Settings } from '../config/settings.ts';
 import { latestTurns } from '../model/history.ts';
 import type { Model } from '../model/types.ts';
 import { type OpenOptions, openSession, type Session } from '../session/session.ts';
-import { DEFAULT_SESSION, freshName, type SessionStore, sessionStore } from '../session/store.ts';
+import {
+  DEFAULT_SESSION,
+  freshName,
+  type SessionStore,
+  sessionOfMissingFolder,
+  sessionStore,
+} from '../session/store.ts';
 import { notice } from '../terminal/status.ts';
 import type { Invocation } from './context.ts';
 
@@ -11,6 +18,8 @@ const RECENT_TOKENS = { capable: 8000, small: 1000 };
 const RECENT_BYTES = 512 * 1024;
 
 export function openNamed(store: SessionStore, name: string, options?: OpenOptions): Session {
+  const lost = existsSync(store.folder) || name === DEFAULT_SESSION ? undefined : sessionOfMissingFolder(store, name);
+  if (lost) notice(`This folder has no session "${name}", but ${lost.folder}, which is gone, had one: ${lost.path}`);
   return openSession(store, name, { ...options, notice });
 }
 

@@ -2,6 +2,7 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, vis
 import type { core } from 'zod/mini';
 import { errorMessage, UsageError } from '../system/errors.ts';
 import { count } from '../system/text.ts';
+import { inTillersForm } from './other-forms.ts';
 import { fileSchema, SETTING_NAMES, type SettingsFile } from './schema.ts';
 
 const KEY_SHAPE = /^(sk-|gsk_|xai-|AIza|hf_|ghp_|github_pat_)[\w-]{4,}/;
@@ -120,5 +121,5 @@ export function parseSettings(path: string, text: string): ParsedFile {
   const locate: ParsedFile['locate'] = (route, part = 'value') => at(offsetOf(document, route, part));
   if (result.success) return { settings: result.data, document, locate };
   const issue = result.error.issues[0] as core.$ZodIssue;
-  throw new UsageError(describeIssue(issue, locate), hintFor(issue));
+  throw new UsageError(describeIssue(issue, locate), inTillersForm(data) ?? hintFor(issue));
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { UsageError } from '../system/errors.ts';
+import { errorMessage, UsageError } from '../system/errors.ts';
 import { configFolder, stateFolder } from '../system/folders.ts';
 import { isInside, projectFolders, resolvePath } from '../system/paths.ts';
 import { type Hook, listHooks } from './hooks.ts';
@@ -117,7 +117,11 @@ async function mcpLayer(folder: string): Promise<Layer | undefined> {
   const path = projectFolders(folder)
     .map((each) => join(each, '.mcp.json'))
     .find(existsSync);
-  return path ? (await import('./tools.ts')).serversLayer(path) : undefined;
+  if (!path) return undefined;
+  // The file is shared with other programs, and most commands need no server.
+  return import('./tools.ts')
+    .then(({ serversLayer }) => serversLayer(path))
+    .catch((error) => ({ origin: path, global: {}, notices: [`Its servers are left out: ${errorMessage(error)}`] }));
 }
 
 async function envFileLayer(path: string): Promise<Layer | undefined> {

@@ -86,7 +86,9 @@ export function latestTurns(messages: Message[], tokens: number): Message[] {
 /** A call's arguments, or undefined if they are not a JSON object. */
 export function parseArguments(call: ToolCall): Record<string, unknown> | undefined {
   try {
-    const value: unknown = JSON.parse(call.args || '{}') ?? {};
+    const once: unknown = JSON.parse(call.args || '{}') ?? {};
+    // Some servers encode the arguments twice.
+    const value: unknown = typeof once === 'string' ? (JSON.parse(once) ?? {}) : once;
     return typeof value === 'object' && !Array.isArray(value) ? (value as Record<string, unknown>) : undefined;
   } catch {
     return undefined;

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { anyText } from '../system/encoding.ts';
 import { formatBytes } from '../system/text.ts';
 
 /** Kept from each end of a command's output. */
@@ -9,7 +10,7 @@ const MARGIN_BYTES = 128 * 1024;
 /** Text as a terminal would leave it, without the codes: a progress bar's last state, and no controls. */
 function plain(bytes: Buffer): string {
   const lastState = (line: string): string => line.split('\r').findLast(Boolean) ?? '';
-  return stripVTControlCharacters(bytes.toString().replaceAll('\0', '\n'))
+  return stripVTControlCharacters(anyText(bytes).replaceAll('\0', '\n'))
     .replace(/(?<![^\n])[^\r\n]*\r[^\n]*/g, lastState)
     .replace(/[\0-\x08\x0b-\x1f\x7f-\x9f]/g, '');
 }

@@ -15,6 +15,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { anyText } from './encoding.ts';
 import { errorCode } from './errors.ts';
 
 /** Creates a folder, and any missing parents, that only its owner can enter. */
@@ -30,7 +31,7 @@ export function readIfPresent(path: string): string | undefined {
     const stats = statSync(path, { throwIfNoEntry: false });
     // A cloned repository's link may lead to a device that never ends.
     if (!stats || stats.isCharacterDevice()) return undefined;
-    return new TextDecoder().decode(readFileSync(path));
+    return anyText(readFileSync(path));
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(errorCode(error) ?? '')) return undefined;
     throw error;

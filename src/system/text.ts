@@ -1,10 +1,3 @@
-import { isUtf8 } from 'node:buffer';
-
-/** The bytes as text, or undefined if they are binary or in another encoding. */
-export function utf8Text(bytes: Uint8Array): string | undefined {
-  return isUtf8(bytes) && !bytes.includes(0) ? new TextDecoder().decode(bytes) : undefined;
-}
-
 /** A rough count that suits English, code and Chinese alike: all run at a little over three UTF-8 bytes a token. */
 export function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 3.5);

@@ -24,21 +24,23 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
     required: ['path', 'edits'],
   },
   async run(args, context) {
-    const [{ carryOut, planWrite, viewFile }, { applyEdits }, { passRead }] = await Promise.all([
-      import('./rewrite.ts'),
-      import('./replace.ts'),
-      import('../gate/read.ts'),
-    ]);
-    const path = resolvePath(context.gate.cwd, args.path);
+    const [{ carryOut, planWrite, viewFile }, { applyEdits }, { passRead }, { lookAlike, noSuchFile }] =
+      await Promise.all([
+        import('./rewrite.ts'),
+        import('./replace.ts'),
+        import('../gate/read.ts'),
+        import('./near-names.ts'),
+      ]);
+    const path = lookAlike(resolvePath(context.gate.cwd, args.path));
     // An edit with a placeholder was written for the file as it looks before reading it is approved.
     const view = args.edits.some((each) => (each.old + each.new).includes(MASK)) ? viewFile(context, path) : undefined;
     // Whether an edit matches tells what the file holds.
     const refusal = await passRead(context.gate, path, context.signal);
     if (refusal) return { content: refusal.message, failed: true };
     const make = (before: MaskedFile | undefined): MaskedFile => {
-      if (!before) throw new Error(`There is no file at ${path}.`);
+      if (!before) throw noSuchFile(path);
       return applyEdits(before, args.edits);
     };
-    return carryOut([planWrite(view ?? viewFile(context, path), make, context)], context);
+    return carryOut([await planWrite(view ?? viewFile(context, path), make, context)], context);
   },
 };

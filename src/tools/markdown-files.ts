@@ -25,7 +25,7 @@ export interface MarkdownContext {
 }
 
 const MAX_BYTES = 1_000_000;
-const MAX_DESCRIPTION = 300;
+const MAX_DESCRIPTION = 1024;
 
 /** The files are read again for each role, each model and each list of commands, so each approver is warned once. */
 const reported = new WeakMap<object, Set<string>>();

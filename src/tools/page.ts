@@ -1,21 +1,30 @@
 import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
 import type { Image } from '../model/types.ts';
+import { decodeText } from '../system/encoding.ts';
+import { readEdge } from '../system/files.ts';
 import { imageType, MAX_IMAGE_BYTES } from '../system/image.ts';
-import { count, formatBytes, utf8Text } from '../system/text.ts';
+import { count, formatBytes } from '../system/text.ts';
+import { noSuchFile } from './near-names.ts';
+import { notebookText } from './notebook.ts';
 
 interface Range {
   offset?: number;
   limit?: number;
+  encoding?: string;
   characters: number;
 }
 
+type Chunks = AsyncIterable<Buffer> | Buffer[];
+
 const DEFAULT_LINES = 2000;
+/** A larger file is read as UTF-8, a piece at a time. */
+const MAX_DECODED_BYTES = 50_000_000;
 const NEWLINE = 10;
 
 /** The file's bytes from the start of line `first` on. */
-async function* chunksFrom(path: string, first: number, signal: AbortSignal): AsyncGenerator<Buffer> {
+async function* chunksFrom(chunks: Chunks, first: number): AsyncGenerator<Buffer> {
   let toSkip = first - 1;
-  for await (const chunk of createReadStream(path, { signal }) as AsyncIterable<Buffer>) {
+  for await (const chunk of chunks) {
     let start = 0;
     for (; toSkip > 0; toSkip--) {
       start = chunk.indexOf(NEWLINE, start) + 1;
@@ -70,28 +79,33 @@ export function readImage(path: string): Image | undefined {
   return imageOf(readFileSync(path));
 }
 
-/** One page of a text file, with a note of how to get the next. Memory does not grow with the file. */
+/** One page of a text file, with a note of how to get the next. */
 export async function readFilePage(path: string, range: Range, signal: AbortSignal): Promise<string> {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Error(`There is no file at ${path}.`);
+  if (!stats) throw noSuchFile(path);
   if (stats.isDirectory()) return `${path} is a folder, which holds:\n${readdirSync(path).join('\n')}`;
   if (!stats.isFile()) throw new Error(`${path} is a device, a pipe or a socket, not a file.`);
-  return readLines(path, formatBytes(stats.size), range, signal);
+  const size = formatBytes(stats.size);
+  const notText = new Error(`${path} (${size}) is binary. Try \`file\`, or state its encoding.`);
+  if (stats.size > MAX_DECODED_BYTES) {
+    if (readEdge(path, 'start', 4096).includes(0)) throw notText;
+    return readLines(createReadStream(path, { signal }), size, range);
+  }
+  const decoded = decodeText(readFileSync(path), range.encoding);
+  if (decoded.kind === 'binary') throw notText;
+  const text = (/\.ipynb$/i.test(path) && notebookText(decoded.text)) || decoded.text;
+  const page = await readLines([Buffer.from(text)], size, range);
+  if (decoded.kind === 'text' || !page.includes('\ufffd')) return page;
+  return `[This is not UTF-8, and its encoding is ambiguous. To see the \ufffd characters, set encoding: ${decoded.guesses.join(', ')} or another.]\n${page}`;
 }
 
-async function readLines(path: string, size: string, range: Range, signal: AbortSignal): Promise<string> {
+async function readLines(chunks: Chunks, size: string, range: Range): Promise<string> {
   const first = Math.max(1, range.offset ?? 1);
   const most = range.limit && range.limit > 0 ? range.limit : DEFAULT_LINES;
   let page = '';
   let shown = 0;
-  for await (const bytes of linesOf(chunksFrom(path, first, signal), range.characters * 4)) {
-    const whole = utf8Text(bytes);
-    if (whole === undefined) {
-      throw new Error(
-        `${path} (${size}) is not UTF-8 text at line ${first + shown}: it is binary, or in another encoding. Try \`file\` or \`iconv\`.`,
-      );
-    }
-    const line = narrowed(whole, first + shown, range.characters);
+  for await (const bytes of linesOf(chunksFrom(chunks, first), range.characters * 4)) {
+    const line = narrowed(bytes.toString(), first + shown, range.characters);
     if (shown && (shown === most || page.length + line.length > range.characters)) {
       return `${page}[Lines ${first} to ${first + shown - 1} of a ${size} file. Go on with offset=${first + shown}.]`;
     }

@@ -5,6 +5,7 @@ import { passRead } from '../gate/read.ts';
 import { currentContent } from '../gate/write.ts';
 import { MASK } from '../masking/spans.ts';
 import { resolvePath } from '../system/paths.ts';
+import { noSuchFile } from './near-names.ts';
 import { nearestText, type Replacement, replaceRanges } from './replace.ts';
 import { carryOut, type FileView, type PlannedWrite, planWrite, viewFile } from './rewrite.ts';
 import type { ToolContext, ToolResult } from './tool.ts';
@@ -131,16 +132,17 @@ function applyHunks(file: MaskedFile, section: Section): MaskedFile {
   return isOpenEnded ? { ...patched, text: patched.text.replace(/\r?\n$/, '') } : patched;
 }
 
-function planSection(section: Section, view: FileView, context: ToolContext): PlannedWrite[] {
+async function planSection(section: Section, view: FileView, context: ToolContext): Promise<PlannedWrite[]> {
   const { action, moveTo, lines } = section;
   const { path } = view;
   const added = lines.slice(0, lines.findLastIndex(Boolean) + 1).map((line) => `${line.replace(/^\+/, '')}\n`);
-  if (action === 'Add') return [planWrite(view, () => ({ text: added.join(''), placeholders: [] }), context, true)];
+  if (action === 'Add')
+    return [await planWrite(view, () => ({ text: added.join(''), placeholders: [] }), context, true)];
   const update = (before: MaskedFile | undefined): MaskedFile => {
-    if (!before) throw new Error(`There is no file at ${path}.`);
+    if (!before) throw noSuchFile(path);
     return applyHunks(before, section);
   };
-  const write = planWrite(view, update, context);
+  const write = await planWrite(view, update, context);
   const removal = {
     path,
     before: write.before,
@@ -166,7 +168,7 @@ export async function runPatch(input: string, context: ToolContext): Promise<Too
     // Whether a hunk matches tells what the file holds.
     const refusal = section.action !== 'Add' && (await passRead(gate, path, signal));
     if (refusal) return { content: refusal.message, failed: true };
-    writes.push(...planSection(section, view ?? viewFile(context, path), context));
+    writes.push(...(await planSection(section, view ?? viewFile(context, path), context)));
   }
   const twice = writes.find(({ path }, index) => writes.findIndex((other) => other.path === path) < index);
   if (twice) throw new Error(`The patch names ${twice.path} twice, so nothing was changed. Give a file one section.`);

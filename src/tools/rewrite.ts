@@ -1,12 +1,13 @@
 // What the tools that change files share: from a file's masked text to its new content, and that through the gate.
 import { structuredPatch } from 'diff';
 import { describeRefusal } from '../gate/decide.ts';
+import { type FileFormat, fileFormat, withBomAndLineEnds } from '../gate/file-format.ts';
 import { bytesOfText, type MaskedFile, maskFile } from '../gate/masked-file.ts';
 import { PLACEHOLDER_ADVICE, restoreSecrets } from '../gate/placeholders.ts';
 import { currentContent, passWrite, type ShownWrite } from '../gate/write.ts';
 import { displayPath } from '../system/paths.ts';
 import type { FileChange } from '../undo/summary.ts';
-import { knowledgeOf, markSeen } from './seen.ts';
+import { knowledgeOf, markSeen, statedEncoding } from './seen.ts';
 import type { ToolContext, ToolResult } from './tool.ts';
 
 export interface PlannedWrite extends ShownWrite {
@@ -37,12 +38,14 @@ function changedLines(before: MaskedFile, after: MaskedFile): string {
 export interface FileView {
   path: string;
   before: Buffer | undefined;
+  format: FileFormat;
   masked: MaskedFile;
 }
 
-export function viewFile({ gate }: ToolContext, path: string): FileView {
+export function viewFile({ gate, seen }: ToolContext, path: string): FileView {
   const before = currentContent(path);
-  return { path, before, masked: maskFile(gate.secrets, before) };
+  const format = fileFormat(displayPath(gate.cwd, path), before, statedEncoding(seen, path));
+  return { path, before, format, masked: maskFile(gate.secrets, format.utf8) };
 }
 
 /**
@@ -50,12 +53,12 @@ export function viewFile({ gate }: ToolContext, path: string): FileView {
  * Latin-1, one character a byte: pass a model's text through `bytewise`, or all but its ASCII is corrupted. With
  * `whole`, the new text replaces the file whatever it holds, so the model must have seen what that is.
  */
-export function planWrite(
-  { path, before, masked }: FileView,
+export async function planWrite(
+  { path, before, format, masked }: FileView,
   make: (before: MaskedFile | undefined) => MaskedFile,
   { gate, seen, wasShown }: ToolContext,
   whole = false,
-): PlannedWrite {
+): Promise<PlannedWrite> {
   const name = displayPath(gate.cwd, path);
   const knowledge = knowledgeOf(seen, path);
   if (knowledge === 'stale') throw new Error(`${name} has changed since you read it. Read it again first.`);
@@ -65,8 +68,17 @@ export function planWrite(
   const made = make(before && masked);
   const restored = restoreSecrets(gate, masked, made);
   if (!restored.ok) throw new Error(`${name} was not written: ${restored.reason}. ${PLACEHOLDER_ADVICE}`);
-  const contents = (): [Buffer, Buffer] => [bytesOfText(masked.text), bytesOfText(made.text)];
-  return { path, before, after: restored.content, contents, excerpt: whole ? undefined : changedLines(masked, made) };
+  const contents = (): [Buffer, Buffer] => [
+    bytesOfText(masked.text),
+    withBomAndLineEnds(bytesOfText(masked.text), bytesOfText(made.text)),
+  ];
+  return {
+    path,
+    before,
+    after: await format.encode(restored.content),
+    contents,
+    excerpt: whole ? undefined : changedLines(masked, made),
+  };
 }
 
 const verbFor = ({ before, after }: PlannedWrite): string => (after ? (before ? 'Changed' : 'Created') : 'Deleted');

@@ -1,10 +1,13 @@
 // What the model knows of each file, so that it never overwrites content that it has not seen.
 import { readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { realPath } from '../system/links.ts';
 import type { FileChange } from '../undo/summary.ts';
 
 interface Version {
   stamp: string;
   hash: string;
+  /** As the model stated it. */
+  encoding?: string;
 }
 
 /** Each file as the model last read it or left it, by its real path. */
@@ -34,9 +37,12 @@ function versionOf(seen: SeenFiles, path: string): [real: string, version: Versi
   }
 }
 
-export function markSeen(seen: SeenFiles, path: string): void {
-  const found = versionOf(seen, path);
-  if (found) seen.set(...found);
+export const statedEncoding = (seen: SeenFiles, path: string): string | undefined =>
+  seen.get(realPath(path) ?? path)?.encoding;
+
+export function markSeen(seen: SeenFiles, path: string, encoding = statedEncoding(seen, path)): void {
+  const [real, version] = versionOf(seen, path) ?? [];
+  if (real && version) seen.set(real, { ...version, encoding });
 }
 
 export function knowledgeOf(seen: SeenFiles, path: string): 'current' | 'stale' | 'unseen' {

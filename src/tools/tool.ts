@@ -53,12 +53,8 @@ const NOTES_CHARACTERS = 1000;
 async function validate(tool: Tool, call: ToolCall): Promise<Record<string, unknown>> {
   const parsed = parseArguments(call);
   if (!parsed) throw new Error('The arguments are not a valid JSON object.');
-  const required = [tool.parameters.required].flat();
-  // Models send null for an option that they mean to leave out.
-  const args = Object.fromEntries(
-    Object.entries(parsed).filter(([name, value]) => value !== null || required.includes(name)),
-  );
-  const { Validator } = await import('@cfworker/json-schema');
+  const [{ Validator }, { mendValue }] = await Promise.all([import('@cfworker/json-schema'), import('./arguments.ts')]);
+  const args = mendValue(parsed, { ...tool.parameters, type: 'object' }) as Record<string, unknown>;
   const error = new Validator(tool.parameters).validate(args).errors.at(-1);
   if (error) throw new Error(`Invalid arguments at ${error.instanceLocation}: ${error.error}`);
   return args;
@@ -69,7 +65,8 @@ export async function runTool(tools: Tool[], call: ToolCall, context: ToolContex
   const started = Date.now();
   let result: ToolResult;
   try {
-    const tool = tools.find(({ name }) => name === call.name);
+    const tool =
+      tools.find(({ name }) => name === call.name) ?? tools.find(({ name }) => name === call.name.toLowerCase());
     if (!tool)
       throw new Error(`Unknown tool "${call.name}". The tools are: ${tools.map(({ name }) => name).join(', ')}.`);
     result = await tool.run((await validate(tool, call)) as never, context);

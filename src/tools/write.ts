@@ -13,6 +13,6 @@ export const write: Tool<{ path: string; content: string }> = {
     const { carryOut, planWrite, viewFile } = await import('./rewrite.ts');
     const text = Buffer.from(content).toString('latin1');
     const view = viewFile(context, resolvePath(context.gate.cwd, path));
-    return carryOut([planWrite(view, () => ({ text, placeholders: [] }), context, true)], context);
+    return carryOut([await planWrite(view, () => ({ text, placeholders: [] }), context, true)], context);
   },
 };

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Gate } from '../gate/types.ts';
 import { readEdge, readIfPresent, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
+import { followingMoves } from '../system/moved.ts';
 import { repositoryRoot } from '../system/paths.ts';
 import type { Example } from './descriptions/parse.ts';
 import { mostRelevant } from './relevance.ts';
@@ -17,7 +18,9 @@ const MAY_HOLD_SECRET =
   /pass|pwd|secret|token|key|auth|credential|bearer|cookie|login|:\/\/[^/\s]*@|\s(-[pPua]|--user)\s*\S|\b[A-Z_]+=\S|\|\s*sudo|[\w+=-]{24,}|\[masked\]/i;
 
 const habitsFile = (cwd: string): string =>
-  join(stateFolder(), 'habits', `${folderKey(repositoryRoot(cwd) ?? cwd)}.json`);
+  followingMoves('habits', repositoryRoot(cwd) ?? cwd, (folder) =>
+    join(stateFolder(), 'habits', `${folderKey(folder)}.json`),
+  );
 
 function readHabits(cwd: string): Required<Example>[] {
   try {

@@ -1,9 +1,10 @@
-import { existsSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, statfsSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { makePrivateFolder } from '../system/files.ts';
+import { makePrivateFolder, namesIn, writeAtomic } from '../system/files.ts';
 import { folderKey, stateFolder } from '../system/folders.ts';
 import { lock } from '../system/lock.ts';
+import { followingMoves } from '../system/moved.ts';
 import { isInside, repositoryRoot } from '../system/paths.ts';
 import type { TreeEntry } from './entry.ts';
 import type { FileTree } from './tree.ts';
@@ -32,10 +33,32 @@ export const journalPath = (folder: string): string => join(folder, 'journal.jso
 /** A home, or a folder above one: too large to save whole, and too wide to call a workspace. */
 export const isHomeOrAbove = (folder: string): boolean => isInside(folder, homedir());
 
+/** Every record holds its paths as JSON strings. */
+function rewritePaths(store: string, from: string, to: string): void {
+  const [old, now] = [from, to].map((path) => Buffer.from(JSON.stringify(path).slice(0, -1)).toString('latin1')) as [
+    string,
+    string,
+  ];
+  const inside = (folder: string): string[] => namesIn(join(store, folder)).map((name) => join(store, folder, name));
+  for (const path of ['.', 'changes', 'pending'].flatMap(inside).filter((each) => statSync(each).isFile())) {
+    const text = readFileSync(path, 'latin1');
+    writeAtomic(
+      path,
+      Buffer.from(
+        text.replaceAll(`${old}/`, () => `${now}/`).replaceAll(`${old}"`, () => `${now}"`),
+        'latin1',
+      ),
+    );
+  }
+}
+
 /** The workspace is the repository that `cwd` is in, since a git command there can change any of it; else `cwd`. */
 export function undoStore(cwd: string, limits: UndoLimits): UndoStore {
   const root = repositoryRoot(cwd);
-  return storeOf(root && !isHomeOrAbove(root) ? root : cwd, limits);
+  const workspace = root && !isHomeOrAbove(root) ? root : cwd;
+  const placeFor = (folder: string): string => storeOf(folder, limits).folder;
+  followingMoves('undo', workspace, placeFor, (store, from) => rewritePaths(store, from, workspace));
+  return storeOf(workspace, limits);
 }
 
 export function storeOf(workspace: string, limits: UndoLimits): UndoStore {

@@ -13,6 +13,14 @@ test('with no skills there are only the core tools', async () => {
   expect(toolNames(model)).toEqual(['bash', 'read', 'write', 'edit', 'delegate']);
 });
 
+test('a description of 1,024 characters is sent whole', async () => {
+  const description = `${'word '.repeat(204)}last`;
+  const files = { '.agents/skills/long/SKILL.md': `---\ndescription: ${description}\n---\nBody.` };
+  const { home, model } = await withModel(['ok'], { files });
+  await home.run(['ask', 'x']);
+  expect(model.requests[0].raw).toContain(description);
+});
+
 test('skills are listed by name, and loaded on demand', async () => {
   const files = {
     '.claude/skills/release/SKILL.md':

@@ -13,6 +13,13 @@ const reference = (name) =>
   join(import.meta.dirname, `../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 const TOKEN = 'tok-9f8e7d6c5b4a';
 
+test('a server that refuses the older handshake works', async () => {
+  const command = [process.execPath, join(import.meta.dirname, 'mcp-modern-server.mjs')];
+  const { ask, model } = await withTools({ modern: { mcp: { command, wait: 60 } } }, [call('modern_greet', {})]);
+  await ask('--yes');
+  expect(model.results()).toEqual(['Hello.']);
+});
+
 test('the reference servers work over stdio', async () => {
   const tools = {
     all: { mcp: { command: [process.execPath, reference('everything')], wait: 60 } },

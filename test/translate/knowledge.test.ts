@@ -61,12 +61,21 @@ test('a flag that is not allowed goes back for repair', async () => {
 });
 
 test.each(['name: [', 'name: ship\ndanger_level: mild', 'description: nameless'])(
-  '%j is refused by its file',
+  '%j is skipped with a notice',
   async (text) => {
     const { home } = await withShip([plan('true')], text);
-    expect(await home.run(['do', 'x'])).toMatchObject({ status: 2, stderr: expect.stringContaining('ship.yaml') });
+    const valid = text.includes('mild') ? '.*L1' : '';
+    expect(await home.run(['do', '--print', 'x'])).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(new RegExp(`ship.yaml${valid}`, 's')),
+    });
   },
 );
+
+test('a danger level may be L1 to L4', async () => {
+  const { home } = await withShip([], 'name: ship\ndanger_level: L3');
+  expect(await home.run(['tools'])).toMatchObject({ stdout: expect.stringContaining('ship.yaml'), stderr: '' });
+});
 
 test('tools add drafts a description from the help, once', async () => {
   const { home, model } = await withShip([plan('true')]);

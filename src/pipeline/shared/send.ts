@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { trackedByGit } from '../../gate/git.ts';
 import type { Gate } from '../../gate/types.ts';
-import { utf8Text } from '../../system/text.ts';
+import { certainText } from '../../system/encoding.ts';
 import type { LocalStore } from '../local/store.ts';
 import { statOf } from '../task/files.ts';
 import { type FileOwner, fileNote } from '../task/owner.ts';
@@ -44,7 +44,7 @@ export async function sendProject(runStore: RunStore, gate: Gate, store: LocalSt
     } else log.enqueue({ type: 'note', ...stored });
   }
   const masked = (content: Buffer): Buffer => {
-    const text = utf8Text(content) ?? '';
+    const text = certainText(content) ?? '';
     const safe = secrets.mask(text);
     return safe === text ? content : Buffer.from(safe);
   };

@@ -1,8 +1,9 @@
 import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { sep } from 'node:path';
+import { requireText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import { readEdge } from '../../system/files.ts';
-import { formatBytes, utf8Text } from '../../system/text.ts';
+import { formatBytes } from '../../system/text.ts';
 
 export const MAX_INPUT_BYTES = 32_000_000;
 const NEVER_LISTED = /^(\.git|\.tiller|node_modules|\..*\.tiller-draft)$/;
@@ -11,17 +12,18 @@ export const isListed = (name: string): boolean => !name.split('/').some((part) 
 
 export const statOf = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });
 
-/** Uses git's test: a zero byte near the start. */
-export const isBinary = (path: string): boolean => readEdge(path, 'start', 4096).includes(0);
+/** Uses git's test, a zero byte near the start, unless a BOM says that it is UTF-16. */
+export function isBinary(path: string): boolean {
+  const start = readEdge(path, 'start', 4096);
+  return start.includes(0) && !/^(fffe|feff)/.test(start.toString('hex', 0, 2));
+}
 
-/** Reads a file that the pipeline names. It must be UTF-8 text. */
+/** Reads a file that the pipeline names. */
 export function readNamed(path: string, name: string, limit = MAX_INPUT_BYTES): string {
   const stats = statOf(path);
   if (!stats?.isFile()) throw new TillerError(stats ? `${name} is not a file.` : `There is no file ${name}.`);
   if (stats.size > limit) throw new TillerError(`${name} is larger than the limit of ${formatBytes(limit)}.`);
-  const text = utf8Text(readFileSync(path));
-  if (text === undefined) throw new TillerError(`${name} is not UTF-8 text.`, 'Save it as UTF-8.');
-  return text;
+  return requireText(name, readFileSync(path), () => 'Save it as UTF-8.');
 }
 
 /** A glob's folder, and the pattern below it. */

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isWithin } from '../../gate/paths.ts';
+import { anyText, certainText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
-import { formatBytes, utf8Text } from '../../system/text.ts';
+import { formatBytes } from '../../system/text.ts';
 import { fixedPart, renderTemplate } from '../format/template.ts';
 import { findFiles, isBinary, isListed, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
 import { outboxOf } from './outbox.ts';
@@ -126,7 +127,7 @@ async function readSource(job: StepJob, written: string): Promise<Attachment[]> 
   const label = (file: string): string => declaredName(ctx.plan, file);
   const waiting = waitingContent(job, path);
   if (waiting && waiting.length <= MAX_INPUT_BYTES && !pathsOf(ctx).concern(path))
-    return [{ name: label(path), path, text: new TextDecoder().decode(waiting) }];
+    return [{ name: label(path), path, text: anyText(waiting) }];
   const place = pathsOf(ctx).landing(path);
   if (outboxOf(ctx).waiting(place)) await outboxOf(ctx).flush();
   if (!statOf(path)?.isFile() && outboxOf(ctx).below(place).length) return readListed(job, written);
@@ -157,7 +158,7 @@ async function readListed(job: StepJob, written: string): Promise<Attachment[]> 
         `${written} holds more than ${formatBytes(MAX_INPUT_BYTES)} of text. The largest files: ${sizes}.`,
       );
     }
-    const text = utf8Text(waiting ?? readFileSync(file));
+    const text = certainText(waiting ?? readFileSync(file));
     if (text === undefined) ctx.emit({ type: 'notice', message: `Left out ${label(file)}, which is not UTF-8 text.` });
     else found.push({ name: label(file), path: file, listed: true, text });
   }

@@ -1,8 +1,8 @@
 import type { FileWrite, WriteOutcome } from '../../gate/files.ts';
 import { MASK } from '../../gate/secrets.ts';
+import { anyText, certainText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
-import { utf8Text } from '../../system/text.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from './files.ts';
 import { outboxOf } from './outbox.ts';
@@ -25,7 +25,7 @@ const givenText = ({ ctx, given }: StepJob, path: string): string | undefined =>
 /** Whether the role was given the file just as it is now. */
 function wasGiven(job: StepJob, path: string, found: OnDisk): boolean {
   const text = givenText(job, path);
-  return text !== undefined && text === utf8Text(found.bytes);
+  return text !== undefined && text === certainText(found.bytes);
 }
 
 const isApproved = (job: StepJob, path: string, found: OnDisk): boolean =>
@@ -89,6 +89,13 @@ async function mustKeep(job: StepJob, path: string, found: OnDisk, hash: Hash, q
   return true;
 }
 
+/** The text in the encoding, and with the BOM and the line ends, of the file that it replaces. */
+async function contentFor(job: StepJob, path: string, before: Buffer | undefined, text: string): Promise<Buffer> {
+  const format = before && (await import('../../gate/file-format.ts')).fileFormat(nameOf(job.ctx.plan, path), before);
+  const content = await withSecrets(job, path, format?.utf8, text);
+  return format ? format.encode(content) : content;
+}
+
 /** A role sees secrets masked, so they are put back into its version of a file. */
 async function withSecrets({ ctx }: StepJob, path: string, before: Buffer | undefined, text: string): Promise<Buffer> {
   if (!text.includes(MASK)) return Buffer.from(text);
@@ -105,14 +112,13 @@ export async function publish(job: StepJob, path: string, text: string, quiet = 
   const { ctx } = job;
   const real = await pathsOf(ctx).clear(path, 'writes');
   const found = await inspectSettled(ctx, path);
-  const after = quiet ? Buffer.from(text) : await withSecrets(job, path, found?.bytes, text);
+  const after = quiet ? Buffer.from(text) : await contentFor(job, path, found?.bytes, text);
   const hash = hashOf(after);
   if (found?.hash === hash) {
     if (found.foreign || found.owner?.previous) await saveOwner(ctx, path, await ownerAfter(job, hash, found));
     return { hash };
   }
-  if (found && (await mustKeep(job, path, found, hash, quiet)))
-    return { hash: found.hash, kept: new TextDecoder().decode(found.bytes) };
+  if (found && (await mustKeep(job, path, found, hash, quiet))) return { hash: found.hash, kept: anyText(found.bytes) };
   if (ctx.run.dry) throw new Halt('planned', `${nameOf(ctx.plan, path)} would be written from the cache`);
   const write = { path: real, before: found?.bytes, after };
   const owner = await ownerAfter(job, hash, found);

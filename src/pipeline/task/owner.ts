@@ -1,5 +1,7 @@
 // What is remembered of each file that a pipeline wrote.
+
 import { readFileSync } from 'node:fs';
+import { anyText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import { upstreamOf } from '../format/plan.ts';
 import type { Hash } from '../schedule/types.ts';
@@ -77,7 +79,7 @@ export async function ownerAfter(job: StepJob, hash: Hash, found: OnDisk | undef
   const writes = (owner?.pipeline === ctx.plan.name && owner.writes) || [];
   const replaced = redone
     ? redone.replaced
-    : found && (await ctx.store.put(ctx.gate.secrets.mask(new TextDecoder().decode(found.bytes))));
+    : found && (await ctx.store.put(ctx.gate.secrets.mask(anyText(found.bytes))));
   return {
     pipeline: ctx.plan.name,
     step: step.name,

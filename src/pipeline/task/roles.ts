@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { anyText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import { estimateTokens } from '../../system/text.ts';
 import type { PipelineRole, StepRole } from '../format/plan.ts';
@@ -151,7 +152,7 @@ async function relay(
 async function keep(job: StepJob, { path }: OutputTarget): Promise<JobResult> {
   const found = await inspectOutput(job.ctx, path);
   if (!found) throw new TillerError(`${nameOf(job.ctx.plan, path)} was removed during the run.`);
-  const result = await resultOfFile(job, path, new TextDecoder().decode(found.bytes));
+  const result = await resultOfFile(job, path, anyText(found.bytes));
   report(job, Date.now(), { status: 'kept', message: keptMessage(job, path, found), output: result.text });
   return result;
 }

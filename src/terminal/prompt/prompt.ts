@@ -237,12 +237,16 @@ export class Prompt {
     else if (is('ctrl+o')) void this.showWholeOutput();
     else if (is('ctrl+v')) void this.pasteImage();
     else if (is('ctrl+g')) this.giveWay(() => (this.draft.text = editInEditor(this.draft.text, 'message.md')));
-    // A command that can go to the background is listening for the signal.
-    else if (is('ctrl+z') && process.listenerCount('SIGTSTP')) process.emit('SIGTSTP');
-    // The signal stops the process there and then, and it goes on from here when the shell resumes it.
-    else if (is('ctrl+z')) this.giveWay(() => process.kill(0, 'SIGTSTP'));
+    else if (is('ctrl+z')) this.suspend();
     else this.draft.press(key);
     this.screen.refreshNow();
+  }
+
+  private suspend(): void {
+    // A command that can go to the background is listening for the signal.
+    if (process.listenerCount('SIGTSTP')) process.emit('SIGTSTP');
+    // The signal stops the process there and then, and it goes on from here when the shell resumes it.
+    else this.giveWay(() => process.kill(0, 'SIGTSTP'));
   }
 
   private giveWay(use: () => unknown): void {

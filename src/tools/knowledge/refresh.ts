@@ -5,7 +5,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Database } from 'node-sqlite3-wasm';
 import { privateKeyLines } from '../../masking/private-keys.ts';
 import { merged, replaceSpans } from '../../masking/spans.ts';
-import { utf8Text } from '../../system/text.ts';
+import { certainText } from '../../system/encoding.ts';
 import { splitPassages } from './split.ts';
 import { idsOf, readNote, withIndex } from './store.ts';
 import { indexTerms } from './terms.ts';
@@ -35,7 +35,7 @@ function readText(path: string): string | undefined {
   try {
     // It may have become a link since it was listed.
     descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const text = utf8Text(readFileSync(descriptor));
+    const text = certainText(readFileSync(descriptor));
     // Cut into passages, a private key would no longer be recognised.
     return text && replaceSpans(text, merged(privateKeyLines(text)));
   } catch {

@@ -30,6 +30,7 @@ interface Connection {
   ready: Promise<void>;
   /** Why it can't be used any more. */
   ended?: string;
+  refusedHandshake?: boolean;
 }
 
 const isTimeout = (error: unknown): boolean => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
@@ -41,12 +42,15 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
   let current: Connection | undefined;
   setup.onClose(async () => current?.client.close());
 
+  let negotiation: 'legacy' | 'auto' = 'legacy';
+
   function connect(): Connection {
     const client = new Client(
       { name: 'tiller', version },
       {
         listMaxPages: MAX_PAGES,
         logger: {},
+        versionNegotiation: { mode: negotiation },
         // A model reads the result, so one that strays from its schema is still of use.
         jsonSchemaValidator: {
           getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
@@ -63,6 +67,7 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
     );
     const link: Connection = { client, ready: started };
     link.ready = started.catch((error) => {
+      link.refusedHandshake = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status === 400);
       throw explain(link, error, startLimit, true);
     });
     return link;
@@ -82,10 +87,23 @@ export function openServer(setup: ToolSetup, options: ServerOptions, onListChang
     return new Error(cause);
   }
 
-  async function use<T>(limit: number, work: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  /** The older handshake comes first, because some servers exit at a request that they don't know. */
+  async function connected(): Promise<Connection> {
     if (!current || current.ended) current = connect();
-    const link = current;
-    await (signal ? unlessAborted(link.ready, signal) : link.ready);
+    const [link, tried] = [current, negotiation];
+    try {
+      await link.ready;
+      return link;
+    } catch (error) {
+      if (!link.refusedHandshake || tried === 'auto') throw error;
+      negotiation = 'auto';
+      return connected();
+    }
+  }
+
+  async function use<T>(limit: number, work: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const opening = connected();
+    const link = await (signal ? unlessAborted(opening, signal) : opening);
     return work(link.client).catch((error) => {
       signal?.throwIfAborted();
       // Any other failure, such as an expired session, is mended by a new connection. The call is never repeated.

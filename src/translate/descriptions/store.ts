@@ -3,6 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Claim } from '../../config/trust.ts';
 import type { Rules } from '../../review/rules.ts';
+import type { TillerError } from '../../system/errors.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
 import { folderKey, stateFolder } from '../../system/folders.ts';
 import { projectToolsFolder, userToolsFolder } from './folders.ts';
@@ -10,18 +11,24 @@ import type { Description } from './parse.ts';
 
 const VERSION = 1;
 
-function remembered(index: string, stamp: string): Description[] | undefined {
+interface Index {
+  descriptions: Description[];
+  /** A sentence for each description that was left out. */
+  faults?: string[];
+}
+
+function remembered(index: string, stamp: string): Index | undefined {
   try {
     const known = JSON.parse(readIfPresent(index) ?? '{}');
-    return known.version === VERSION && known.stamp === stamp ? known.descriptions : undefined;
+    return known.version === VERSION && known.stamp === stamp ? known : undefined;
   } catch {
     return undefined;
   }
 }
 
 /** The files are parsed only when one has changed, so that hundreds cost little. */
-export async function readDescriptions(folder: string): Promise<Description[]> {
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+async function readIndex(folder: string): Promise<Index> {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return { descriptions: [] };
   const files = readdirSync(folder)
     .filter((name) => /\.(json|ya?ml)$/.test(name))
     .map((name) => ({ path: join(folder, name), stats: statSync(join(folder, name), { throwIfNoEntry: false }) }))
@@ -32,9 +39,27 @@ export async function readDescriptions(folder: string): Promise<Description[]> {
   const known = remembered(index, stamp);
   if (known) return known;
   const { parseDescriptions } = await import('./parse.ts');
-  const descriptions = files.flatMap(({ path }) => parseDescriptions(path, readIfPresent(path) ?? ''));
-  writeAtomic(index, JSON.stringify({ version: VERSION, stamp, descriptions }));
-  return descriptions;
+  const faults: string[] = [];
+  const skip = ({ message, hint = '' }: TillerError): void =>
+    void faults.push(`Skipped a tool's description: ${message} ${hint}`.trim());
+  const descriptions = files.flatMap(({ path }) => {
+    try {
+      return parseDescriptions(path, readIfPresent(path) ?? '', skip);
+    } catch (error) {
+      skip(error as TillerError);
+      return [];
+    }
+  });
+  writeAtomic(index, JSON.stringify({ version: VERSION, stamp, descriptions, faults }));
+  return { descriptions, faults };
+}
+
+export const readDescriptions = async (folder: string): Promise<Description[]> =>
+  (await readIndex(folder)).descriptions;
+
+export async function descriptionFaults(cwd: string): Promise<string[]> {
+  const indexes = await Promise.all([userToolsFolder(), projectToolsFolder(cwd)].map(readIndex));
+  return indexes.flatMap(({ faults = [] }) => faults);
 }
 
 export const namesOf = ({ name, aliases }: Description): string[] => [name, ...aliases];

@@ -1,6 +1,8 @@
 // A data file as rows and columns, whatever its format.
+
 import { statSync } from 'node:fs';
 import { leadsToSecret } from '../../gate/read.ts';
+import { anyText } from '../../system/encoding.ts';
 import { readEdge } from '../../system/files.ts';
 
 export interface Column {
@@ -36,7 +38,7 @@ export function sampleOf(path: string): string | undefined {
     if (leadsToSecret(path) || !statSync(path).isFile()) return undefined;
     const bytes = readEdge(path, 'start', SAMPLE_BYTES);
     if (bytes.includes(0)) return undefined;
-    return new TextDecoder().decode(bytes.length < SAMPLE_BYTES ? bytes : bytes.subarray(0, bytes.lastIndexOf(10)));
+    return anyText(bytes.length < SAMPLE_BYTES ? bytes : bytes.subarray(0, bytes.lastIndexOf(10)));
   } catch {
     return undefined;
   }

@@ -1,0 +1,53 @@
+// Other tools spell the same settings in other ways. An error can then show them as Tiller wants them.
+import { stringify } from 'yaml';
+import { maskText } from '../masking/find.ts';
+import { holdsCredentials } from './address.ts';
+import { SETTING_NAMES } from './schema.ts';
+
+const SECTIONS = /^(global|model|llm|ai|default|settings)$/i;
+const OTHER_NAMES: Record<string, string> = {
+  name: 'model',
+  modelname: 'model',
+  defaultmodel: 'model',
+  platform: 'provider',
+  backend: 'provider',
+  modelprovider: 'provider',
+  endpoint: 'base_url',
+  url: 'base_url',
+  apibase: 'base_url',
+  apiurl: 'base_url',
+  system: 'system_prompt',
+};
+/** As a `platform`, these name the user's system, which Tiller finds out itself. */
+const SYSTEMS = /^(auto|linux|unix|mac(os)?|darwin|win(dows|32)?|wsl)$/i;
+
+const isMap = (value: unknown): value is object => typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function settingFor(key: string): string | undefined {
+  const bare = key.toLowerCase().replace(/[_-]/g, '');
+  return SETTING_NAMES.find((name) => name.replaceAll('_', '') === bare) ?? OTHER_NAMES[bare];
+}
+
+function flattened(map: object, depth: number): [key: string, value: unknown][] {
+  return Object.entries(map).flatMap(([key, value]) =>
+    SECTIONS.test(key) && isMap(value) && depth < 2 ? flattened(value, depth + 1) : [[key, value]],
+  );
+}
+
+/** Undefined if nothing in the file is a setting under another name or in another place. */
+export function inTillersForm(data: unknown): string | undefined {
+  if (!isMap(data)) return undefined;
+  const pairs = flattened(data, 0);
+  const isSystem = ([key, value]: [string, unknown]): boolean => key === 'platform' && SYSTEMS.test(String(value));
+  const found = pairs
+    .filter((pair) => !isSystem(pair))
+    .flatMap(([key, value]) => (settingFor(key) ? [[settingFor(key), value]] : []));
+  const given = Object((data as { global?: unknown }).global);
+  const note = pairs.some(isSystem) ? 'Remove `platform`: Tiller finds out the system itself.' : '';
+  if (found.every(([name, value]) => given[name as string] === value)) return note || undefined;
+  const shown = found.map(([name, value]) => [
+    name,
+    /url|proxy/.test(String(name)) && holdsCredentials(String(value)) ? '…' : value,
+  ]);
+  return maskText(`In Tiller's form:\n${stringify({ global: Object.fromEntries(shown) })}${note}`, []).trimEnd();
+}
