@@ -1,5 +1,6 @@
 import { type OutputUnit, type Schema, Validator } from '@cfworker/json-schema';
 import { errorMessage, UsageError } from '../system/errors.ts';
+import { withoutThinking } from '../system/text.ts';
 
 export type Checked = { ok: true; value: unknown } | { ok: false; problem: string };
 
@@ -44,7 +45,7 @@ function parsed(texts: string[]): unknown[] {
 
 /** The JSON that a reply offers: the whole of it, else its fenced blocks, else what stands amid its prose. */
 function offered(reply: string): unknown[] {
-  const text = reply.replace(/^\s*<think>.*?<\/think>/s, '').trim();
+  const text = withoutThinking(reply).trim();
   const whole = parsed([text]);
   if (whole.length) return whole;
   const blocks = text.split(/^[ \t]*```.*$/m).filter((_, index) => index % 2);

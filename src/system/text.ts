@@ -29,6 +29,9 @@ export function fenced(text: string, language = ''): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
+/** A reply without the reasoning that some models put before their answer. */
+export const withoutThinking = (reply: string): string => reply.replace(/^\s*<think>.*?<\/think>/s, '');
+
 /** Marks off attached text from the user's own words. */
 export function attached(name: string, text: string): string {
   return `<attached name=${JSON.stringify(name)}>\n${text.trimEnd()}\n</attached>`;

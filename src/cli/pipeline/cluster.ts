@@ -19,7 +19,7 @@ import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.
 import { type Questions, queueQuestions } from '../../terminal/pipeline/questions.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
-import { folderOf, loadPlan, lockFolder, type RunFlags } from './plan.ts';
+import { folderOf, loadPlan, lockFolder, type RunFlags, typedArguments } from './plan.ts';
 import {
   connectCluster,
   type Destination,
@@ -60,7 +60,7 @@ async function submit(project: Project, file: string, plan: PipelinePlan, to: De
     plan,
     file,
     run: { id, series, force, dry: false, yes: gate.mode === 'yes' },
-    start: startOf(plan, id, series !== id, gate.secrets.maskTyped),
+    start: startOf(plan, id, series !== id, gate.secrets.maskTyped, typedArguments()),
     spent: {},
     flags: flagsFor(invocation.flags),
   };

@@ -14,7 +14,7 @@ import { resolvePath } from '../../system/paths.ts';
 import { terminalApprover } from '../../terminal/approver.ts';
 import { terminalHost } from '../../terminal/host.ts';
 import { notice } from '../../terminal/status.ts';
-import { type Invocation, openGate } from '../context.ts';
+import { type Invocation, openGate, withoutPassword } from '../context.ts';
 
 export interface PlanFlags {
   pipeline?: string;
@@ -80,6 +80,9 @@ export async function loadPlan(
   );
   return compiled;
 }
+
+/** For the journal, so that a report can give the command that resumes the run. */
+export const typedArguments = (): string[] => process.argv.slice(2).map(withoutPassword);
 
 export const folderOf = (settings: Settings): string => dirname(settings.projectFile);
 

@@ -21,7 +21,7 @@ import { queueQuestions } from '../../terminal/pipeline/questions.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
 import { keepHeapSmall } from './heap.ts';
 import { roleModels } from './models.ts';
-import { folderOf, loadPlan, lockFolder, type RunFlags } from './plan.ts';
+import { folderOf, loadPlan, lockFolder, type RunFlags, typedArguments } from './plan.ts';
 import { viewOf } from './view.ts';
 
 const CLUSTER_FLAGS = ['address', 'namespace', 'taskQueue', 'store', 'detach'] as const;
@@ -72,7 +72,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   };
   await clearPaths(ctx, nodes);
   if (!dry) record = openJournal(folder, id);
-  record?.(startOf(plan, id, series !== id, gate.secrets.maskTyped));
+  record?.(startOf(plan, id, series !== id, gate.secrets.maskTyped, typedArguments()));
   await beginSeries(store, plan, series);
 
   const receipts = await runLocally(ctx);

@@ -66,9 +66,15 @@ export async function templateVariables(text: string): Promise<unknown[][]> {
 
 const unwrapped = (text: string): string | undefined => /^\s*\{\{((?:(?!\}\}).)*)\}\}\s*$/s.exec(text)?.[1];
 
+const IF_OPENS = '{% if ';
+const IF_CLOSES = ' %}true{% endif %}';
+
 /** A template that gives `true` if the condition holds. */
 export const conditionTemplate = (condition: string | boolean): string =>
-  `{% if ${unwrapped(String(condition)) ?? condition} %}true{% endif %}`;
+  IF_OPENS + (unwrapped(String(condition)) ?? condition) + IF_CLOSES;
+
+/** The reverse of `conditionTemplate`. */
+export const conditionOf = (template: string): string => template.slice(IF_OPENS.length, -IF_CLOSES.length).trim();
 
 /** For a `for_each` that names a value, a template that gives that value as JSON. */
 export function valueTemplate(text: string): string | undefined {

@@ -3,11 +3,18 @@ import { join } from 'node:path';
 import { TillerError, UsageError } from '../../system/errors.ts';
 import { namesIn } from '../../system/files.ts';
 import { type PipelinePlan, type Step, stepsInOrder } from '../format/plan.ts';
+import { conditionOf } from '../format/template.ts';
 import type { RunEvent, Store, TaskRecord } from '../task/run-context.ts';
 import { openToAppend, projectStatePath } from './state.ts';
 
 const VERSION = 1;
 const BUFFER_CHARACTERS = 64_000;
+
+export interface RecordedStep extends Pick<Step, 'name' | 'kind' | 'group' | 'after' | 'output' | 'allow_failure'> {
+  roles: string[];
+  /** Set if it repeats: its `until` as written, and the steps that it reads. */
+  loop?: { until?: string; reads: string[] };
+}
 
 export interface RunStart {
   type: 'start';
@@ -16,7 +23,9 @@ export interface RunStart {
   pipeline: string;
   time: number;
   resumed: boolean;
-  steps: (Pick<Step, 'name' | 'kind' | 'group' | 'after'> & { roles: string[] })[];
+  /** The arguments of the `tiller` command that started it. Version 0.1.0 did not record them. */
+  args?: string[];
+  steps: RecordedStep[];
   /** By role. */
   systemPrompts: Record<string, string>;
 }
@@ -35,13 +44,30 @@ export function runStatusOf(plan: PipelinePlan, problems: TaskRecord[]): RunStat
   return worstFirst.find((worst) => counted.some(({ status }) => status === worst)) ?? 'done';
 }
 
-export function startOf(plan: PipelinePlan, run: string, resumed: boolean, mask: (text: string) => string): RunStart {
-  const steps = stepsInOrder(plan).map(({ name, kind, group, after, seats }) => ({
-    ...{ name, kind, group, after },
+export function startOf(
+  plan: PipelinePlan,
+  run: string,
+  resumed: boolean,
+  mask: (text: string) => string,
+  args: string[],
+): RunStart {
+  const steps = stepsInOrder(plan).map(({ name, kind, group, after, output, allow_failure, seats, until, reads }) => ({
+    ...{ name, kind, group, after, output, allow_failure },
+    loop: until === undefined ? undefined : { until: mask(conditionOf(until)), reads },
     roles: seats.map(({ role }) => role),
   }));
   const systemPrompts = Object.fromEntries(Object.values(plan.roles).map(({ name, system }) => [name, mask(system)]));
-  return { type: 'start', version: VERSION, run, pipeline: plan.name, time: Date.now(), resumed, steps, systemPrompts };
+  return {
+    type: 'start',
+    version: VERSION,
+    run,
+    pipeline: plan.name,
+    time: Date.now(),
+    resumed,
+    args: args.map(mask),
+    steps,
+    systemPrompts,
+  };
 }
 
 /** Opens a run's journal, which only reports read. Cached tasks are buffered, since resuming does not need them. */

@@ -48,7 +48,8 @@ export async function askPerson(job: StepJob): Promise<Receipt> {
   const { approved, note = '' } = decision;
   const message = `${approved ? 'approved' : 'rejected'}${note && `: ${note}`}`;
   const goesOn = approved || step.allow_failure;
-  report(job, start, { status: goesOn ? (remembered ? 'cached' : 'done') : 'refused', message, input, approval });
+  const status = remembered ? 'cached' : 'done';
+  report(job, start, { status: goesOn ? status : 'refused', message, input, approval, ok: approved });
   if (!goesOn) return { status: 'refused', ok: false };
   const result: JobResult = { text: await store.put(note), answers: [], data: { approved, note }, files: {} };
   return { status: 'done', ok: approved, result: await putJson(store, result) };

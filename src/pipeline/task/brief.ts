@@ -33,11 +33,11 @@ export const showAttachments = (attachments: Attachment[]): string =>
   paragraphs(attachments.map(({ name, text }) => (name === undefined ? text.trimEnd() : tagged('file', name, text))));
 
 async function describe(ctx: RunContext, step: string, result: Hash, full: boolean): Promise<string> {
-  const { text, files } = await (full ? loadShared : loadStart)(ctx, result);
+  const { text, files, data } = await (full ? loadShared : loadStart)(ctx, result);
   if (!text.trim()) return '';
   if (full) return tagged('earlier_step', step, text);
   const names = files.map((path) => declaredName(ctx.plan, resolve(ctx.plan.folder, path)));
-  const { summary, structure } = digest(text, names);
+  const { summary, structure } = digest(text, names, ctx.plan.steps[step]?.schema && data);
   const known = Object.entries(structure).filter(([, value]) => value.length && value !== summary);
   const details = known.length ? JSON.stringify(Object.fromEntries(known)) : '';
   return tagged('earlier_step', step, `Summary: ${summary}\n${details}`);

@@ -54,7 +54,7 @@ async function execute({ ctx, step }: StepJob, given: Command): Promise<{ text: 
   ctx.signal.throwIfAborted();
   if (!outcome.ran) {
     if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);
-    throw new Halt('paused', `${outcome.message} Use --yes or --contained, or allow it in \`rules\`.`);
+    throw new Halt('paused', `${outcome.message} Use --yes or --contained, or allow it in \`rules\`.`, 'permission');
   }
   if (flooded.signal.aborted)
     throw new TillerError(`It printed more than ${formatBytes(MAX_INPUT_BYTES)}.`, 'Send that to a file.');
@@ -151,6 +151,7 @@ export async function runShell(job: StepJob): Promise<Receipt> {
     entry = await lookup.save(made);
   }
   const note = entry.exit ? `exit status ${entry.exit}, which is allowed` : message;
-  report(job, start, { status: message ? 'done' : 'cached', message: note, input: entry.input, output: entry.text });
+  const record = { message: note, input: entry.input, output: entry.text, ok: !entry.exit };
+  report(job, start, { ...record, status: message ? 'done' : 'cached', data: step.schema && entry.data });
   return { status: 'done', ok: !entry.exit, result: await putJson(ctx.store, await resultOf(job, target, entry)) };
 }

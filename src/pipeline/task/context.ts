@@ -31,11 +31,11 @@ export async function leaveContext(job: StepJob, result: Hash, ok: boolean): Pro
   const { landing } = pathsOf(ctx);
   const state = join(landing(plan.folder), STATE_FOLDER);
   const summaries: [string, string][] = [];
-  for (const { by, text } of answers) {
+  for (const { by, text, data } of answers) {
     const folder = landing(join(state, 'context', `${prefix}-${slug(by)}`));
     if (!isWithin(state, folder))
       throw new TillerError(`A link in ${STATE_FOLDER}/context leads out of it.`, 'Remove it.');
-    const { summary, structure } = digest(text, files);
+    const { summary, structure } = digest(text, files, step.schema && data);
     const extracts = {
       'raw-output.md': partial
         ? `${text}\n(The later items are left out here. \`tiller report\` has them all.)\n`

@@ -16,6 +16,8 @@ export interface RoleRequest {
   tally: Tally;
   /** Called when the limits admit the first request. */
   onStart(): void;
+  /** Called with the last reply, whether or not it is accepted. */
+  onReply(text: string): void;
 }
 
 /** Runs a role's agent until it answers. The timeout starts at its first request. */
@@ -51,6 +53,7 @@ export async function converse(
   const agent = { ...base, model, maxTokens: stepRole.maxTokens, schema: step.schema };
   try {
     const { end, text, data } = await finalAnswer(agent, { content }, controller.signal);
+    request.onReply(text);
     if (end.reason !== 'stop')
       throw controller.signal.aborted ? controller.signal.reason : turnFailure(end, 'max_turns');
     if (!text.trim()) throw new TillerError('The model gave an empty answer.');

@@ -1,8 +1,10 @@
-import { splitAnswer } from './blocks.ts';
+import { withoutThinking } from '../../system/text.ts';
+import { type CodeBlock, splitAnswer } from './blocks.ts';
 
 const SUMMARY_CHARACTERS = 600;
 const LINE_CHARACTERS = 200;
 const MAX_LISTED = 20;
+const MAX_FILES = 100;
 const BULLET = /^\s*(?:[-*+]|\d+[.)、])\s+/;
 const HEADING = /^#{1,6}\s+/;
 
@@ -16,10 +18,22 @@ export interface Structure {
 export const shorten = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 
-/** The gist of an answer, by extraction: no model is asked. */
-export function digest(text: string, files: string[]): { summary: string; structure: Structure } {
+/** For an answer that is only code: the names of its files, or else the code itself. */
+function gistOfCode(blocks: CodeBlock[]): string {
+  const paths = blocks.flatMap(({ path }) => path ?? []);
+  if (paths.length) return `Code: ${paths.join(', ')}`;
+  return blocks.map(({ code }) => code.replace(/\s+/g, ' ').trim()).join(' ');
+}
+
+/** The gist of an answer, by extraction: no model is asked. If `data` was accepted from it, the rest does not count. */
+export function digest(text: string, files: string[], data?: unknown): { summary: string; structure: Structure } {
+  if (data !== undefined && data !== null) {
+    const start = Array.isArray(data) ? data.slice(0, SUMMARY_CHARACTERS) : data;
+    const structure = { title: '', bullets: [], code_blocks: [], files: files.slice(0, MAX_FILES) };
+    return { summary: shorten(JSON.stringify(start), SUMMARY_CHARACTERS), structure };
+  }
   // Only the start is read, so that a large fan-out takes no longer.
-  const { blocks, prose } = splitAnswer(text.slice(0, 200_000));
+  const { blocks, prose } = splitAnswer(withoutThinking(text).slice(0, 200_000));
   const lines = prose.map((line) => line.trim()).filter(Boolean);
   const plain = lines.filter((line) => !HEADING.test(line) && !/^[-=_*|: ]+$/.test(line));
   const paragraphs = plain.filter((line) => !BULLET.test(line) && !line.startsWith('|'));
@@ -29,16 +43,15 @@ export function digest(text: string, files: string[]): { summary: string; struct
     .slice(0, 50)
     .join(' ')
     .replace(/\*\*(\S[^*]{0,200})\*\*/g, '$1');
-  const code = blocks.map(({ path, language }) => path ?? (language || 'text')).join(', ');
   return {
-    summary: shorten(gist || title || (code && `Code: ${code}`), SUMMARY_CHARACTERS),
+    summary: shorten(gist || title || gistOfCode(blocks), SUMMARY_CHARACTERS),
     structure: {
       title: shorten(title, LINE_CHARACTERS),
       bullets: bullets.map((line) => shorten(line.replace(BULLET, ''), LINE_CHARACTERS)),
       code_blocks: blocks
         .slice(0, MAX_LISTED)
         .map(({ language, path, code }) => ({ language, path, lines: code.split('\n').length - 1 })),
-      files: files.slice(0, 100),
+      files: files.slice(0, MAX_FILES),
     },
   };
 }

@@ -53,7 +53,7 @@ function pauseAfter(error: unknown): number {
 }
 
 const outOfBudget = (owner: string): Halt =>
-  new Halt('paused', `The budget of ${owner} can't cover another call. Raise it, and run again to resume.`);
+  new Halt('paused', `The budget of ${owner} can't cover another call. Raise it, and run again to resume.`, 'budget');
 
 /** Pauses the run if a reply was cut off because a budget had lowered its limit. */
 function checkNotCutByBudget(event: ModelEvent, { claim, outputTokens }: Grant): void {

@@ -6,6 +6,8 @@ export interface StoredAnswer {
   /** The role, or for a command the step. */
   by: string;
   text: Hash;
+  /** The JSON that a role's answer was accepted for. */
+  data?: unknown;
 }
 
 /** What one job gave. */
@@ -43,7 +45,7 @@ export interface Loaded {
   text: string;
   data: unknown;
   files: string[];
-  answers: { by: string; text: string }[];
+  answers: { by: string; text: string; data?: unknown }[];
   /** Some items were left out, for their size. */
   partial?: boolean;
 }
@@ -51,11 +53,19 @@ export interface Loaded {
 type Part = [label: string, loaded: Loaded];
 
 function answersIn(parts: Part[]): Loaded['answers'] {
-  const byAuthor = new Map<string, [string, string][]>();
+  const byAuthor = new Map<string, { texts: [string, string][]; values: unknown[] }>();
   for (const [label, { answers }] of parts) {
-    for (const { by, text } of answers) memoized(byAuthor, by, () => []).push([label, text]);
+    for (const { by, text, data } of answers) {
+      const { texts, values } = memoized(byAuthor, by, () => ({ texts: [], values: [] }));
+      texts.push([label, text]);
+      if (data !== undefined) values.push(data);
+    }
   }
-  return [...byAuthor].map(([by, texts]) => ({ by, text: sections(texts) }));
+  return [...byAuthor].map(([by, { texts, values }]) => ({
+    by,
+    text: sections(texts),
+    data: values.length ? values : undefined,
+  }));
 }
 
 async function loadGathered(ctx: StoreContext, { list, items, files }: FanOutResult, most: number): Promise<Loaded> {
@@ -94,6 +104,7 @@ export async function load(ctx: StoreContext, hash: Hash, most = Infinity): Prom
   const text = await store.get(result.text);
   const answers = result.answers.map(async (answer) => ({
     by: answer.by,
+    data: answer.data ?? (answer.text === result.text ? result.data : undefined),
     text: answer.text === result.text ? text : await store.get(answer.text),
   }));
   return { text, data: result.data ?? null, files: Object.keys(result.files), answers: await Promise.all(answers) };

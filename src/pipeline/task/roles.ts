@@ -4,7 +4,7 @@ import { TillerError } from '../../system/errors.ts';
 import { estimateTokens } from '../../system/text.ts';
 import type { PipelineRole, StepRole } from '../format/plan.ts';
 import { combineReceipts, emptyReceipt } from '../schedule/scheduler.ts';
-import type { Receipt, Status } from '../schedule/types.ts';
+import type { Hash, Receipt, Status } from '../schedule/types.ts';
 import { type Brief, briefing, paragraphs, tagged } from './brief.ts';
 import { type CacheEntry, type CacheLookup, lookUpTask, upstreamState } from './cache.ts';
 import { converse } from './converse.ts';
@@ -72,6 +72,11 @@ function checkUnpacks(job: StepJob, index: number, target: OutputTarget, text: s
   if (parallel || index === seats.length - 1) unpack(job, folderFor(job, target, role), role, text);
 }
 
+/** Keeps the reply that a task failed on, for the report. */
+async function storeRefused({ store }: RunContext, status: Status, reply: string): Promise<Hash | undefined> {
+  return reply && status === 'failed' ? store.put(reply) : undefined;
+}
+
 /** One role's part in a job: from the cache, or else from its model. */
 async function takeTurn(job: StepJob, index: number, brief: Brief, target: OutputTarget | undefined): Promise<Turn> {
   const { ctx, step } = job;
@@ -81,6 +86,7 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
   const tally: Tally = { usage: { input: 0, output: 0 }, calls: 0 };
   let start = Date.now();
   let input: string | undefined;
+  let reply = '';
   let done: (() => void) | undefined;
   try {
     let lookup = await lookUpRole(job, index, brief);
@@ -95,7 +101,7 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
     const { entry: cached, key } = lookup;
     if (cached) {
       const text = await store.get(cached.text);
-      report(job, start, { ...who, status: 'cached', input: cached.input, output: cached.text });
+      report(job, start, { ...who, status: 'cached', input: cached.input, output: cached.text, data: cached.data });
       return { type: 'answer', role: stepRole.role, text, entry: cached };
     }
     done ??= markUnderWay(ctx, key);
@@ -113,15 +119,20 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
     const onStart = (): void => {
       start = Date.now();
     };
-    const { text, data } = await converse(job, { stepRole, content, attachments: brief.attachments, tally, onStart });
+    const onReply = (text: string): void => {
+      reply = text;
+    };
+    const { attachments } = brief;
+    const { text, data } = await converse(job, { stepRole, content, attachments, tally, onStart, onReply });
     if (ctx.plan.roles[stepRole.role]?.tools.length) await afterSideEffects(ctx);
     if (target?.isFolder) checkUnpacks(job, index, target, text);
     const entry = await lookup.save({ input, text: await store.put(text), data });
-    report(job, start, { ...who, ...tally, status: 'done', message, input, output: entry.text });
+    report(job, start, { ...who, ...tally, status: 'done', message, input, output: entry.text, data });
     return { type: 'answer', role: stepRole.role, text, entry };
   } catch (error) {
     const stop = stopOf(ctx, error);
-    report(job, start, { ...who, ...tally, ...stop, input });
+    const refusedReply = await storeRefused(ctx, stop.status, reply);
+    report(job, start, { ...who, ...tally, ...stop, input, refusedReply });
     if (stop.status === 'failed' && stepRole.failFast && !step.allow_failure) ctx.cancel();
     return { type: 'stopped', status: stop.status };
   } finally {
@@ -165,7 +176,11 @@ async function deliver(job: StepJob, answers: RoleAnswer[], target: OutputTarget
   const byRole = (): object => Object.fromEntries(answers.map(({ role, entry, text }) => [role, entry.data ?? text]));
   const result: JobResult = {
     text: several ? await ctx.store.put(text) : last.entry.text,
-    answers: answers.map(({ role, entry }) => ({ by: role, text: entry.text })),
+    answers: answers.map(({ role, entry }) => ({
+      by: role,
+      text: entry.text,
+      data: answers.length > 1 ? entry.data : undefined,
+    })),
     data: several ? byRole() : last.entry.data,
     files: {},
   };

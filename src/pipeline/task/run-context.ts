@@ -77,6 +77,16 @@ export interface TaskRecord {
   calls?: number;
   input?: Hash;
   output?: Hash;
+  /** The JSON that was accepted from the output. */
+  data?: unknown;
+  /** The last reply of a role whose task failed. */
+  refusedReply?: Hash;
+  /** False for a failed command or a rejection that `allow_failure` let pass. */
+  ok?: boolean;
+  /** It stands for a loop that ran out of rounds. */
+  unmet?: boolean;
+  /** What a paused task needs, unless that is the answer to an `approve` step. */
+  waitsFor?: 'budget' | 'permission';
   /** The name under which an approval's answer is remembered. */
   approval?: string;
 }
@@ -84,8 +94,8 @@ export interface TaskRecord {
 export type RunEvent =
   | TaskRecord
   | { type: 'step_start'; step: string; round?: number; time: number }
-  | { type: 'step_end'; step: string; round?: number; time: number; status: Status }
-  | { type: 'items'; step: string; count: number }
+  | { type: 'step_end'; step: string; round?: number; time: number; status: Status; result?: Hash }
+  | { type: 'items'; step: string; count: number; list?: Hash }
   | { type: 'notice'; message: string };
 
 /** Coordination between the workers of a run. */

@@ -133,13 +133,16 @@ export function createTasks(ctx: RunContext): Tasks {
       attempt(name, scope, async (job) => {
         const items = await listItems(job);
         if (!items.length) emit({ type: 'notice', message: `${name}: \`for_each\` has no items.` });
-        emit({ type: 'items', step: name, count: items.length });
-        return { list: await putJson(store, items), count: items.length };
+        const listed = { list: await putJson(store, items), count: items.length };
+        emit({ type: 'items', step: name, ...listed });
+        return listed;
       }),
     gather: (name, scope, list, results) => attempt(name, scope, (job) => gather(job, list, results)),
     async exhaust(name, scope) {
-      await attempt(name, scope, async () => {
-        throw new TillerError(`\`until\` was not met in ${count(scope.rounds.at(-1) ?? 0, 'round')}.`);
+      await attempt(name, scope, async (job) => {
+        ctx.signal.throwIfAborted();
+        const message = `\`until\` was not met in ${count(scope.rounds.at(-1) ?? 0, 'round')}.`;
+        report(job, Date.now(), { status: 'failed', message, unmet: true });
       });
     },
     async begin(name, { rounds }) {
@@ -150,7 +153,7 @@ export function createTasks(ctx: RunContext): Tasks {
       if (ctx.run.dry) {
         if (status === 'blocked') await attempt(name, scope, planAhead);
       } else if (result && !isGroup) await attempt(name, scope, (job) => leaveContext(job, result, ok));
-      emit({ type: 'step_end', step: name, round: scope.rounds.at(-1), time: Date.now(), status });
+      emit({ type: 'step_end', step: name, round: scope.rounds.at(-1), time: Date.now(), status, result });
     },
   };
 }
