@@ -3,20 +3,28 @@ import { expect, test } from 'vitest';
 import { parseRows } from '../../src/pipeline/task/rows.ts';
 import { fence, project, promptOf } from './support.ts';
 
-function read(text, name = 't.csv') {
+async function read(text, name = 't.csv') {
   const notices = [];
-  return { rows: parseRows(name, text, { most: 100, notice: (message) => notices.push(message) }), notices };
+  const { values } = await parseRows(name, Buffer.from(text), {
+    most: 100,
+    notice: (message) => notices.push(message),
+  });
+  return { rows: values, notices };
 }
 
 const TABLE = 'name,city,amount\nAda,London,12.50\nGrace,"New York, NY","1,200"\n';
 
-test('any quoted cells are read back, with any separator', () => {
+test('any quoted cells are read back, with any separator', async () => {
   const cell = fc.string({ unit: fc.constantFrom(...'a中,;\t"\n '), minLength: 1 }).map((text) => `x${text}`);
-  const property = fc.property(fc.array(fc.tuple(cell, cell)), fc.constantFrom(',', ';', '\t'), (rows, mark) => {
-    const lines = rows.map((row) => row.map((text) => `"${text.replaceAll('"', '""')}"`).join(mark));
-    expect(read([`a${mark}b`, ...lines].join('\r\n')).rows).toEqual(rows.map(([a, b]) => ({ a, b })));
-  });
-  fc.assert(property, { seed: 1 });
+  const property = fc.asyncProperty(
+    fc.array(fc.tuple(cell, cell), { minLength: 1 }),
+    fc.constantFrom(',', ';', '\t'),
+    async (rows, mark) => {
+      const lines = rows.map((row) => row.map((text) => `"${text.replaceAll('"', '""')}"`).join(mark));
+      expect((await read([`a${mark}b`, ...lines].join('\r\n'))).rows).toEqual(rows.map(([a, b]) => ({ a, b })));
+    },
+  );
+  await fc.assert(property, { seed: 1 });
 });
 
 test.each([
@@ -26,8 +34,8 @@ test.each([
   `# Exported: today\n# Source: the shop\n${TABLE}`,
   `${TABLE}Total,,"1,212.50"\n`,
   `${TABLE}\n,合计：,1212.5\n\n`,
-])('%j gives the items of the plain table, and says what it left out', (text) => {
-  expect(read(text)).toEqual({ rows: read(TABLE).rows, notices: [expect.stringContaining('left out')] });
+])('%j gives the items of the plain table, and says what it left out', async (text) => {
+  expect(await read(text)).toEqual({ rows: (await read(TABLE)).rows, notices: [expect.stringContaining('left out')] });
 });
 
 test.each([
@@ -49,8 +57,8 @@ test.each([
     ],
   ],
   ['firm,city\nTotal,Paris', [{ firm: 'Total', city: 'Paris' }]],
-])('%j', (text, rows) => {
-  expect(read(text).rows).toEqual(rows);
+])('%j', async (text, rows) => {
+  expect((await read(text)).rows).toEqual(rows);
 });
 
 test.each([
@@ -62,16 +70,16 @@ test.each([
   ['remark\nwell, yes\nno, thanks', /row 2 has a value in column 2/],
   ['Topics\n\ntopic\nrivers', /"Topics" in row 1 may be a title/],
   [`n\n${'1\n'.repeat(400)}`, /more than 100 rows/],
-])('%j is in doubt', (text, message) => {
-  expect(() => read(text)).toThrow(message);
+])('%j is in doubt', async (text, message) => {
+  await expect(read(text)).rejects.toThrow(message);
 });
 
-test('a fence around a table is no part of it', () => {
-  expect(read(fence('csv', TABLE)).rows).toEqual(read(TABLE).rows);
+test('a fence around a table is no part of it', async () => {
+  expect(await read(fence('csv', TABLE))).toEqual(await read(TABLE));
 });
 
-test('a line of JSON that is broken is named', () => {
-  expect(() => read('1\r\n\r\n{\r\n', 't.jsonl')).toThrow('t.jsonl:3:');
+test('a line of JSON that is broken is named', async () => {
+  await expect(read('1\r\n\r\n{\r\n', 't.jsonl')).rejects.toThrow('t.jsonl:3:');
 });
 
 test('a run tells of a row that it left out, and as_is keeps it', async () => {

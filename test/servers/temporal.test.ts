@@ -392,5 +392,7 @@ test('10,000 items finish, in more than one child workflow', async () => {
   const children = `WorkflowType='tillerItems' AND TaskQueue='${cluster.env.TEMPORAL_TASK_QUEUE}'`;
   expect(await servers.temporal.cli('workflow', 'count', '-q', children)).toContain('Total: 2');
   expect(model.requests).toHaveLength(10_000);
-  expect(jsonLines(home.read('output/all.jsonl'))).toEqual(range(10_000).map((n) => `<item>\n${n}\n</item>`));
+  expect(jsonLines(home.read('output/all.jsonl'))).toEqual(
+    range(10_000).map((item) => ({ item, answer: `<item>\n${item}\n</item>`, error: null })),
+  );
 });

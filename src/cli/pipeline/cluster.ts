@@ -11,6 +11,7 @@ import { endedNormally, isIdle, isOver, type RunEnding, type RunState } from '..
 import { PROTOCOL_VERSION, type RunRequest, saveRunRequest } from '../../pipeline/shared/run-store.ts';
 import { sendProject } from '../../pipeline/shared/send.ts';
 import { watchRun } from '../../pipeline/shared/watch.ts';
+import { checkTables } from '../../pipeline/task/items.ts';
 import { spendingNote } from '../../pipeline/task/ledger.ts';
 import { clearPaths } from '../../pipeline/task/paths.ts';
 import { explained } from '../../pipeline/task/stop.ts';
@@ -193,7 +194,9 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
   const gate = openGate({ ...invocation, cwd: folder }, settings, questions.approver);
   const { plan, nodes } = await loadPlan(invocation, settings, gate);
   checkSize(plan.outline);
-  await clearPaths({ plan, gate, signal }, nodes);
+  const reading = { plan, gate, signal };
+  await clearPaths(reading, nodes);
+  await checkTables(reading);
   lockFolder(folder);
   const project = { invocation, gate, store: openStore(folder, true) };
   const earlier = await rejoin(project, plan);

@@ -14,6 +14,7 @@ import {
 import { localLimits } from '../../pipeline/local/limits.ts';
 import { remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
+import { checkTables } from '../../pipeline/task/items.ts';
 import { clearPaths } from '../../pipeline/task/paths.ts';
 import type { RunContext, TaskRecord } from '../../pipeline/task/run-context.ts';
 import { UsageError } from '../../system/errors.ts';
@@ -71,6 +72,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
     },
   };
   await clearPaths(ctx, nodes);
+  await checkTables(ctx);
   if (!dry) record = openJournal(folder, id);
   record?.(startOf(plan, id, series !== id, gate.secrets.maskTyped, typedArguments()));
   await beginSeries(store, plan, series);

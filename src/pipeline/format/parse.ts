@@ -6,7 +6,7 @@ import type { PipelineRole, Step, StepKind } from './plan.ts';
 import { type Declared, refuseProblems } from './read.ts';
 import type { StepSpec } from './schema.ts';
 import { expandSchema } from './shorthand.ts';
-import { conditionTemplate, renderTemplate, templateVariables, valueTemplate } from './template.ts';
+import { conditionTemplate, namesItem, renderTemplate, templateVariables, valueTemplate } from './template.ts';
 
 const KINDS: StepKind[] = ['roles', 'run', 'approve', 'steps'];
 /** The keys that mean something to only some kinds of step. */
@@ -76,7 +76,15 @@ async function schemaOf(context: ParseContext, given: NonNullable<StepSpec['sche
   return expandSchema((await import('yaml')).parse(text));
 }
 
-function templatesOf({ prompt, approve, env, output, input, for_each, ...step }: Step): [keyof StepSpec, unknown][] {
+export function templatesOf({
+  prompt,
+  approve,
+  env,
+  output,
+  input,
+  for_each,
+  ...step
+}: Step): [keyof StepSpec, unknown][] {
   const items = typeof for_each === 'string' ? (valueTemplate(for_each) ?? for_each) : Object.values(for_each ?? {});
   const keyed = { prompt, approve, output, input, for_each: items, env: Object.values(env ?? {}) };
   return Object.entries({ ...keyed, if: step.if, until: step.until }).flatMap(([key, value]) =>
@@ -113,6 +121,18 @@ async function fillIn(context: ParseContext, node: StepNode): Promise<void> {
   const inputs = [...step.input, ...listed, ...glob].filter((source) => typeof source === 'string');
   node.paths.inputs = await Promise.all(inputs.map((path) => fillVars(path, vars)));
   node.paths.output = step.output && (await fillVars(step.output, vars));
+}
+
+/** A role's answer is text, which must not be saved under a workbook's name. */
+function checkWorkbookOutput(node: StepNode): void {
+  const { output = '', kind } = node.step;
+  if (kind !== 'roles') return;
+  if (/\.(xls[mb]?|ods|numbers)$/i.test(output))
+    node.addProblem('a table is written as .xlsx, .csv or .jsonl', 'output');
+  const hasRows = lineage(node).some(({ spec }) => spec.for_each) && !namesItem(output);
+  if (/\.xlsx$/i.test(output) && !hasRows) {
+    node.addProblem('an .xlsx output has a row for each item: it needs a `for_each`, and one name for all', 'output');
+  }
 }
 
 function checkKeys({ spec, step, addProblem }: StepNode): void {
@@ -182,6 +202,7 @@ export async function parseSteps(context: ParseContext): Promise<StepNode[]> {
     names.add(step.name);
     parent?.children.push(node);
     checkKeys(node);
+    checkWorkbookOutput(node);
     warnOfUndefinedRoles(context, spec, route);
     for (const [index, inner] of (spec.steps ?? []).entries()) add(inner, [...route, 'steps', index], node);
   }

@@ -81,6 +81,12 @@ export function upstreamOf(steps: PipelinePlan['steps'], name: string): Set<stri
   return found;
 }
 
+/** The step whose `for_each` gives this one its `item`: itself, or the nearest group around it that has one. */
+export function fanOutOf(plan: PipelinePlan, name: string | undefined): Step | undefined {
+  const step = name === undefined ? undefined : plan.steps[name];
+  return step && step.for_each === undefined ? fanOutOf(plan, step.group) : step;
+}
+
 export const budgetOwners = ({ steps }: PipelinePlan): Set<string> =>
   new Set(
     Object.values(steps).flatMap(({ seats }) => seats.flatMap(({ budgets }) => budgets.map(({ owner }) => owner))),

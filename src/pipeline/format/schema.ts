@@ -7,6 +7,12 @@ const written = z.union([prose, inFile], 'must be text, or {file: path}');
 const names = z.union([textField, z.array(textField)], 'must be a list of names');
 const condition = z.union([textField, z.boolean()], 'must be a condition, such as steps.test.ok');
 const source = z.union([textField, z.strictObject({ text: prose })]);
+const table = z.strictObject({
+  rows: textField,
+  sheet: z.optional(z.union([textField, integerField(1)], "must be a sheet's name or number")),
+  encoding: z.optional(textField),
+  as_is: z.optional(booleanField),
+});
 const { model, provider, base_url, api_key_env, temperature, price, thinking, context_tokens } = globalSchema.shape;
 
 const role = z.partial(
@@ -37,7 +43,7 @@ const stepKeys = z.partial(
     until: condition,
     max_rounds: integerField(1, 1000),
     for_each: z.union(
-      [textField, z.array(z.unknown()), z.strictObject({ rows: textField, as_is: z.optional(booleanField) })],
+      [textField, z.array(z.unknown()), table],
       "must be a list, a glob, {rows: file}, or an earlier step's data",
     ),
     env: z.record(

@@ -12,6 +12,8 @@ export const isTemplate = (text: string): boolean => /\{[{%]/.test(text);
 /** The folder before a path's first template tag. A plain path is returned whole. */
 export const fixedPart = (path: string): string => path.replace(/[^/]*\{[{%].*/s, '');
 
+export const namesItem = (output: string): boolean => /\{[{%][^}]*(?<![.\w])item\b/.test(output);
+
 /** A value as it is put into a prompt or a path. */
 export const asText = (value: unknown): string =>
   typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');

@@ -39,7 +39,9 @@ export const newRunId = (): string => new Date().toISOString().replace(/[-:Z]/g,
 export const isProblem = ({ status }: TaskRecord): boolean => ['failed', 'paused', 'refused'].includes(status);
 
 export function runStatusOf(plan: PipelinePlan, problems: TaskRecord[]): RunStatus {
-  const counted = problems.filter(({ status, step }) => status !== 'failed' || !plan.steps[step]?.allow_failure);
+  const counted = problems.filter(
+    ({ status, step, fatal }) => status !== 'failed' || fatal || !plan.steps[step]?.allow_failure,
+  );
   const worstFirst = ['failed', 'paused', 'refused'] as const;
   return worstFirst.find((worst) => counted.some(({ status }) => status === worst)) ?? 'done';
 }

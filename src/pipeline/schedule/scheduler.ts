@@ -107,8 +107,7 @@ export async function joinItems(
   for (const member of withDescendants(step)) {
     const parts = items.map((item) => item[member.name] as Receipt);
     const { status, ok, usable } = combineReceipts(parts);
-    const results = parts.map((part) => part.result ?? null);
-    const result = usable ? await engine.tasks.gather(member.name, narrow(member, scope), list, results) : undefined;
+    const result = usable ? await engine.tasks.gather(member.name, narrow(member, scope), list, parts) : undefined;
     receipts[member.name] =
       typeof result === 'object' ? cancelOnFailure(engine, member, result) : { status, ok, result };
   }

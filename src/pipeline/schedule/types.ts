@@ -12,6 +12,8 @@ export interface Receipt {
   status: Status;
   ok: boolean;
   result?: Hash;
+  /** For an item of a fan-out: the message that says why it is not `ok`. */
+  error?: Hash;
 }
 
 /** By the name of the step. */
@@ -70,7 +72,7 @@ export interface Tasks {
   test(step: string, which: 'if' | 'until', scope: StepScope): Promise<boolean | Receipt>;
   list(step: string, scope: StepScope): Promise<ItemList | Receipt>;
   /** Joins the results of a step's items into one. */
-  gather(step: string, scope: StepScope, list: Hash, results: (Hash | null)[]): Promise<Hash | Receipt>;
+  gather(step: string, scope: StepScope, list: Hash, parts: Receipt[]): Promise<Hash | Receipt>;
   /** Reports that `until` was never met. */
   exhaust(step: string, scope: StepScope): Promise<void>;
   begin(step: string, scope: StepScope): Promise<void>;

@@ -4,7 +4,7 @@ import { checkStructured } from '../../model/structured.ts';
 import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
 import { count } from '../../system/text.ts';
-import { fixedPart, renderTemplate } from '../format/template.ts';
+import { fixedPart, namesItem, renderTemplate } from '../format/template.ts';
 import { filesIn, splitAnswer } from './blocks.ts';
 import { statOf } from './files.ts';
 import { publish, removeStaleOutput } from './outputs.ts';
@@ -42,8 +42,6 @@ async function claimPath(job: StepJob, path: string): Promise<void> {
   const first = ctx.peers ? await ctx.peers.first(key, label) : memoized(writers(ctx), key, () => label);
   if (first !== label) throw new TillerError(`The item "${first}" writes ${name} too.`, 'Give each its own output.');
 }
-
-const namesItem = (output: string): boolean => /\{[{%][^}]*(?<![.\w])item\b/.test(output);
 
 /** Whether a step's items go, as sections, into one file. */
 export const isSharedFile = (output: string | undefined): output is string =>

@@ -19,12 +19,15 @@ export function isBinary(path: string): boolean {
 }
 
 /** Reads a file that the pipeline names. */
-export function readNamed(path: string, name: string, limit = MAX_INPUT_BYTES): string {
+export function readNamedBytes(path: string, name: string, limit = MAX_INPUT_BYTES): Buffer {
   const stats = statOf(path);
   if (!stats?.isFile()) throw new TillerError(stats ? `${name} is not a file.` : `There is no file ${name}.`);
   if (stats.size > limit) throw new TillerError(`${name} is larger than the limit of ${formatBytes(limit)}.`);
-  return requireText(name, readFileSync(path), () => 'Save it as UTF-8.');
+  return readFileSync(path);
 }
+
+export const readNamed = (path: string, name: string): string =>
+  requireText(name, readNamedBytes(path, name), () => 'Save it as UTF-8.');
 
 /** A glob's folder, and the pattern below it. */
 export function splitGlob(written: string): [folder: string, pattern: string] | undefined {

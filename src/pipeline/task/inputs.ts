@@ -5,7 +5,16 @@ import { anyText, certainText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import { fixedPart, renderTemplate } from '../format/template.ts';
-import { findFiles, isBinary, isListed, MAX_INPUT_BYTES, readNamed, splitGlob, statOf } from './files.ts';
+import {
+  findFiles,
+  isBinary,
+  isListed,
+  MAX_INPUT_BYTES,
+  readNamed,
+  readNamedBytes,
+  splitGlob,
+  statOf,
+} from './files.ts';
 import { outboxOf } from './outbox.ts';
 import { type FileOwner, firstWriteFrom, inspectOutput, ownerOf } from './owner.ts';
 import { declaredName, pathsOf, resolvePlanPath } from './paths.ts';
@@ -126,7 +135,8 @@ async function readSource(job: StepJob, written: string): Promise<Attachment[]> 
   const path = resolvePlanPath(ctx.plan, written);
   const label = (file: string): string => declaredName(ctx.plan, file);
   const waiting = waitingContent(job, path);
-  if (waiting && waiting.length <= MAX_INPUT_BYTES && !pathsOf(ctx).concern(path))
+  const isWorkbook = /\.xlsx$/i.test(path);
+  if (waiting && !isWorkbook && waiting.length <= MAX_INPUT_BYTES && !pathsOf(ctx).concern(path))
     return [{ name: label(path), path, text: anyText(waiting) }];
   const place = pathsOf(ctx).landing(path);
   if (outboxOf(ctx).waiting(place)) await outboxOf(ctx).flush();
@@ -135,7 +145,9 @@ async function readSource(job: StepJob, written: string): Promise<Attachment[]> 
   if (!stats && comesFromSkipped(job, path)) return [];
   if (stats ? !stats.isDirectory() : !splitGlob(written)) {
     const real = await pathsOf(ctx).clear(path, 'reads');
-    return [{ name: label(path), path, text: readNamed(real, written) }];
+    if (!isWorkbook) return [{ name: label(path), path, text: readNamed(real, written) }];
+    const { workbookText } = await import('./rows.ts');
+    return [{ name: label(path), text: await workbookText(written, readNamedBytes(real, written)) }];
   }
   const found = await readListed(job, written);
   if (!found.length && !stats) throw new TillerError(`No text file matches ${written}.`);

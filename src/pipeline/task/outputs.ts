@@ -3,6 +3,7 @@ import { MASK } from '../../gate/secrets.ts';
 import { anyText, certainText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
+import { fanOutOf } from '../format/plan.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from './files.ts';
 import { outboxOf } from './outbox.ts';
@@ -55,7 +56,8 @@ function queueWrite(job: StepJob, path: string, write: FileWrite, written: () =>
       else ctx.emit({ type: 'notice', message: `Kept ${name}, which was changed during the run.` });
     } catch (error) {
       unwritten(ctx).add(step.name);
-      report(job, Date.now(), { status: 'failed', message: `Could not write ${name}. ${explained(error)}` });
+      const message = `Could not write ${name}. ${explained(error)}`;
+      report(job, Date.now(), { status: 'failed', message, fatal: fanOutOf(ctx.plan, step.name) && true });
     }
   }
   return outboxOf(ctx).add({ ...write, step: step.name, done });
@@ -107,12 +109,16 @@ async function withSecrets({ ctx }: StepJob, path: string, before: Buffer | unde
   );
 }
 
-/** Writes an output, unless that would lose someone's work. With `quiet` there are no questions or notices. */
-export async function publish(job: StepJob, path: string, text: string, quiet = false): Promise<Published> {
+/**
+ * Writes an output, unless that would lose someone's work. Bytes are written as they are, and text in the format of the
+ * file that it replaces. With `quiet` there are no questions or notices.
+ */
+export async function publish(job: StepJob, path: string, content: string | Buffer, quiet = false): Promise<Published> {
   const { ctx } = job;
   const real = await pathsOf(ctx).clear(path, 'writes');
   const found = await inspectSettled(ctx, path);
-  const after = quiet ? Buffer.from(text) : await contentFor(job, path, found?.bytes, text);
+  const after =
+    quiet || typeof content !== 'string' ? Buffer.from(content) : await contentFor(job, path, found?.bytes, content);
   const hash = hashOf(after);
   if (found?.hash === hash) {
     if (found.foreign || found.owner?.previous) await saveOwner(ctx, path, await ownerAfter(job, hash, found));

@@ -23,6 +23,8 @@ export interface JobResult {
 export interface FanOutResult {
   list: Hash;
   items: (Hash | null)[];
+  /** Why an item is not `ok`, by its index. */
+  errors?: Record<number, Hash>;
   files: JobResult['files'];
 }
 
@@ -40,12 +42,21 @@ export const itemsOf = (ctx: StoreContext, list: Hash): Promise<Item[]> =>
 export const sections = (parts: [heading: string, text: string][]): string =>
   parts.map(([heading, text]) => `## ${heading}\n\n${text.trimEnd()}\n`).join('\n');
 
+/** An item beside its answer: the data, else the text, else null. */
+export interface ItemOutcome {
+  item: unknown;
+  answer: unknown;
+  error: string | null;
+}
+
 /** A result with its content. */
 export interface Loaded {
   text: string;
   data: unknown;
   files: string[];
   answers: { by: string; text: string; data?: unknown }[];
+  /** Set for a fan-out. */
+  items?: ItemOutcome[];
   /** Some items were left out, for their size. */
   partial?: boolean;
 }
@@ -68,17 +79,33 @@ function answersIn(parts: Part[]): Loaded['answers'] {
   }));
 }
 
-async function loadGathered(ctx: StoreContext, { list, items, files }: FanOutResult, most: number): Promise<Loaded> {
-  const labels = await itemsOf(ctx, list);
+/** Each item of a fan-out in turn, so that a caller need not keep all that was loaded. */
+export async function* eachOutcome(
+  ctx: StoreContext,
+  { list, items, errors = {} }: FanOutResult,
+  most = Infinity,
+): AsyncGenerator<{ outcome: ItemOutcome; label: string; loaded?: Loaded }> {
+  const listed = await itemsOf(ctx, list);
+  for (const [index, hash] of items.entries()) {
+    const { value: item, label = '' } = listed[index] ?? {};
+    const loaded = hash ? await load(ctx, hash, most) : undefined;
+    const error = errors[index] ? await ctx.store.get(errors[index]) : null;
+    yield { outcome: { item, answer: loaded ? (loaded.data ?? loaded.text.trim()) : null, error }, label, loaded };
+  }
+}
+
+async function loadGathered(ctx: StoreContext, result: FanOutResult, most: number): Promise<Loaded> {
+  const { items, files } = result;
+  const outcomes: ItemOutcome[] = [];
   const parts: Part[] = [];
   const data: unknown[] = [];
   let characters = 0;
-  for (const [index, hash] of items.entries()) {
-    if (characters > most) break;
-    const loaded = hash ? await load(ctx, hash, most) : undefined;
-    if (loaded) parts.push([labels[index]?.label ?? '', loaded]);
+  for await (const { outcome, label, loaded } of eachOutcome(ctx, result, most)) {
+    if (loaded) parts.push([label, loaded]);
+    outcomes.push(outcome);
     data.push(loaded ? (loaded.data ?? loaded.text) : null);
     characters += loaded?.text.length ?? 0;
+    if (characters > most) break;
   }
   let text: string | undefined;
   // `text` and `answers` each copy every answer, so they are built only on demand.
@@ -91,6 +118,7 @@ async function loadGathered(ctx: StoreContext, { list, items, files }: FanOutRes
       return answersIn(parts);
     },
     data,
+    items: outcomes,
     files: [...new Set([...Object.keys(files), ...parts.flatMap(([, part]) => part.files)])],
     partial: data.length < items.length || parts.some(([, part]) => part.partial),
   };
@@ -129,14 +157,14 @@ export async function loadStart(ctx: StoreContext, hash: Hash): Promise<Loaded> 
 }
 
 async function visible(ctx: RunContext, { ok, result }: Receipt): Promise<object> {
-  if (!result) return { ok, text: '', data: null, files: [] };
+  if (!result) return { ok, text: '', data: null, files: [], items: [] };
   const loaded = await loadShared(ctx, result);
-  const { data, files } = loaded;
+  const { data, files, items = [] } = loaded;
   return {
     get text() {
       return loaded.text.trimEnd();
     },
-    ...{ ok, data, files },
+    ...{ ok, data, files, items },
   };
 }
 

@@ -83,6 +83,8 @@ export interface TaskRecord {
   refusedReply?: Hash;
   /** False for a failed command or a rejection that `allow_failure` let pass. */
   ok?: boolean;
+  /** A failure of a fan-out as a whole, which `allow_failure` does not forgive. */
+  fatal?: boolean;
   /** It stands for a loop that ran out of rounds. */
   unmet?: boolean;
   /** What a paused task needs, unless that is the answer to an `approve` step. */
@@ -146,6 +148,8 @@ export interface StepJob {
   bindings: Bindings;
   /** The text of each file that its roles were sent, by its path with links resolved. */
   given?: Map<string, string>;
+  /** The last problem that it reported. */
+  problem?: string;
 }
 
 /** Identifies a job across runs. */
@@ -157,6 +161,7 @@ export const itemLabel = ({ items }: StepJob): string => items.map(({ label }) =
 export function report(job: StepJob, start: number, record: Partial<TaskRecord> & Pick<TaskRecord, 'status'>): void {
   const item = job.items.length ? itemLabel(job) : undefined;
   const round = job.scope.rounds.at(-1);
+  if (record.status === 'failed' || record.status === 'refused' || record.ok === false) job.problem = record.message;
   job.ctx.emit({ type: 'task', step: job.step.name, item, round, start, ms: Date.now() - start, ...record });
 }
 

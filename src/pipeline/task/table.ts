@@ -1,13 +1,27 @@
 // Tables often hold titles, units and totals. Clear cases are left out, and doubtful ones fail with an explanation.
 import { TillerError } from '../../system/errors.ts';
+import type { NumberFormat } from './cell-format.ts';
 
+export const MAX_CELLS = 5_000_000;
 const MAX_TITLE_ROWS = 20;
 const AS_IS = 'add `as_is: true` beside `rows`';
 const TOTAL =
   /^((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|итого|всего|[合总總小][计計]|합계)\s*[:：]?$/i;
 const NUMBER = /^[-+(]?\p{Sc}?\s?-?\d[\d.,'\s]*(\p{Sc}|%|\))?$/u;
 
-export interface CsvTable {
+/** How a table was laid out, so that the table of its results can follow it. */
+export interface TableLayout {
+  /** In order, which an item's keys are not when some are numbers. */
+  columns: string[];
+  delimiter?: string;
+  /** Its numbers are written as 1,5. */
+  decimalComma?: boolean;
+  /** For each column, a format if it holds nothing but numbers or dates. */
+  formats?: (NumberFormat | null)[];
+}
+
+/** The text of a CSV file's cells, or of a sheet's. */
+export interface Grid {
   name: string;
   rows: string[][];
   /** Its commas are followed by spaces, so it may be one column of sentences. */
@@ -19,13 +33,20 @@ interface Numbered {
   number: number;
 }
 
+/** Every key of the records, in the order in which they first occur. */
+export function keysOf(records: object[]): string[] {
+  const keys = new Set<string>();
+  for (const record of records) for (const key of Object.keys(record)) keys.add(key);
+  return [...keys];
+}
+
 export const isBlank = (row: string[]): boolean => !row.some(Boolean);
 const filled = (row: string[]): number => row.filter(Boolean).length;
 const isNumber = (cell = ''): boolean => NUMBER.test(cell);
 const isComment = (row: string[]): boolean => /^#.*:/.test(row[0] ?? '');
 
 /** With one column, only an empty row distinguishes a title from the column's name. */
-function headerOfOneColumn({ name, rows }: CsvTable, first: number): number {
+function headerOfOneColumn({ name, rows }: Grid, first: number): number {
   const top = rows.findIndex((row) => !isBlank(row) && !isComment(row));
   const gap = rows.findIndex((row, index) => index > top && isBlank(row));
   const rest = rows.slice(gap, gap + MAX_TITLE_ROWS);
@@ -40,7 +61,7 @@ function headerOfOneColumn({ name, rows }: CsvTable, first: number): number {
 }
 
 /** The index of the row that names the columns. Where that is in doubt it is `first`, whose faults are then reported. */
-export function headerRow(table: CsvTable, first: number): number {
+export function headerRow(table: Grid, first: number): number {
   const rows = table.rows.slice(0, first + 2 * MAX_TITLE_ROWS);
   const width = Math.max(...rows.map((row) => (isComment(row) ? 0 : row.findLastIndex(Boolean) + 1)));
   if (width < 2) return headerOfOneColumn(table, first);

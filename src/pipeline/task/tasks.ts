@@ -3,28 +3,46 @@ import { count, estimateTokens } from '../../system/text.ts';
 import type { Step } from '../format/plan.ts';
 import { renderTemplate } from '../format/template.ts';
 import { emptyReceipt } from '../schedule/scheduler.ts';
-import type { Hash, Receipt, StepScope, Tasks } from '../schedule/types.ts';
+import type { Hash, ItemList, Receipt, StepScope, Tasks } from '../schedule/types.ts';
 import { askPerson } from './approval.ts';
 import { runShell } from './command.ts';
 import { lastResult, leaveContext } from './context.ts';
-import { contentFor, isSharedFile, resultOfFile } from './deliver.ts';
+import { contentFor, resultOfFile } from './deliver.ts';
 import { readNamed, statOf } from './files.ts';
-import { listItems } from './items.ts';
+import { gather } from './gather.ts';
+import { layoutNote, listItems } from './items.ts';
 import { likelyUsage, TYPICAL_TOKENS } from './meter.ts';
-import { outputsWritten, publish } from './outputs.ts';
-import { nameOf, pathsOf, resolvePlanPath } from './paths.ts';
-import { bindSteps, type FanOutResult, itemsOf, type JobResult, load, putJson } from './results.ts';
+import { outputsWritten } from './outputs.ts';
+import { pathsOf, resolvePlanPath } from './paths.ts';
+import { bindSteps, itemsOf, type JobResult, load, putJson } from './results.ts';
 import { askRoles } from './roles.ts';
 import { type Item, type RunContext, report, type StepJob } from './run-context.ts';
 import { stopOf } from './stop.ts';
 
 const TOP: StepScope = { steps: {}, rounds: [], items: [] };
 
+/** An item's receipt says what went wrong, for its row in the table of results. */
+async function withError({ ctx, items, problem }: StepJob, receipt: Receipt): Promise<Receipt> {
+  return items.length && problem && !receipt.ok ? { ...receipt, error: await ctx.store.put(problem) } : receipt;
+}
+
+async function listed(job: StepJob): Promise<ItemList> {
+  const { store, emit } = job.ctx;
+  const step = job.step.name;
+  const { items, layout } = await listItems(job);
+  if (!items.length) emit({ type: 'notice', message: `${step}: \`for_each\` has no items.` });
+  const list = await putJson(store, items);
+  if (layout) await store.remember(layoutNote(list), layout);
+  emit({ type: 'items', step, list, count: items.length });
+  return { list, count: items.length };
+}
+
 async function perform(job: StepJob): Promise<Receipt> {
   const { step, items } = job;
   const receipt = await (step.kind === 'roles' ? askRoles : step.kind === 'run' ? runShell : askPerson)(job);
   // The outputs of a fan-out are awaited together, when it is gathered.
-  return items.length || step.output === undefined || (await outputsWritten(job)) ? receipt : emptyReceipt('failed');
+  if (items.length) return withError(job, receipt);
+  return step.output === undefined || (await outputsWritten(job)) ? receipt : emptyReceipt('failed');
 }
 
 /** The result that an output file stands for: the remembered one, unless the file has been edited since. */
@@ -59,22 +77,6 @@ async function adopt(job: StepJob): Promise<Receipt> {
   return { status: 'done', ok: last?.ok ?? true, result: result ?? (await putJson(store, empty)) };
 }
 
-const asJson = (path: string, data: unknown[]): string =>
-  path.endsWith('.jsonl') ? data.map((value) => `${JSON.stringify(value)}\n`).join('') : contentFor(path, '', data);
-
-async function gather(job: StepJob, list: Hash, items: (Hash | null)[]): Promise<Hash | Receipt> {
-  const { ctx, step, bindings } = job;
-  const gathered: FanOutResult = { list, items, files: {} };
-  if (!job.items.length && isSharedFile(step.output)) {
-    const path = resolvePlanPath(ctx.plan, await renderTemplate(step.output, bindings));
-    const all = await load(ctx, await putJson(ctx.store, gathered));
-    const content = /\.jsonl?$/.test(path) ? asJson(path, all.data as unknown[]) : all.text;
-    gathered.files[nameOf(ctx.plan, path)] = (await publish(job, path, content)).hash;
-  }
-  if (step.output !== undefined && !(await outputsWritten(job))) return emptyReceipt('failed');
-  return putJson(ctx.store, gathered);
-}
-
 /** In a dry run, reports a step that waits for one that would run. Its input is unknown, so its cost is a guess. */
 async function planAhead(job: StepJob): Promise<void> {
   const { ctx, step } = job;
@@ -91,13 +93,14 @@ async function planAhead(job: StepJob): Promise<void> {
 
 /** The work of a pipeline's steps, done in this process. */
 export function createTasks(ctx: RunContext): Tasks {
-  const { plan, store, emit } = ctx;
+  const { plan, emit } = ctx;
 
-  /** Runs an action on a step's job. An error is reported, and becomes a receipt. */
+  /** Runs an action on a step's job. An error is reported, and becomes a receipt. `fatal` goes into that report. */
   async function attempt<T>(
     name: string,
     scope: StepScope,
     action: (job: StepJob) => Promise<T>,
+    fatal?: true,
   ): Promise<T | Receipt> {
     const step = plan.steps[name] as Step;
     const job: StepJob = { ctx, step, scope, items: [], bindings: { vars: plan.vars } };
@@ -112,8 +115,9 @@ export function createTasks(ctx: RunContext): Tasks {
       return await action(job);
     } catch (error) {
       const stop = stopOf(ctx, error);
-      report(job, start, stop);
-      return emptyReceipt(stop.status);
+      report(job, start, { ...stop, fatal });
+      // The store itself may be what failed.
+      return withError(job, emptyReceipt(stop.status)).catch(() => emptyReceipt(stop.status));
     }
   }
 
@@ -129,15 +133,8 @@ export function createTasks(ctx: RunContext): Tasks {
         scope,
         async ({ step, bindings }) => (await renderTemplate(step[which] ?? '', bindings)) === 'true',
       ),
-    list: (name, scope) =>
-      attempt(name, scope, async (job) => {
-        const items = await listItems(job);
-        if (!items.length) emit({ type: 'notice', message: `${name}: \`for_each\` has no items.` });
-        const listed = { list: await putJson(store, items), count: items.length };
-        emit({ type: 'items', step: name, ...listed });
-        return listed;
-      }),
-    gather: (name, scope, list, results) => attempt(name, scope, (job) => gather(job, list, results)),
+    list: (name, scope) => attempt(name, scope, listed, true),
+    gather: (name, scope, list, parts) => attempt(name, scope, (job) => gather(job, list, parts), true),
     async exhaust(name, scope) {
       await attempt(name, scope, async (job) => {
         ctx.signal.throwIfAborted();
