@@ -36,6 +36,7 @@ export function html(parts: TemplateStringsArray, ...inserted: Content[]): Html 
 }
 
 const marked = new Marked({
+  breaks: true,
   tokenizer: { tag: () => undefined, html: () => undefined },
   renderer: {
     image: ({ href, text }) => html`<span class="quiet">[picture: ${text} ${href}]</span>`.source,

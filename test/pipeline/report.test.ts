@@ -1,22 +1,9 @@
-import { execFile } from 'node:child_process';
-import { hash } from 'node:crypto';
-import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { findProgram } from '../../src/shell/environment.ts';
 import { markdownToHtml } from '../../src/system/html.ts';
-import { jsonLines, scratch } from '../support/home.ts';
+import { chromium, inBrowser, withScript } from '../support/browser.ts';
+import { jsonLines } from '../support/home.ts';
 import { serve } from '../support/server.ts';
 import { fence, project, range, systemOf } from './support.ts';
-
-const chromium = findProgram('chromium');
-
-/** The page as the browser holds it once it has loaded. No name resolves, so only loopback can be reached. */
-async function inBrowser(url) {
-  const flags = ['--headless', '--no-sandbox', '--disable-gpu', '--no-proxy-server', '--disable-background-networking'];
-  const offline = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1';
-  const args = [...flags, offline, `--user-data-dir=${scratch()}`, '--virtual-time-budget=2000', '--dump-dom', url];
-  return (await promisify(execFile)(chromium, args, { maxBuffer: 1e8 })).stdout;
-}
 
 test('any past run is reported, with its inputs, outputs, failures and cost', async () => {
   const steps = [{ step: 's', roles: ['a', 'b'], parallel: true, prompt: 'Ask.' }];
@@ -33,7 +20,7 @@ test('any past run is reported, with its inputs, outputs, failures and cost', as
     output: '# 标题\n\nSaid.',
   });
   await home.run(['report', '--output', 'latest.md']);
-  expect(home.read('latest.md')).toMatch(/## Summaries.*Said.*## Problems.*Broken.*up to date/s);
+  expect(home.read('latest.md')).toMatch(/## Problems.*Broken.*## Summaries.*Said.*up to date/s);
 });
 
 test('report and approve say what is missing, and pass over a damaged line', async () => {
@@ -72,10 +59,7 @@ test.skipIf(!chromium)(
     await run();
     const page = (await home.run(['report'])).stdout;
     // It is opened once it has been parsed, as a reader would. The `open` attribute could fire before its content is there.
-    const click = "document.querySelector('.page').open=true";
-    const clicked = page
-      .replace('script-src', `script-src 'sha256-${hash('sha256', click, 'base64')}'`)
-      .replace('</body>', `<script>${click}</script></body>`);
+    const clicked = withScript(page, "document.querySelector('.page').open=true");
     // Without its policy too, since some viewers drop it.
     pages.set('/', clicked).set('/bare', page.replace(/<meta http-equiv="Content.*/, ''));
     for (const path of pages.keys()) {

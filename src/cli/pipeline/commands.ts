@@ -49,6 +49,7 @@ export function declarePipelineCommands(program: Command, run: Run): void {
     .option(...PIPELINE)
     .option('--format <format>', 'html, md or json')
     .option('--output <file>', 'write it to this file')
+    .option('--compare [run]', 'show what changed since that run, or the one before')
     .option('--list', 'list the runs')
     .action(run(() => import('./report.ts')));
   program

@@ -3,12 +3,14 @@ import { extname } from 'node:path';
 import { writeFiles } from '../../gate/files.ts';
 import { isSpecial } from '../../gate/targets.ts';
 import type { Gate } from '../../gate/types.ts';
-import { findRun, listRuns, readJournal } from '../../pipeline/local/journal.ts';
+import { findRun, type JournalEntry, listRuns, readJournal } from '../../pipeline/local/journal.ts';
 import { projectStatePath, remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
+import { compareRuns } from '../../pipeline/report/compare.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
-import { describeRun, formatMoment, type RunReport } from '../../pipeline/report/run.ts';
+import { describeRun, formatMoment } from '../../pipeline/report/run.ts';
+import type { RunReport } from '../../pipeline/report/types.ts';
 import { statOf } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { EXIT, TillerError, UsageError } from '../../system/errors.ts';
@@ -28,6 +30,7 @@ interface Flags extends ClusterFlags {
   format?: string;
   output?: string;
   list?: boolean;
+  compare?: string | true;
 }
 
 const FORMATS = new Map<string, (run: RunReport) => string>([
@@ -75,6 +78,14 @@ function formatOf({ format, json, output = '' }: Invocation<Flags>['flags']): st
   return format ?? (json ? 'json' : FORMATS.has(extension) ? extension : 'html');
 }
 
+/** The run that `--compare` names. With no name, it is the same pipeline's run before this one. */
+function runToCompare(folder: string, wanted: string | true, { run, pipeline }: RunReport): JournalEntry[] {
+  if (wanted !== true)
+    return findRun(folder, wanted, (start) => start.run !== run, 'There is no such other run to compare with.');
+  const missing = 'This pipeline has no earlier run to compare with.';
+  return findRun(folder, '', (start) => start.run < run && start.pipeline === pipeline, missing);
+}
+
 export default async function report(invocation: Invocation<Flags>): Promise<number> {
   const { words, flags, cwd } = invocation;
   const settings = await readSettings(invocation);
@@ -88,7 +99,12 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const write = FORMATS.get(format);
   if (!write) throw new UsageError('--format must be html, md or json.');
   const entries = findRun(folder, words[0] ?? '', ({ pipeline }) => pipeline === (flags.pipeline ?? pipeline));
-  const text = write(await describeRun(entries, openStore(folder, false)));
+  const store = openStore(folder, false);
+  const gate = openGate(invocation, settings, terminalApprover(cwd, false));
+  const describe = (journal: JournalEntry[]): Promise<RunReport> => describeRun(journal, store, gate.secrets.mask);
+  const run = await describe(entries);
+  if (flags.compare) run.comparison = compareRuns(await describe(runToCompare(folder, flags.compare, run)), run);
+  const text = write(run);
 
   // A page is of no use on a terminal.
   const fallback = format === 'html' && process.stdout.isTTY ? projectStatePath(folder, 'report.html') : undefined;
@@ -99,7 +115,7 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   }
   // Tiller's own folder and devices such as /dev/stdout hold no file of the user's, so they need no undo.
   if (!flags.output || statOf(path)?.isFile() === false || isSpecial(path)) writeFileSync(path, text);
-  else await save(openGate(invocation, settings, terminalApprover(cwd, false)), path, text);
+  else await save(gate, path, text);
   say(`Wrote ${exactLine(displayPath(cwd, path))}.`);
   return EXIT.done;
 }
