@@ -244,6 +244,7 @@ describe.skipIf(!chromium)('in a browser', () => {
     const { home } = await withModel([bash('echo hi'), 'Roses are red,\nviolets are [blue](https://example.com).']);
     await home.run(['ask', 'Two\nlines']);
     const page = (await home.run(['sessions', 'export', '--format', 'html'])).stdout;
+    // biome-ignore lint/performance/useDomNodeTextContent: the lines as they are drawn are what is tested
     const lines = await evaluate(page, () => document.body.innerText.split('\n').filter(Boolean).slice(1));
     expect(lines).toEqual([
       'You',
