@@ -2,6 +2,7 @@
 // bench/README.md has the figures. The build fails when a patch no longer matches its library.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { waitForUpdate } from '@pydantic/genai-prices';
 
 const HEADERS_MODULE = JSON.stringify(join(import.meta.dirname, '../src/model/vendor/headers.ts'));
@@ -23,6 +24,19 @@ function lazyProvider({ id, api_pattern, provider_match, fallback_model_provider
   const kept = models.map(({ id, match, prices, context_window }) => ({ id, match, prices, context_window }));
   const fields = JSON.stringify({ id, api_pattern, provider_match, fallback_model_providers }).slice(1, -1);
   return `{ ${fields}, get models() { return (this.parsed ??= JSON.parse(${JSON.stringify(JSON.stringify(kept))})) } }`;
+}
+
+function traitsEntry({ id, reasoning, contextWindow, thinkingLevelMap, compat = {} }) {
+  const { supportsTemperature, supportsReasoningEffort, thinkingFormat } = compat;
+  return [
+    id,
+    {
+      reasoning,
+      contextWindow,
+      thinkingLevelMap,
+      compat: { supportsTemperature, supportsReasoningEffort, thinkingFormat },
+    },
+  ];
 }
 
 const PATCHES = [
@@ -60,6 +74,16 @@ const PATCHES = [
       return replace(source, /^(const \w+ = \[)\n.*?\n\]/s, (_, opening) => `${opening}${providers}]`);
     },
   },
+  {
+    // For size. Only the fields that src/model/traits.ts reads are kept, as a JSON string, which compiles at no cost.
+    name: 'only the traits of each model',
+    filter: /pi-ai[\\/]dist[\\/]providers[\\/][\w-]+\.models\.js$/,
+    async apply(source, path) {
+      const [name] = /(?<=export const )\w+(?= = flattenChatModelCatalog)/.exec(source);
+      const traits = Object.values((await import(pathToFileURL(path)))[name]).map(traitsEntry);
+      return `export const ${name} = JSON.parse(${JSON.stringify(JSON.stringify(Object.fromEntries(traits)))});`;
+    },
+  },
 ];
 
 /** An esbuild plugin for a bundle that holds all the patched libraries. */
@@ -72,7 +96,7 @@ export const patchLibraries = {
       onLoad({ filter: patch.filter }, async ({ path }) => {
         unused.delete(patch);
         try {
-          return { contents: await patch.apply(await readFile(path, 'utf8')) };
+          return { contents: await patch.apply(await readFile(path, 'utf8'), path) };
         } catch (error) {
           return { errors: [mismatch(patch, `in ${path}, ${error.message}`)] };
         }

@@ -1,12 +1,15 @@
+import { isUnexplained } from '../model/failure.ts';
 import { assistantText, wellFormed, withoutTools } from '../model/history.ts';
 import { generate } from '../model/retry.ts';
 import { type Finish, ModelError, type ReplyPart, type Usage } from '../model/types.ts';
 import { withSituation } from './situation.ts';
-import { usedTokens } from './size.ts';
+import { historyTokens, usedTokens } from './size.ts';
 import type { Agent, AgentEvent } from './types.ts';
 
 /** The share of the window at which the history is compacted. */
 const NEARLY_FULL = 0.8;
+/** A refused request may be too long if it takes this share of the window, or if none is known, has this long a history. */
+const LARGE = { share: 0.5, historyTokens: 4096 };
 
 /** Masks secrets that the model repeats in its text. Other parts may be signed, and must stay as they are. */
 function masked(agent: Agent, part: ReplyPart): ReplyPart {
@@ -65,6 +68,39 @@ async function* shorten(
   return shorter;
 }
 
+/** Servers word an overflow in many ways, so any refusal with no known cause may be one, if the request is large. */
+function mayBeOverflow(agent: Agent, error: ModelError): boolean {
+  if (!isUnexplained(error)) return false;
+  const { contextTokens } = agent.model;
+  return contextTokens
+    ? usedTokens(agent) + (agent.maxTokens ?? 0) > contextTokens * LARGE.share
+    : historyTokens(agent.conversation.messages) > LARGE.historyTokens;
+}
+
+/** One more try, after compaction. If length was only a guess, and the server still refuses, the history is put back. */
+async function* retryShorter(
+  agent: Agent,
+  error: ModelError,
+  usage: Usage,
+  signal: AbortSignal,
+): AsyncGenerator<AgentEvent, Finish> {
+  const { conversation } = agent;
+  const whole = conversation.messages;
+  agent.measured = undefined;
+  const smaller = Math.min(agent.model.contextTokens ?? Number.POSITIVE_INFINITY, usedTokens(agent));
+  if (!(yield* shorten(agent, smaller, usage, signal))) throw error;
+  try {
+    return yield* streamReply(agent, signal);
+  } catch (again) {
+    if (isUnexplained(error) && again instanceof ModelError && isUnexplained(again)) {
+      if (conversation.replace) conversation.replace(whole, { input: 0, output: 0 });
+      else conversation.messages = whole;
+      yield { type: 'notice', message: 'That did not help, so the conversation is back as it was.' };
+    }
+    throw again;
+  }
+}
+
 /** Gets a reply, compacting first if the window is nearly full, and once more if the server finds that it is. */
 export async function* replyWithinWindow(
   agent: Agent,
@@ -77,10 +113,7 @@ export async function* replyWithinWindow(
   try {
     return yield* streamReply(agent, signal);
   } catch (error) {
-    if (!(error instanceof ModelError) || error.kind !== 'overflow') throw error;
-    agent.measured = undefined;
-    const smaller = Math.min(agent.model.contextTokens ?? Number.POSITIVE_INFINITY, usedTokens(agent));
-    if (!(yield* shorten(agent, smaller, usage, signal))) throw error;
-    return yield* streamReply(agent, signal);
+    if (!(error instanceof ModelError) || (error.kind !== 'overflow' && !mayBeOverflow(agent, error))) throw error;
+    return yield* retryShorter(agent, error, usage, signal);
   }
 }

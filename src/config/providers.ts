@@ -90,7 +90,7 @@ export const PROVIDERS: Record<string, Provider> = {
     keyVariables: ['DASHSCOPE_API_KEY'],
     family: /^qwen[\d.]*-(coder-|vl-)?(max|plus|turbo|flash|long)/,
     model: 'qwen-plus',
-    dialect: { thinkingField: 'enable_thinking' },
+    dialect: { thinkingField: 'enable_thinking', safeWindow: 128_000, quotaIsRate: true },
   },
   moonshot: {
     baseUrl: 'https://api.moonshot.ai/v1',
@@ -110,14 +110,14 @@ export const PROVIDERS: Record<string, Provider> = {
     baseUrl: 'https://api.groq.com/openai/v1',
     keyVariables: ['GROQ_API_KEY'],
     model: 'openai/gpt-oss-120b',
-    dialect: { catalogue: 'groq', textOnly: /gpt-oss|^llama-3\.[13]-/ },
+    dialect: { catalogue: 'groq', sendsUsage: true, textOnly: /gpt-oss|^llama-3\.[13]-/ },
   },
   mistral: {
     baseUrl: 'https://api.mistral.ai/v1',
     keyVariables: ['MISTRAL_API_KEY'],
     family: /^(mistral|ministral|magistral|codestral|devstral|pixtral)-(.*-)?(latest|\d{4})$/,
     model: 'mistral-medium-latest',
-    dialect: { catalogue: 'mistral', strictHistory: true, textOnly: /^codestral/ },
+    dialect: { catalogue: 'mistral', sendsUsage: true, strictHistory: true, textOnly: /^codestral/ },
   },
   xai: {
     baseUrl: 'https://api.x.ai/v1',
@@ -127,6 +127,7 @@ export const PROVIDERS: Record<string, Provider> = {
     dialect: { catalogue: 'x-ai', textOnly: /^grok-(3|code)/ },
   },
   azure: {
+    protocol: 'responses',
     baseUrlVariable: 'AZURE_OPENAI_ENDPOINT',
     path: '/openai/v1',
     keyVariables: ['AZURE_OPENAI_API_KEY'],

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { REMOTE_PROTOCOLS, THINKING_LEVELS } from '../system/endpoint.ts';
-import { holdsCredentials, isHttpAddress } from './address.ts';
+import { holdsCredentials, isHttpAddress, isProxyAddress } from './address.ts';
 
 export const textField = z.string('must be text').check(z.minLength(1, 'must not be empty'));
 /** A number may be written in quotes. */
@@ -77,7 +77,7 @@ export const globalSchema = z.partial(
       provider: textField,
       base_url: baseUrl,
       api_key_env: variable,
-      proxy: address,
+      proxy: textField.check(z.refine(isProxyAddress, 'must be an http://, https:// or socks5:// address')),
       mode: z.enum(['ask', 'auto', 'contained', 'plan', 'yes'], 'must be ask, auto, contained, plan or yes'),
       system_prompt: textField,
       temperature: numeric(z.number('must be a number').check(z.gte(0, 'must be 0 to 2'), z.lte(2, 'must be 0 to 2'))),

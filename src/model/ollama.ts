@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Endpoint } from '../system/endpoint.ts';
 import { wireTools } from './chat/body.ts';
 import { ChatReply, type Chunk } from './chat/reply.ts';
-import { cutOff, parseReply, serverFailure } from './failure.ts';
+import { cutOff, parseEvent } from './failure.ts';
 import { parseArguments } from './history.ts';
 import { imagesOf, refuseImages, withImagesAfterResults } from './images.ts';
 import { callForJson, callProvider, modelId } from './request.ts';
@@ -30,7 +30,6 @@ interface ModelDetails {
 }
 
 interface Line {
-  error?: unknown;
   message?: { content?: string; thinking?: string; tool_calls?: { id?: string; function?: object }[] };
   done?: boolean;
   done_reason?: string;
@@ -77,8 +76,8 @@ function body(endpoint: Endpoint, request: ModelRequest, shown: ModelDetails): o
   const { name, thinking } = endpoint;
   const lacks = (capability: string): boolean => shown.capabilities?.includes(capability) === false;
   const messages = lacks('vision') ? refuseImages(modelId(endpoint), request.messages) : request.messages;
-  // gpt-oss takes a level and can't stop thinking; the others take only on or off.
-  const think = /gpt-oss/.test(name) ? thinking?.replace('off', 'low') : thinking && thinking !== 'off';
+  // gpt-oss takes a level; the others take only on or off.
+  const think = /gpt-oss/.test(name) ? thinking : thinking && thinking !== 'off';
   return {
     model: name,
     stream: true,
@@ -122,7 +121,7 @@ function asChunk({ message = {}, done, done_reason, prompt_eval_count, eval_coun
 }
 
 /** A model behind Ollama's own API, which alone can set the size of the window. */
-export function ollamaModel(endpoint: Endpoint): Model {
+export function ollamaModel(endpoint: Endpoint, notify: (message: string) => void): Model {
   let shown: ModelDetails | undefined;
   return {
     id: modelId(endpoint),
@@ -132,14 +131,13 @@ export function ollamaModel(endpoint: Endpoint): Model {
     },
     async *stream(request, signal) {
       shown ??= await show(endpoint, signal);
-      const call = { path: '/api/chat', body: body(endpoint, request, shown) };
-      const reply = new ChatReply(endpoint.dialect);
-      const response = await callProvider(endpoint, call, signal);
-      function take(text: string): void {
-        const line = parseReply<Line>(endpoint, text);
-        if (line.error) throw serverFailure(endpoint, undefined, text);
-        reply.add(asChunk(line));
+      if (endpoint.effort && shown.capabilities?.includes('thinking') === false) {
+        notify(`${endpoint.name} can't reason, so no thinking level is sent.`);
       }
+      const call = { path: '/api/chat', body: body(endpoint, request, shown) };
+      const reply = new ChatReply(endpoint);
+      const response = await callProvider(endpoint, call, signal);
+      const take = (text: string): void => reply.add(asChunk(parseEvent<Line>(endpoint, text)));
       for await (const _ of lines(response, take, signal)) {
         yield* reply.takeDeltas();
         if (reply.finishReason && (await staysOpen(response))) break;

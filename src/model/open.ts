@@ -1,5 +1,7 @@
 import type { Endpoint } from '../system/endpoint.ts';
 import type { Host } from '../system/host.ts';
+import { answersOf } from './answer.ts';
+import { isUnexplained } from './failure.ts';
 import { refuseImages } from './images.ts';
 import { costOf, factsOf, type ModelFacts } from './price.ts';
 import { remoteModel } from './remote.ts';
@@ -18,7 +20,8 @@ async function localModel(endpoint: Endpoint, host: Host, signal: AbortSignal, l
 export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSignal, lazy = false): Promise<Model> {
   const model = await (endpoint.protocol === 'local'
     ? localModel(endpoint, host, signal, lazy)
-    : remoteModel(endpoint));
+    : remoteModel(endpoint, (message) => host.notice(message)));
+  const answers = answersOf(model, endpoint);
   let facts: Promise<ModelFacts> | undefined;
   let window: number | undefined;
 
@@ -46,11 +49,11 @@ export async function openModel(endpoint: Endpoint, host: Host, signal: AbortSig
       const textOnly = endpoint.dialect.textOnly?.test(endpoint.name);
       const messages = textOnly ? refuseImages(model.id, request.messages) : request.messages;
       try {
-        for await (const event of model.stream({ ...request, messages }, turn)) {
+        for await (const event of answers({ ...request, messages }, turn)) {
           yield event.type === 'finish' ? { ...event, usage: await priced(event.usage, turn) } : event;
         }
       } catch (error) {
-        if (error instanceof ModelError && error.kind === 'overflow') {
+        if (error instanceof ModelError && (error.kind === 'overflow' || isUnexplained(error))) {
           window = error.contextTokens ?? window ?? (await factsOf(endpoint)).contextTokens;
         }
         throw error;

@@ -15,14 +15,18 @@ export async function factsOf(endpoint: Endpoint): Promise<ModelFacts> {
   const { protocol, dialect, name, price } = endpoint;
   if (protocol === 'local') return { price: () => FREE };
   const here = isLoopback(new URL(endpoint.baseUrl));
-  if (dialect.selfHosted || (here && !dialect.catalogue)) {
+  if (dialect.selfHosted || (here && !dialect.catalogue && !dialect.safeWindow)) {
     // Ollama on this machine also passes requests on to its paid service.
     const free = here && dialect.selfHosted && !/[:-]cloud$/.test(name);
     return { price: () => price ?? (free ? FREE : undefined) };
   }
   const { cachedEntry, priceIn } = await import('./catalogue.ts');
   const entry = await cachedEntry(endpoint);
-  return { contextTokens: entry.context_window, price: (inputTokens) => price ?? priceIn(entry, inputTokens) };
+  const contextTokens =
+    entry.context_window ??
+    (await (await import('./traits.ts')).traitsOf(endpoint)).contextWindow ??
+    dialect.safeWindow;
+  return { contextTokens, price: (inputTokens) => price ?? priceIn(entry, inputTokens) };
 }
 
 /** US dollars for a million tokens, in a prompt of `inputTokens`. Undefined if the price is unknown. */

@@ -1,72 +1,82 @@
 import type { Endpoint } from '../system/endpoint.ts';
 import { chatModel } from './chat/index.ts';
 import { isUnknownModel } from './failure.ts';
-import { asksAboutImage, imagesOf, withoutImages } from './images.ts';
-import { replayFor, unsigned } from './replay.ts';
-import { type Message, type Model, ModelError, type ModelEvent, type ModelRequest } from './types.ts';
+import type { Attempt } from './mend.ts';
+import { replayFor } from './replay.ts';
+import { type Model, ModelError, type ModelEvent, type ModelRequest } from './types.ts';
 
-async function connect(endpoint: Endpoint): Promise<Model> {
+type Notify = (message: string) => void;
+
+async function connect(endpoint: Endpoint, notify: Notify): Promise<Model> {
   switch (endpoint.protocol) {
     case 'responses':
-      return (await import('./vendor/openai.ts')).responsesModel(endpoint);
+      return (await import('./vendor/openai.ts')).responsesModel(endpoint, notify);
     case 'anthropic':
-      return (await import('./vendor/anthropic.ts')).anthropicModel(endpoint);
+      return (await import('./vendor/anthropic.ts')).anthropicModel(endpoint, notify);
     case 'gemini':
-      return (await import('./vendor/gemini.ts')).geminiModel(endpoint);
+      return (await import('./vendor/gemini.ts')).geminiModel(endpoint, notify);
     case 'ollama':
-      return (await import('./ollama.ts')).ollamaModel(endpoint);
+      return (await import('./ollama.ts')).ollamaModel(endpoint, notify);
     default:
       return chatModel(endpoint);
   }
 }
 
-const isSigned = (message: Message): boolean =>
-  message.role === 'assistant' && message.parts.some((part) => part.opaque);
-
-/**
- * The request without the old images, signatures or schema that the server refused, or undefined if there is nothing to
- * drop. Otherwise one old image or stale signature would fail every later turn.
- */
-function withoutRefused(request: ModelRequest, { httpStatus: status, message }: ModelError): ModelRequest | undefined {
-  const { messages, schema } = request;
-  if (
-    /image|vision|multimodal/i.test(message) &&
-    messages.some((one) => imagesOf(one).length) &&
-    !asksAboutImage(messages)
-  ) {
-    return { ...request, messages: withoutImages(messages) };
-  }
-  if (status !== 400 && status !== 422) return undefined;
-  if (/signature|encrypted|thinking/i.test(message) && messages.some(isSigned)) {
-    return { ...request, messages: messages.map((one) => (one.role === 'assistant' ? unsigned(one) : one)) };
-  }
-  return schema && { ...request, schema: undefined };
+/** The endpoint with a thinking level that its model takes. The catalogue is loaded only if there is a level to fit. */
+async function withLevelTaken(configured: Endpoint, notify: Notify): Promise<Endpoint> {
+  if (!configured.thinking) return configured;
+  const { fitThinking, traitsOf } = await import('./traits.ts');
+  const { endpoint, notice } = fitThinking(configured, await traitsOf(configured));
+  if (notice) notify(notice);
+  return endpoint;
 }
 
-/** Many servers that people reach as `openai`, through OPENAI_BASE_URL, have chat completions alone. */
-function lacksResponses({ protocol, baseUrl }: Endpoint, { httpStatus = 0 }: ModelError): boolean {
-  return protocol === 'responses' && [404, 405, 501].includes(httpStatus) && new URL(baseUrl).host !== 'api.openai.com';
+async function temperatureTaken(
+  endpoint: Endpoint,
+  temperature: number | undefined,
+  notify: Notify,
+): Promise<number | undefined> {
+  if (temperature === undefined || !endpoint.dialect.catalogue) return temperature;
+  const { compat } = await (await import('./traits.ts')).traitsOf(endpoint);
+  if (compat?.supportsTemperature !== false) return temperature;
+  notify(`${endpoint.name} takes no temperature, so none is sent.`);
+  return undefined;
 }
 
-/** A model on a server, in any protocol. */
-export async function remoteModel(configured: Endpoint): Promise<Model> {
-  let endpoint = configured;
-  let model = await connect(endpoint);
-  async function* attempt(request: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
-    const tried = endpoint;
+/** A model on a server, in any protocol. `notify` is told, once each, of the settings that the model does not take. */
+export async function remoteModel(configured: Endpoint, notify: Notify): Promise<Model> {
+  const told = new Set<string>();
+  const notifyOnce: Notify = (message) => {
+    if (!told.has(message)) notify(message);
+    told.add(message);
+  };
+  let endpoint = await withLevelTaken(configured, notifyOnce);
+  let model = await connect(endpoint, notifyOnce);
+
+  async function nextAttempt(
+    tried: Attempt,
+    error: unknown,
+    first: ModelRequest,
+    signal: AbortSignal,
+  ): Promise<Attempt> {
+    if (!(error instanceof ModelError)) throw error;
+    const next = (await import('./mend.ts')).mend(tried, error, first);
+    if (next?.notice) notifyOnce(next.notice);
+    if (next) return next;
+    throw isUnknownModel(error) ? await (await import('./list.ts')).withNearestName(endpoint, error, signal) : error;
+  }
+  async function* attempt(tried: Attempt, first: ModelRequest, signal: AbortSignal): AsyncGenerator<ModelEvent> {
+    const connected = tried.endpoint === endpoint ? model : await connect(tried.endpoint, notifyOnce);
+    let started = false;
     try {
-      yield* model.stream(request, signal);
-    } catch (error) {
-      if (!(error instanceof ModelError) || !error.httpStatus || error.kind === 'overflow') throw error;
-      if (lacksResponses(tried, error)) {
-        endpoint = { ...tried, protocol: 'chat' };
-        model = chatModel(endpoint);
-        return yield* attempt(request, signal);
+      for await (const event of connected.stream(tried.request, signal)) {
+        // A change is kept for later requests only once it has worked.
+        if (!started) [endpoint, model, started] = [tried.endpoint, connected, true];
+        yield event;
       }
-      if (isUnknownModel(error)) throw await (await import('./list.ts')).withNearestName(endpoint, error, signal);
-      const next = withoutRefused(request, error);
-      if (!next) throw error;
-      yield* attempt(next, signal);
+    } catch (error) {
+      if (started && error instanceof ModelError) error.refusal = undefined;
+      yield* attempt(await nextAttempt(tried, error, first, signal), first, signal);
     }
   }
   return {
@@ -75,10 +85,15 @@ export async function remoteModel(configured: Endpoint): Promise<Model> {
     get contextTokens() {
       return model.contextTokens;
     },
-    stream(request, signal) {
-      // When a server enforces a schema, the model can't call tools.
-      const schema = request.tools?.length ? undefined : request.schema;
-      return attempt({ ...request, schema, messages: replayFor(endpoint, request.messages) }, signal);
+    async *stream(given, signal) {
+      const request = {
+        ...given,
+        // When a server enforces a schema, the model can't call tools.
+        schema: given.tools?.length ? undefined : given.schema,
+        temperature: await temperatureTaken(endpoint, given.temperature, notifyOnce),
+        messages: replayFor(endpoint, given.messages),
+      };
+      yield* attempt({ endpoint, request }, request, signal);
     },
   };
 }

@@ -20,6 +20,11 @@ function urlOf(endpoint: Endpoint, path: string): string {
   return endpoint.baseUrl.replace(/\/*(\?|$)/, (_, query) => path + (query && path.includes('?') ? '&' : query));
 }
 
+/** A copy of `body` without the field at the end of this path. */
+function omit(body: Record<string, unknown>, [key = '', ...below]: string[]): Record<string, unknown> {
+  return { ...body, [key]: below.length && body[key] ? omit(Object(body[key]), below) : undefined };
+}
+
 /** Calls a provider, and throws unless it answers with success. With no body, the call is a GET. */
 export async function callProvider(
   endpoint: Endpoint,
@@ -28,9 +33,11 @@ export async function callProvider(
 ): Promise<IncomingMessage> {
   const url = urlOf(endpoint, call.path);
   const idleSeconds = endpoint.idleSeconds ?? IDLE_SECONDS[isLoopback(new URL(url)) ? 'loopback' : 'remote'];
+  const paths = (endpoint.omitted ?? []).map((path) => path.split('.'));
+  const sent = call.body && paths.reduce(omit, { ...call.body });
   const response = await sendRequest({
     url,
-    body: call.body && toJson(call.body),
+    body: sent && toJson(sent),
     method: call.body === undefined ? 'GET' : 'POST',
     headers: { 'content-type': 'application/json', ...call.headers, ...keyHeaders(endpoint) },
     proxy: endpoint.proxy,
@@ -39,7 +46,9 @@ export async function callProvider(
   });
   const status = response.statusCode ?? 0;
   if (status < 300) return response;
-  throw serverFailure(endpoint, status, await readText(response, 65_536, signal), response.headers);
+  const error = serverFailure(endpoint, status, await readText(response, 65_536, signal), response.headers);
+  if (error.refusal) error.refusal.sent = sent;
+  throw error;
 }
 
 function keyHeaders({ key, dialect, protocol }: Endpoint): Record<string, string> {

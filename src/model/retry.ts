@@ -62,12 +62,14 @@ export async function* generate(
   for (let attempt = 0; ; attempt++) {
     const started = Date.now();
     let sent = 0;
+    let answered = false;
     debug('model', () => `request to ${model.id}: ${JSON.stringify([request.system, ...request.messages])}`);
     try {
       for await (const event of model.stream(request, signal)) {
         if (event.type === 'finish') {
           debug('model', () => `${event.reason} in ${Date.now() - started} ms, tokens ${JSON.stringify(event.usage)}`);
         } else sent += event.text.length;
+        answered ||= event.type === 'text';
         if (sent > MAX_REPLY_CHARACTERS) throw replyTooLong();
         yield event;
       }
@@ -75,7 +77,7 @@ export async function* generate(
     } catch (error) {
       signal.throwIfAborted();
       debug('model', () => `failed in ${Date.now() - started} ms: ${errorMessage(error)}`);
-      if (!isRetryable(error) || attempt >= policy.retries || (sent && !policy.canDiscard)) throw error;
+      if (!isRetryable(error) || attempt >= policy.retries || (answered && !policy.canDiscard)) throw error;
       const waitMs = waitBefore(attempt, error);
       yield { type: 'retry', reason: error.message, waitMs };
       await sleep(waitMs, signal);

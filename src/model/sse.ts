@@ -22,9 +22,10 @@ export function events(
   if (/json|html/.test(response.headers['content-type'] ?? '')) return whole(response, take, signal);
   let unparsed = 0;
   const parser = createParser({
-    onEvent({ data }) {
+    onEvent({ event, data }) {
       unparsed = 0;
-      take(data);
+      // The event's name may be the only sign that it is an error.
+      take(event === 'error' && !/"error"\s*:\s*[{"]/.test(data) ? JSON.stringify({ error: data || 'error' }) : data);
     },
   });
   function feed(text: string): void {

@@ -30,7 +30,7 @@ async function sendOnce(request: HttpRequest): Promise<IncomingMessage> {
   const url = new URL(request.url);
   const secure = url.protocol === 'https:';
   const proxy = request.proxy ?? getProxyForUrl(request.url);
-  const route = proxy ? (await import('./proxy.ts')).throughProxy(proxy, url) : undefined;
+  const route = proxy ? await (await import('./proxy.ts')).throughProxy(proxy, url) : undefined;
   const client = secure ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http');
   const headers = { 'user-agent': 'tiller', ...request.headers };
   const timeout = Math.min(idleMs, 2 ** 31 - 1);
@@ -70,7 +70,7 @@ function unreachable(error: Error, url: URL, proxy: string): ModelError {
   const route = proxy ? ` through the proxy ${new URL(proxy).host}` : '';
   const hint = /CERT|SELF_SIGNED|VERIFY/.test(code)
     ? 'If you trust its certificate, name the authority in NODE_EXTRA_CA_CERTS.'
-    : 'Check that the server is running and its address is right: `tiller check` shows the settings.';
+    : `Check that the ${proxy ? 'proxy and the server are running, and their addresses are' : 'server is running and its address is'} right: \`tiller check\` shows the settings.`;
   const kind = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'EAI_AGAIN'].includes(code) ? 'transient' : 'fatal';
   return new ModelError(kind, `Can't reach ${url.origin}${route} (${code}).`, hint);
 }

@@ -123,12 +123,24 @@ export interface Model {
 /** `transient` is worth another try; `overflow` is worth one with a shorter history. */
 export type FailureKind = 'transient' | 'overflow' | 'fatal';
 
+/** A server's answer that it will not take a request. */
+export interface Refusal {
+  /** The HTTP status, or the one implied by an error inside a 200. */
+  status: number;
+  /** The server's message, and the name of the field that it blames. */
+  said: string;
+  /** The body of the request. */
+  sent?: Record<string, unknown>;
+}
+
 export class ModelError extends TillerError {
   readonly kind: FailureKind;
   /** How long the server asked us to wait. */
   readonly retryAfterMs: number | undefined;
   /** The HTTP status, if the request was refused before any reply began. */
   httpStatus?: number;
+  /** Set if the server answered with an error before any of a reply. */
+  refusal?: Refusal;
   /** The size of the window, if an overflow named it. */
   contextTokens?: number;
 

@@ -4,6 +4,9 @@ export type Protocol = (typeof REMOTE_PROTOCOLS)[number] | 'local';
 export const THINKING_LEVELS = ['off', 'low', 'medium', 'high'] as const;
 export type Thinking = (typeof THINKING_LEVELS)[number];
 
+/** The tokens of reasoning at each level, for models that take a budget. */
+export const THINKING_BUDGETS = { off: 0, low: 2048, medium: 8192, high: 24_576 };
+
 /** US dollars for a million tokens. Cached tokens with no price of their own cost as `input`. */
 export interface Price {
   input: number;
@@ -28,10 +31,16 @@ export interface Dialect {
   marksCache?: RegExp;
   /** Models known to take no images. */
   textOnly?: RegExp;
+  /** Sends its usage unasked, and has no `stream_options`. */
+  sendsUsage?: boolean;
   /** Its usage holds what the request cost. */
   reportsCost?: boolean;
   /** A server that users run themselves: it knows its own window, and on this machine it is free. */
   selfHosted?: boolean;
+  /** The window to assume for a model that no catalogue has. */
+  safeWindow?: number;
+  /** Its `insufficient_quota` is a limit for each minute, not an empty account. */
+  quotaIsRate?: boolean;
   /** Its id in the price catalogue. */
   catalogue?: string;
 }
@@ -52,6 +61,10 @@ export interface Endpoint {
   idleSeconds?: number;
   /** Unset leaves it to the model. */
   thinking?: Thinking;
+  /** The provider's word for the level, if the model thinks and takes one. `model/` sets it. */
+  effort?: string;
+  /** The paths of optional fields that the server has refused, such as `reasoning.summary`. `model/` sets it. */
+  omitted?: string[];
   /** From the user's settings. */
   price?: Price;
 }

@@ -66,7 +66,7 @@ function jsonPlans(text: string): Plan[] {
 /** Finds the plan in a model's reply. Prose is never a plan; an empty `command` is the model saying it has none. */
 export function parsePlan(reply: string): Plan | undefined {
   if (reply.length > MAX_CHARACTERS) return undefined;
-  const text = reply.replace(/^\s*<think>[\s\S]*?<\/think>/, '').replaceAll('\r\n', '\n');
+  const text = reply.replaceAll('\r\n', '\n');
   const commands: string[] = [];
   // JSON inside a shell fence is the command's data, unless it is all that the fence holds.
   const rest = text.replace(FENCE, (whole, _fence, language: string, body: string) => {

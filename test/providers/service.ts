@@ -76,9 +76,9 @@ export function scratchCache() {
   onTestFinished(() => void vi.unstubAllEnvs());
 }
 
-export function open(model, url, more) {
+export function open(model, url, more, notice = () => {}) {
   scratchCache();
-  return openModel(endpointOf(model, url, more), {}, signal);
+  return openModel(endpointOf(model, url, more), { notice }, signal);
 }
 
 /** One request. Its reply is added to `messages`. */

@@ -1,4 +1,4 @@
-import type { Dialect, Endpoint } from '../../system/endpoint.ts';
+import { type Dialect, type Endpoint, THINKING_BUDGETS } from '../../system/endpoint.ts';
 import { assistantText, parseArguments } from '../history.ts';
 import { withImagesAfterResults } from '../images.ts';
 import { type AssistantMessage, callsOf, type Message, type ModelRequest, textOf } from '../types.ts';
@@ -51,19 +51,18 @@ function wireMessages({ dialect, name }: Endpoint, { system, messages }: ModelRe
   return wire;
 }
 
-function thinkingFields({ thinking, dialect }: Endpoint): object {
+function thinkingFields({ thinking, effort, dialect }: Endpoint): object {
   if (!thinking) return {};
   const on = thinking !== 'off';
-  const effort = on ? thinking : 'none';
+  const budget = on && !effort ? THINKING_BUDGETS[thinking] : undefined;
   const forms = {
-    reasoning_effort: effort,
-    reasoning: { effort },
-    thinking: { type: on ? 'enabled' : 'disabled' },
-    enable_thinking: on,
-    chat_template_kwargs: { enable_thinking: on, reasoning_effort: on ? thinking : 'low' },
+    reasoning_effort: { reasoning_effort: on ? effort : 'none' },
+    reasoning: { reasoning: { effort: on ? effort : 'none' } },
+    thinking: { thinking: { type: on ? 'enabled' : 'disabled' }, reasoning_effort: effort },
+    enable_thinking: { enable_thinking: on, reasoning_effort: effort, thinking_budget: budget },
+    chat_template_kwargs: { chat_template_kwargs: { enable_thinking: on, reasoning_effort: effort ?? 'low' } },
   };
-  const field = dialect.thinkingField ?? 'reasoning_effort';
-  return { [field]: forms[field] };
+  return forms[dialect.thinkingField ?? 'reasoning_effort'];
 }
 
 export function wireTools({ tools }: ModelRequest): object[] | undefined {
@@ -80,6 +79,7 @@ export function chatBody(endpoint: Endpoint, request: ModelRequest): Record<stri
   return {
     model: endpoint.name,
     stream: true,
+    stream_options: endpoint.dialect.sendsUsage ? undefined : { include_usage: true },
     temperature: request.temperature,
     [endpoint.dialect.limitField ?? 'max_tokens']: request.maxTokens,
     ...thinkingFields(endpoint),

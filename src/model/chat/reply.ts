@@ -1,4 +1,5 @@
-import type { Dialect } from '../../system/endpoint.ts';
+import type { Dialect, Endpoint } from '../../system/endpoint.ts';
+import { readFinishReason } from '../failure.ts';
 import {
   type FinishReason,
   MAX_REPLY_CHARACTERS,
@@ -48,13 +49,10 @@ interface WireDelta {
 }
 
 export interface Chunk {
-  error?: unknown;
   usage?: WireUsage;
   x_groq?: { usage?: WireUsage };
   choices?: { delta?: WireDelta; message?: WireDelta; finish_reason?: string | null; usage?: WireUsage }[];
 }
-
-const REASONS: Record<string, FinishReason> = { length: 'length', model_length: 'length', content_filter: 'refused' };
 
 function readUsage(usage: WireUsage, dialect: Dialect): Usage {
   const { prompt_tokens: input = 0, completion_tokens: output = 0 } = usage;
@@ -74,8 +72,9 @@ function readUsage(usage: WireUsage, dialect: Dialect): Usage {
 
 /** Gathers the chunks of one reply, in any server's dialect. */
 export class ChatReply {
-  /** The server's own finish reason, once it has sent one. */
-  finishReason: string | undefined;
+  /** Set once the server has sent one. */
+  finishReason: FinishReason | undefined;
+  private refused = false;
   private text = '';
   private reasoning = '';
   private usage: Usage | undefined;
@@ -83,17 +82,17 @@ export class ChatReply {
   private readonly callAtIndex = new Map<number, ToolCall>();
   private deltas: { type: 'text' | 'reasoning'; pieces: string[] }[] = [];
   private readonly details: ReasoningDetail[] = [];
-  private readonly dialect: Dialect;
+  private readonly endpoint: Endpoint;
 
-  constructor(dialect: Dialect) {
-    this.dialect = dialect;
+  constructor(endpoint: Endpoint) {
+    this.endpoint = endpoint;
   }
 
   add(chunk: Chunk): void {
     const choice = chunk.choices?.[0];
     const usage = chunk.usage ?? choice?.usage ?? chunk.x_groq?.usage;
-    if (usage) this.usage = readUsage(usage, this.dialect);
-    this.finishReason = choice?.finish_reason || this.finishReason;
+    if (usage) this.usage = readUsage(usage, this.endpoint.dialect);
+    this.addFinishReason(choice?.finish_reason);
     const delta = choice?.delta ?? choice?.message;
     if (!delta) return;
     this.addDelta('reasoning', delta.reasoning_content || delta.reasoning);
@@ -117,7 +116,19 @@ export class ChatReply {
     if (this.reasoning || opaque) parts.push({ type: 'reasoning', text: this.reasoning, opaque });
     if (this.text) parts.push({ type: 'text', text: this.text });
     parts.push(...this.calls.map((call) => ({ ...call, id: call.id || newCallId(), args: call.args || '{}' })));
-    return { type: 'finish', reason: REASONS[this.finishReason ?? ''] ?? 'stop', parts, usage: this.usage };
+    return {
+      type: 'finish',
+      reason: this.refused ? 'refused' : (this.finishReason ?? 'stop'),
+      parts,
+      usage: this.usage,
+    };
+  }
+
+  /** A later `stop` does not undo a limit or a filter. DashScope writes "null" until the reply ends. */
+  private addFinishReason(raw: string | null | undefined): void {
+    if (!raw || raw === 'null') return;
+    const reason = readFinishReason(this.endpoint, raw);
+    if (!this.finishReason || reason !== 'stop') this.finishReason = reason;
   }
 
   private addDelta(type: 'text' | 'reasoning', text: string | null | undefined): void {
@@ -128,6 +139,7 @@ export class ChatReply {
   }
 
   private addContent({ content, refusal }: WireDelta): void {
+    if (refusal) this.refused = true;
     for (const part of Array.isArray(content) ? content : [{ text: content || refusal, thinking: [] }]) {
       for (const thought of part.thinking ?? []) this.addDelta('reasoning', thought.text);
       this.addDelta('text', part.text);

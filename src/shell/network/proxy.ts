@@ -50,10 +50,20 @@ function requestToProxy(proxy: URL, options: RequestOptions): ClientRequest {
   return send({ ...options, hostname, port, agent: false, headers: { ...options.headers, ...login } });
 }
 
-async function tunnel({ route }: ProxyOptions, host: string, port: number): Promise<Duplex> {
-  const way = await route(host, port);
+const isHttpProxy = (way: Route): way is Route & { kind: 'proxy' } =>
+  way.kind === 'proxy' && !way.proxy.protocol.startsWith('socks');
+
+/** A socket to the host itself: directly, or through the user's SOCKS proxy. */
+async function socketTo(way: Route, host: string, port: number): Promise<Socket> {
   if (way.kind === 'refused') throw new Refused(way.reason);
   if (way.kind === 'direct') return connectToAny(way.addresses, port);
+  const { connectThroughSocks } = await import('../../system/socks.ts');
+  return (await connectThroughSocks(way.proxy, host, port)).unref();
+}
+
+async function tunnel({ route }: ProxyOptions, host: string, port: number): Promise<Duplex> {
+  const way = await route(host, port);
+  if (!isHttpProxy(way)) return socketTo(way, host, port);
   const path = `${host.includes(':') ? `[${host}]` : host}:${port}`;
   const [response, socket, head] = await once(
     requestToProxy(way.proxy, { method: 'CONNECT', path, headers: { host: path } }).end(),
@@ -82,8 +92,7 @@ async function openRequest(options: ProxyOptions, url: string, common: RequestOp
     return over(process.getBuiltinModule('node:tls').connect({ socket, host, servername: isIP(host) ? '' : host }));
   }
   const way = await options.route(host, port);
-  if (way.kind === 'refused') throw new Refused(way.reason);
-  if (way.kind === 'direct') return over(await connectToAny(way.addresses, port));
+  if (!isHttpProxy(way)) return over(await socketTo(way, host, port));
   return requestToProxy(way.proxy, { ...common, path: `http://${authority}${pathname}${search}` });
 }
 

@@ -3,24 +3,26 @@ import { isMap } from '../../config/tools.ts';
 import type { Image } from '../../model/types.ts';
 import { imageOf } from '../page.ts';
 import type { ToolResult } from '../tool.ts';
-
-type Schema = Record<string, unknown>;
+import { referredTo, repaired, type Schema } from './schema.ts';
 
 const SCHEMA_CHARACTERS = 12_000;
 const MAX_IMAGES = 4;
 
 /** A tool's schema as every provider takes it: an object, of bounded size. The server checks what this leaves out. */
-export function parametersOf({ $schema, anyOf, oneOf, allOf, not, ...schema }: Schema): Schema {
-  const parts = [anyOf, oneOf, allOf, schema].flat().filter(isMap);
+export function parametersOf(given: Schema): Schema {
+  const resolved = ({ $ref, ...part }: Schema): Schema => ({ ...referredTo($ref, given), ...part });
+  const { $schema, anyOf, oneOf, allOf, not, enum: _, ...schema } = resolved(given);
+  const parts = [anyOf, oneOf, allOf, schema].flat().filter(isMap).map(resolved);
   const fields = parts.flatMap(({ properties }) => (isMap(properties) ? Object.entries(properties) : []));
-  const whole = { ...schema, type: 'object', properties: Object.fromEntries(fields) };
+  const merged = { ...schema, type: 'object', properties: Object.fromEntries(fields) };
+  const whole = repaired(merged, merged);
   const withoutProse = (key: string, value: unknown): unknown =>
     /^(description|title)$/.test(key) && typeof value === 'string' ? undefined : value;
   const outline = fields.map(([name, field]) => [name, { type: isMap(field) ? field.type : undefined }]);
   const fitting = [
     JSON.stringify(whole),
     JSON.stringify(whole, withoutProse),
-    JSON.stringify({ type: 'object', properties: Object.fromEntries(outline), required: schema.required }),
+    JSON.stringify(repaired({ type: 'object', properties: Object.fromEntries(outline), required: whole.required }, {})),
   ].find((text) => text.length <= SCHEMA_CHARACTERS);
   return fitting ? JSON.parse(fitting) : { type: 'object', properties: {} };
 }

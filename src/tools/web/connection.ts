@@ -49,7 +49,7 @@ async function connect(
   signal.throwIfAborted();
   // With no agent there is no pool, whose sockets may lead to addresses that were never checked.
   const path = proxy
-    ? (await import('../../model/proxy.ts')).throughProxy(proxy, url)
+    ? await (await import('../../model/proxy.ts')).throughProxy(proxy, url)
     : { agent: false, lookup: pinnedTo(addresses) };
   const client = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
   const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
