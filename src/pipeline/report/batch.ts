@@ -55,11 +55,14 @@ function outcomeOf(tasks: TaskReport[]): Pick<BatchRow, 'status' | 'error' | 're
 }
 
 /** Items are stored as they were read, and may hold secrets. A column's name can be what gives one away. */
-function maskCells(names: string[], cells: string[], mask: Mask): string[] {
-  const named = cells.map((cell, column) => `${names[column]}: ${cell}`);
-  const whole = named.join('\n');
-  if (mask(whole) === whole) return cells;
-  return named.map((text, column) => mask(text).slice(mask(`${names[column]}: `).length));
+function maskRows(names: string[], rows: string[][], mask: Mask): string[][] {
+  const named = (cells: string[]): string[] => cells.map((cell, column) => `${names[column]}: ${cell}`);
+  const whole = rows.flatMap(named).join('\n');
+  // A call costs much more than a cell does, so halves are searched until a row with a secret is left.
+  if (mask(whole) === whole) return rows;
+  const half = Math.floor(rows.length / 2);
+  if (half) return [rows.slice(0, half), rows.slice(half)].flatMap((part) => maskRows(names, part, mask));
+  return rows.map((cells) => named(cells).map((text, column) => mask(text).slice(mask(`${names[column]}: `).length)));
 }
 
 /** Without `items`, as for nested fan-outs, the rows are the tasks' labels in the order that they started. */
@@ -75,9 +78,10 @@ export function describeBatch(step: StepReport, items: Item[] | undefined, mask:
     listed.map(({ value }) => value),
     'item',
   );
+  const masked = maskRows(own.names, own.cells, mask);
   const answers = tabulateAnswers(step, tasksByRow);
   const rows = listed.map(({ label }, row): BatchRow => {
-    const cells = maskCells(own.names, own.cells[row] ?? [], mask);
+    const cells = masked[row] ?? [];
     return { label, cells, answer: answers.cells[row] ?? [], ...outcomeOf(tasksByRow[row] ?? []) };
   });
   return { columns: own.names, fields: answers.names, rows };

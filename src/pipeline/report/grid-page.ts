@@ -29,7 +29,7 @@ filter(button.closest('.grid'))});`;
 /** Blocks of rows are laid out apart from each other, so the widths can't be left to the browser. */
 function widthsOf({ columns, rows }: Grid): string {
   const sample = [...rows.slice(0, WIDTH_SAMPLE_ROWS), ...rows.slice(-1)];
-  // A Chinese character has three bytes and is two digits wide, so this errs on the wide side.
+  // A Chinese character has three bytes, and is two digits wide.
   const widthOf = (text = ''): number => (text.length + Buffer.byteLength(text)) / 2;
   const widths = columns.map(({ name }, column) => {
     const widest = Math.max(widthOf(name), ...sample.map(({ cells }) => widthOf(cells[column]?.slice(0, 100))));
@@ -37,7 +37,7 @@ function widthsOf({ columns, rows }: Grid): string {
     return { least, share: Math.ceil(Math.max(COLUMN_WIDTH.least, widest)) };
   });
   const total = widths.reduce((sum, { least }) => sum + least, 0);
-  return `--columns:${widths.map(({ least, share }) => `minmax(${least}ch,${share}fr)`).join(' ')};min-width:${total}ch`;
+  return `--columns:${widths.map(({ least, share }) => `minmax(${least}ch,${share}fr)`).join(' ')};--width:${total}ch`;
 }
 
 function categoryButtons({ column, name, counts }: Categories): Html {
@@ -48,16 +48,20 @@ function categoryButtons({ column, name, counts }: Categories): Html {
   return html`<div class="categories"><span class="quiet">${name}</span>${buttons}</div>`;
 }
 
-function rowOf({ cells, failed, notes = [] }: Grid['rows'][number]): Html {
+/** On a phone the cells flow, with no headings above them, so an answer's cell carries its name. */
+const cellOf = (text: string, column: Grid['columns'][number] | undefined): Html =>
+  html`<td${column?.kind === 'answer' && html` data-name="${column.name}"`}>${text}</td>`;
+
+function rowOf({ cells, failed, notes = [] }: Grid['rows'][number], { columns }: Grid): Html {
   const note = notes.map(({ title, text }) => html`<td class="note"><b>${title}</b> ${text}</td>`);
-  return html`<tr${failed && html` class="failed"`}>${cells.map((cell) => html`<td>${cell}</td>`)}${note}</tr>`;
+  return html`<tr${failed && html` class="failed"`}>${cells.map((cell, at) => cellOf(cell, columns[at]))}${note}</tr>`;
 }
 
 export function gridCard(grid: Grid, heading: Html): Html {
   const { columns, rows } = grid;
   const blocks = Array.from({ length: Math.ceil(rows.length / BLOCK_ROWS) }, (_, index) => {
     const own = rows.slice(index * BLOCK_ROWS, (index + 1) * BLOCK_ROWS);
-    return html`<tbody style="--rows:${own.length}">${own.map(rowOf)}</tbody>\n`;
+    return html`<tbody style="--rows:${own.length}">${own.map((row) => rowOf(row, grid))}</tbody>\n`;
   });
   const controls = html`<div class="controls">${categoriesOf(grid).map(categoryButtons)}
 <div class="filter"><input type="search" placeholder="Filter the rows" aria-label="Filter the rows"><output class="quiet"></output></div></div>`;

@@ -39,9 +39,9 @@ function nextFor(step: StepReport, task: TaskReport, args: string[]): Problem['n
     if (task.status === 'paused') return { advice: 'If you agree, approve it and resume:', commands };
     return again('Change what was rejected, then run again:');
   }
-  if (task.unmet) return again('Mend the cause or raise `max_rounds`, then run again:');
+  if (task.unmet) return again('Fix the cause or raise `max_rounds`, then run again:');
   return again(
-    task.role ? 'Mend the cause, then run again. Finished answers are kept:' : 'Mend the cause, then run again:',
+    task.role ? 'Fix the cause, then run again. Finished answers are kept:' : 'Fix the cause, then run again:',
   );
 }
 
@@ -72,7 +72,13 @@ function evidenceFor(steps: StepsByName, step: StepReport, task: TaskReport): Pr
       text: excerptOf(last),
     }));
   }
-  if (task.refusedReply) return [{ title: 'The refused reply', text: shorten(task.refusedReply, EVIDENCE_CHARACTERS) }];
+  if (task.refusedReply)
+    return [
+      {
+        title: task.item === undefined ? 'The refused reply' : 'The refused reply of the first row',
+        text: shorten(task.refusedReply, EVIDENCE_CHARACTERS),
+      },
+    ];
   // The message of a failed command has the end of its output, unless the failure was allowed.
   return task.ok === false && task.output?.trim() ? [{ title: 'Its output', text: excerptOf(task) }] : [];
 }

@@ -32,11 +32,11 @@ button{cursor:pointer}button[aria-pressed=true]{background:var(--link);border-co
 input{flex:0 1 320px;padding:6px 10px;font-size:16px;border-color:var(--idle)}::placeholder{color:var(--quiet);opacity:1}
 .cells{max-height:75vh;overflow:auto;border-top:1px solid var(--line);font-size:13.5px;scroll-padding-top:40px}
 .cells :is(table,thead,tbody){display:block}.cells thead{position:sticky;top:0;z-index:1;background:var(--sunk)}
-.cells tbody{content-visibility:auto;contain-intrinsic-height:calc(var(--rows)*34px)}
+.cells table{min-width:var(--width)}.cells tbody{content-visibility:auto;contain-intrinsic-height:calc(var(--rows)*34px)}
 .cells tr{display:grid;grid-template-columns:var(--columns)}.cells [hidden]{display:none}
 .cells :is(td,th){padding:6px 10px;overflow-wrap:anywhere}.cells td{white-space:pre-wrap;max-height:16em;overflow:auto}
 .cells th.answer{color:var(--link)}.cells .failed{background:color-mix(in srgb,var(--failed) 8%,var(--card))}
-.cells .note{grid-column:1/-1;max-width:min(100%,90vw);padding-top:0;border:0}.note b{color:var(--failed)}
+.cells .note{grid-column:1/-1;max-width:90vw;padding-top:0;border:0}.note b{color:var(--failed)}
 .compared td:first-child,.compared tr:nth-child(2){font-weight:650}.compared :is(td,th){padding-block:5px}
 .loop text{text-anchor:middle;font-size:12px;fill:var(--quiet)}.loop .outcome{fill:var(--tone);font-weight:600}
 .loop .edge{stroke:var(--tone);stroke-dasharray:5 3}
@@ -70,5 +70,8 @@ figcaption{padding:5px 14px;border-bottom:1px solid var(--line);color:var(--quie
 footer{margin-top:36px;text-align:center}
 @media(max-width:680px){main{padding:24px 14px 40px}h1{font-size:26px}.figures{grid-template-columns:1fr 1fr;gap:10px}
 .figures b{font-size:21px}.rows>div{grid-template-columns:minmax(0,1fr)}.body{padding-left:18px}th,td{padding:8px 12px}
-.timeline{gap:7px 10px}main>h2{margin-top:22px}.problem{padding:12px}.evidence{max-height:11em}.compared{font-size:13px}
-.compared :is(td,th){padding-inline:8px}}`;
+.timeline{gap:7px 10px}main>h2{margin-top:22px}.problem{padding:12px}.evidence{max-height:9em}.compared{font-size:13px}
+.compared :is(td,th){padding-inline:8px}.cells table{min-width:0}.cells thead,.cells td:empty{display:none}
+.cells tr{display:flex;flex-wrap:wrap;gap:1px 12px;padding:8px 12px;border-top:1px solid var(--line)}
+.cells td{padding:0;border:0}.cells td:first-child{color:var(--quiet)}.cells .note{width:100%}
+.cells [data-name]::before{content:attr(data-name) ": ";color:var(--link);font-weight:600}}`;
