@@ -153,6 +153,7 @@ test('200 turns among faults: each answer is whole or reported as failed, and no
         conversation: { messages, add: (message) => messages.push(message) },
         retry: { retries: 2, canDiscard: index % 2 === 0 },
         maxSteps: 5,
+        hooks: [],
       };
       for await (const event of runTurn(agent, { content: `TURN ${outcome.turn}` }, new AbortController().signal)) {
         if (event.type === 'text') outcome.text += event.text;
