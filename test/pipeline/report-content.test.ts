@@ -144,6 +144,18 @@ describe('failures', () => {
   });
 });
 
+test('a resumed run has its whole cost, without that of a finished run before it', async () => {
+  const steps = (prompt) => range(2).map((n) => ({ step: `s${n}`, roles: ['a'], prompt: `${prompt} ${n}` }));
+  const replies = ['1', '2', '3', { status: 400, body: { error: 'No.' } }, '4'];
+  const { home, run, rewrite } = await project(steps('Old'), replies, { own: { price: { input: 1e5, output: 0 } } });
+  await run();
+  rewrite(steps('New'));
+  await run();
+  await run();
+  expect(await json(home)).toMatchObject({ status: 'done', total: { cost: 1 }, wholeCost: 2 });
+  expect(await report(home)).toMatch(/\$2.00.*\$1.00 in this one/);
+});
+
 describe('a batch', () => {
   test('has its rows in order, with counts, the file and the refused reply', async () => {
     const { home, run } = await project(sorting(), sorter, { files: { 'in.csv': csv(range(5)) } });

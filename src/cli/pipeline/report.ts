@@ -10,6 +10,7 @@ import { compareRuns } from '../../pipeline/report/compare.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
 import { describeRun, formatMoment } from '../../pipeline/report/run.ts';
+import { wholeCostOf } from '../../pipeline/report/series.ts';
 import type { RunReport } from '../../pipeline/report/types.ts';
 import { statOf } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
@@ -101,7 +102,10 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const entries = findRun(folder, words[0] ?? '', ({ pipeline }) => pipeline === (flags.pipeline ?? pipeline));
   const store = openStore(folder, false);
   const gate = openGate(invocation, settings, terminalApprover(cwd, false));
-  const describe = (journal: JournalEntry[]): Promise<RunReport> => describeRun(journal, store, gate.secrets.mask);
+  async function describe(journal: JournalEntry[]): Promise<RunReport> {
+    const described = await describeRun(journal, store, gate.secrets.mask);
+    return { ...described, wholeCost: wholeCostOf(folder, described) };
+  }
   const run = await describe(entries);
   if (flags.compare) run.comparison = compareRuns(await describe(runToCompare(folder, flags.compare, run)), run);
   const text = write(run);

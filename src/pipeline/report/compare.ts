@@ -71,8 +71,8 @@ function compareBatches(step: string, earlier: BatchReport, later: BatchReport):
   return { step, columns, fields: [...fields, 'status'], unchanged, changes };
 }
 
-function figuresOf({ run, status, start, ms, total, roles }: RunReport): RunFigures {
-  return { run, status, start, ms, total, models: [...new Set(roles.map(({ model }) => model))] };
+function figuresOf({ run, status, start, ms, total, wholeCost, roles }: RunReport): RunFigures {
+  return { run, status, start, ms, total, wholeCost, models: [...new Set(roles.map(({ model }) => model))] };
 }
 
 export function compareRuns(before: RunReport, after: RunReport): Comparison {

@@ -103,8 +103,10 @@ export function comparisonRows({ before, after }: Comparison): string[][] {
     const sign = more > 0 ? '+' : more < 0 ? '−' : '';
     return [name, format(read(before)), format(read(after)), sign + format(Math.abs(more))];
   }
+  const whole = amount('With resumed runs', ({ total, wholeCost }) => wholeCost ?? total.cost, formatTotalCost);
   return [
     amount('Cost', ({ total }) => total.cost, formatTotalCost),
+    ...((before.wholeCost ?? after.wholeCost) === undefined ? [] : [whole]),
     amount('Model calls', ({ total }) => total.calls, formatNumber),
     amount('Cached tasks', ({ total }) => total.counts.cached ?? 0, formatNumber),
     amount('Failed tasks', ({ total }) => total.counts.failed ?? 0, formatNumber),

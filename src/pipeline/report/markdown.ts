@@ -11,8 +11,9 @@ import {
 } from './grids.ts';
 import { formatItems } from './problems.ts';
 import { formatMoment, openingSummaries, usageRows, verdictOf } from './run.ts';
+import { costNote } from './series.ts';
 import { formatLoop, taskTitle } from './steps.ts';
-import { formatCounts, formatTime, statusWord, USAGE_HEADINGS } from './totals.ts';
+import { formatCounts, formatTime, formatTotalCost, statusWord, USAGE_HEADINGS } from './totals.ts';
 import type { Comparison, Problem, RunReport, StepReport, TaskReport } from './types.ts';
 
 /** Text that stays text on its line, whatever renders the page. */
@@ -97,6 +98,7 @@ export function markdownReport(run: RunReport): string {
     section('Rows', run.steps.flatMap(batchSection)),
     `## Steps\n\n${table(['Step', 'Status', 'Tasks', 'Time'], stepRows)}`,
     `## Tokens and cost\n\n${table(USAGE_HEADINGS, usageRows(run))}`,
+    run.wholeCost !== undefined && `Cost: ${formatTotalCost(run.wholeCost)} (${costNote(run)})`,
     '## Tasks',
     ...run.steps.flatMap((step) => step.tasks.flatMap(taskSection)),
   ];

@@ -6,6 +6,7 @@ import { FILTER_SCRIPT, gridCard } from './grid-page.ts';
 import { batchGrid, COMPARISON_HEADINGS, changesGrid, comparisonRows, formatBatch, formatChanges } from './grids.ts';
 import { formatItems } from './problems.ts';
 import { formatMoment, openingSummaries, usageRows, verdictOf } from './run.ts';
+import { costNote } from './series.ts';
 import { formatLoop, taskTitle } from './steps.ts';
 import { STYLE } from './style.ts';
 import { formatCounts, formatTime, formatTotalCost, statusWord, totalOf, USAGE_HEADINGS } from './totals.ts';
@@ -121,7 +122,8 @@ function comparisonSection(comparison: Comparison): Html {
 /** The lines in one card, or nothing if there are none. */
 const listCard = (lines: Html[]): Html[] => (lines.length ? [html`<div class="card rows">${lines}</div>`] : []);
 
-function headline({ total, ms }: RunReport): Html[] {
+function headline(run: RunReport): Html[] {
+  const { total, ms, wholeCost = total.cost } = run;
   const figures = [
     ['Time', formatTime(ms), count(total.calls, 'model call')],
     ['Tasks', formatNumber(total.tasks), formatCounts(total)],
@@ -130,7 +132,7 @@ function headline({ total, ms }: RunReport): Html[] {
       formatNumber(total.input + total.output),
       `${formatNumber(total.input)} in, ${formatNumber(total.output)} out`,
     ],
-    ['Cost', formatTotalCost(total.cost), Number.isFinite(total.cost) ? 'in this run' : 'a model has no known price'],
+    ['Cost', formatTotalCost(wholeCost), costNote(run)],
   ];
   return figures.map(
     ([label, value, note]) =>

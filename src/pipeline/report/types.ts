@@ -77,7 +77,9 @@ export interface StepComparison {
   changes: RowChange[];
 }
 
-export type RunFigures = Pick<RunReport, 'run' | 'status' | 'start' | 'ms' | 'total'> & { models: string[] };
+export type RunFigures = Pick<RunReport, 'run' | 'status' | 'start' | 'ms' | 'total' | 'wholeCost'> & {
+  models: string[];
+};
 
 export interface Comparison {
   before: RunFigures;
@@ -94,6 +96,8 @@ export interface RunReport {
   start: number;
   ms: number;
   total: Total;
+  /** If it was resumed: US dollars, with the runs that it resumes. */
+  wholeCost?: number;
   problems: Problem[];
   notices: string[];
   roles: { role: string; model: string; system: string; total: Total }[];
