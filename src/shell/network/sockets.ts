@@ -2,7 +2,7 @@ import { connect, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 
 /** The socket is paused, so that nothing is read before it has a reader. It does not keep Tiller running. */
-export function connectTo(host: string, port: number): Promise<Socket> {
+function connectTo(host: string, port: number): Promise<Socket> {
   return new Promise((resolve, reject) => {
     const socket = connect({ host, port, allowHalfOpen: true }).pause().unref();
     socket.on('connect', () => resolve(socket)).on('error', reject);
@@ -10,7 +10,7 @@ export function connectTo(host: string, port: number): Promise<Socket> {
 }
 
 /** Tries each address in turn. */
-export function connectToAny(addresses: string[], port: number): Promise<Socket> {
+function connectToAny(addresses: string[], port: number): Promise<Socket> {
   const [first = '', ...rest] = addresses;
   return connectTo(first, port).catch((error) => (rest.length ? connectToAny(rest, port) : Promise.reject(error)));
 }
