@@ -23,10 +23,9 @@ const SYSTEMS = /^(auto|linux|unix|mac(os)?|darwin|win(dows|32)?|wsl)$/i;
 
 const isMap = (value: unknown): value is object => typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function settingFor(key: string): string | undefined {
-  const bare = key.toLowerCase().replace(/[_-]/g, '');
-  return SETTING_NAMES.find((name) => name.replaceAll('_', '') === bare) ?? OTHER_NAMES[bare];
-}
+const bare = (key: string): string => key.toLowerCase().replace(/[_-]/g, '');
+const settingFor = (key: string): string | undefined =>
+  SETTING_NAMES.find((name) => bare(name) === bare(key)) ?? OTHER_NAMES[bare(key)];
 
 function flattened(map: object, depth: number): [key: string, value: unknown][] {
   return Object.entries(map).flatMap(([key, value]) =>
@@ -42,9 +41,11 @@ export function inTillersForm(data: unknown): string | undefined {
   const found = pairs
     .filter((pair) => !isSystem(pair))
     .flatMap(([key, value]) => (settingFor(key) ? [[settingFor(key), value]] : []));
-  const given = Object((data as { global?: unknown }).global);
+  const inPlace = Object.entries(Object((data as { global?: unknown }).global));
+  const isInPlace = ([name, value]: unknown[]): boolean =>
+    inPlace.some(([key, given]) => bare(key) === bare(String(name)) && given === value);
   const note = pairs.some(isSystem) ? 'Remove `platform`: Tiller finds out the system itself.' : '';
-  if (found.every(([name, value]) => given[name as string] === value)) return note || undefined;
+  if (found.every(isInPlace)) return note || undefined;
   const shown = found.map(([name, value]) => [
     name,
     /url|proxy/.test(String(name)) && holdsCredentials(String(value)) ? '…' : value,

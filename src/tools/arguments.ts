@@ -69,8 +69,8 @@ function mendFields(given: Fields, schema: Schema): Fields {
 
 export function mendValue(given: unknown, schema: Schema): unknown {
   const { type, items = {} } = schema;
-  if (typeof type !== 'string') return given;
-  if (type === 'string') return typeof given === 'number' ? String(given) : given;
+  // A number is not made a string: `1.10` has already lost its last digit.
+  if (typeof type !== 'string' || type === 'string') return given;
   const value = typeof given === 'string' ? parsed(given) : given;
   if (type === 'array') return (Array.isArray(value) ? value : [given]).map((item) => mendValue(item, items));
   return type === 'object' && isFields(value) ? mendFields(value, schema) : value;

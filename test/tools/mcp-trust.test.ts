@@ -35,7 +35,7 @@ test('.mcp.json is read with its variables, needs trust, and keeps its secrets',
   expect(JSON.parse(model.results()[0])).toMatchObject({ API_TOKEN: '[masked]', PLACE: 'here' });
   expect(server.pids()).toHaveLength(1);
   home.write({ '.mcp.json': '{"mcpServers": [' });
-  expect(await ask()).toMatchObject({ status: 2, stderr: expect.stringContaining('.mcp.json is not valid') });
+  expect(await ask()).toMatchObject({ status: 0, stderr: expect.stringContaining('.mcp.json is not valid') });
 });
 
 test('the question of trust hides a password, and nothing that runs', async () => {
@@ -86,7 +86,7 @@ test.each([
   if (!status)
     expect(
       offered()
-        .slice(4)
+        .slice(5)
         .map(({ name }) => name),
     ).toEqual(['a', 'b', 'fetch', 'search']);
 });

@@ -10,7 +10,7 @@ function connectTo(host: string, port: number): Promise<Socket> {
 }
 
 /** Tries each address in turn. */
-function connectToAny(addresses: string[], port: number): Promise<Socket> {
+export function connectToAny(addresses: string[], port: number): Promise<Socket> {
   const [first = '', ...rest] = addresses;
   return connectTo(first, port).catch((error) => (rest.length ? connectToAny(rest, port) : Promise.reject(error)));
 }
