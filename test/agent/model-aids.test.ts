@@ -111,6 +111,7 @@ describe('apply_patch', () => {
       'read',
       'write',
       'apply_patch',
+      'delegate',
     ]);
     expect(['d/new', 'a.py', 'go.sh'].map(home.read)).toEqual([
       '你好\n',

@@ -103,9 +103,10 @@ async function valuesOf(job: StepJob, source: string | unknown[]): Promise<unkno
   throw new TillerError(`\`for_each\` needs a list, and ${source} is ${asText(value).slice(0, 80) || 'empty'}.`);
 }
 
-function labelOf(value: unknown): string {
+/** A label goes into the journal and the run's events, so it is masked. */
+function labelOf({ ctx }: StepJob, value: unknown): string {
   const fields = typeof value === 'object' && value ? Object.values(value) : [value];
-  return shorten(fields.map(asText).join(', ').replace(/\s+/g, ' '), LABEL_LENGTH);
+  return shorten(ctx.gate.secrets.mask(fields.map(asText).join(', ')).replace(/\s+/g, ' '), LABEL_LENGTH);
 }
 
 /** A step's items, each with a label that no other has. */
@@ -119,7 +120,7 @@ export async function listItems(job: StepJob): Promise<{ items: Item[]; layout?:
   }
   const seen = new Map<string, number>();
   const items = values.map((value) => {
-    const label = labelOf(value);
+    const label = labelOf(job, value);
     const times = (seen.get(label) ?? 0) + 1;
     seen.set(label, times);
     return { value, label: times > 1 ? `${label} (${times})` : label };

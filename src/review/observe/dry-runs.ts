@@ -161,7 +161,9 @@ const rsync: DryRun = (scope, args) => {
   const options = optionsOf(args, flags);
   const [target, ...sources] = options?.operands.toReversed() ?? [];
   if (!target || sources.length === 0 || options?.operands.some((operand) => /^[^/]*:/.test(operand))) return undefined;
-  const lines = records(scope, ['rsync', '--dry-run', '-8', '--out-format=item %i %n', ...args], '\n', 'rsync');
+  const words = ['rsync', '--dry-run', '-8', '--out-format=item %i %n', ...args];
+  // A rule covers `--delete` only if it spells it out.
+  const lines = records(scope, words, '\n', toScript(words));
   if (!lines || lines.some((line) => line.includes('\\#'))) return undefined;
   const items = lines.map((line) => /^item (\S+) +(.*?)\/?$/.exec(line)).filter((match) => match !== null);
   // An rsync that ignores the format would seem to change nothing.

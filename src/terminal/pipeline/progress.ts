@@ -26,6 +26,7 @@ const LOG_EVERY_MS = 10_000;
 const MARKS: Record<string, string> = {
   done: colors.green('✓'),
   failed: colors.red('✗'),
+  forgiven: colors.red('!'),
   refused: colors.red('✗'),
   paused: colors.yellow('‖'),
   planned: colors.yellow('→'),
@@ -39,6 +40,8 @@ interface RunningStep {
   /** Why its tasks ran. */
   reasons: Set<string>;
   logged: number;
+  /** Whether a task failed, even if the pipeline allows that. */
+  hasFailure?: boolean;
 }
 
 export interface ProgressView {
@@ -98,6 +101,7 @@ export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: 
     const { role, model = '', status, message = '' } = task;
     for (const total of [step.total, whole]) addTask(total, task);
     if (role) addTask(memoized(roles, role, () => ({ model, total: emptyTotal() })).total, task);
+    step.hasFailure ||= task.ok === false || status === 'failed';
     if (status === 'done' || status === 'planned') step.reasons.add(message);
     else if (status !== 'cached') showProblem(task, step.problems);
     const now = task.start + task.ms;
@@ -107,7 +111,7 @@ export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: 
   }
 
   function endLine({ step: name, round, status, time }: Extract<RunEvent, { type: 'step_end' }>): string {
-    const { total, start, reasons } = stepOf(name, time);
+    const { total, start, reasons, hasFailure } = stepOf(name, time);
     const [only] = Object.keys(total.counts);
     const outcome = outcomeOf(total, status, dry);
     const why = [...reasons]
@@ -122,7 +126,8 @@ export function progressView(plan: PipelinePlan, dry: boolean, whenFree: (draw: 
     ]
       .filter(Boolean)
       .join(' · ');
-    const mark = MARKS[only === 'planned' ? only : status] ?? colors.dim('-');
+    const shown = hasFailure && status === 'done' ? 'forgiven' : status;
+    const mark = MARKS[only === 'planned' ? only : shown] ?? colors.dim('-');
     return `${mark} ${colors.bold(title)}  ${outcome}${detail && `  ${colors.dim(detail)}`}`;
   }
 
