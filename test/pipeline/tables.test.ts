@@ -165,8 +165,11 @@ describe('reading', () => {
     expect((await read(workbook({ A }))).map(({ a }) => a)).toEqual(['x', 'x']);
   });
 
-  test('a long id in JSON Lines keeps its digits', async () => {
-    const { values } = await parseRows('t.jsonl', Buffer.from('{"id":1234567890123456789,"n":1}'), { most: 9 });
+  test.each([
+    ['t.jsonl', '{"id":1234567890123456789,"n":1}'],
+    ['t.json', '[{"id":1234567890123456789,\n"n":1}]'],
+  ])('a long id in %s keeps its digits', async (name, json) => {
+    const { values } = await parseRows(name, Buffer.from(json), { most: 9 });
     expect(values).toEqual([{ id: '1234567890123456789', n: 1 }]);
   });
 
@@ -175,6 +178,7 @@ describe('reading', () => {
     ['has no rows below its header (a, b)', 'a,b\n'],
     ['has no rows.', workbook({ A: '' })],
     ['A2 is a formula with no saved result', workbook({ A: row('a') + row('<c r="A2"><f>1+1</f><v/></c>') })],
+    ['`sheet: Data`', workbook({ Cover: row('a') + row('b'), Data: row('a') + row('1') + row('2') })],
     ['5,000,000 cells', workbook({ A: row('<c r="XFD1"><v>1</v></c>').repeat(400) })],
     ["can't be read", workbook({ A: row('a') }).subarray(0, 300)],
     ['Save it as .xlsx', Buffer.from('d0cf11e0a1b11ae1', 'hex')],

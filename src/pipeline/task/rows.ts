@@ -36,11 +36,27 @@ export interface Rows {
 }
 
 /** Turns an integer that JavaScript would round, such as a long id, into text. */
-function quoteLongIntegers(line: string): string {
-  if (!/\d{16}/.test(line)) return line;
-  return line.replace(JSON_STRING_OR_NUMBER, (token) =>
+function quoteLongIntegers(json: string): string {
+  if (!/\d{16}/.test(json)) return json;
+  return json.replace(JSON_STRING_OR_NUMBER, (token) =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token,
   );
+}
+
+const withKeys = (values: unknown[]): Rows => ({
+  values,
+  layout: values.every(isMap) ? { columns: keysOf(values) } : undefined,
+});
+
+function jsonList(name: string, text: string): Rows {
+  let value: unknown;
+  try {
+    value = JSON.parse(quoteLongIntegers(text));
+  } catch (error) {
+    throw new TillerError(`${name} is not valid JSON: ${errorMessage(error)}.`, 'JSON Lines needs the name .jsonl.');
+  }
+  if (!Array.isArray(value)) throw new TillerError(`${name} must hold a list, with a value for each row.`);
+  return withKeys(value);
 }
 
 function jsonRows(name: string, text: string, most: number): Rows {
@@ -52,7 +68,7 @@ function jsonRows(name: string, text: string, most: number): Rows {
       throw new TillerError(`${name}:${text.slice(0, index).split(/\r\n?|\n/).length}: the line is not valid JSON.`);
     }
   }
-  return { values, layout: values.every(isMap) ? { columns: keysOf(values) } : undefined };
+  return withKeys(values);
 }
 
 /** Empty rows are kept, so that a row's number is the one that a spreadsheet shows. */
@@ -152,7 +168,7 @@ function csvRows(name: string, text: string, options: RowOptions): Rows {
   return { values, layout: { ...layout, delimiter, decimalComma } };
 }
 
-/** The sheet that is asked for, or else the first visible one that is not empty. */
+/** The sheet that is asked for, or else the first visible one that is not empty, unless it may be a cover page. */
 function chosenSheet(name: string, { sheets }: Workbook, { sheet: wanted, notice }: RowOptions): Sheet {
   const listed = (some: typeof sheets): string => some.map((sheet) => `"${sheet.name}"`).join(', ');
   if (wanted !== undefined) {
@@ -160,16 +176,26 @@ function chosenSheet(name: string, { sheets }: Workbook, { sheet: wanted, notice
     if (!found) throw new TillerError(`${name} has no sheet "${wanted}". Its sheets are ${listed(sheets)}.`);
     return found.read();
   }
-  const visible = sheets.filter(({ hidden }) => !hidden);
-  for (const [index, sheet] of visible.entries()) {
+  let first: (Sheet & { name: string }) | undefined;
+  const others: typeof sheets = [];
+  for (const sheet of sheets.filter(({ hidden }) => !hidden)) {
     const content = sheet.read();
     if (!content.rows.length) continue;
-    const others = listed(visible.slice(index + 1));
-    if (others)
-      notice(`${name}: read the sheet "${sheet.name}", and not ${others}. \`sheet\` beside \`rows\` chooses one.`);
-    return content;
+    if (first && content.rows.length > first.rows.length) {
+      throw new TillerError(
+        `${name} has several sheets, and the first is not the longest: ${listed(sheets)}.`,
+        `Choose one beside \`rows\`, as in \`sheet: ${sheet.name}\`.`,
+      );
+    }
+    if (first) others.push(sheet);
+    first ??= { ...content, name: sheet.name };
   }
-  return { rows: [], columns: [] };
+  if (first && others.length) {
+    notice(
+      `${name}: read the sheet "${first.name}", and not ${listed(others)}. \`sheet\` beside \`rows\` chooses one.`,
+    );
+  }
+  return first ?? { rows: [], columns: [] };
 }
 
 async function workbookIn(name: string, bytes: Buffer): Promise<Workbook | undefined> {
@@ -192,10 +218,11 @@ async function anyRows(name: string, bytes: Buffer, options: RowOptions): Promis
   const given = requireText(name, bytes, howToState, options.encoding);
   // A table that was copied from a model's answer may still have its fence.
   const text = given.startsWith('```') ? given.replace(/^```\w*|```\s*$/g, '') : given;
+  if (/\.json$/i.test(name)) return jsonList(name, text);
   return /\.(jsonl|ndjson)$/i.test(name) ? jsonRows(name, text, options.most) : csvRows(name, text, options);
 }
 
-/** The rows of a CSV file or a workbook, each by the names of its columns, or the values of a JSON Lines file. */
+/** The rows of a CSV file or a workbook, each by the names of its columns, or the values of a JSON file. */
 export async function parseRows(name: string, bytes: Buffer, options: RowOptions): Promise<Rows> {
   const rows = await anyRows(name, bytes, options);
   if (rows.values.length) return rows;
