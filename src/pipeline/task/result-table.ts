@@ -2,7 +2,7 @@
 import { isMap } from '../../config/tools.ts';
 import type { Step } from '../format/plan.ts';
 import { layoutNote } from './items.ts';
-import { eachOutcome, type FanOutResult, type ItemOutcome } from './results.ts';
+import { eachOutcome, type FanOutResult } from './results.ts';
 import type { StepJob } from './run-context.ts';
 import { keysOf, type TableLayout } from './table.ts';
 import { tableBytes } from './table-file.ts';
@@ -39,16 +39,22 @@ function columnNames(step: string, own: string[], fields: string[]): string[] {
 export async function resultTable(job: StepJob, name: string, result: FanOutResult): Promise<Buffer> {
   const { ctx, step } = job;
   const layout = await ctx.store.recall<TableLayout>(layoutNote(result.list));
-  const outcomes: ItemOutcome[] = [];
-  for await (const { outcome } of eachOutcome(ctx, result)) outcomes.push(outcome);
-  const items = outcomes.map(({ item }) => fieldsOf(item, 'item'));
-  const answers = outcomes.map(({ answer }) => fieldsOf(answer, 'answer'));
+  const items: Record<string, unknown>[] = [];
+  const answers: Record<string, unknown>[] = [];
+  const errors: (string | null)[] = [];
+  for await (const { outcome } of eachOutcome(ctx, result)) {
+    items.push(fieldsOf(outcome.item, 'item'));
+    answers.push(fieldsOf(outcome.answer, 'answer'));
+    errors.push(outcome.error);
+  }
   const own = layout?.columns ?? keysOf(items);
   const fields = answerFields(step, answers);
-  const rows = outcomes.map(({ error }, at) => [
-    ...valuesAt(items[at] ?? {}, own),
-    ...valuesAt(answers[at] ?? {}, fields),
-    error,
-  ]);
+  // Rows are made as they are written, so that a large table is not held twice.
+  const rows = {
+    *[Symbol.iterator]() {
+      for (const [at, item] of items.entries())
+        yield [...valuesAt(item, own), ...valuesAt(answers[at] ?? {}, fields), errors[at]];
+    },
+  };
   return tableBytes(name, { ...layout, columns: columnNames(step.name, own, fields), rows });
 }

@@ -61,6 +61,9 @@ export interface Loaded {
   partial?: boolean;
 }
 
+/** However short its answer is, a loaded item takes about as much memory as this much text. */
+const LEAST_ITEM_CHARACTERS = 800;
+
 type Part = [label: string, loaded: Loaded];
 
 function answersIn(parts: Part[]): Loaded['answers'] {
@@ -104,7 +107,7 @@ async function loadGathered(ctx: StoreContext, result: FanOutResult, most: numbe
     if (loaded) parts.push([label, loaded]);
     outcomes.push(outcome);
     data.push(loaded ? (loaded.data ?? loaded.text) : null);
-    characters += loaded?.text.length ?? 0;
+    characters += Math.max(loaded?.text.length ?? 0, LEAST_ITEM_CHARACTERS);
     if (characters > most) break;
   }
   let text: string | undefined;

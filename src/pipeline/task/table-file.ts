@@ -12,7 +12,8 @@ const FORMULA = /^\s*[-=+@＝＋－＠]|^[\t\r]/;
 const SIGNED_NUMBER = /^[-+]([\d.,]+(e[-+]?\d+)?%?)?$/i;
 
 export interface OutputTable extends TableLayout {
-  rows: unknown[][];
+  /** Each use of it gives all the rows again. */
+  rows: Iterable<unknown[]>;
 }
 
 /** A spreadsheet runs a CSV's cell that starts like a formula, unless an apostrophe comes first. */
@@ -29,7 +30,7 @@ function csvBytes({ columns, rows, decimalComma }: OutputTable, delimiter: strin
 function jsonLinesBytes({ columns, rows }: OutputTable): Buffer {
   const line = (row: unknown[]): string =>
     `${JSON.stringify(Object.fromEntries(columns.map((column, at) => [column, row[at] ?? null])))}\n`;
-  return Buffer.from(rows.map(line).join(''));
+  return Buffer.from(Array.from(rows, line).join(''));
 }
 
 /** In a workbook `_x0041_` stands for A, so text that looks like that has its underscore escaped. */
@@ -54,9 +55,14 @@ async function workbookBytes(name: string, { columns, rows, formats = [] }: Outp
   }
   function* lines(): Generator<ReturnType<typeof cell>[]> {
     yield columns.map(escaped);
-    for (const [index, row] of rows.entries()) yield row.map((value, at) => cell(value, at, index));
+    let index = 0;
+    for (const row of rows) {
+      yield row.map((value, at) => cell(value, at, index));
+      index++;
+    }
   }
-  const sample = [columns, ...rows.slice(0, WIDTH.sampleRows)];
+  const sample: unknown[][] = [columns];
+  for (const row of rows) if (sample.push(row) > WIDTH.sampleRows) break;
   const styles = columns.map((_, at) => {
     const longest = Math.max(WIDTH.least, ...sample.map((row) => Buffer.byteLength(asText(row[at]))));
     return { width: Math.min(longest + 2, WIDTH.most), numFmt: formats[at]?.pattern };
