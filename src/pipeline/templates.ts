@@ -142,8 +142,76 @@ pipeline:
     output: output/verdict.json
 `;
 
+const FIX = `# A coder edits this repository, the tests run, and a reviewer sends the work back until both pass.
+#   tiller run --contained --var task="what is wrong" --var test="the command that runs the tests"
+# Nothing is committed, and \`tiller undo\` takes the edits back.
+global:
+  output_dir: .tiller-fix
+
+vars:
+  task: Make the failing tests pass.
+  test: npm test
+
+roles:
+  coder:
+    tools: [read, edit, write, bash]
+    system_prompt: >-
+      You fix code in this repository, with your tools. Find the cause, make the smallest change that mends it, and add a
+      test if none covers it. Never weaken a test. Write no file outside the repository, and do not commit.
+      End with a few sentences on what you changed.
+  reviewer:
+    tools: [read]
+    system_prompt: >-
+      You review a change whose tests pass. Approve it unless it leaves the task undone, brings in a bug, or weakens a
+      test. Give each issue with its file and a fix.
+
+pipeline:
+  - step: repository # stops here, before any call, if there is no commit to compare with
+    run: git log --oneline -1
+  - step: fix
+    until: steps.test.ok and steps.review.data.approved
+    max_rounds: 4
+    context_window: 0
+    steps:
+      - step: code
+        roles: [coder]
+        prompt: |
+          The task: {{ vars.task }}
+          The tests are run with: {{ vars.test }}
+          {% if last %}
+          Your earlier edits are in the files. You said of them: {{ last.code.text }}
+          {% if last.test.ok %}The reviewer sent them back:
+          {% for issue in last.review.data.issues %}- {{ issue }}
+          {% endfor %}{% else %}The tests fail:
+          {% assign from = last.test.text | size | minus: 12000 | at_least: 0 %}{{ last.test.text | slice: from, 12000 }}
+          {% endif %}{% endif %}
+      - step: test
+        run: bash -c "$TEST"
+        env: { TEST: "{{ vars.test }}" }
+        timeout: 15m
+        allow_failure: true
+      - step: diff # all that is not committed, with new files
+        if: steps.test.ok
+        run: |
+          git diff --no-ext-diff HEAD --
+          git ls-files -z --others --exclude-standard -x 'tiller*.yaml' -x .env.example -x node_modules |
+            while IFS= read -r -d '' file; do git diff --no-ext-diff --no-index -- /dev/null "$file" || true; done
+      - step: review
+        if: steps.test.ok
+        roles: [reviewer]
+        prompt: |
+          The task: {{ vars.task }}
+          The change:
+          {{ steps.diff.text | default: "Nothing was changed." }}
+        schema: { approved: boolean, issues: [string] }
+`;
+
 export const TEMPLATES: Record<string, Template> = {
   team: { files: { 'tiller.yaml': TEAM }, next: 'tiller run' },
+  fix: {
+    files: { 'tiller.yaml': FIX, '.tiller-fix/.gitignore': '*\n' },
+    next: 'tiller run --contained --var task="what is wrong" --var test="npm test"',
+  },
   review: {
     files: { 'tiller.yaml': REVIEW, '.githooks/pre-push': HOOK, 'ci/tiller-review.yml': WORKFLOW },
     next: 'tiller run',

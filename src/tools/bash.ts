@@ -47,6 +47,6 @@ export const bash: Tool<{ command: string; timeout?: number; background?: boolea
           job: outcome.job,
           totalBytes: outcome.output.totalBytes,
         }
-      : { content, failed: true };
+      : { content, failed: true, denied: { ...outcome, command } };
   },
 };

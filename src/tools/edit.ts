@@ -36,7 +36,7 @@ export const edit: Tool<{ path: string; edits: Edit[] }> = {
     const view = args.edits.some((each) => (each.old + each.new).includes(MASK)) ? viewFile(context, path) : undefined;
     // Whether an edit matches tells what the file holds.
     const refusal = await passRead(context.gate, path, context.signal);
-    if (refusal) return { content: refusal.message, failed: true };
+    if (refusal) return { content: refusal.message, failed: true, denied: { ...refusal, path } };
     const make = (before: MaskedFile | undefined): MaskedFile => {
       if (!before) throw noSuchFile(path);
       return applyEdits(before, args.edits);

@@ -97,7 +97,10 @@ export async function carryOut(writes: PlannedWrite[], { gate, seen, signal }: T
       continue;
     }
     const result = await passWrite(gate, write, signal);
-    if ('ran' in result) return { content: [...lines, describeRefusal(result)].join('\n'), failed: true, changes };
+    if ('ran' in result) {
+      const content = [...lines, describeRefusal(result)].join('\n');
+      return { content, failed: true, changes, denied: { ...result, path } };
+    }
     markSeen(seen, path);
     changes.push(result);
     lines.push(`${verbFor(write)} ${name}.`, ...(excerpt ? [excerpt] : []));

@@ -1,4 +1,4 @@
-import type { Gate } from '../gate/types.ts';
+import type { Gate, NotRun } from '../gate/types.ts';
 import { parseArguments } from '../model/history.ts';
 import type { Image, ToolCall, ToolSpec, Usage } from '../model/types.ts';
 import { errorMessage } from '../system/errors.ts';
@@ -27,6 +27,8 @@ export interface ToolResult {
   /** The size of the whole output, if `content` is only part of it. */
   totalBytes?: number;
   failed?: boolean;
+  /** Set if the gate did not let a write or a command through. */
+  denied?: NotRun & ({ path: string } | { command: string });
   images?: Image[];
   /** The background job that the call started. */
   job?: number;

@@ -6,11 +6,10 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { expandSchema } from '../../src/pipeline/format/shorthand.ts';
 import { runItems, runSteps } from '../../src/pipeline/schedule/scheduler.ts';
-import { filesIn } from '../../src/pipeline/task/blocks.ts';
 import { TEMPLATES } from '../../src/pipeline/templates.ts';
 import { makeHome } from '../support/home.ts';
 import { withModel } from '../support/model.ts';
-import { fence, range } from './support.ts';
+import { range } from './support.ts';
 
 const validate = (yaml) => makeHome({ files: { 'tiller.yaml': yaml } }).run(['validate']);
 const steps = (...lines) => `roles: { a: {} }\npipeline:\n${lines.map((line) => `  - { ${line} }\n`).join('')}`;
@@ -82,19 +81,6 @@ test('a template goes beside settings that someone wrote', async () => {
   const home = makeHome({ files: { 'tiller.yaml': '# mine' } });
   expect((await home.run(['init', '--template', 'team'])).stderr).toContain('--config tiller.team.yaml');
   expect(home.read('tiller.yaml')).toBe('# mine');
-});
-
-test.each([
-  [fence('js path="my dir/a.js"', 'x'), 'my dir/a.js'],
-  [fence('ts:src/a.ts', 'x'), 'src/a.ts'],
-  [`### 2. \`lib/a.py\`\n\n${fence('python', 'x')}`, 'lib/a.py'],
-  [`**文件：package.json**\n${fence('json', 'x')}`, 'package.json'],
-  [fence('sh', '# bin/go.sh\nx'), 'bin/go.sh'],
-  [`## Node.js\n${fence('javascript', 'x')}`, 'snippet-1.js'],
-  [`Run \`a.js\` like this:\n${fence('bash', 'x')}`, 'snippet-1.sh'],
-  [fence('md path=README.md', `${fence('sh', 'x')}\ntext\n${fence('sh', 'y')}`), 'README.md'],
-])('a code block is named: %j', (answer, name) => {
-  expect([...filesIn(answer).keys()]).toEqual([name]);
 });
 
 test('shorthand is told from JSON Schema', () => {

@@ -92,9 +92,10 @@ describe('roles', () => {
       [bash('cat note'), bash('rm note'), 'Done.'],
       { files: { note: 'remember' } },
     );
-    expect((await run()).status).toBe(0);
+    expect((await run()).status).toBe(3);
     expect(model.results()).toEqual(['remember', expect.stringContaining('Not run')]);
     expect(home.exists('note')).toBe(true);
+    expect(await run()).toMatchObject({ status: 0, requests: { length: 1 } });
     expect((await run()).requests).toHaveLength(1);
   });
 

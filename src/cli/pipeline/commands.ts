@@ -55,6 +55,6 @@ export function declarePipelineCommands(program: Command, run: Run): void {
   program
     .command('init')
     .description('write tiller.yaml and .env.example')
-    .option('--template <name>', 'start from a pipeline: team, review, audit or rivals')
+    .option('--template <name>', 'start from a pipeline: team, fix, review, audit or rivals')
     .action(run(() => import('../init.ts')));
 }

@@ -1,64 +1,50 @@
+import { pathNearby, pathOnFence } from './block-names.ts';
+
 export interface CodeBlock {
   language: string;
   /** The file that the answer says it is. */
   path?: string;
+  /** The path stands on the fence, so it is certain. */
+  declared: boolean;
+  /** The last few lines of prose since the block before. */
+  lead: string[];
+  /** A fence opens inside it, so it may have been closed too early. */
+  tangled: boolean;
   code: string;
 }
 
 const FENCE = /^([ \t]*)(`{3,}|~{3,})[ \t]*(.*)$/;
-const BARE_NAMES = /^(Dockerfile|Makefile|Gemfile|Procfile|Rakefile|LICENSE|README)$/;
-/** Names of products, which look like files in a heading. */
-const PRODUCTS = /^(Node|Next|Vue|Nuxt|Express|React|Three|D3)\.js$/;
-const EXTENSIONS: Record<string, string> = {
-  ...{ javascript: 'js', typescript: 'ts', python: 'py', ruby: 'rb', rust: 'rs', golang: 'go', kotlin: 'kt' },
-  ...{ bash: 'sh', shell: 'sh', zsh: 'sh', markdown: 'md', text: 'txt', plaintext: 'txt', console: 'txt' },
-  ...{ csharp: 'cs', 'c#': 'cs', 'c++': 'cpp', perl: 'pl', powershell: 'ps1' },
-};
-
-function asPath(word: string | undefined): string | undefined {
-  if (!word || word.length > 300 || PRODUCTS.test(word)) return undefined;
-  const named = /^[\p{L}\p{N}_@+~./[\]()-]*\.[A-Za-z][\w-]*$/u.test(word) || BARE_NAMES.test(word.replace(/.*\//, ''));
-  return named ? word : undefined;
-}
-
-function pathInInfo(info: string): string | undefined {
-  const given = /\b(?:path|file|filename|title|name)=(?:"([^"]+)"|'([^']+)'|([^\s}]+))/.exec(info);
-  if (given) return given[1] ?? given[2] ?? given[3];
-  return info.split(/[\s:]+/).find(asPath);
-}
-
-/** The file name in the line above a block: a heading or label that is a name, or a lead-in that quotes one. */
-function pathAbove(line: string): string | undefined {
-  if (line.length > 400) return undefined;
-  const bare = line
-    .replace(/[*`]/g, '')
-    .replace(/^[\s#>-]*(\d+[.、)]\s*)?((file(name)?|path|文件名?|路径)\s*[:：]\s*)?/i, '')
-    .replace(/(\s+\(.*\)|（.*）)?[\s:：]*$/, '');
-  const quoted = [...line.matchAll(/`([^`]+)`|\*\*([^*`]+)\*\*/g)].flatMap(
-    (found) => asPath(found[1] ?? found[2]) ?? [],
-  );
-  const leadsUp =
-    /^#|[:：]\**\s*$/.test(line) &&
-    !/\b(run|test|use|call|output|start)s?\b|运行|执行|输出/i.test(line.replace(/`.*`/, ''));
-  return asPath(bare) ?? (quoted.length === 1 && leadsUp ? quoted[0] : undefined);
-}
-
-function pathInComment(line = ''): string | undefined {
-  const comment =
-    /^\s*(?:\/\/|#(?!!)|--|\/\*|<!--|;)\s*(?:(?:file(?:name)?|path|文件名?)\s*[:：]\s*)?(\S+?)\s*(?:\*\/|-->)?$/i;
-  return asPath(comment.exec(line.slice(0, 400))?.[1]);
-}
+const LEAD_LINES = 8;
+const LEAD_CHARACTERS = 400;
 
 /** Where the block that opens at `start` closes. Models nest fences of one length in a README, so those are paired. */
-function closeOf(lines: string[], start: number, mark: string, isMarkdown: boolean): number {
+function closeOf(lines: string[], start: number, isMarkdown: boolean): { end: number; tangled: boolean } {
+  const [, indent = '', mark = ''] = FENCE.exec(lines[start] as string) ?? [];
   let depth = 0;
-  for (let index = start + 1; index < lines.length; index++) {
-    const [, , other = '', info] = FENCE.exec(lines[index] as string) ?? [];
-    if (!other.startsWith(mark)) continue;
-    if (info?.trim()) depth += Number(isMarkdown);
-    else if (depth-- === 0) return index;
+  let tangled = false;
+  for (let end = start + 1; end < lines.length; end++) {
+    const [, inset = '', other = '', info] = FENCE.exec(lines[end] as string) ?? [];
+    // A fence that is indented further, as in a docstring, is part of the code.
+    if (!other.startsWith(mark) || inset.length >= indent.length + 4) continue;
+    if (!info?.trim()) {
+      if (depth-- === 0) return { end, tangled };
+    } else if (isMarkdown) depth++;
+    else tangled = true;
   }
-  return lines.length;
+  return { end: lines.length, tangled };
+}
+
+function blockAt(lines: string[], start: number, lead: string[]): { block: CodeBlock; end: number } {
+  const [, indent = '', , info = ''] = FENCE.exec(lines[start] as string) ?? [];
+  const language = /^[\w+#-]+(?=$|[\s:{])/.exec(info)?.[0].toLowerCase() ?? '';
+  const declared = pathOnFence(info);
+  const path = declared ?? pathNearby(lead, lines.slice(start + 1, start + 3), language);
+  const { end, tangled } = closeOf(lines, start, /^(md|markdown)$/.test(language) || Boolean(path?.endsWith('.md')));
+  const code = lines
+    .slice(start + 1, end)
+    .map((line) => `${line.startsWith(indent) ? line.slice(indent.length) : line}\n`)
+    .join('');
+  return { block: { language, path, declared: declared !== undefined, lead, tangled, code }, end };
 }
 
 /** An answer's fenced blocks, and the lines outside them. */
@@ -66,32 +52,19 @@ export function splitAnswer(text: string): { blocks: CodeBlock[]; prose: string[
   const lines = text.split(/\r?\n/);
   const blocks: CodeBlock[] = [];
   const prose: string[] = [];
-  let above = '';
+  let lead: string[] = [];
   for (let index = 0; index < lines.length; index++) {
     const line = lines[index] as string;
-    const [, indent = '', mark, info = ''] = FENCE.exec(line) ?? [];
-    if (!mark || info.includes('`')) {
-      prose.push(line);
-      above = line.trim() || above;
+    const [, , mark, info = ''] = FENCE.exec(line) ?? [];
+    if (mark && !info.includes('`')) {
+      const { block, end } = blockAt(lines, index, lead);
+      blocks.push(block);
+      lead = [];
+      index = end;
       continue;
     }
-    const language = /^[\w+#-]+(?=$|[\s:{])/.exec(info)?.[0].toLowerCase() ?? '';
-    const path = pathInInfo(info) ?? pathAbove(above) ?? pathInComment(lines[index + 1]);
-    const end = closeOf(lines, index, mark, /^(md|markdown)$/.test(language) || Boolean(path?.endsWith('.md')));
-    const body = lines
-      .slice(index + 1, end)
-      .map((inner) => (inner.startsWith(indent) ? inner.slice(indent.length) : inner));
-    blocks.push({ language, path, code: body.map((inner) => `${inner}\n`).join('') });
-    above = '';
-    index = end;
+    prose.push(line);
+    if (line.trim() && lead.push(line.trim().slice(0, LEAD_CHARACTERS)) > LEAD_LINES) lead.shift();
   }
   return { blocks, prose };
-}
-
-/** The files that an answer holds, by path. Of two blocks with one path the later is the correction. */
-export function filesIn(text: string): Map<string, string> {
-  let snippets = 0;
-  const nameFor = (language: string): string =>
-    `snippet-${++snippets}.${Object.hasOwn(EXTENSIONS, language) ? EXTENSIONS[language] : /^\w+$/.test(language) ? language : 'txt'}`;
-  return new Map(splitAnswer(text).blocks.map(({ path, language, code }) => [path ?? nameFor(language), code]));
 }

@@ -22,7 +22,7 @@ export type KeyParts = Record<string, string>;
 export interface CacheLookup {
   key: string;
   entry?: CacheEntry;
-  /** Why the task must run. Ask only if there is no entry. */
+  /** Why the task must run. Ask only if there is no entry, or it can't be used. */
   why(): Promise<string>;
   save(entry: NewEntry): Promise<CacheEntry>;
 }
@@ -52,6 +52,7 @@ export async function lookUpTask(job: StepJob, who: string, parts: KeyParts, act
     key,
     entry: usable ? found : undefined,
     async why() {
+      if (usable) return 'its last answer does not suit the output';
       if (run.force) return 'forced';
       if (found) return step.cache === false ? 'it is never cached' : 'it runs in every new run';
       const before = await store.recall<KeyParts>(latest());

@@ -5,14 +5,13 @@ import { TillerError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
 import { count } from '../../system/text.ts';
 import { fixedPart, namesItem, renderTemplate } from '../format/template.ts';
-import { filesIn, splitAnswer } from './blocks.ts';
 import { statOf } from './files.ts';
 import { publish, removeStaleOutput } from './outputs.ts';
 import { nameOf, pathsOf, resolvePlanPath } from './paths.ts';
 import type { JobResult } from './results.ts';
 import { hashOf, itemLabel, jobName, perRun, type StepJob } from './run-context.ts';
+import { type Extracted, filesIn, isSourceFile, sourceIn } from './sources.ts';
 
-const PROSE_FILES = ['', '.md', '.markdown', '.mdx', '.txt', '.rst', '.log'];
 const MAX_FILES = 2000;
 
 export interface OutputTarget {
@@ -65,18 +64,25 @@ export async function targetOf(job: StepJob): Promise<OutputTarget | undefined> 
   return { path, isFolder };
 }
 
-/** What goes into a file: data as JSON, a lone code block for a source file, and else the whole answer. */
+/** What goes into a file: data as JSON, the code alone for a source file, and else the whole answer. */
 export function contentFor(path: string, text: string, data: unknown): string {
   const extension = extname(path).toLowerCase();
   if (extension === '.json' && data !== undefined) return `${JSON.stringify(data, null, 2)}\n`;
-  if (PROSE_FILES.includes(extension)) return text;
-  const { blocks } = splitAnswer(text);
-  return blocks.length === 1 && blocks[0] ? blocks[0].code : text;
+  return isSourceFile(path) ? (sourceIn(text, path).value ?? text) : text;
+}
+
+/** The files that an answer holds for a folder, by the names that it gives them. */
+export function filesFor({ ctx, given }: StepJob, folder: string, text: string): Extracted<Map<string, string>> {
+  const real = pathsOf(ctx).landing(folder);
+  const isEditing = [...(given?.keys() ?? [])].some((path) => isWithin(real, path) && isSourceFile(path));
+  return filesIn(text, isEditing);
 }
 
 /** The files of an answer, by absolute path. Throws if one would leave the folder. */
-export function unpack({ ctx }: StepJob, folder: string, role: string, text: string): Map<string, string> {
-  const files = filesIn(text);
+export function unpack(job: StepJob, folder: string, role: string, text: string): Map<string, string> {
+  const { ctx } = job;
+  const { value: files, doubt } = filesFor(job, folder, text);
+  if (!files) throw new TillerError(doubt);
   if (!files.size) files.set(`${slug(role)}.md`, text);
   if (files.size > MAX_FILES)
     throw new TillerError(`The answer holds more than ${count(MAX_FILES, 'file')}, which is the limit.`);

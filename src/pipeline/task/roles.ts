@@ -7,8 +7,17 @@ import { combineReceipts, emptyReceipt } from '../schedule/scheduler.ts';
 import type { Hash, Receipt, Status } from '../schedule/types.ts';
 import { type Brief, briefing, paragraphs, tagged } from './brief.ts';
 import { type CacheEntry, type CacheLookup, lookUpTask, upstreamState } from './cache.ts';
-import { converse } from './converse.ts';
-import { contentFor, type OutputTarget, publishFolder, resultOfFile, slug, targetOf, unpack } from './deliver.ts';
+import { converse, type RoleRequest } from './converse.ts';
+import {
+  contentFor,
+  filesFor,
+  type OutputTarget,
+  publishFolder,
+  resultOfFile,
+  slug,
+  targetOf,
+  unpack,
+} from './deliver.ts';
 import { readInputs } from './inputs.ts';
 import type { Tally } from './meter.ts';
 import { likelyUsage } from './meter.ts';
@@ -18,6 +27,7 @@ import { inspectOutput } from './owner.ts';
 import { afterSideEffects, nameOf, pathsOf } from './paths.ts';
 import { type JobResult, putJson, sections } from './results.ts';
 import { perRun, type RoleModel, type RunContext, report, type StepJob } from './run-context.ts';
+import { isSourceFile, sourceIn } from './sources.ts';
 import { stopOf } from './stop.ts';
 
 interface RoleAnswer {
@@ -65,11 +75,36 @@ async function wouldBeKept(job: StepJob, target: OutputTarget | undefined): Prom
   return found?.foreign === true && !(await mayOverwrite(job, target.path, found));
 }
 
-/** Throws if an answer's files can't be written, so that it is not cached and the next run can get a better one. */
-function checkUnpacks(job: StepJob, index: number, target: OutputTarget, text: string): void {
-  const { parallel, seats } = job.step;
+/** How to find the code in a role's answer, if that answer is to become source files. */
+function extractorFor(job: StepJob, index: number, target: OutputTarget | undefined): RoleRequest['extract'] {
+  const { parallel, seats, schema } = job.step;
+  if (!target || (!parallel && index < seats.length - 1)) return undefined;
+  if (!target.isFolder) {
+    const isAlone = !parallel || seats.length === 1;
+    return isAlone && !schema && isSourceFile(target.path) ? (text) => sourceIn(text, target.path) : undefined;
+  }
   const { role } = seats[index] as StepRole;
-  if (parallel || index === seats.length - 1) unpack(job, folderFor(job, target, role), role, text);
+  const folder = folderFor(job, target, role);
+  return (text) => {
+    const files = filesFor(job, folder, text);
+    // This throws if a file can't be written, so that the answer is not cached and the next run can get a better one.
+    if (files.value) unpack(job, folder, role, text);
+    return files;
+  };
+}
+
+/** The cached answer, unless it was made for another output and does not say clearly what this one should hold. */
+async function fromCache(
+  job: StepJob,
+  who: { role: string; model?: string },
+  start: number,
+  entry: CacheEntry,
+  extract: RoleRequest['extract'],
+): Promise<RoleAnswer | undefined> {
+  const text = await job.ctx.store.get(entry.text);
+  if (extract && extract(text).value === undefined) return undefined;
+  report(job, start, { ...who, status: 'cached', input: entry.input, output: entry.text, data: entry.data });
+  return { type: 'answer', role: who.role, text, entry };
 }
 
 /** Keeps the reply that a task failed on, for the report. */
@@ -98,13 +133,10 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
       done = await ctx.peers.hold(lookup.key);
       lookup = await lookUpRole(job, index, brief);
     }
-    const { entry: cached, key } = lookup;
-    if (cached) {
-      const text = await store.get(cached.text);
-      report(job, start, { ...who, status: 'cached', input: cached.input, output: cached.text, data: cached.data });
-      return { type: 'answer', role: stepRole.role, text, entry: cached };
-    }
-    done ??= markUnderWay(ctx, key);
+    const extract = extractorFor(job, index, target);
+    const cached = lookup.entry && (await fromCache(job, who, start, lookup.entry, extract));
+    if (cached) return cached;
+    done ??= markUnderWay(ctx, lookup.key);
     if (await wouldBeKept(job, target)) return { type: 'kept' };
 
     const message = await lookup.why();
@@ -123,9 +155,8 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
       reply = text;
     };
     const { attachments } = brief;
-    const { text, data } = await converse(job, { stepRole, content, attachments, tally, onStart, onReply });
+    const { text, data } = await converse(job, { stepRole, content, attachments, tally, onStart, onReply, extract });
     if (ctx.plan.roles[stepRole.role]?.tools.length) await afterSideEffects(ctx);
-    if (target?.isFolder) checkUnpacks(job, index, target, text);
     const entry = await lookup.save({ input, text: await store.put(text), data });
     report(job, start, { ...who, ...tally, status: 'done', message, input, output: entry.text, data });
     return { type: 'answer', role: stepRole.role, text, entry };

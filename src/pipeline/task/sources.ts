@@ -1,0 +1,111 @@
+// The source code in an answer, apart from its prose, its commands and its usage examples.
+import { basename, extname } from 'node:path';
+import { familyOf, familyOfFile, isHeading, isSameFile, mayBe } from './block-names.ts';
+import { type CodeBlock, splitAnswer } from './blocks.ts';
+
+/** What an answer holds. With a `doubt` the model is asked again, and `value`, if any, will do should that not help. */
+export type Extracted<Value> = { value: Value; doubt?: string } | { value?: undefined; doubt: string };
+
+const PROSE_FILES = ['.md', '.markdown', '.mdx', '.txt', '.rst', '.log'];
+const EXTENSIONS: Record<string, string> = {
+  ...{ javascript: 'js', typescript: 'ts', python: 'py', ruby: 'rb', rust: 'rs', golang: 'go', kotlin: 'kt' },
+  ...{ bash: 'sh', shell: 'sh', zsh: 'sh', markdown: 'md', text: 'txt', plaintext: 'txt', console: 'txt' },
+  ...{ csharp: 'cs', 'c#': 'cs', 'c++': 'cpp', perl: 'pl', powershell: 'ps1' },
+};
+/** How prose introduces a block that shows the code in use, or what it prints. */
+const EXAMPLE_CUES = [
+  /\b(usage|for example|how to (use|run|call)|you can (\w+ )?(use|run|call|try|import)|(use|run|call|try) (it|them))\b/i,
+  /^\W*(\d+\W+)?((then|now|to|an?|sample|expected|quick) )*(run|install|(examples?|output|result|demo)\W*$)/i,
+  /\b(prints?|outputs?)\W*$/i,
+  /用法|(使用|调用|运行)(示例|方法|方式|说明|结果)|如何(使用|运行)|这样(使用|调用|运行)|(示例|例如|运行|执行|输出|输出结果|安装依赖)[\s*:：]*$/,
+];
+/** The first line of a terminal session, or a line in a drawing of folders. */
+const TERMINAL =
+  /^\s*(\$ |>>> |\.\/\S|(python3?|pip3?|node|np[mx]|yarn|pnpm|cargo|chmod|pytest|bash) [^=\s])|\n[│ ]*[├└]─/;
+const TANGLED = 'A code block has a fence inside it. Give the code again, in a fence of four backticks.';
+
+export function isSourceFile(path: string): boolean {
+  const extension = extname(path).toLowerCase();
+  return extension ? !PROSE_FILES.includes(extension) : /^\.|^[A-Z][a-z]+file$/.test(basename(path));
+}
+
+function isCalledExample({ lead, path, declared }: CodeBlock): boolean {
+  const lines = [lead.at(-1), lead.findLast(isHeading)].map((line = '') => (path ? line.replace(path, 'it') : line));
+  return !declared && lines.some((line) => EXAMPLE_CUES.some((cue) => cue.test(line)));
+}
+
+/** Commands to type, or what they print. Where a script is wanted, only the content can tell. */
+function isTerminalText({ language, code, path }: CodeBlock, wantsScript = false): boolean {
+  const family = language ? familyOf(language) : 'txt';
+  if (path || code.startsWith('#!')) return false;
+  if (family === 'sh' && !wantsScript) return true;
+  return language === 'console' || ((family === 'sh' || family === 'txt') && TERMINAL.test(code));
+}
+
+/** A reasoning model may put its drafts before the answer. */
+const withoutThinking = (text: string): string => text.replace(/^\s*<think>.*?<\/think>\s*/s, '');
+
+/** The blocks that may be the whole of this file. */
+function candidatesFor(path: string, blocks: CodeBlock[]): CodeBlock[] {
+  const wantsScript = familyOfFile(path) === 'sh';
+  const isNamed = (block: CodeBlock): boolean => block.path !== undefined && isSameFile(block.path, path);
+  const isPlain = ({ language }: CodeBlock): boolean => blocks.length === 1 && familyOf(language) === 'txt';
+  const fitting = blocks.filter((block) => mayBe(block.language, path) || isPlain(block));
+  // A lone block needs no telling apart, and a script may well begin as a terminal session does.
+  if (blocks.length === 1 && wantsScript) return fitting;
+  const code = fitting.filter((block) => !isCalledExample(block) && !isTerminalText(block, wantsScript));
+  return code.some(isNamed) ? code.filter((block) => isNamed(block) || !block.path) : code;
+}
+
+/** The code for one source file. An answer with no block is taken to be bare code. */
+export function sourceIn(answer: string, path: string): Extracted<string> {
+  const text = withoutThinking(answer);
+  const { blocks, prose } = splitAnswer(text);
+  if (!blocks.length) return { value: text };
+  if (blocks.some(({ tangled }) => tangled)) return { doubt: TANGLED };
+  const doubt = `It is not clear which code is ${basename(path)}. Give that file whole, in one fenced block, and no other block.`;
+  // Bare code with a block in its docstring or comment.
+  if (prose.some((line) => /^\s*("""|'''|\*\/)/.test(line))) return { doubt };
+  const codes = new Set(candidatesFor(path, blocks).map(({ code }) => code));
+  const [value] = codes;
+  return value !== undefined && codes.size === 1 ? { value } : { doubt };
+}
+
+function snippetName({ language }: CodeBlock, index: number): string {
+  const known = Object.hasOwn(EXTENSIONS, language) ? EXTENSIONS[language] : undefined;
+  return `snippet-${index + 1}.${known ?? (/^\w+$/.test(language) ? language : 'txt')}`;
+}
+
+const unclearFiles = (what: string): string =>
+  `${what} Give all the files again, each once and whole, with its path on the fence, like this: \`\`\`js path=src/main.js. Leave out usage examples.`;
+
+/** Blocks of which none has a name. They become snippets, but not among files that the role is editing. */
+function snippetsOf(blocks: CodeBlock[], isEditing: boolean): Extracted<Map<string, string>> {
+  const code = blocks.filter((block) => !isTerminalText(block));
+  const kept = code.length ? code : blocks.filter((block) => !isEditing && !isTerminalText(block, true));
+  const value = new Map(kept.map((block, index) => [snippetName(block, index), block.code]));
+  const doubt = unclearFiles('The code has no file names.');
+  if (isEditing && kept.length) return { doubt };
+  return kept.length > 1 ? { value, doubt } : { value };
+}
+
+/** The files that an answer holds, by path. `isEditing` says that the role was given files from their folder. */
+export function filesIn(answer: string, isEditing = false): Extracted<Map<string, string>> {
+  const { blocks } = splitAnswer(withoutThinking(answer));
+  if (blocks.some(({ tangled }) => tangled)) return { doubt: TANGLED };
+  const examples = new Set(blocks.filter(isCalledExample));
+  const others = blocks.filter((block) => !examples.has(block));
+  const files = new Map(others.flatMap(({ path, code }) => (path ? [[path, code]] : [])));
+  const named = [...examples].find((block) => block.path && !files.has(block.path));
+  if (named) return { doubt: unclearFiles(`It is not clear whether ${named.path} is a file or an example.`) };
+  if (!others.length && blocks.some((block) => !isTerminalText(block)))
+    return { value: files, doubt: unclearFiles('The answer seems to hold only examples.') };
+  if (!files.size) return snippetsOf(others, isEditing);
+  if (others.some((block) => !block.path && !isTerminalText(block)))
+    return { doubt: unclearFiles('A code block has no file name.') };
+  const repeated = others.filter(({ path, code }) => path && files.get(path) !== code);
+  if (!repeated.length) return { value: files };
+  // Of two blocks that both declare one path, the later is most likely a correction.
+  const doubt = unclearFiles(`There is more than one block for ${repeated[0]?.path}.`);
+  return others.every(({ path, declared }) => declared || !path) ? { value: files, doubt } : { doubt };
+}
