@@ -181,7 +181,10 @@ async function watchToEnd(remote: ConnectedRun, questions: Questions, interrupte
   } while (state.ending?.waits && (await askHere(remote, questions)));
   const ending = state.ending as RunEnding;
   const start = remote.passes.at(-1)?.find((entry) => entry.type === 'start') ?? request.start;
-  const exit = await view.end({ ...ending, run: start.run, ms: ending.time - start.time }, project);
+  const exit = await view.end(
+    { ...ending, run: start.run, series: request.run.series, ms: ending.time - start.time },
+    project,
+  );
   if (endedNormally(state)) await removeRemoteRun(remote);
   return exit;
 }

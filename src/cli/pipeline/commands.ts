@@ -18,6 +18,7 @@ export function declarePipelineCommands(program: Command, run: Run): void {
     .option('--var <name=value>', 'set one of the vars (repeatable)', collect)
     .option('--from <step>', 'start here, with the outputs of earlier steps as they are')
     .option('--to <step>', 'stop after this step')
+    .option('--limit <items>', 'try it on only the first items of each for_each')
     .option('--force', 'run every task again and overwrite edited outputs, undoably')
     .option('--dry-run', 'say what would run, why, and the likely cost')
     .option('--budget <usd>', 'pause before spending more than this')

@@ -4,6 +4,7 @@ import type { Settings } from '../../config/settings.ts';
 import { guardPaths } from '../../gate/paths.ts';
 import type { Gate } from '../../gate/types.ts';
 import { compile } from '../../pipeline/format/compile.ts';
+import { stepsToRun } from '../../pipeline/format/plan.ts';
 import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
 import { makeState, projectStatePath } from '../../pipeline/local/state.ts';
 import { readNamed } from '../../pipeline/task/files.ts';
@@ -22,6 +23,7 @@ export interface PlanFlags {
   from?: string;
   to?: string;
   budget?: string;
+  limit?: string;
   outputDir?: string;
 }
 
@@ -46,6 +48,12 @@ function withBudget({ global }: Settings, given: string | undefined): Settings['
   return { ...global, budget: { ...global.budget, usd: Number(given.replace('$', '')) } };
 }
 
+function limitOf(given: string | undefined): number | undefined {
+  if (given === undefined) return undefined;
+  if (!/^[1-9]\d{0,8}$/.test(given)) throw new UsageError('--limit must be a number of items, such as 5.');
+  return Number(given);
+}
+
 /** Reads and checks the pipeline that the flags select, and tells the user of its warnings. */
 export async function loadPlan(
   { flags, cwd, signal }: Invocation<PlanFlags>,
@@ -66,6 +74,9 @@ export async function loadPlan(
       return readNamed(path, name).replaceAll('\r\n', '\n');
     },
   });
+  compiled.plan.limit = limitOf(flags.limit);
+  if (flags.limit && !stepsToRun(compiled.plan).some((step) => step.for_each !== undefined))
+    throw new UsageError('--limit needs a step with `for_each`, and this run has none.');
   for (const warning of compiled.warnings) notice(warning);
   const runtime = openRuntime(settings, gate, terminalHost);
   refuseProblems(

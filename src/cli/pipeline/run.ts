@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { stepsToRun } from '../../pipeline/format/plan.ts';
 import { runLocally } from '../../pipeline/local/engine.ts';
+import { measuredUsage } from '../../pipeline/local/history.ts';
 import {
   beginSeries,
   endSeries,
@@ -73,15 +74,16 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   };
   await clearPaths(ctx, nodes);
   await checkTables(ctx);
-  if (!dry) record = openJournal(folder, id);
+  if (dry) ctx.measured = await measuredUsage(ctx);
+  else record = openJournal(folder, id);
   record?.(startOf(plan, id, series !== id, gate.secrets.maskTyped, typedArguments()));
   await beginSeries(store, plan, series);
 
   const receipts = await runLocally(ctx);
 
   const status = invocation.signal.aborted ? 'interrupted' : runStatusOf(plan, problems);
-  await endSeries(store, plan, status, problems);
+  await endSeries(store, plan, status, problems, series !== id);
   record?.({ type: 'end', status, time: Date.now() });
   const answer = receipts[stepsToRun(plan).at(-1)?.name ?? '']?.result;
-  return view.end({ status, run: id, ms: Date.now() - started, answer }, ctx);
+  return view.end({ status, run: id, series, ms: Date.now() - started, answer }, ctx);
 }

@@ -61,6 +61,8 @@ export interface PipelinePlan {
   roles: Record<string, PipelineRole>;
   steps: Record<string, Step>;
   outline: StepOutline[];
+  /** With `--limit`: how many items each `for_each` takes. */
+  limit?: number;
 }
 
 const flattened = (outline: StepOutline[]): StepOutline[] =>

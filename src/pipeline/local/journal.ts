@@ -153,7 +153,10 @@ export async function endSeries(
   plan: PipelinePlan,
   status: RunStatus,
   problems: TaskRecord[],
+  resumed: boolean,
 ): Promise<void> {
+  // A trial of a few items does not finish the run that it was made in the middle of.
+  if (plan.limit && resumed) return;
   const isVerdict = status === 'failed' && problems.some((task) => task.status === 'failed' && !task.role);
   if (status === 'done' || isVerdict) await store.remember(unfinished(plan), {});
 }

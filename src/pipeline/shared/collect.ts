@@ -120,5 +120,5 @@ export async function collect(watch: RunWatch, store: LocalStore, gate: Gate, no
     await store.remember(spendingNote(request.run.series, owner), state.ledger.spent(owner));
   }
   for (const entries of passes) writeJournal(gate.cwd, entries);
-  if (state.ending) await endSeries(store, request.plan, state.ending.status, state.problems);
+  if (state.ending) await endSeries(store, request.plan, state.ending.status, state.problems, request.start.resumed);
 }

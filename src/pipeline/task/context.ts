@@ -7,6 +7,7 @@ import type { Hash } from '../schedule/types.ts';
 import { slug } from './deliver.ts';
 import { digest } from './digest.ts';
 import { statOf } from './files.ts';
+import { isPartial } from './limited.ts';
 import { publish } from './outputs.ts';
 import { pathsOf, STATE_FOLDER } from './paths.ts';
 import { loadStart, sections } from './results.ts';
@@ -20,6 +21,8 @@ export const lastResult = (job: StepJob): Promise<{ result: Hash; ok: boolean; n
 
 /** Leaves each role's output, structure and summary in `.tiller/context/`, and the step's summary among the outputs. */
 export async function leaveContext(job: StepJob, result: Hash, ok: boolean): Promise<void> {
+  // A later `--from` must not take a partial result for the step's.
+  if (await isPartial(job)) return;
   const { ctx, step } = job;
   const { plan } = ctx;
   const prefix = `step-${String(step.number).padStart(3, '0')}`;

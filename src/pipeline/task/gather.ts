@@ -50,7 +50,8 @@ export async function gather(job: StepJob, list: Hash, parts: Receipt[]): Promis
   if (!job.items.length && isSharedFile(step.output)) {
     const path = resolvePlanPath(ctx.plan, await renderTemplate(step.output, bindings));
     const name = nameOf(ctx.plan, path);
-    gathered.files[name] = (await publish(job, path, await sharedContent(job, name, gathered))).hash;
+    const { hash, sample = path } = await publish(job, path, await sharedContent(job, name, gathered));
+    gathered.files[nameOf(ctx.plan, sample)] = hash;
   }
   if (step.output !== undefined && !(await outputsWritten(job))) return emptyReceipt('failed');
   return putJson(ctx.store, gathered);

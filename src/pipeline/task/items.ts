@@ -7,6 +7,7 @@ import type { Hash } from '../schedule/types.ts';
 import { shorten } from './digest.ts';
 import { isBinary, readNamedBytes } from './files.ts';
 import { isOutputOf, listInputFiles } from './inputs.ts';
+import { withinLimit } from './limited.ts';
 import { outboxOf } from './outbox.ts';
 import { nameOf, type PathContext, pathsOf, resolvePlanPath } from './paths.ts';
 import type { Rows } from './rows.ts';
@@ -119,7 +120,7 @@ export async function listItems(job: StepJob): Promise<{ items: Item[]; layout?:
     throw new TillerError(`\`for_each\` has more than ${count(MAX_ITEMS, 'item')}, which is the limit.`);
   }
   const seen = new Map<string, number>();
-  const items = values.map((value) => {
+  const items = (await withinLimit(job, values)).map((value) => {
     const label = labelOf(job, value);
     const times = (seen.get(label) ?? 0) + 1;
     seen.set(label, times);

@@ -1,5 +1,5 @@
 import { memoized } from '../../system/memoized.ts';
-import type { CallClaim, Grant, Spending } from './run-context.ts';
+import type { BudgetUse, CallClaim, Grant, Spending } from './run-context.ts';
 
 const MINUTE_MS = 60_000;
 
@@ -48,7 +48,7 @@ function waitFor(claim: CallClaim, { pausedUntil, recent }: Traffic, now: number
   return Math.max(pausedUntil, full) - now;
 }
 
-export type LimitDecision = Grant | { exhausted: string } | { waitMs: number };
+export type LimitDecision = Grant | { exhausted: BudgetUse } | { waitMs: number };
 
 /** Accounts for a run's limits. It reads no clock, so workers that make the same calls reach the same state. */
 export interface Ledger {
@@ -76,6 +76,7 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
   const trafficOf = ({ model }: CallClaim): Traffic => memoized(traffic, model, () => ({ pausedUntil: 0, recent: [] }));
   const accountOf = ({ owner }: { owner: string }): Account =>
     memoized(accounts, owner, () => ({ committed: carriedOver(before(owner)), calls: 0 }));
+  const useOf = (budget: BudgetUse['budget']): BudgetUse => ({ budget, spent: { ...accountOf(budget).committed } });
 
   function consider(claim: CallClaim, now: number): LimitDecision {
     const { budgets, slots, output } = claim;
@@ -83,12 +84,13 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
     const room = budgets.map((budget, index) => affordable(claim, budget, (held[index] as Account).committed));
     // Running calls give back part of what they reserved, so a budget is exhausted only when none is running.
     const spent = budgets.find((_, index) => !held[index]?.calls && (room[index] as number) < output.least);
-    if (spent) return { exhausted: spent.owner };
+    if (spent) return { exhausted: useOf(spent) };
     const short = held.some(({ calls }, index) => calls && (room[index] as number) < output.most);
     const waitMs = waitFor(claim, trafficOf(claim), now);
     if (short || waitMs > 0 || (busy.get(slots.name) ?? 0) >= slots.most) return { waitMs };
     const outputTokens = Math.min(output.most, ...room);
-    return { claim, outputTokens, reserved: costOf(claim, outputTokens) };
+    const tightest = outputTokens < output.most ? budgets[room.indexOf(outputTokens)] : undefined;
+    return { claim, outputTokens, reserved: costOf(claim, outputTokens), loweredBy: tightest && useOf(tightest) };
   }
 
   return {

@@ -1,13 +1,13 @@
 import { type Model, ModelError, type ModelEvent, type ModelRequest, type Usage } from '../../model/types.ts';
-import { estimateTokens } from '../../system/text.ts';
+import { count, estimateTokens, formatDollars, formatNumber } from '../../system/text.ts';
 import type { StepRole } from '../format/plan.ts';
-import type { CallClaim, Grant, RoleModel, RunContext, Spending } from './run-context.ts';
+import type { BudgetUse, CallClaim, Grant, RoleModel, RunContext, Spending } from './run-context.ts';
 import { Halt } from './stop.ts';
 
 /** With a budget every reply needs a limit. This range is used where no `max_tokens` is set. */
-const OPEN_OUTPUT = { least: 256, most: 4096 };
+export const OPEN_OUTPUT = { least: 256, most: 4096 };
 /** Generous room for what a provider wraps around each message. */
-const FRAMING_TOKENS = 16;
+export const FRAMING_TOKENS = 16;
 const IMAGE_TOKENS = 5000;
 const DEFAULT_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
@@ -52,13 +52,20 @@ function pauseAfter(error: unknown): number {
   return Math.min(LONGEST_PAUSE_MS, error.retryAfterMs ?? (error.httpStatus === 429 ? DEFAULT_PAUSE_MS : 0));
 }
 
-const outOfBudget = (owner: string): Halt =>
-  new Halt('paused', `The budget of ${owner} can't cover another call. Raise it, and run again to resume.`, 'budget');
+function outOfBudget({ budget, spent }: BudgetUse): Halt {
+  const uses = [
+    budget.usd !== undefined && `${formatDollars(spent.usd)} of its ${formatDollars(budget.usd)}`,
+    budget.tokens !== undefined && `${formatNumber(spent.tokens)} of its ${count(budget.tokens, 'token')}`,
+  ];
+  const message = `The budget of ${budget.owner} has ${uses.filter(Boolean).join(' and ')} spent, and the rest can't cover the most that another call may cost.`;
+  return new Halt('paused', `${message} Raise it, and run again to resume.`, 'budget');
+}
 
 /** Pauses the run if a reply was cut off because a budget had lowered its limit. */
-function checkNotCutByBudget(event: ModelEvent, { claim, outputTokens }: Grant): void {
-  if (event.type !== 'finish' || event.reason !== 'length' || outputTokens >= claim.output.most) return;
-  throw outOfBudget(claim.budgets.map(({ owner }) => owner).join(' or '));
+function checkNotCutByBudget(event: ModelEvent, { loweredBy, reserved }: Grant, used: Spending = reserved): void {
+  if (event.type !== 'finish' || event.reason !== 'length' || !loweredBy) return;
+  const { budget, spent } = loweredBy;
+  throw outOfBudget({ budget, spent: { tokens: spent.tokens + used.tokens, usd: spent.usd + used.usd } });
 }
 
 /** Wraps a model so that each request first reserves its share of the limits, and is then counted. */
@@ -79,7 +86,7 @@ export function metered(ctx: RunContext, stepRole: StepRole, model: Model, tally
       for await (const event of model.stream(limited, signal)) {
         received = true;
         if (event.type === 'finish') used = addUsage(tally, grant.claim, event.usage);
-        checkNotCutByBudget(event, grant);
+        checkNotCutByBudget(event, grant, used);
         yield event;
       }
     } catch (error) {
@@ -92,14 +99,4 @@ export function metered(ctx: RunContext, stepRole: StepRole, model: Model, tally
     }
   }
   return { id: model.id, small: model.small, canEdit: model.canEdit, contextTokens: model.contextTokens, stream };
-}
-
-/** A guess at the length of an answer, and so also of an input that an earlier step has yet to write. */
-export const TYPICAL_TOKENS = 800;
-
-export function likelyUsage({ plan, models }: RunContext, stepRole: StepRole, sent: number): Usage {
-  const input = sent + estimateTokens(plan.roles[stepRole.role]?.system ?? '');
-  const output = Math.min(stepRole.maxTokens ?? TYPICAL_TOKENS, TYPICAL_TOKENS);
-  const price = models[stepRole.role]?.price;
-  return { input, output, cost: price ? (input * price.input + output * price.output) / 1e6 : Number.NaN };
 }

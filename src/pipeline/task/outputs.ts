@@ -6,6 +6,7 @@ import { memoized } from '../../system/memoized.ts';
 import { fanOutOf } from '../format/plan.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from './files.ts';
+import { isPartial, samplePath } from './limited.ts';
 import { outboxOf } from './outbox.ts';
 import { inspectOutput, type OnDisk, ownerAfter, saveOwner } from './owner.ts';
 import { nameOf, pathsOf } from './paths.ts';
@@ -80,6 +81,8 @@ export interface Published {
   hash: Hash;
   /** What the file holds instead, if it was kept. */
   kept?: string;
+  /** Where it went instead, if it is a partial result and the file holds a full one. */
+  sample?: string;
 }
 
 async function mustKeep(job: StepJob, path: string, found: OnDisk, hash: Hash, quiet: boolean): Promise<boolean> {
@@ -109,6 +112,22 @@ async function withSecrets({ ctx }: StepJob, path: string, before: Buffer | unde
   );
 }
 
+/** Brings up to date the record of a file that already holds what the job would write. */
+async function confirmOwner(job: StepJob, path: string, found: OnDisk): Promise<void> {
+  if (found.foreign || found.owner?.previous || found.owner?.partial)
+    await saveOwner(job.ctx, path, await ownerAfter(job, found.hash, found));
+}
+
+const wouldLoseFullResult = async (job: StepJob, { foreign, owner }: OnDisk): Promise<boolean> =>
+  (foreign || !owner?.partial) && isPartial(job);
+
+async function publishSample(job: StepJob, path: string, content: string | Buffer): Promise<Published> {
+  const { plan, emit } = job.ctx;
+  const sample = samplePath(path);
+  emit({ type: 'notice', message: `Kept ${nameOf(plan, path)}. The --limit result goes to ${nameOf(plan, sample)}.` });
+  return { sample, ...(await publish(job, sample, content)) };
+}
+
 /**
  * Writes an output, unless that would lose someone's work. Bytes are written as they are, and text in the format of the
  * file that it replaces. With `quiet` there are no questions or notices.
@@ -121,9 +140,10 @@ export async function publish(job: StepJob, path: string, content: string | Buff
     quiet || typeof content !== 'string' ? Buffer.from(content) : await contentFor(job, path, found?.bytes, content);
   const hash = hashOf(after);
   if (found?.hash === hash) {
-    if (found.foreign || found.owner?.previous) await saveOwner(ctx, path, await ownerAfter(job, hash, found));
+    await confirmOwner(job, path, found);
     return { hash };
   }
+  if (found && (await wouldLoseFullResult(job, found))) return publishSample(job, path, content);
   if (found && (await mustKeep(job, path, found, hash, quiet))) return { hash: found.hash, kept: anyText(found.bytes) };
   if (ctx.run.dry) throw new Halt('planned', `${nameOf(ctx.plan, path)} would be written from the cache`);
   const write = { path: real, before: found?.bytes, after };
@@ -145,7 +165,7 @@ export async function removeStaleOutput(job: StepJob, path: string): Promise<voi
   const { ctx, step } = job;
   if (ctx.run.dry || !statOf(path)?.isFile() || givenText(job, path) !== undefined) return;
   const found = await inspectSettled(ctx, path);
-  if (!found?.owner?.created || found.foreign) return;
+  if (!found?.owner?.created || found.foreign || (await wouldLoseFullResult(job, found))) return;
   if (found.owner.step !== step.name || found.owner.pipeline !== ctx.plan.name) return;
   const real = await pathsOf(ctx).clear(path, 'writes');
   const { trackedByGit } = await import('../../gate/git.ts');

@@ -6,6 +6,7 @@ import { TillerError } from '../../system/errors.ts';
 import { upstreamOf } from '../format/plan.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from './files.ts';
+import { isPartial } from './limited.ts';
 import { nameOf } from './paths.ts';
 import { hashOf, itemLabel, type RunContext, type StepJob } from './run-context.ts';
 
@@ -27,6 +28,8 @@ export interface FileOwner {
   created?: boolean;
   /** The file began as an output, whoever has edited it since. Absent where that is not known. */
   generated?: boolean;
+  /** It holds the result of only some items, from a run with `--limit`. */
+  partial?: boolean;
   /** The steps that have written it since anyone else did, in their order. */
   writes?: Write[];
 }
@@ -87,6 +90,7 @@ export async function ownerAfter(job: StepJob, hash: Hash, found: OnDisk | undef
     hash,
     created: found ? (found.foreign ? false : owner?.created) : true,
     generated: found ? (found.owner ? found.owner.generated : false) : true,
+    partial: (await isPartial(job)) || undefined,
     writes: [
       ...(redone ? writes.slice(0, writes.indexOf(redone)) : writes).filter((write) => ctx.plan.steps[write.step]),
       { step: step.name, round: scope.rounds.at(-1), replaced },

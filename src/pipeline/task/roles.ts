@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { anyText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
-import { estimateTokens } from '../../system/text.ts';
 import type { PipelineRole, StepRole } from '../format/plan.ts';
 import { combineReceipts, emptyReceipt } from '../schedule/scheduler.ts';
 import type { Hash, Receipt, Status } from '../schedule/types.ts';
@@ -18,9 +17,9 @@ import {
   targetOf,
   unpack,
 } from './deliver.ts';
+import { estimateTask } from './estimate.ts';
 import { readInputs } from './inputs.ts';
 import type { Tally } from './meter.ts';
-import { likelyUsage } from './meter.ts';
 import { outboxOf } from './outbox.ts';
 import { keptMessage, mayOverwrite, publish } from './outputs.ts';
 import { inspectOutput } from './owner.ts';
@@ -142,8 +141,7 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
     const message = await lookup.why();
     const whole = paragraphs([brief.context, brief.input, brief.prompt]) || 'Do your part.';
     if (run.dry) {
-      const usage = likelyUsage(ctx, stepRole, estimateTokens(whole));
-      report(job, start, { ...who, status: 'planned', message, usage, calls: 1 });
+      report(job, start, { ...who, status: 'planned', message, ...estimateTask(job, stepRole, whole) });
       return { type: 'stopped', status: 'planned' };
     }
     const content = ctx.gate.secrets.mask(whole);

@@ -33,18 +33,36 @@ export interface CallClaim {
   price: { input: number; output: number };
 }
 
+/** A budget, and how much of it is gone. */
+export interface BudgetUse {
+  budget: CallClaim['budgets'][number];
+  spent: Spending;
+}
+
 export interface Grant {
   claim: CallClaim;
   outputTokens: number;
   reserved: Spending;
+  /** The budget that kept `outputTokens` below what was claimed. */
+  loweredBy?: BudgetUse;
 }
 
 /** Concurrency, rate limits and budgets, shared by every task of a run. */
 export interface Limits {
-  /** Waits for room. If a budget can never cover the claim, it gives that budget's owner. */
-  reserve(claim: CallClaim, signal: AbortSignal): Promise<Grant | { exhausted: string }>;
+  /** Waits for room. If a budget can never cover the claim, it gives that budget. */
+  reserve(claim: CallClaim, signal: AbortSignal): Promise<Grant | { exhausted: BudgetUse }>;
   /** `pauseMs` holds back every call to that model. */
   settle(grant: Grant, used: Spending, pauseMs: number): Promise<void>;
+}
+
+/** The mean tokens of a role's tasks in an earlier run, with their retries and tool calls. */
+export interface Measured {
+  input: number;
+  output: number;
+  /** The input that the provider counted, for each token that Tiller estimates. */
+  inputRatio: number;
+  /** How many tasks it had, cached ones included. */
+  tasks: number;
 }
 
 export interface RoleModel {
@@ -75,6 +93,8 @@ export interface TaskRecord {
   ms: number;
   usage?: Usage;
   calls?: number;
+  /** In a dry run: the US dollars that it would cost if its reply ran to the limit. */
+  ceiling?: number;
   input?: Hash;
   output?: Hash;
   /** The JSON that was accepted from the output. */
@@ -123,6 +143,8 @@ export interface RunContext {
   models: Record<string, RoleModel>;
   /** This run, and the first of the unfinished runs that it resumes. `yes` is the `--yes` of whoever started it. */
   run: { id: string; series: string; force: boolean; dry: boolean; yes?: boolean };
+  /** In a dry run: what earlier runs used, by `measureKey`. */
+  measured?: Map<string, Measured>;
   /** Absent when one process does the whole run. */
   peers?: Peers;
   signal: AbortSignal;

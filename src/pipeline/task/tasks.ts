@@ -1,5 +1,5 @@
 import { TillerError } from '../../system/errors.ts';
-import { count, estimateTokens } from '../../system/text.ts';
+import { count } from '../../system/text.ts';
 import type { Step } from '../format/plan.ts';
 import { renderTemplate } from '../format/template.ts';
 import { emptyReceipt } from '../schedule/scheduler.ts';
@@ -8,10 +8,10 @@ import { askPerson } from './approval.ts';
 import { runShell } from './command.ts';
 import { lastResult, leaveContext } from './context.ts';
 import { contentFor, resultOfFile } from './deliver.ts';
+import { estimateTask } from './estimate.ts';
 import { readNamed, statOf } from './files.ts';
 import { gather } from './gather.ts';
 import { layoutNote, listItems } from './items.ts';
-import { likelyUsage, TYPICAL_TOKENS } from './meter.ts';
 import { outputsWritten } from './outputs.ts';
 import { pathsOf, resolvePlanPath } from './paths.ts';
 import { bindSteps, itemsOf, type JobResult, load, putJson } from './results.ts';
@@ -85,9 +85,8 @@ async function planAhead(job: StepJob): Promise<void> {
   const message = `${mayBeSpared ? 'if its input changes' : 'after the steps before it'}${each}`;
   if (step.kind === 'run' || step.kind === 'approve') report(job, Date.now(), { status: 'planned', message });
   for (const stepRole of step.seats) {
-    const usage = likelyUsage(ctx, stepRole, estimateTokens(step.prompt) + TYPICAL_TOKENS);
     const model = ctx.models[stepRole.role]?.id;
-    report(job, Date.now(), { role: stepRole.role, model, status: 'planned', message, usage, calls: 1 });
+    report(job, Date.now(), { role: stepRole.role, model, status: 'planned', message, ...estimateTask(job, stepRole) });
   }
 }
 
