@@ -5,6 +5,7 @@ import { hashOf } from '../task/run-context.ts';
 import { openToAppend, projectStatePath } from './state.ts';
 
 const HEADER = 'tiller store 1';
+const [TAB, NEWLINE] = [9, 10];
 const START_AFRESH = 'Remove the .tiller folder to start afresh. Your outputs are kept.';
 
 /**
@@ -13,18 +14,19 @@ const START_AFRESH = 'Remove the .tiller folder to start afresh. Your outputs ar
  */
 function readIndex(bytes: Buffer, contentBytes: number): { index: Map<string, string>; length: number } {
   const index = new Map<string, string>();
-  const text = bytes.toString();
-  let at = text.indexOf('\n') + 1;
-  if (at && text.slice(0, at - 1) !== HEADER)
+  let at = bytes.indexOf(NEWLINE) + 1;
+  if (at && bytes.toString('utf8', 0, at - 1) !== HEADER)
     throw new TillerError('Another version of Tiller wrote .tiller.', START_AFRESH);
-  for (let end = text.indexOf('\n', at); end > 0; end = text.indexOf('\n', at)) {
-    const tab = text.indexOf('\t', at);
-    const value = text.slice(tab + 1, end);
-    if (tab < 0 || tab > end || Number.parseInt(value, 10) > contentBytes) break;
-    index.set(text.slice(at, tab), value);
+  // Line by line: decoded whole, the index would take two bytes a character as soon as one name is Chinese.
+  for (let end = bytes.indexOf(NEWLINE, at); end > 0; end = bytes.indexOf(NEWLINE, at)) {
+    const tab = bytes.indexOf(TAB, at);
+    if (tab < 0 || tab > end) break;
+    const value = bytes.toString('utf8', tab + 1, end);
+    if (Number.parseInt(value, 10) > contentBytes) break;
+    index.set(bytes.toString('utf8', at, tab), value);
     at = end + 1;
   }
-  return { index, length: at === text.length ? bytes.length : Buffer.byteLength(text.slice(0, at)) };
+  return { index, length: at };
 }
 
 export interface LocalStore extends Store {

@@ -39,6 +39,13 @@ const lists = perRun((_: StoreContext) => new Map<Hash, Promise<Item[]>>());
 export const itemsOf = (ctx: StoreContext, list: Hash): Promise<Item[]> =>
   memoized(lists(ctx), list, () => getJson(ctx.store, list));
 
+/** Stores a fan-out's items, and keeps them, so that a long list is not held twice by reading it back. */
+export async function putItems(ctx: StoreContext, items: Item[]): Promise<Hash> {
+  const list = await putJson(ctx.store, items);
+  lists(ctx).set(list, Promise.resolve(items));
+  return list;
+}
+
 export const sections = (parts: [heading: string, text: string][]): string =>
   parts.map(([heading, text]) => `## ${heading}\n\n${text.trimEnd()}\n`).join('\n');
 

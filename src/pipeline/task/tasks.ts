@@ -14,7 +14,7 @@ import { gather } from './gather.ts';
 import { layoutNote, listItems } from './items.ts';
 import { outputsWritten } from './outputs.ts';
 import { pathsOf, resolvePlanPath } from './paths.ts';
-import { bindSteps, itemsOf, type JobResult, load, putJson } from './results.ts';
+import { bindSteps, itemsOf, type JobResult, load, putItems, putJson } from './results.ts';
 import { askRoles } from './roles.ts';
 import { type Item, type RunContext, report, type StepJob } from './run-context.ts';
 import { stopOf } from './stop.ts';
@@ -31,7 +31,7 @@ async function listed(job: StepJob): Promise<ItemList> {
   const step = job.step.name;
   const { items, layout } = await listItems(job);
   if (!items.length) emit({ type: 'notice', message: `${step}: \`for_each\` has no items.` });
-  const list = await putJson(store, items);
+  const list = await putItems(job.ctx, items);
   if (layout) await store.remember(layoutNote(list), layout);
   emit({ type: 'items', step, list, count: items.length });
   return { list, count: items.length };
