@@ -45,6 +45,7 @@ test('in any order, examples and commands change neither a file nor a folder', (
     lines('使用示例：', py('# b.py\nprint(f())')),
     lines('**Output:**', fence('', '42')),
     fence('console', '$ python b.py'),
+    lines('### 使用方法', fence('bash', 'python b.py'), '或者在代码中：', py('import b')),
   );
   const property = fc.property(fc.array(aside), fc.array(aside), (before, after) => {
     const answer = lines(...before, '### The module b.py', py('code'), ...after);
@@ -61,6 +62,8 @@ test.each([
   ['b.py', lines(`<think>${'\n'}${py('draft')}\n</think>`, py()), 'x\n'],
   ['b.py', lines('### a.py', py('other'), '### b.py', py()), 'x\n'],
   ['go.sh', lines(fence('bash', 'ls'), 'And then:', fence('bash', 'chmod +x go.sh')), 'ls\n'],
+  ['b.py', lines('Here it is. You can run it directly:', py()), 'x\n'],
+  ['b.py', lines(py('one'), 'Add this at the bottom and run it:', py('two')), undefined],
   ['b.py', documented, undefined],
   ['b.py', lines(py('one'), 'Or:', py('two')), undefined],
   ['b.py', lines('I changed it. Run:', fence('bash', 'python b.py')), undefined],
@@ -73,6 +76,9 @@ test.each([
 test.each([
   lines('### a.js', js(), 'And the rest:', js('y')),
   lines('### a.js', js(), '### a.js', js('y')),
+  lines('### a.js', js(), 'In your own `app.js` you could write:', js('y')),
+  lines('### a.js', js(), 'The helper that checks memory usage:', js('y')),
+  lines('### a.js', js(), 'And the deploy script:', fence('bash', 'rsync a b')),
   lines('### a.js', js(), 'Usage:', js('// app.js\ny')),
   lines('### a.js', js(), '### b.js', js('// c.js\ny')),
   lines('### a.js', js(), '### b.js', fence('diff', '+y')),

@@ -12,13 +12,14 @@ const EXTENSIONS: Record<string, string> = {
   ...{ bash: 'sh', shell: 'sh', zsh: 'sh', markdown: 'md', text: 'txt', plaintext: 'txt', console: 'txt' },
   ...{ csharp: 'cs', 'c#': 'cs', 'c++': 'cpp', perl: 'pl', powershell: 'ps1' },
 };
-/** How prose introduces a block that shows the code in use, or what it prints. */
+/** How prose introduces a block that shows the code in use. */
 const EXAMPLE_CUES = [
-  /\b(usage|for example|how to (use|run|call)|you can (\w+ )?(use|run|call|try|import)|(use|run|call|try) (it|them))\b/i,
-  /^\W*(\d+\W+)?((then|now|to|an?|sample|expected|quick) )*(run|install|(examples?|output|result|demo)\W*$)/i,
-  /\b(prints?|outputs?)\W*$/i,
-  /用法|(使用|调用|运行)(示例|方法|方式|说明|结果)|如何(使用|运行)|这样(使用|调用|运行)|(示例|例如|运行|执行|输出|输出结果|安装依赖)[\s*:：]*$/,
+  /\b((an|for) example|usage examples?|how to (use|call)|you (could|might)|you can (\w+ )?(use|call|try|import)|(use|call|try) (it|them))\b/i,
+  /^\W*(\d+\W+)?((example|sample|basic|quick) )*(usage\b|(examples?|demo)\W*$)/i,
+  /用法|(使用|调用|运行)(示例|方法|方式|说明)|如何使用|这样(使用|调用)|(示例|例如)[\s*:：]*$/,
 ];
+/** How it introduces commands, or what they print. The same words may stand above a program's own code. */
+const COMMAND_CUES = [/\b(run|running|install|prints?|outputs?|results?)\b/i, /运行|执行|输出|结果|安装/];
 /** The first line of a terminal session, or a line in a drawing of folders. */
 const TERMINAL =
   /^\s*(\$ |>>> |\.\/\S|(python3?|pip3?|node|np[mx]|yarn|pnpm|cargo|chmod|pytest|bash) [^=\s])|\n[│ ]*[├└]─/;
@@ -29,17 +30,32 @@ export function isSourceFile(path: string): boolean {
   return extension ? !PROSE_FILES.includes(extension) : /^\.|^[A-Z][a-z]+file$/.test(basename(path));
 }
 
-function isCalledExample({ lead, path, declared }: CodeBlock): boolean {
-  const lines = [lead.at(-1), lead.findLast(isHeading)].map((line = '') => (path ? line.replace(path, 'it') : line));
-  return !declared && lines.some((line) => EXAMPLE_CUES.some((cue) => cue.test(line)));
+const languageOf = ({ language }: CodeBlock): string | undefined => (language ? familyOf(language) : 'txt');
+
+function hasCue({ path }: CodeBlock, line: string | undefined, cues: RegExp[]): boolean {
+  return line !== undefined && cues.some((cue) => cue.test(path ? line.replace(path, 'it') : line));
 }
 
-/** Commands to type, or what they print. Where a script is wanted, only the content can tell. */
-function isTerminalText({ language, code, path }: CodeBlock, wantsScript = false): boolean {
-  const family = language ? familyOf(language) : 'txt';
-  if (path || code.startsWith('#!')) return false;
-  if (family === 'sh' && !wantsScript) return true;
-  return language === 'console' || ((family === 'sh' || family === 'txt') && TERMINAL.test(code));
+/** The blocks that the prose calls examples. A heading such as "Usage" covers every unnamed block below it. */
+function examplesAmong(blocks: CodeBlock[]): Set<CodeBlock> {
+  const examples = new Set<CodeBlock>();
+  let isInUsage = false;
+  for (const block of blocks) {
+    const heading = block.lead.findLast(isHeading);
+    if (heading || block.path) isInUsage = hasCue(block, heading, EXAMPLE_CUES);
+    if (!block.declared && (isInUsage || hasCue(block, block.lead.at(-1), EXAMPLE_CUES))) examples.add(block);
+  }
+  return examples;
+}
+
+/** Commands to type, or what they print. Shell code is taken for that, unless a script is wanted or announced. */
+function isTerminalText(block: CodeBlock, wantsScript = false): boolean {
+  const { language, code, path, lead } = block;
+  const family = languageOf(block);
+  if (path || code.startsWith('#!') || (family !== 'sh' && family !== 'txt')) return false;
+  if (language === 'console' || TERMINAL.test(code)) return true;
+  const isIntroduced = [lead.at(-1), lead.findLast(isHeading)].some((line) => hasCue(block, line, COMMAND_CUES));
+  return isIntroduced || (family === 'sh' && !wantsScript && !/\bscript\b|脚本/i.test(lead.at(-1) ?? ''));
 }
 
 /** A reasoning model may put its drafts before the answer. */
@@ -53,7 +69,8 @@ function candidatesFor(path: string, blocks: CodeBlock[]): CodeBlock[] {
   const fitting = blocks.filter((block) => mayBe(block.language, path) || isPlain(block));
   // A lone block needs no telling apart, and a script may well begin as a terminal session does.
   if (blocks.length === 1 && wantsScript) return fitting;
-  const code = fitting.filter((block) => !isCalledExample(block) && !isTerminalText(block, wantsScript));
+  const examples = examplesAmong(blocks);
+  const code = fitting.filter((block) => !examples.has(block) && !isTerminalText(block, wantsScript));
   return code.some(isNamed) ? code.filter((block) => isNamed(block) || !block.path) : code;
 }
 
@@ -93,7 +110,7 @@ function snippetsOf(blocks: CodeBlock[], isEditing: boolean): Extracted<Map<stri
 export function filesIn(answer: string, isEditing = false): Extracted<Map<string, string>> {
   const { blocks } = splitAnswer(withoutThinking(answer));
   if (blocks.some(({ tangled }) => tangled)) return { doubt: TANGLED };
-  const examples = new Set(blocks.filter(isCalledExample));
+  const examples = examplesAmong(blocks);
   const others = blocks.filter((block) => !examples.has(block));
   const files = new Map(others.flatMap(({ path, code }) => (path ? [[path, code]] : [])));
   const named = [...examples].find((block) => block.path && !files.has(block.path));
