@@ -12,3 +12,10 @@ const FLAGS = [
 export function keepHeapSmall(): void {
   process.getBuiltinModule('node:v8').setFlagsFromString(FLAGS.join(' '));
 }
+
+const MANY_ITEMS = 50_000;
+
+/** With so many items, the garbage that V8 lets gather beside them would take over 100 MB. */
+export function fitHeapTo(items: number): void {
+  if (items >= MANY_ITEMS) process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=15');
+}

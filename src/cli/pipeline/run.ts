@@ -21,7 +21,7 @@ import type { RunContext, TaskRecord } from '../../pipeline/task/run-context.ts'
 import { UsageError } from '../../system/errors.ts';
 import { queueQuestions } from '../../terminal/pipeline/questions.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
-import { keepHeapSmall } from './heap.ts';
+import { fitHeapTo, keepHeapSmall } from './heap.ts';
 import { roleModels } from './models.ts';
 import { folderOf, loadPlan, lockFolder, type RunFlags, typedArguments } from './plan.ts';
 import { viewOf } from './view.ts';
@@ -69,6 +69,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
     emit(event) {
       record?.(event);
       view.show(event);
+      if (event.type === 'items') fitHeapTo(event.count);
       if (event.type === 'task' && isProblem(event)) problems.push(event);
     },
   };

@@ -52,7 +52,7 @@ export function openStore(folder: string, writable: boolean): LocalStore {
 
   const unwritten = new Map<string, string>();
   let failure: unknown;
-  function append(file: number | undefined, text: string): void {
+  function append(file: number | undefined, text: string | Buffer): void {
     if (failure) throw failure;
     try {
       if (writable) appendFileSync(file as number, text);
@@ -76,10 +76,12 @@ export function openStore(folder: string, writable: boolean): LocalStore {
       }
     },
     async put(content) {
-      const hash = hashOf(content);
+      // Encoded once: given a string, hashing and writing each make a copy of three times its length.
+      const encoded = Buffer.from(content);
+      const hash = hashOf(encoded);
       if (index.has(hash)) return hash;
-      const bytes = Buffer.byteLength(content);
-      append(contentFile, content);
+      const bytes = encoded.length;
+      append(contentFile, encoded);
       size += bytes;
       if (!writable) unwritten.set(hash, content);
       add(hash, `${size} ${bytes}`);
