@@ -52,6 +52,29 @@ export const COMMANDS: CommandRow[] = [
     load: () => import('./exec.ts'),
   },
   {
+    name: 'draft',
+    operands: '<task...>',
+    description: 'attempt a task in private copies of this folder, and apply the one you choose',
+    options: () => [
+      new Option('-n, --attempts <count>', 'how many run side by side; `-m a,b` spreads them over models'),
+      new Option('--check <command>', 'what must pass in each, such as the tests'),
+    ],
+    load: () => import('./drafts/draft.ts'),
+  },
+  {
+    name: 'drafts',
+    operands: '[action] [words...]',
+    description: "this folder's drafts: list, diff, apply (all, or the paths after `--`), continue or drop",
+    options: () => [new Option('--pick', 'for apply: choose files and hunks from a list')],
+    load: () => import('./drafts/drafts.ts'),
+  },
+  {
+    name: 'draft-worker',
+    description: 'make one attempt in a draft',
+    hidden: true,
+    load: () => import('./drafts/worker.ts'),
+  },
+  {
     name: 'undo',
     operands: '[id] [paths...]',
     description: 'take back the latest change in this folder, one step (ID.N), or the paths after `--`',

@@ -17,7 +17,7 @@ const HINTS: Record<string, string> = {
   'commander.unknownOption': 'Put words that begin with a dash in quotes, or after --. ',
   'commander.unknownCommand': 'To send it as a message, put it after --. ',
 };
-const TAKES_TEXT = ['tiller', 'ask', 'do', 'exec', 'risk'];
+const TAKES_TEXT = ['tiller', 'ask', 'do', 'draft', 'exec', 'risk'];
 /** Any other command would ignore `--plan`, and make its changes. */
 const CAN_PLAN = ['tiller', 'ask', 'acp'];
 

@@ -132,7 +132,9 @@ async function portsToOffer(
     .filter((port) => listening.includes(port));
   const answers = new Map<number, boolean>();
   for (const port of named) answers.set(port, await mayReachPort(gate, contacts, port));
-  const mayAsk = (port: number): boolean => willAsk(gate, true) && !gate.sandbox.reservedPorts.includes(port);
+  // An offered port is taken inside the sandbox, and a draft may want it for its own copy of the user's server.
+  const mayAsk = (port: number): boolean =>
+    !gate.inDraft && willAsk(gate, true) && !gate.sandbox.reservedPorts.includes(port);
   const allowed = listening.filter((port) => answers.get(port) ?? isAllowed(gate, 'ports', String(port)));
   return {
     allowed,

@@ -71,6 +71,11 @@ export function offlineProtections(signal: AbortSignal, afresh = false): Promise
   return remembered('sandbox', { readOnly: false }, trial, signal, afresh);
 }
 
+/** For a child process in a mount namespace of its own, whose trials would overwrite the stored answers. */
+export function inheritProtections(found: Protections): void {
+  known.set('sandbox', found).set('sandbox-network', found);
+}
+
 export async function protections(signal: AbortSignal, afresh = false): Promise<Protections> {
   const offline = await offlineProtections(signal, afresh);
   if (!offline.readOnly) return { ...offline, sandbox: false };

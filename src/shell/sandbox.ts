@@ -2,7 +2,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { cacheFolder, configFolder, stateFolder } from '../system/folders.ts';
+import { namesIn } from '../system/files.ts';
+import { cacheFolder, configFolder, draftsFolder, stateFolder } from '../system/folders.ts';
 import { HOME_KEY_STORES, SYSTEM_KEY_STORES } from '../system/key-stores.ts';
 import { isInside } from '../system/paths.ts';
 import type { Loopback, LoopbackOptions } from './network/types.ts';
@@ -62,12 +63,20 @@ export const hiddenPaths = ({ hidden }: SandboxPolicy, cwd: string): string[] =>
 
 export const READ_ONLY: SandboxPolicy = { writable: [], readOnly: [], hidden: [], replaced: [], reachable: 'nothing' };
 
+/** The folder, or if the workspace is in it, all else that it holds. */
+function apartFrom(workspace: string, folder: string): string[] {
+  if (!isInside(folder, workspace)) return [folder];
+  return folder === workspace ? [] : namesIn(folder).flatMap((name) => apartFrom(workspace, join(folder, name)));
+}
+
 /** For code that no one has approved: it can write to the workspace, and can't read the user's keys. */
 export function containedPolicy(workspace: string): SandboxPolicy {
   // A change to any of these would run, or be trusted, outside the sandbox later.
   const guarded = [configFolder(), cacheFolder()];
   const keyStores = [
     stateFolder(),
+    // Drafts hold copies of secret files.
+    ...existingPaths([draftsFolder()]).flatMap((folder) => apartFrom(workspace, folder)),
     ...HOME_KEY_STORES.map((name) => join(homedir(), name)),
     ...SYSTEM_KEY_STORES.map((name) => `/${name}`),
   ];

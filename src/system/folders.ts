@@ -9,6 +9,9 @@ function xdgFolder(variable: string, fallback: string): string {
 export const configFolder = (): string => xdgFolder('XDG_CONFIG_HOME', '.config');
 export const stateFolder = (): string => xdgFolder('XDG_STATE_HOME', '.local/state');
 export const cacheFolder = (): string => xdgFolder('XDG_CACHE_HOME', '.cache');
+export const dataFolder = (): string => xdgFolder('XDG_DATA_HOME', '.local/share');
+/** Not in the state folder, which is secret as a whole: an agent may have to work in here. */
+export const draftsFolder = (): string => join(dataFolder(), 'drafts');
 
 /** A file name that stands for a folder: its last name for people, and a hash of its whole path (64-bit FNV-1a). */
 export function folderKey(path: string): string {

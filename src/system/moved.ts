@@ -3,7 +3,7 @@
 import { existsSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { makePrivateFolder, readIfPresent } from './files.ts';
-import { stateFolder } from './folders.ts';
+import { draftsFolder, stateFolder } from './folders.ts';
 
 function identityOf(folder: string): string | undefined {
   const stats = statSync(folder, { throwIfNoEntry: false });
@@ -22,6 +22,8 @@ export function followingMoves(
   rewrite?: (place: string, from: string) => void,
 ): string {
   const place = placeFor(folder);
+  // A draft's files have also been seen at the workspace's path, but the workspace has not moved here.
+  if (folder.startsWith(draftsFolder())) return place;
   try {
     const identity = identityOf(folder);
     const record = join(stateFolder(), 'folders', `${identity}.${kind}`);

@@ -138,7 +138,7 @@ export async function openNamespace(launcher: string[], options: LoopbackOptions
   // One update at a time, so that neither side takes the other's new listener for a server.
   let updating: Promise<unknown> = Promise.resolve();
   const inTurn = (update: () => Promise<void>): Promise<unknown> => (updating = updating.then(update).catch(() => {}));
-  const mayForward = (port: number): boolean => !options.reservedPorts().includes(port);
+  const mayForward = (port: number): boolean => !options.isPrivate && !options.reservedPorts().includes(port);
   const forward = (): Promise<unknown> => inTurn(() => forwarded.update(ownPorts().filter(mayForward)));
   const timer = setInterval(() => (options.isBusy() || forwarded.ports.size) && forward(), POLL_MS).unref();
   for (const handle of [child, child.channel, proxy]) handle?.unref();

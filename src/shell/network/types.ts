@@ -6,6 +6,8 @@ export interface LoopbackOptions {
   mayReach(port: number): Promise<boolean>;
   /** The ports on which the user's programs must never find a server that a command started. */
   reservedPorts(): number[];
+  /** Keeps the commands' servers off the user's loopback, where the system allows. */
+  isPrivate?: boolean;
   /** Whether any command or job is running. */
   isBusy(): boolean;
 }

@@ -1,0 +1,68 @@
+// One attempt: the agent works, the check runs, and a failed check goes back to the agent.
+import { runTurn, turnFailure } from '../agent/turn.ts';
+import type { Agent, AgentEvent, UserInput } from '../agent/types.ts';
+import { type CommandOutcome, describeOutcome, passCommand } from '../gate/command.ts';
+import { passHook } from '../gate/hook.ts';
+import { textOf } from '../model/types.ts';
+import { errorMessage } from '../system/errors.ts';
+import { fenced } from '../system/text.ts';
+import type { Outcome } from './store.ts';
+
+/** How often a failed check goes back to the agent. */
+const MAX_RETRIES = 2;
+const MIN_CHECK_SECONDS = 600;
+const OUTPUT_CHARACTERS = 12_000;
+
+export type AttemptResult = Pick<Outcome, 'verdict' | 'message'>;
+export type AttemptEvent = AgentEvent | { type: 'check' };
+
+export interface Attempt {
+  agent: Agent;
+  message: string;
+  check?: string;
+  signal: AbortSignal;
+  onEvent(event: AttemptEvent): void;
+}
+
+export const INTERRUPTED: AttemptResult = { verdict: 'stopped', message: 'Interrupted.' };
+
+async function work({ agent, signal, onEvent }: Attempt, input: UserInput): Promise<AttemptResult> {
+  let failure: unknown;
+  for await (const event of runTurn(agent, input, signal)) {
+    onEvent(event);
+    if (event.type === 'end') failure = turnFailure(event);
+  }
+  if (signal.aborted) return INTERRUPTED;
+  if (failure) return { verdict: 'stopped', message: errorMessage(failure) };
+  const last = agent.conversation.messages.at(-1);
+  return { verdict: 'finished', message: last?.role === 'assistant' ? textOf(last.parts).trim() : '' };
+}
+
+/** The user chose the command, but it runs code that the agent wrote. So it is contained, or else asked about. */
+function runCheck({ agent, signal }: Attempt, command: string): Promise<CommandOutcome> {
+  const { gate } = agent;
+  const request = { command, timeoutSeconds: Math.max(agent.commandTimeoutSeconds, MIN_CHECK_SECONDS) };
+  return gate.mode === 'contained'
+    ? passHook(gate, request, signal)
+    : passCommand(gate, { ...request, watched: false, revisable: false }, signal);
+}
+
+export async function runAttempt(attempt: Attempt): Promise<AttemptResult> {
+  const { agent, message, check, signal, onEvent } = attempt;
+  const { gate } = agent;
+  const goal = check ? ` When you finish, this must pass: ${check}` : '';
+  const note = `[You work in a private copy of the folder, which the user reviews afterwards. No one will reply, so decide for yourself.${goal}]`;
+  let input: UserInput = { content: gate.secrets.mask(`${message}\n\n${note}`), typed: gate.secrets.mask(message) };
+  for (let retries = 0; ; retries++) {
+    const result = await work(attempt, input);
+    if (!check || result.verdict === 'stopped') return result;
+    onEvent({ type: 'check' });
+    const outcome = await runCheck(attempt, check);
+    if (signal.aborted) return INTERRUPTED;
+    if (!outcome.ran) return { verdict: 'stopped', message: `The check did not run. ${outcome.message}` };
+    if (outcome.status === 0 && !outcome.stopped) return { ...result, verdict: 'passed' };
+    if (retries === MAX_RETRIES) return { ...result, verdict: 'failed' };
+    const output = fenced(describeOutcome(gate, check, outcome, OUTPUT_CHARACTERS));
+    input = { content: `The check failed. Mend the cause, and don't weaken the check.\n${output}` };
+  }
+}

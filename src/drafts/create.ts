@@ -1,0 +1,158 @@
+// Makes the drafts of a task: one base, which is the workspace as it stands, and a copy of that for each attempt.
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { whileMounted } from '../shell/mounts.ts';
+import { removeScratch } from '../shell/overlay.ts';
+import { UsageError } from '../system/errors.ts';
+import { makePrivateFolder, readIfPresent, writeAtomic } from '../system/files.ts';
+import { gitOutput } from '../system/git.ts';
+import { lock } from '../system/lock.ts';
+import { isInside } from '../system/paths.ts';
+import { isHomeOrAbove } from '../undo/store.ts';
+import { ownFolders } from '../undo/survey.ts';
+import { copyExcept, copyFolder, copyNames } from './copy.ts';
+import { largeIgnoredFolders, makeMountPoints, makeUpperFolders, mountsOf } from './layers.ts';
+import {
+  baseOf,
+  type Draft,
+  type DraftStore,
+  draftFolder,
+  filesOf,
+  objectsFolder,
+  removeUnused,
+  reserveIds,
+  saveDraft,
+  storeLock,
+  taskFolder,
+  VERSION,
+} from './store.ts';
+
+export interface TaskRequest {
+  task: string;
+  check?: string;
+  cwd: string;
+  /** One for each attempt. Undefined is the model of the settings. */
+  models: (string | undefined)[];
+}
+
+/** What a linked worktree shares with its repository, objects apart. */
+const SHARED_BY_WORKTREES = ['config', 'hooks', 'info', 'packed-refs', 'refs', 'shallow'];
+/** These would lead git back to the user's own folders. The objects are linked instead. */
+const NOT_COPIED = ['objects', 'worktrees', 'commondir', 'gitdir', 'config.worktree', 'index.lock'];
+
+/** Tries the mounts in the folder of a draft that is yet to be made. */
+async function canMount(store: DraftStore, id: number, layers: string[]): Promise<boolean> {
+  if (process.platform !== 'linux') return false;
+  makeMountPoints(makePrivateFolder(filesOf(store, id)), layers);
+  makeUpperFolders(store, id, layers);
+  const works = await whileMounted(mountsOf(store, { id, layers }), () => true).catch(() => false);
+  removeScratch(draftFolder(store, id));
+  return works;
+}
+
+/**
+ * Git never rewrites an object, so hard links keep them safe from the user's `git gc`. They lie outside the draft,
+ * where its commands can't write, and its repository borrows them.
+ */
+async function borrowObjects(from: string, git: string, objects: string, signal: AbortSignal): Promise<void> {
+  const names = readdirSync(from).filter((name) => /^([0-9a-f]{2}|pack)$/.test(name));
+  await copyNames(from, names, makePrivateFolder(objects), signal, true).catch(() => {
+    rmSync(objects, { recursive: true });
+    return copyNames(from, names, makePrivateFolder(objects), signal);
+  });
+  const borrowed = (readIfPresent(join(from, 'info/alternates')) ?? '')
+    .split('\n')
+    .filter((line) => /^[^#]/.test(line));
+  writeAtomic(
+    join(git, 'objects/info/alternates'),
+    `${[objects, ...borrowed.map((path) => resolve(from, path))].join('\n')}\n`,
+  );
+}
+
+/** Gives the base a repository of its own, also where the workspace is a linked worktree or a submodule. */
+async function copyRepository(store: DraftStore, taskId: number, signal: AbortSignal): Promise<void> {
+  const { workspace } = store;
+  if (!existsSync(join(workspace, '.git'))) return;
+  const [own, common] = ['--git-dir', '--git-common-dir'].map((option) => {
+    const path = gitOutput(workspace, process.env, ['rev-parse', option])?.replace(/\n$/, '');
+    return path && resolve(workspace, path);
+  });
+  if (!own || !common) return;
+  const git = join(baseOf(store, taskId), '.git');
+  if (own !== common)
+    await copyNames(
+      common,
+      readdirSync(common).filter((name) => SHARED_BY_WORKTREES.includes(name)),
+      git,
+      signal,
+    );
+  await copyNames(
+    own,
+    readdirSync(own).filter((name) => !NOT_COPIED.includes(name)),
+    git,
+    signal,
+  );
+  if (/worktree|bare = true/i.test(readIfPresent(join(git, 'config')) ?? ''))
+    for (const name of ['core.worktree', 'core.bare'])
+      gitOutput('/', process.env, ['config', '--file', join(git, 'config'), '--unset', name]);
+  const name = randomUUID();
+  writeFileSync(join(taskFolder(store, taskId), 'objects'), name);
+  await borrowObjects(join(common, 'objects'), git, objectsFolder(name), signal);
+}
+
+async function makeDrafts(store: DraftStore, request: TaskRequest, signal: AbortSignal): Promise<Draft[]> {
+  const { workspace } = store;
+  const { task, check, models } = request;
+  const createdAt = Date.now();
+  const taskId = reserveIds(store, models.length);
+  const large = largeIgnoredFolders(workspace);
+  const layers = large.length && (await canMount(store, taskId, large)) ? large : [];
+  const mounted = layers.length > 0 || (await canMount(store, taskId, []));
+  const base = baseOf(store, taskId);
+  await copyExcept(
+    workspace,
+    base,
+    ['.git', ...layers].map((name) => join(workspace, name)),
+    signal,
+  );
+  await copyRepository(store, taskId, signal);
+  makeMountPoints(base, layers);
+
+  const cwd = relative(workspace, request.cwd);
+  const copies = await Promise.allSettled(
+    models.map(async (model, index): Promise<Draft> => {
+      const id = taskId + index;
+      mkdirSync(draftFolder(store, id));
+      await copyFolder(base, filesOf(store, id), signal);
+      mkdirSync(join(draftFolder(store, id), 'layers'));
+      makeUpperFolders(store, id, layers);
+      const readyAt = statSync(draftFolder(store, id)).ctimeMs;
+      return { version: VERSION, id, taskId, task, check, model, cwd, createdAt, readyAt, mounted, layers };
+    }),
+  );
+  return copies.map((copy) => {
+    if (copy.status === 'rejected') throw copy.reason;
+    return copy.value;
+  });
+}
+
+export async function createDrafts(store: DraftStore, request: TaskRequest, signal: AbortSignal): Promise<Draft[]> {
+  const { workspace } = store;
+  if (isHomeOrAbove(workspace) || [store.folder, ...ownFolders()].some((folder) => isInside(workspace, folder)))
+    throw new UsageError(
+      "A draft can't be made of a home folder, or of one that holds Tiller's own.",
+      "Run it in a project's folder.",
+    );
+  const release = await lock(storeLock(store), signal);
+  try {
+    const drafts = await makeDrafts(store, request, signal);
+    for (const draft of drafts) saveDraft(store, draft);
+    return drafts;
+  } catch (error) {
+    removeUnused(store);
+    throw error;
+  } finally {
+    release();
+  }
+}
