@@ -46,8 +46,17 @@ export interface AgentSpec {
 
 /** The built-in tools. A small model may get fewer: see `smallTools`. */
 const CORE_TOOLS: Tool[] = [bash, readTool, write, edit];
+/** Given a `limit`, a small model reads a file's first line and no more. */
+const smallRead: Tool = {
+  ...readTool,
+  parameters: {
+    type: 'object',
+    properties: { path: { type: 'string' }, offset: { type: 'integer' } },
+    required: ['path'],
+  },
+};
 /** Each tool's description slows a small model down, and not every one can quote text exactly enough to edit it. */
-const smallTools = ({ canEdit }: Model): Tool[] => (canEdit ? CORE_TOOLS : [bash, readTool, write]);
+const smallTools = ({ canEdit }: Model): Tool[] => [bash, smallRead, write, ...(canEdit ? [edit] : [])];
 
 /** `hostFor` gives the tools a way to the user. Its `yes` says that a download needs no question. */
 export function openRuntime(

@@ -27,13 +27,13 @@ export interface ChatModel {
 type Step = (job: Job, shownAs?: 'text' | 'reasoning') => AsyncGenerator<ModelEvent, Ending>;
 
 const DEFAULT_MAX_TOKENS = 1024;
-/** Left alone, SmolLM3 would rather say that it has no access to files than call a tool. These are added to a call's logit. */
-const CALL_BIAS = { afterRequest: 2.5, afterResult: 1 };
+const NEEDS_TOOL = `Before you answer, classify my message. A: it names a file, is about my own files, folders or computer, or \
+asks for a change to them. B: it is general knowledge, a request for an explanation, or conversation. Reply with the letter.`;
 const THINK = { open: '<think>\n', close: '</think>' };
 
 /** GBNF for any text that does not begin as a call does. */
 const proseGrammar = ({ callMark: [first, second] }: ToolFormat): string =>
-  `root ::= ([^${first}\\n ] | "${first}" [^${second}]) .*`;
+  `root ::= ([^${first}{\\n ] | "${first}" [^${second}]) .*`;
 
 function justAnswered(messages: Message[], name: string, args: string): boolean {
   const asked = messages.findLast(({ role }) => role !== 'tool');
@@ -51,26 +51,58 @@ function parseCall(text: string, tools: ToolSpec[], format: ToolFormat): { name:
 
 const textParts = (text: string): ReplyPart[] => (text ? [{ type: 'text', text }] : []);
 
+/** Puts the question to the model by itself, in a turn that is not kept. */
+async function* needsTool(step: Step, job: Job): AsyncGenerator<ModelEvent, boolean> {
+  const turns = job.turns.map((turn, at) =>
+    at === job.turns.length - 1 ? { ...turn, text: `${turn.text}\n\n${NEEDS_TOOL}` } : turn,
+  );
+  const choice = { prefill: '', thinking: false, grammar: 'root ::= "A" | "B"', stop: [], maxTokens: 1 };
+  return (yield* step({ ...job, ...choice, turns })).text === 'A';
+}
+
+/** The words before a call, and the tools that the call may be to. With none, the words are the whole reply. */
+async function* lead(
+  step: Step,
+  job: Job,
+  request: ModelRequest,
+  format: ToolFormat,
+): AsyncGenerator<ModelEvent, Pick<Ending, 'text' | 'reason'> & { usage?: Usage; callable: ToolSpec[] }> {
+  const { tools = [], messages, prefill } = request;
+  if (!tools.length) return { ...(yield* step(job, 'text')), callable: [] };
+  if (format.choosesPoorly && !prefill && messages.at(-1)?.role === 'user') {
+    if (yield* needsTool(step, job)) return { text: '', reason: 'stop', callable: tools };
+    // While it can see the tools, it pretends to use them.
+    const turns = transcript({ ...request, tools: [] }, format);
+    return { ...(yield* step({ ...job, turns, steadyTurns: undefined, tools: undefined }, 'text')), callable: [] };
+  }
+  const unmarked = ({ name }: ToolSpec): string => format.around(name)[0].trim();
+  const stop = [...job.stop, format.callMark, ...(format.choosesPoorly ? tools.map(unmarked) : [])];
+  const prose = yield* step({ ...job, stop }, 'text');
+  return {
+    ...prose,
+    callable: tools.filter((tool) => [format.callMark, unmarked(tool)].includes(prose.stoppedAt ?? '')),
+  };
+}
+
 /** The reply after any reasoning, which is at the start of the job's prefill. */
 async function* answer(
   step: Step,
   job: Job,
-  { tools = [], messages, prefill = '' }: ModelRequest,
+  request: ModelRequest,
   format: ToolFormat,
 ): AsyncGenerator<ModelEvent, Pick<Finish, 'reason' | 'parts'>> {
+  const { messages, prefill = '' } = request;
   if (prefill) yield { type: 'text', text: prefill };
-  const logit = messages.at(-1)?.role === 'tool' ? CALL_BIAS.afterResult : CALL_BIAS.afterRequest;
-  const withCalls = { stop: [...job.stop, format.callMark], favoured: { text: format.callMark, logit } };
-  const prose = yield* step(tools.length ? { ...job, ...withCalls } : job, 'text');
+  const { callable: tools, ...prose } = yield* lead(step, job, request, format);
   const parts = textParts(prefill + prose.text);
-  if (prose.stoppedAt !== format.callMark) return { reason: prose.reason, parts };
+  if (!tools.length) return { reason: prose.reason, parts };
 
   const { text, reason } = yield* step({
     ...job,
     prefill: job.prefill + prose.text + format.callMark,
     grammar: callGrammar(tools, format.around),
     stop: [],
-    maxTokens: job.maxTokens - prose.usage.output,
+    maxTokens: job.maxTokens - (prose.usage?.output ?? 0),
   });
   const call = parseCall(text, tools, format);
   if (!call) return { reason, parts };

@@ -5,14 +5,7 @@ import { ModelError, type Usage } from '../types.ts';
 import { fitThreads, loadModel } from './load.ts';
 import { restoreState, saveState, stateStem } from './prompt-cache.ts';
 import { type Reply, readReply, type TextEvent } from './reply.ts';
-import {
-  HAS_GPU,
-  type JinjaModule,
-  type Llama,
-  type LlamaModel,
-  type LlamaModule,
-  type LlamaSequence,
-} from './runtime.ts';
+import { HAS_GPU, type JinjaModule, type Llama, type LlamaModel, type LlamaSequence } from './runtime.ts';
 import { type Prompt, type PromptEncoder, promptEncoder, type Turn } from './template.ts';
 
 export interface Job extends Prompt {
@@ -20,8 +13,6 @@ export interface Job extends Prompt {
   steadyTurns?: Turn[];
   /** GBNF that the reply must match, after its prefill. */
   grammar?: string;
-  /** Makes the reply likelier to begin with this text, if that is one token. */
-  favoured?: { text: string; logit: number };
   /** The reply ends before the first of these. */
   stop: string[];
   temperature: number;
@@ -39,7 +30,6 @@ export interface Engine {
 }
 
 interface Loaded {
-  library: LlamaModule;
   llama: Llama;
   model: LlamaModel;
   sequence: LlamaSequence;
@@ -101,14 +91,6 @@ async function readPrompt(loaded: Loaded, job: Job, prompt: number[], signal: Ab
   return cached;
 }
 
-/** The runtime asks for the bias before each token. It applies to the first alone. */
-function firstTokenBias({ library, model }: Loaded, { favoured }: Job): (() => object) | undefined {
-  const [token, ...more] = favoured ? model.tokenize(favoured.text, false) : [];
-  if (!favoured || token === undefined || more.length) return undefined;
-  const biases = [new library.TokenBias(model.tokenizer).set(token, { logit: favoured.logit })];
-  return () => biases.pop() ?? new library.TokenBias(model.tokenizer);
-}
-
 async function* run(loaded: Loaded, job: Job, signal: AbortSignal): AsyncGenerator<TextEvent, Ending> {
   const { llama, model, sequence, contextTokens } = loaded;
   signal.throwIfAborted();
@@ -119,7 +101,6 @@ async function* run(loaded: Loaded, job: Job, signal: AbortSignal): AsyncGenerat
     temperature: job.temperature,
     // The runtime's own seed is the time in seconds, which would make quick retries all alike.
     seed: Math.floor(Math.random() * 2 ** 31),
-    tokenBias: firstTokenBias(loaded, job),
     grammarEvaluationState: job.grammar === undefined ? undefined : await loaded.compile(job.grammar),
   });
   const limits = { stop: job.stop, maxTokens: Math.min(job.maxTokens, contextTokens - prompt.length - 1), signal };
@@ -137,7 +118,7 @@ async function load(runtime: LocatedAddon, path: string, window: number, signal:
       new library.LlamaGrammarEvaluationState({ model, grammar: await llama.createGrammar({ grammar }) });
     const { size, mtimeMs } = statSync(path);
     const fingerprint = [runtime.folder, path, size, mtimeMs].join(' ');
-    return { library, llama, model, sequence, contextTokens, fingerprint, encode, compile };
+    return { llama, model, sequence, contextTokens, fingerprint, encode, compile };
   });
 }
 

@@ -35,7 +35,7 @@ export interface LlamaSequence {
   /** Ends at any token that the model's file marks as the end of a reply. */
   evaluate(
     tokens: number[],
-    options: { temperature: number; seed: number; grammarEvaluationState?: object; tokenBias?: () => object },
+    options: { temperature: number; seed: number; grammarEvaluationState?: object },
   ): AsyncIterable<number>;
 }
 
@@ -47,7 +47,6 @@ export interface LlamaModel {
       tokenizer: { chat_template?: string; ggml: { model: string; tokens: string[]; token_type?: number[] } };
     };
   };
-  readonly tokenizer: object;
   tokenize(text: string, controlTokens: false): number[];
   createContext(options: { contextSize: number; threads: number }): Promise<{ getSequence(): LlamaSequence }>;
   createEmbeddingContext(options: { contextSize: number; batchSize: number; threads: number }): Promise<{
@@ -69,7 +68,6 @@ export interface LlamaModule {
     logLevel: 'error';
     logger(level: string, message: string): void;
   }): Promise<Llama>;
-  TokenBias: new (tokenizer: object) => { set(token: number, bias: { logit: number }): object };
   LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: object }) => object;
 }
 

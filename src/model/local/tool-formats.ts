@@ -12,6 +12,11 @@ export interface ToolFormat {
   guide(tools: ToolSpec[]): string;
   /** The model's chat template lists the tools, so the guide does not. */
   listedByTemplate?: boolean;
+  /**
+   * Left alone, the model says that it has no access to files, or writes a call without its mark. So it is first asked
+   * whether a request needs a tool, and the start of a call counts as the mark.
+   */
+  choosesPoorly?: boolean;
   /** Turns that show how the tools are used. */
   examples(tools: ToolSpec[]): Turn[];
   result(content: string, question: string, failed?: boolean): string;
@@ -28,6 +33,7 @@ export const TAGGED_FORMAT: ToolFormat = {
   around: (name) => [`\n{"name": ${JSON.stringify(name)}, "arguments": `, '}\n</tool_call>'],
   guide: () => "Use the tools to look at the user's files and to change them. Read a file before you edit it.",
   listedByTemplate: true,
+  choosesPoorly: true,
   examples: () => [],
   result: (content, _question, failed) =>
     `<tool_response>\n${failed ? 'Error: ' : ''}${content.trimEnd()}\n</tool_response>`,
