@@ -30,7 +30,7 @@ export function fenced(text: string, language = ''): string {
 }
 
 /** A reply without the reasoning that some models put before their answer. */
-export const withoutThinking = (reply: string): string => reply.replace(/^\s*<think>.*?<\/think>/s, '');
+export const withoutThinking = (reply: string): string => reply.replace(/^\s*<think>.*?<\/think>\s*/s, '');
 
 /** Marks off attached text from the user's own words. */
 export function attached(name: string, text: string): string {

@@ -36,6 +36,17 @@ test.each([
   expect([[...(value?.keys() ?? [])], doubt]).toEqual([[name], undefined]);
 });
 
+test.each([
+  ["I'm sorry, but I can't write that.", false],
+  ['Here is the file:\nprint(1)', false],
+  ['抱歉，我无法完成这个请求。', false],
+  ['import os\n', true],
+  ['# Counts the lines of a file.\nprint(1)', true],
+  ['SELECT name FROM users;', true],
+])('%j with no fence is code: %s', (answer, isCode) => {
+  expect(sourceIn(answer, 'b.py').value).toBe(isCode ? answer : undefined);
+});
+
 test('in any order, examples and commands change neither a file nor a folder', () => {
   const aside = fc.constantFrom(
     lines('Run it:', fence('bash', 'python b.py')),

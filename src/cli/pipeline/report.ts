@@ -3,6 +3,7 @@ import { extname } from 'node:path';
 import { writeFiles } from '../../gate/files.ts';
 import { isSpecial } from '../../gate/targets.ts';
 import type { Gate } from '../../gate/types.ts';
+import { spentBefore } from '../../pipeline/local/history.ts';
 import { findRun, type JournalEntry, listRuns, readJournal } from '../../pipeline/local/journal.ts';
 import { projectStatePath, remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
@@ -10,7 +11,6 @@ import { compareRuns } from '../../pipeline/report/compare.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
 import { htmlReport } from '../../pipeline/report/page.ts';
 import { describeRun, formatMoment } from '../../pipeline/report/run.ts';
-import { wholeCostOf } from '../../pipeline/report/series.ts';
 import type { RunReport } from '../../pipeline/report/types.ts';
 import { statOf } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
@@ -104,7 +104,11 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const gate = openGate(invocation, settings, terminalApprover(cwd, false));
   async function describe(journal: JournalEntry[]): Promise<RunReport> {
     const described = await describeRun(journal, store, gate.secrets.mask);
-    return { ...described, wholeCost: wholeCostOf(folder, described) };
+    if (!described.resumed) return described;
+    return {
+      ...described,
+      wholeCost: described.total.cost + spentBefore(folder, described.pipeline, described.run).cost,
+    };
   }
   const run = await describe(entries);
   if (flags.compare) run.comparison = compareRuns(await describe(runToCompare(folder, flags.compare, run)), run);

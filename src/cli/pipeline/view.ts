@@ -81,7 +81,7 @@ export function viewOf(plan: PipelinePlan, flags: { json?: boolean; dryRun?: boo
 
   async function endRun(ending: Ending, stored: StoreContext): Promise<void> {
     const { status, run, series, answer } = ending;
-    const before = spentBefore(plan, series, run);
+    const before = series === run ? emptyTotal() : spentBefore(plan.folder, plan.name, run);
     const whole = usageOf(before, total);
     if (!progress)
       return void writeJson({ type: 'end', reason: status, run, usage: usageOf(total), whole_usage: whole });

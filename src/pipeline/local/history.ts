@@ -24,10 +24,15 @@ function entriesOf(folder: string, run: string, pipeline: string): JournalEntry[
 const paidTasks = (entries: JournalEntry[]): TaskRecord[] =>
   entries.filter((entry): entry is TaskRecord => entry.type === 'task' && Boolean(entry.calls));
 
-/** What the runs of a series spent before this one. */
-export function spentBefore({ folder, name }: RunContext['plan'], series: string, run: string): Total {
-  const earlier = series === run ? [] : listRuns(folder).filter((id) => id >= series && id < run);
-  return totalOf(earlier.flatMap((id) => paidTasks(entriesOf(folder, id, name))));
+/** What was spent by the runs that a resumed run goes on from: the same pipeline's runs just before it. */
+export function spentBefore(folder: string, pipeline: string, run: string): Total {
+  const earlier: TaskRecord[][] = [];
+  for (const id of listRuns(folder).toReversed()) {
+    const entries = id < run ? entriesOf(folder, id, pipeline) : [];
+    earlier.push(paidTasks(entries));
+    if (entries.length && !(entries[0] as RunStart).resumed) break;
+  }
+  return totalOf(earlier.flat());
 }
 
 /** Undefined if no task was answered with a count of its tokens. */

@@ -1,5 +1,6 @@
 // The source code in an answer, apart from its prose, its commands and its usage examples.
 import { basename, extname } from 'node:path';
+import { withoutThinking } from '../../system/text.ts';
 import { familyOf, familyOfFile, isHeading, isSameFile, mayBe } from './block-names.ts';
 import { type CodeBlock, splitAnswer } from './blocks.ts';
 
@@ -23,6 +24,9 @@ const COMMAND_CUES = [/\b(run|running|install|prints?|outputs?|results?)\b/i, /�
 /** The first line of a terminal session, or a line in a drawing of folders. */
 const TERMINAL =
   /^\s*(\$ |>>> |\.\/\S|(python3?|pip3?|node|np[mx]|yarn|pnpm|cargo|chmod|pytest|bash) [^=\s])|\n[│ ]*[├└]─/;
+/** A first line that is a sentence, in English or Chinese, as in a refusal or an introduction. */
+const OPENING_SENTENCE =
+  /^\s*([A-Z][a-z'’]*[,!.]? [^\n=;{}<>]* [^\n=;{}<>]*[.!?:]|\p{sc=Han}[^\n=;{}<>]*[。！？：])[ \t\r]*(\n|$)/u;
 const TANGLED = 'A code block has a fence inside it. Give the code again, in a fence of four backticks.';
 
 export function isSourceFile(path: string): boolean {
@@ -58,9 +62,6 @@ function isTerminalText(block: CodeBlock, wantsScript = false): boolean {
   return isIntroduced || (family === 'sh' && !wantsScript && !/\bscript\b|脚本/i.test(lead.at(-1) ?? ''));
 }
 
-/** A reasoning model may put its drafts before the answer. */
-const withoutThinking = (text: string): string => text.replace(/^\s*<think>.*?<\/think>\s*/s, '');
-
 /** The blocks that may be the whole of this file. */
 function candidatesFor(path: string, blocks: CodeBlock[]): CodeBlock[] {
   const wantsScript = familyOfFile(path) === 'sh';
@@ -74,11 +75,11 @@ function candidatesFor(path: string, blocks: CodeBlock[]): CodeBlock[] {
   return code.some(isNamed) ? code.filter((block) => isNamed(block) || !block.path) : code;
 }
 
-/** The code for one source file. An answer with no block is taken to be bare code. */
+/** The code for one source file. An answer with no block is taken to be bare code, unless it opens with a sentence. */
 export function sourceIn(answer: string, path: string): Extracted<string> {
   const text = withoutThinking(answer);
   const { blocks, prose } = splitAnswer(text);
-  if (!blocks.length) return { value: text };
+  if (!blocks.length && !OPENING_SENTENCE.test(text.slice(0, 1000))) return { value: text };
   if (blocks.some(({ tangled }) => tangled)) return { doubt: TANGLED };
   const doubt = `It is not clear which code is ${basename(path)}. Give that file whole, in one fenced block, and no other block.`;
   // Bare code with a block in its docstring or comment.
