@@ -43,7 +43,8 @@ export function decodeText(bytes: Uint8Array, stated?: string): Decoded {
   if (isUtf8(bytes)) return bytes.includes(0) ? { kind: 'binary' } : asStated(bytes, 'utf-8');
   // The build makes this a part of its own, which is read here for the first time.
   const { analyse } = (require('chardet') as typeof import('chardet')).default;
-  const start = bytes.findIndex((byte) => byte > 127);
+  // Leading ASCII tells nothing, except in UTF-16, where bytes from the middle could pass for a BOM.
+  const start = bytes.includes(0) ? 0 : bytes.findIndex((byte) => byte > 127);
   const matches = analyse(bytes.subarray(start, start + SAMPLE_BYTES));
   const [best] = matches;
   const sure = best && best.confidence >= MIN_CONFIDENCE && isMultiByte(best) ? strictly(bytes, best.name) : undefined;
