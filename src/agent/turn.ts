@@ -45,13 +45,15 @@ async function* steps(agent: Agent, turn: Turn): AsyncGenerator<AgentEvent, EndR
     useIdleTime(agent.gate);
     const reply = yield* replyWithinWindow(agent, usage, signal);
     addUsage(usage, reply.usage);
-    const calls = callsOf(reply.parts);
-    if (calls.length && reply.reason === 'length') {
+    const given = callsOf(reply.parts);
+    if (given.length && reply.reason === 'length') {
       yield { type: 'notice', message: 'A tool call was cut off by the output limit, and was not run.' };
     }
     if (yield* isSentBack(agent, turn, reply)) continue;
-    if (!calls.length || reply.reason !== 'stop') return reply.reason;
+    if (!given.length || reply.reason !== 'stop') return reply.reason;
 
+    const { mendCall } = await import('../tools/arguments.ts');
+    const calls = given.map((call) => mendCall(agent.offered, call));
     const results = yield* runCalls(agent, calls, turn);
     const trace = JSON.stringify(calls.map(({ name, args }, index) => [name, args, results[index]?.content]));
     addNews(

@@ -1,4 +1,8 @@
 // Mends a call whose meaning is plain, before it is validated: a list sent as JSON text, `"10"` for 10, `file_path` for `path`.
+import { isDeepStrictEqual } from 'node:util';
+import { parseArguments } from '../model/history.ts';
+import type { ToolCall, ToolSpec } from '../model/types.ts';
+
 type Fields = Record<string, unknown>;
 
 interface Schema {
@@ -67,11 +71,21 @@ function mendFields(given: Fields, schema: Schema): Fields {
   return { ...(isFlat ? {} : others), ...Object.fromEntries(mended) };
 }
 
-export function mendValue(given: unknown, schema: Schema): unknown {
+function mendValue(given: unknown, schema: Schema): unknown {
   const { type, items = {} } = schema;
   // A number is not made a string: `1.10` has already lost its last digit.
   if (typeof type !== 'string' || type === 'string') return given;
   const value = typeof given === 'string' ? parsed(given) : given;
   if (type === 'array') return (Array.isArray(value) ? value : [given]).map((item) => mendValue(item, items));
   return type === 'object' && isFields(value) ? mendFields(value, schema) : value;
+}
+
+/** The call as it will run. Hooks and the screen must get this one, or a hook could be passed by another spelling. */
+export function mendCall(tools: ToolSpec[], call: ToolCall): ToolCall {
+  const tool =
+    tools.find(({ name }) => name === call.name) ?? tools.find(({ name }) => name === call.name.toLowerCase());
+  const given = parseArguments(call);
+  if (!tool || !given) return call;
+  const args = mendFields(given, tool.parameters);
+  return { ...call, name: tool.name, args: isDeepStrictEqual(args, given) ? call.args : JSON.stringify(args) };
 }

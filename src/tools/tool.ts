@@ -53,10 +53,9 @@ export interface Tool<Args = never> extends ToolSpec {
 const NOTES_CHARACTERS = 1000;
 
 async function validate(tool: Tool, call: ToolCall): Promise<Record<string, unknown>> {
-  const parsed = parseArguments(call);
-  if (!parsed) throw new Error('The arguments are not a valid JSON object.');
-  const [{ Validator }, { mendValue }] = await Promise.all([import('@cfworker/json-schema'), import('./arguments.ts')]);
-  const args = mendValue(parsed, { ...tool.parameters, type: 'object' }) as Record<string, unknown>;
+  const args = parseArguments(call);
+  if (!args) throw new Error('The arguments are not a valid JSON object.');
+  const { Validator } = await import('@cfworker/json-schema');
   const error = new Validator(tool.parameters).validate(args).errors.at(-1);
   if (error) throw new Error(`Invalid arguments at ${error.instanceLocation}: ${error.error}`);
   return args;
@@ -67,8 +66,7 @@ export async function runTool(tools: Tool[], call: ToolCall, context: ToolContex
   const started = Date.now();
   let result: ToolResult;
   try {
-    const tool =
-      tools.find(({ name }) => name === call.name) ?? tools.find(({ name }) => name === call.name.toLowerCase());
+    const tool = tools.find(({ name }) => name === call.name);
     if (!tool)
       throw new Error(`Unknown tool "${call.name}". The tools are: ${tools.map(({ name }) => name).join(', ')}.`);
     result = await tool.run((await validate(tool, call)) as never, context);

@@ -23,6 +23,14 @@ test('before_tool gets the masked call, and status 2 blocks it with stderr alone
   ]);
 });
 
+test('a hook gets a misspelt call as it will run', async () => {
+  const hooks = { before_tool: [{ match: 'bash', run: `grep -q '"command":"touch' && exit 2; exit 0` }] };
+  const { home, model, ask } = await withHooks(hooks, [call('Bash', { cmd: 'touch made' })]);
+  await ask();
+  expect(model.results()).toEqual([expect.stringContaining('Not run')]);
+  expect(home.exists('made')).toBe(false);
+});
+
 test.each(['--yes', '--contained'])("a formatter's change is told, is not stale, and is undone (%s)", async (mode) => {
   const format = `for (const path of JSON.parse(fs.readFileSync(0)).paths) fs.writeFileSync(path, fs.readFileSync(path, 'utf8').toUpperCase())`;
   const hooks = { after_tool: [{ match: 'write|edit', run: `node -e "${format}" && echo ran >> log` }] };
