@@ -24,6 +24,7 @@ const run = (script, ...args) =>
 run('commands.mjs');
 run('undo.mjs');
 run('contained.mjs');
+run('drafts.mjs');
 if (process.env.PEERS) {
   run('race/race.mjs', '--out', join(scratch, 'samples.jsonl'));
   run('pipelines.mjs', join(process.env.PEERS, 'langgraph'));
