@@ -15,6 +15,12 @@ export function openKeyboard(): ReadStream {
   return keyboard;
 }
 
+/** Call it before another process asks. A stream that is only paused goes on reading, and would take its keys. */
+export function closeKeyboard(): void {
+  if (keyboard !== process.stdin) keyboard?.destroy();
+  keyboard = undefined;
+}
+
 async function withKeyboard<T>(use: (input: ReadStream) => Promise<T>): Promise<T> {
   clearStatus();
   const takeBack = await borrowTerminal();

@@ -210,7 +210,8 @@ describe.skipIf(!HAS_SANDBOX)('in the sandbox', () => {
 test('with no sandbox and no mounts, a draft is a copy, and its commands are asked about in turn', async () => {
   const space = await draftSpace({ sandbox: false, setup: `${REPOSITORY}; ${DEPENDENCIES}` });
   rmSync(join(space.env.PATH, 'unshare'), { force: true });
-  space.scripts.mock = ['echo x > deps/one/f; echo x > c.txt', 'echo x > deps/one/f; echo x > c.txt'];
+  // The first attempt is still running when the second asks.
+  space.scripts.mock = Array(2).fill('echo x > deps/one/f; echo x > c.txt; sleep 0.5');
   const terminal = openTerminal(space, ['draft', '-n', '2', 'edit']);
   for (const times of [1, 2]) {
     await terminal.see('Run it?', times);

@@ -21,6 +21,7 @@ import { EXIT, errorMessage, TillerError, UsageError } from '../../system/errors
 import type { Host } from '../../system/host.ts';
 import { terminalApprover } from '../../terminal/approver.ts';
 import { canAsk } from '../../terminal/host.ts';
+import { closeKeyboard } from '../../terminal/keyboard.ts';
 import { callSummary } from '../../terminal/plain.ts';
 import { say } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
@@ -66,6 +67,7 @@ function takingTurns(call: Call, id: number, cwd: string): Approver {
       return (await ask?.(proposal, signal)) ?? { choice: 'no' };
     } finally {
       process.off('SIGINT', interrupt);
+      closeKeyboard();
       await call('releaseTerminal');
     }
   };
