@@ -58,7 +58,8 @@ test('downloads, imports, and then finds by meaning with no network', async () =
 test('gives the vectors of the original model', async () => {
   vi.stubEnv('XDG_CACHE_HOME', cache);
   const { signal } = new AbortController();
-  const embedder = await openLocalEmbedder(undefined, { signal });
+  const host = { confirm: async () => false, notice() {}, progress() {} };
+  const embedder = await openLocalEmbedder(undefined, { host, signal });
   for (const [text, start] of Object.entries(REFERENCE)) {
     const [vector] = await embedder.embed([text], signal);
     for (const [at, value] of start.entries()) expect(vector[at] / Math.hypot(...vector)).toBeCloseTo(value, 2);
