@@ -91,7 +91,7 @@ test("a role gets it by name, and its sub-agents spend the pipeline's budget", a
   const costly = () => ({ ...bash('ls'), usage: { prompt_tokens: 49_900, completion_tokens: 5 } });
   const { home, model } = await delegating(['a'], costly, { files: { 'tiller.yaml': pipeline(['bash', 'delegate']) } });
   const { stdout, stderr } = await home.run(['run']);
-  expect(stdout + stderr).toContain("can't cover another call");
+  expect(stdout + stderr).toContain('of its 50,000 tokens spent');
   expect(model.requests.map(toolsOf)).toEqual([['bash', 'delegate'], ['bash']]);
   const without = await withModel(['ok'], { files: { 'tiller.yaml': pipeline(['bash']) } });
   await without.home.run(['run']);
