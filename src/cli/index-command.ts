@@ -2,10 +2,10 @@ import { dirname } from 'node:path';
 import { openEmbedder } from '../agent/embedder.ts';
 import { openSecrets } from '../agent/workspace.ts';
 import type { Settings } from '../config/settings.ts';
-import { isMap } from '../config/tools.ts';
 import { EXIT } from '../system/errors.ts';
 import type { Host } from '../system/host.ts';
 import { displayPath, resolvePath } from '../system/paths.ts';
+import { isRecord } from '../system/record.ts';
 import { count } from '../system/text.ts';
 import { terminalHost } from '../terminal/host.ts';
 import { safeText } from '../terminal/safe.ts';
@@ -22,7 +22,7 @@ const SHOWN_HITS = 10;
 
 function knowledgePaths({ tools, layers, projectFile }: Settings): string[] {
   return Object.entries(tools).flatMap(([name, entry]) => {
-    const config = isMap(entry) ? entry.knowledge : name === 'knowledge' ? entry : undefined;
+    const config = isRecord(entry) ? entry.knowledge : name === 'knowledge' ? entry : undefined;
     const origin = layers.findLast((layer) => layer.tools?.[name])?.origin ?? projectFile;
     return config === undefined ? [] : configuredPaths(name, config, dirname(origin));
   });

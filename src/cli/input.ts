@@ -61,6 +61,7 @@ export function readAttachment(path: string): Buffer {
 const ENCODING_HINT = (encoding: string): string => `State it, as in --encoding ${encoding}.`;
 /** Past this share of unreadable characters, it is another encoding and not a few stray bytes. */
 const MAX_STRAY_SHARE = 0.05;
+const hasManyStrays = (text: string): boolean => text.split('\ufffd').length - 1 > text.length * MAX_STRAY_SHARE;
 
 export const attachmentText = (name: string, bytes: Buffer, encoding?: string): string =>
   requireText(name, bytes, ENCODING_HINT, encoding);
@@ -69,9 +70,7 @@ export const attachmentText = (name: string, bytes: Buffer, encoding?: string): 
 export function pipedText(name: string, bytes: Buffer, encoding?: string): string {
   const decoded = decodeText(bytes, encoding);
   if (decoded.kind === 'text') return decoded.text;
-  const stray = decoded.kind === 'ambiguous' && decoded.text.split('\ufffd').length - 1;
-  if (decoded.kind === 'binary' || Number(stray) > decoded.text.length * MAX_STRAY_SHARE)
-    return attachmentText(name, bytes);
+  if (decoded.kind === 'binary' || hasManyStrays(decoded.text)) return attachmentText(name, bytes);
   notice(
     `${name} has bytes that are not UTF-8, which are sent as \ufffd. If it is in another encoding, pass --encoding.`,
   );

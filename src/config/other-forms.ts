@@ -1,6 +1,8 @@
 // Other tools spell the same settings in other ways. An error can then show them as Tiller wants them.
+
 import { stringify } from 'yaml';
 import { maskText } from '../masking/find.ts';
+import { isRecord } from '../system/record.ts';
 import { holdsCredentials } from './address.ts';
 import { SETTING_NAMES } from './schema.ts';
 
@@ -21,21 +23,19 @@ const OTHER_NAMES: Record<string, string> = {
 /** As a `platform`, these name the user's system, which Tiller finds out itself. */
 const SYSTEMS = /^(auto|linux|unix|mac(os)?|darwin|win(dows|32)?|wsl)$/i;
 
-const isMap = (value: unknown): value is object => typeof value === 'object' && value !== null && !Array.isArray(value);
-
 const bare = (key: string): string => key.toLowerCase().replace(/[_-]/g, '');
 const settingFor = (key: string): string | undefined =>
   SETTING_NAMES.find((name) => bare(name) === bare(key)) ?? OTHER_NAMES[bare(key)];
 
 function flattened(map: object, depth: number): [key: string, value: unknown][] {
   return Object.entries(map).flatMap(([key, value]) =>
-    SECTIONS.test(key) && isMap(value) && depth < 2 ? flattened(value, depth + 1) : [[key, value]],
+    SECTIONS.test(key) && isRecord(value) && depth < 2 ? flattened(value, depth + 1) : [[key, value]],
   );
 }
 
 /** Undefined if nothing in the file is a setting under another name or in another place. */
 export function inTillersForm(data: unknown): string | undefined {
-  if (!isMap(data)) return undefined;
+  if (!isRecord(data)) return undefined;
   const pairs = flattened(data, 0);
   const isSystem = ([key, value]: [string, unknown]): boolean => key === 'platform' && SYSTEMS.test(String(value));
   const found = pairs

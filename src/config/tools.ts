@@ -3,6 +3,7 @@ import { UsageError } from '../system/errors.ts';
 import { readIfPresent } from '../system/files.ts';
 import { followLinks } from '../system/links.ts';
 import { isInside, resolvePath } from '../system/paths.ts';
+import { isRecord } from '../system/record.ts';
 import type { ParsedFile } from './file.ts';
 import type { Layer } from './layers.ts';
 import type { RestrictedLayer } from './trust.ts';
@@ -24,9 +25,6 @@ const SYSTEM_VARIABLE = /^(HOME|PWD|PATH|USER|LOGNAME|SHELL|LANG|TMPDIR|XDG_\w+|
 /** A path, a word, a number or a bare address: masking one would garble harmless text. */
 const ORDINARY = /^([~.]*\/[\w./ -]*|[a-z-]{1,16}\d?|[\d.]{1,15}|https?:\/\/[\w.:-]+\/?)$/;
 
-export const isMap = (value: unknown): value is Entries =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** Each text in a value, with the keys that lead to it. */
 function texts(value: unknown, route: string[] = []): { route: string[]; text: string }[] {
   if (typeof value === 'string') return [{ route, text: value }];
@@ -47,7 +45,7 @@ function literalSecrets(entry: unknown): ReturnType<typeof texts> {
 export function toolEntries({ settings, document, locate }: ParsedFile): Entries {
   const written = Object.entries(document.toJS({ maxAliasCount: -1 }).tools as Entries);
   const entries = written.map(([name, given]): [string, unknown] => {
-    const bare = isMap(given) ? Object.keys(given).filter((key) => given[key] === null) : [];
+    const bare = isRecord(given) ? Object.keys(given).filter((key) => given[key] === null) : [];
     const entry = settings.tools?.[name] ?? {};
     const [literal] = literalSecrets(entry).filter(({ route }) => route.at(-2) === 'headers');
     if (literal) {
@@ -64,7 +62,7 @@ export function toolEntries({ settings, document, locate }: ParsedFile): Entries
 function parseServers(path: string, text: string): Entries {
   try {
     const { mcpServers = {} } = JSON.parse(text.trim() || '{}');
-    if (isMap(mcpServers) && Object.values(mcpServers).every(isMap)) return mcpServers;
+    if (isRecord(mcpServers) && Object.values(mcpServers).every(isRecord)) return mcpServers;
   } catch {
     // The parser's message quotes the file, which may hold a key.
   }
@@ -132,7 +130,7 @@ export function toolKeys(entries: unknown[], lookup: Lookup): { variables: strin
 }
 
 function readsOnlyInside(folder: string, entry: unknown): boolean {
-  if (!isMap(entry) || Object.keys(entry).join() !== 'knowledge') return false;
+  if (!isRecord(entry) || Object.keys(entry).join() !== 'knowledge') return false;
   const staysInside = (path: string): boolean =>
     !/\.\.|[${]/.test(path) && isInside(followLinks(folder), followLinks(resolvePath(folder, path)));
   return texts(entry).every(({ text }) => staysInside(text));

@@ -7,6 +7,7 @@ import type { Observed, Observer, Part, Query } from '../review/types.ts';
 import { sandboxBackend } from '../shell/backend.ts';
 import { bashPath, type Environment, UNATTENDED } from '../shell/environment.ts';
 import { fileHolding } from '../shell/pipes.ts';
+import { signalQuietly } from '../shell/processes.ts';
 import { READ_ONLY } from '../shell/sandbox.ts';
 import { withQuietGit } from '../system/git.ts';
 import { assess } from './assess.ts';
@@ -34,14 +35,6 @@ const looksAtFiles = ({ program, effects, words }: Part): boolean =>
   FILE_TOOLS.test(program ?? '') ||
   words.some((word) => /^[^%]*[*?[]/.test(word ?? '') && /^(echo|printf)$/.test(program ?? ''));
 
-function endGroup(pid: number): void {
-  try {
-    if (pid > 0) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It has ended by itself.
-  }
-}
-
 /** Undefined if it did not end in time, or read the command's own input, which a preview does not have. */
 function run(
   { script, cwd }: Query,
@@ -65,7 +58,7 @@ function run(
       ...options,
       stdio: [stdin, 'pipe', 'ignore', filter ?? 'ignore'],
     });
-    if (error) endGroup(pid);
+    if (error && pid > 0) signalQuietly(-pid, 'SIGKILL');
     const inputUnread = readSync(input, Buffer.alloc(1)) === 1;
     return !error && status !== null && status < 126 && inputUnread && stdout.length > 0 && isUtf8(stdout)
       ? { stdout: stdout.toString('utf8', 1), status }

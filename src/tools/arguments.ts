@@ -1,7 +1,9 @@
 // Mends a call whose meaning is plain, before it is validated: a list sent as JSON text, `"10"` for 10, `file_path` for `path`.
+
 import { isDeepStrictEqual } from 'node:util';
 import { parseArguments } from '../model/history.ts';
 import type { ToolCall, ToolSpec } from '../model/types.ts';
+import { isRecord } from '../system/record.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -21,9 +23,6 @@ const SYNONYMS: Record<string, string> = {
   patch: 'input',
   contents: 'content',
 };
-
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function parsed(text: string): unknown {
   try {
@@ -77,7 +76,7 @@ function mendValue(given: unknown, schema: Schema): unknown {
   if (typeof type !== 'string' || type === 'string') return given;
   const value = typeof given === 'string' ? parsed(given) : given;
   if (type === 'array') return (Array.isArray(value) ? value : [given]).map((item) => mendValue(item, items));
-  return type === 'object' && isFields(value) ? mendFields(value, schema) : value;
+  return type === 'object' && isRecord(value) ? mendFields(value, schema) : value;
 }
 
 /** The call as it will run. Hooks and the screen must get this one, or a hook could be passed by another spelling. */

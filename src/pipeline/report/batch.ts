@@ -1,5 +1,6 @@
 import { MASK } from '../../masking/spans.ts';
 import { memoized } from '../../system/memoized.ts';
+import { isRecord } from '../../system/record.ts';
 import { withoutThinking } from '../../system/text.ts';
 import { asText } from '../format/template.ts';
 import { isProblem } from '../local/journal.ts';
@@ -11,9 +12,6 @@ import type { BatchReport, BatchRow, StepReport, TaskReport } from './types.ts';
 const MAX_COLUMNS = 100;
 
 export type Mask = (text: string) => string;
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Lays values out as a table. A record has a column for each key, and any other value goes under `plainName`. */
 function tabulate(values: unknown[], plainName: string): { names: string[]; cells: string[][] } {

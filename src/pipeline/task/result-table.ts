@@ -1,5 +1,5 @@
 // A fan-out's result as a table: a row for each item, with its own columns, the answer's fields, and the error.
-import { isMap } from '../../config/tools.ts';
+import { isRecord } from '../../system/record.ts';
 import type { Step } from '../format/plan.ts';
 import { layoutNote } from './items.ts';
 import { eachOutcome, type FanOutResult } from './results.ts';
@@ -9,7 +9,7 @@ import { tableBytes } from './table-file.ts';
 
 /** A value that has no fields is one field, called `name`. */
 const fieldsOf = (value: unknown, name: string): Record<string, unknown> => {
-  if (isMap(value)) return value;
+  if (isRecord(value)) return value;
   return value === null ? {} : { [name]: value };
 };
 
@@ -18,7 +18,7 @@ const valuesAt = (record: Record<string, unknown>, keys: string[]): unknown[] =>
 
 /** In the schema's order, so that the columns don't depend on how a model ordered its answer. */
 function answerFields({ schema, parallel, seats }: Step, answers: Record<string, unknown>[]): string[] {
-  const declared = isMap(schema?.properties) && !(parallel && seats.length > 1) ? [schema.properties] : [];
+  const declared = isRecord(schema?.properties) && !(parallel && seats.length > 1) ? [schema.properties] : [];
   return keysOf([...declared, ...answers]);
 }
 

@@ -1,8 +1,8 @@
 import { parse } from 'csv-parse/sync';
 import { stringify } from 'csv-stringify/sync';
-import { isMap } from '../../config/tools.ts';
 import { requireText } from '../../system/encoding.ts';
 import { errorMessage, TillerError } from '../../system/errors.ts';
+import { isRecord } from '../../system/record.ts';
 import { count } from '../../system/text.ts';
 import type { NumberFormat } from './cell-format.ts';
 import { type Grid, headerRow, isBlank, itemRows, keysOf, MAX_CELLS, type TableLayout } from './table.ts';
@@ -45,7 +45,7 @@ function quoteLongIntegers(json: string): string {
 
 const withKeys = (values: unknown[]): Rows => ({
   values,
-  layout: values.every(isMap) ? { columns: keysOf(values) } : undefined,
+  layout: values.every(isRecord) ? { columns: keysOf(values) } : undefined,
 });
 
 function jsonList(name: string, text: string): Rows {

@@ -1,6 +1,6 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import { isMap } from '../../config/tools.ts';
 import type { Image } from '../../model/types.ts';
+import { isRecord } from '../../system/record.ts';
 import { imageOf } from '../page.ts';
 import type { ToolResult } from '../tool.ts';
 import { referredTo, repaired, type Schema } from './schema.ts';
@@ -12,13 +12,13 @@ const MAX_IMAGES = 4;
 export function parametersOf(given: Schema): Schema {
   const resolved = ({ $ref, ...part }: Schema): Schema => ({ ...referredTo($ref, given), ...part });
   const { $schema, anyOf, oneOf, allOf, not, enum: _, ...schema } = resolved(given);
-  const parts = [anyOf, oneOf, allOf, schema].flat().filter(isMap).map(resolved);
-  const fields = parts.flatMap(({ properties }) => (isMap(properties) ? Object.entries(properties) : []));
+  const parts = [anyOf, oneOf, allOf, schema].flat().filter(isRecord).map(resolved);
+  const fields = parts.flatMap(({ properties }) => (isRecord(properties) ? Object.entries(properties) : []));
   const merged = { ...schema, type: 'object', properties: Object.fromEntries(fields) };
   const whole = repaired(merged, merged);
   const withoutProse = (key: string, value: unknown): unknown =>
     /^(description|title)$/.test(key) && typeof value === 'string' ? undefined : value;
-  const outline = fields.map(([name, field]) => [name, { type: isMap(field) ? field.type : undefined }]);
+  const outline = fields.map(([name, field]) => [name, { type: isRecord(field) ? field.type : undefined }]);
   const fitting = [
     JSON.stringify(whole),
     JSON.stringify(whole, withoutProse),

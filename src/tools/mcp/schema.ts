@@ -1,5 +1,5 @@
 // Providers refuse a whole request over one flaw in one tool's schema, so the flaws whose meaning is plain are repaired.
-import { isMap } from '../../config/tools.ts';
+import { isRecord } from '../../system/record.ts';
 
 export type Schema = Record<string, unknown>;
 
@@ -27,7 +27,7 @@ export function referredTo(reference: unknown, root: Schema): Schema | undefined
     const key = process.getBuiltinModule('node:querystring').unescape(step).replaceAll('~1', '/').replaceAll('~0', '~');
     found = Object.hasOwn(Object(found), key) ? (found as Schema)[key] : undefined;
   }
-  return isMap(found) ? found : undefined;
+  return isRecord(found) ? found : undefined;
 }
 
 function typeOf(written: unknown): string | string[] | undefined {
@@ -41,7 +41,7 @@ function typeOf(written: unknown): string | string[] | undefined {
 function withSubschemas(keyword: string, value: unknown, repair: (schema: unknown) => Schema): unknown {
   if (LIST.test(keyword)) return Array.isArray(value) && value.length ? value.map(repair) : undefined;
   if (MAP.test(keyword)) {
-    const entries = Object.entries(isMap(value) ? value : {}).filter(([, schema]) => schema !== false);
+    const entries = Object.entries(isRecord(value) ? value : {}).filter(([, schema]) => schema !== false);
     return Object.fromEntries(entries.map(([name, schema]) => [name, repair(schema)]));
   }
   // An older form of tuple.
@@ -59,7 +59,9 @@ function isFaulty(keyword: string, value: unknown, root: Schema): boolean {
 
 /** Each name once. An older form says `required: true` in the property itself. */
 function requiredOf({ required, properties }: Schema): string[] | undefined {
-  const marked = Object.entries(isMap(properties) ? properties : {}).filter(([, one]) => Object(one).required === true);
+  const marked = Object.entries(isRecord(properties) ? properties : {}).filter(
+    ([, one]) => Object(one).required === true,
+  );
   if (!Array.isArray(required) && !marked.length) return undefined;
   const names = [...(Array.isArray(required) ? required : []), ...marked.map(([name]) => name)];
   return [...new Set(names.filter((name) => typeof name === 'string'))];
@@ -67,7 +69,7 @@ function requiredOf({ required, properties }: Schema): string[] | undefined {
 
 export function repaired(given: unknown, root: Schema, depth = 0): Schema {
   const written = typeof given === 'string' ? { type: given } : given;
-  if (!isMap(written) || depth > MAX_DEPTH) return {};
+  if (!isRecord(written) || depth > MAX_DEPTH) return {};
   const repair = (inner: unknown): Schema => repaired(inner, root, depth + 1);
   const entries = Object.entries(written)
     .filter(([keyword, value]) => !isFaulty(keyword, value, root))

@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { leadsToSecret } from '../../gate/read.ts';
 import { anyText } from '../../system/encoding.ts';
 import { readEdge } from '../../system/files.ts';
+import { isRecord } from '../../system/record.ts';
 
 export interface Column {
   /** The heading first, then other names for it. */
@@ -91,15 +92,12 @@ export function delimitedTable(path: string, lines: string[], crlf: boolean): Ta
   };
 }
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 function jsonColumns(rows: unknown[]): Column[] {
   const columns = new Map<string, Column>();
   let level = rows.slice(0, SAMPLE_ROWS).map((value) => ({ value, path: [] as string[] }));
   for (let depth = 0; depth < 4; depth++) {
     level = level.flatMap(({ value, path }) =>
-      Object.entries(isObject(value) ? value : {}).map(([key, inner]) => ({ value: inner, path: [...path, key] })),
+      Object.entries(isRecord(value) ? value : {}).map(([key, inner]) => ({ value: inner, path: [...path, key] })),
     );
     for (const { value, path } of level) {
       const code = path.map((key) => `.${/^[a-z_]\w*$/i.test(key) ? key : JSON.stringify(key)}`).join('');
@@ -123,12 +121,12 @@ export function jsonTable(text: string, lines: string[], request: string): Table
   const table = { language: 'jq', header: false } as const;
   const whole = parsed(text);
   if (Array.isArray(whole)) return { ...table, opening: '.', columns: jsonColumns(whole) };
-  if (!isObject(whole)) {
-    if (!isObject(parsed(lines[0] ?? ''))) return undefined;
+  if (!isRecord(whole)) {
+    if (!isRecord(parsed(lines[0] ?? ''))) return undefined;
     return { ...table, opening: '[., inputs]', columns: jsonColumns(lines.map(parsed)) };
   }
   const keys = jsonColumns([whole]);
-  const lists = keys.filter(({ cells: [cell] }) => Array.isArray(cell) && isObject(cell[0]));
+  const lists = keys.filter(({ cells: [cell] }) => Array.isArray(cell) && isRecord(cell[0]));
   const list = lists.find(({ names: [name = ''] }) => request.includes(name.replace(/s$/, ''))) ?? lists[0];
   return { ...table, opening: list?.code ?? '', columns: jsonColumns((list?.cells[0] ?? []) as unknown[]), keys };
 }
