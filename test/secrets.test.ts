@@ -134,3 +134,11 @@ test('the state folder is private wherever it is', async () => {
   await home.run(['ask', 'x'], { env: { XDG_STATE_HOME: home.path('../elsewhere') } });
   expect(model.results()).toEqual(Array(3).fill(expect.stringContaining('Not run')));
 });
+
+test("a folder with a random name is not taken for a password, though the shell's PWD holds it", async () => {
+  const { home, model } = await withModel([bash('pwd; env | grep PWD='), 'ok']);
+  home.write({ 'tmp.Xq7Lk2Zp9R/a.txt': '' });
+  const cwd = home.path('tmp.Xq7Lk2Zp9R');
+  await home.run(['ask', '--yes', 'x'], { cwd, env: { PWD: cwd, OLDPWD: cwd, MYSQL_PWD: 'Wm4Tz8Kd1Qv' } });
+  expect(model.results()[0].split('\n')).toEqual(expect.arrayContaining([cwd, `PWD=${cwd}`, 'MYSQL_PWD=[masked]']));
+});

@@ -71,15 +71,21 @@ export function secretValues(text: string): SecretValues {
   return found;
 }
 
+/** The shell's own `PWD` is no password, whatever its name suggests. */
+const isWorkingFolder = ([name, value]: [string, string | undefined]): unknown =>
+  name === 'PWD' && value?.startsWith('/');
+
 /** The values of the variables that are named as secrets, and the passwords in the URLs of the others. */
 export function environmentSecrets(environment: Record<string, string | undefined>): string[] {
-  return Object.entries(environment).flatMap(([name, value = '']) => {
-    if (value.includes('://')) return value.includes('@') ? credentialsIn(value) : [];
-    const kind = value.length >= 8 && MAY_BE_SECRET.test(name) && nameKind(name);
-    if (!kind || isPlaceholder(value)) return [];
-    const isSecret =
-      kind === 'password' || kind === 'token' || looksRandom(value) || (/KEY$/.test(name) && /\d/.test(value));
-    // A log is masked a line at a time.
-    return isSecret ? value.split(/\r?\n/).filter((line) => line.length >= 8 && !line.startsWith('-----')) : [];
-  });
+  return Object.entries(environment)
+    .filter((variable) => !isWorkingFolder(variable))
+    .flatMap(([name, value = '']) => {
+      if (value.includes('://')) return value.includes('@') ? credentialsIn(value) : [];
+      const kind = value.length >= 8 && MAY_BE_SECRET.test(name) && nameKind(name);
+      if (!kind || isPlaceholder(value)) return [];
+      const isSecret =
+        kind === 'password' || kind === 'token' || looksRandom(value) || (/KEY$/.test(name) && /\d/.test(value));
+      // A log is masked a line at a time.
+      return isSecret ? value.split(/\r?\n/).filter((line) => line.length >= 8 && !line.startsWith('-----')) : [];
+    });
 }

@@ -1,6 +1,14 @@
 import { spawn, spawnSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
@@ -9,10 +17,7 @@ export const BIN = join(import.meta.dirname, '../../bin/tiller.cjs');
 
 /** A scratch folder that goes when the test ends. */
 export function scratch() {
-  // Letters only: masking takes a `PWD` that mixes cases and digits for a password.
-  const name = randomBytes(6).map((byte) => 97 + (byte % 26));
-  const folder = join(realpathSync(tmpdir()), `tiller-test-${name}`);
-  mkdirSync(folder, { mode: 0o700 });
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'tiller-test-')));
   onTestFinished(() => {
     spawnSync('chmod', ['-R', 'u+rwX', folder]);
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
