@@ -94,6 +94,8 @@ export type ApprovalRequest = { reason: string } & (
       uncovered: string[];
     }
   | { kind: 'write'; path: string; undoable: boolean }
+  /** The work of a sub-agent that wrote in a draft. */
+  | { kind: 'apply'; files: PreviewedFile[] }
   | { kind: 'read' | 'path'; path: string }
   | { kind: 'call'; tool: string; detail: string }
   | { kind: 'access'; to: 'hosts' | 'ports' | 'secrets'; names: string[] }

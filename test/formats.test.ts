@@ -5,6 +5,7 @@ import sqlite from 'node-sqlite3-wasm';
 import { describe, expect, test } from 'vitest';
 import { folderKey } from '../src/system/folders.ts';
 import { withModel } from './support/model.ts';
+import { HAS_SANDBOX } from './undo/support.ts';
 
 const SAMPLES = join(import.meta.dirname, 'fixtures/formats');
 /** The home that the samples were made in. */
@@ -76,4 +77,22 @@ describe.each(readdirSync(SAMPLES))('version %s', (version) => {
       'done\n',
     ]);
   });
+});
+
+const DRAFTS = join(import.meta.dirname, 'fixtures/drafts');
+
+test.each(readdirSync(DRAFTS))('a draft of version %s is listed, continued, merged and applied', async (version) => {
+  const { home, model } = await withModel(['ok']);
+  cpSync(join(DRAFTS, version, 'project'), home.cwd, { recursive: true });
+  const store = join(home.home, '.local/share/tiller/drafts', folderKey(home.cwd));
+  cpSync(join(DRAFTS, version, 'store'), store, { recursive: true });
+  expect((await home.run(['drafts'])).stdout).toMatch(/use a digit.*#1 +✓ check passed +3 files/s);
+  // The sample was made where a draft can be mounted.
+  if (HAS_SANDBOX) {
+    await home.run(['drafts', 'continue', 'more']);
+    expect(JSON.stringify(model.messages())).toMatch(/use a digit.*Done\..*more/);
+  }
+  home.write({ 'list.txt': '1\ntwo\nthree\n' });
+  await home.run(['drafts', 'apply', '--yes']);
+  expect([home.read('list.txt'), home.read('new.txt'), home.exists('old.txt')]).toEqual(['1\ntwo\n3\n', 'new\n', false]);
 });

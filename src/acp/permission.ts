@@ -1,6 +1,7 @@
 import type { AgentContext, PermissionOption, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { Answer, Proposal, SavedScope } from '../gate/types.ts';
 import { unlessAborted } from '../tools/abort.ts';
+import type { FileChange } from '../undo/summary.ts';
 import { diffsOf, verbatim } from './updates.ts';
 
 const MAX_DIFFS = 20;
@@ -24,6 +25,12 @@ function savedOptions(proposal: Proposal): PermissionOption[] {
   return proposal.list === 'secrets' ? SAVED_ACCESS.slice(0, 1) : SAVED_ACCESS;
 }
 
+function filesOf(proposal: Proposal): FileChange[] {
+  if (proposal.kind === 'write') return [proposal.change];
+  if (proposal.kind === 'apply') return proposal.files;
+  return (proposal.kind === 'command' && proposal.preview?.files) || [];
+}
+
 /** Puts a proposal to the editor's user. Anything but a yes is a no. */
 export async function requestPermission(
   client: AgentContext,
@@ -39,11 +46,9 @@ export async function requestPermission(
     ...saved,
     { optionId: 'no', name: 'Reject', kind: 'reject_once' },
   ];
-  const changes =
-    proposal.kind === 'write' ? [proposal.change] : (proposal.kind === 'command' && proposal.preview?.files) || [];
   const toolCall = {
     toolCallId: about.toolCallId,
-    content: [...diffsOf(changes.slice(0, MAX_DIFFS)), verbatim(about.description)],
+    content: [...diffsOf(filesOf(proposal).slice(0, MAX_DIFFS)), verbatim(about.description)],
   };
   const asked: Promise<RequestPermissionResponse> = client.request('session/request_permission', {
     sessionId: about.sessionId,

@@ -18,7 +18,7 @@ import { write } from '../tools/write.ts';
 import { delegate } from './delegate.ts';
 import { type Instructions, startingInstructions } from './instructions.ts';
 import { systemPrompt } from './prompt.ts';
-import type { Agent, Conversation } from './types.ts';
+import type { Agent, AgentOrigin, Conversation } from './types.ts';
 
 /** What several agents can share: one folder's settings and gate, and the servers behind its configured tools. */
 export interface AgentRuntime {
@@ -31,17 +31,13 @@ export interface AgentRuntime {
 }
 
 /** What sets one agent apart from the others of its runtime. */
-export interface AgentSpec {
+export interface AgentSpec extends Pick<AgentOrigin, 'tools' | 'role'> {
   model: Model;
   conversation: Conversation;
-  /** The names of its tools. By default it has all that suit the model. */
-  tools?: string[];
   /** Whether text that was shown can be taken back, so that a reply that broke off may be requested again. */
   canDiscard: boolean;
   /** The model is told the uncommitted files at each turn, which takes a few milliseconds. */
   checksGit?: boolean;
-  /** A role's prompt follows Tiller's own, or replaces it if there are no tools. Its limits replace the settings'. */
-  role?: { system: string; temperature?: number; maxSteps?: number };
 }
 
 /** The built-in tools. A small model may get fewer: see `smallTools`. */
@@ -140,6 +136,7 @@ export function buildAgent(runtime: AgentRuntime, spec: AgentSpec): Agent {
   if (!role && tools.includes(bash)) runtime.gate.ahead ??= { busy: Promise.resolve(), turns: 0 };
   return {
     model,
+    origin: { settings: runtime.settings, tools: spec.tools, role },
     instructions: { files, subfolders: [] },
     checksGit: spec.checksGit,
     gate: runtime.gate,

@@ -1,35 +1,13 @@
 // What `delegate` does: it runs a task through the same loop, with a conversation of its own and a gate that only reads.
-import type { Approver, Gate } from '../gate/types.ts';
+import type { Gate } from '../gate/types.ts';
 import { addUsage, type Message, ModelError, textOf } from '../model/types.ts';
 import { errorMessage } from '../system/errors.ts';
 import type { ToolResult } from '../tools/tool.ts';
+import { oneAtATime, whenFree } from './questions.ts';
 import { runTurn, turnFailure } from './turn.ts';
 import type { Agent, CallContext, EndEvent, Turn } from './types.ts';
 
 const WITHHELD_TOOLS = ['delegate', 'write', 'edit', 'apply_patch'];
-
-/** Shows and asks each question only when the turn's earlier ones have been answered. */
-function oneAtATime(approver: Approver, turn: Turn): Approver {
-  const ask: Approver['ask'] = (proposal, signal) => {
-    const answer = Promise.resolve(turn.questions).then(() => {
-      signal.throwIfAborted();
-      approver.show(proposal, true);
-      return approver.ask?.(proposal, signal) ?? { choice: 'no' as const };
-    });
-    turn.questions = answer.catch(() => {});
-    return answer;
-  };
-  // What is not asked about shows in the sub-agent's progress.
-  return { show() {}, ask: approver.ask && ask, warn: approver.warn };
-}
-
-async function questionsAnswered(turn: Turn): Promise<void> {
-  let awaited: Turn['questions'];
-  while (awaited !== turn.questions) {
-    awaited = turn.questions;
-    await awaited;
-  }
-}
 
 function readingGate(gate: Gate, turn: Turn): Gate {
   // The copy must share this list, so that an answer given to a sub-agent is forgotten with the others.
@@ -41,10 +19,10 @@ function readingGate(gate: Gate, turn: Turn): Gate {
 
 /** It shares its parent's model, and so whatever budget and rate limits that is metered by. */
 function subAgentOf(parent: Agent, turn: Turn): Agent {
-  const { model, system, maxSteps, commandTimeoutSeconds, temperature, maxTokens } = parent;
+  const { model, origin, system, maxSteps, commandTimeoutSeconds, temperature, maxTokens } = parent;
   const messages: Message[] = [];
   return {
-    ...{ model, system, maxSteps, commandTimeoutSeconds, temperature, maxTokens },
+    ...{ model, origin, system, maxSteps, commandTimeoutSeconds, temperature, maxTokens },
     gate: readingGate(parent.gate, turn),
     conversation: {
       messages,
@@ -72,12 +50,10 @@ function reportOf({ conversation }: Agent, end: EndEvent): ToolResult {
 
 /** Even an interrupted sub-agent gives a result, so that what it spent is recorded. */
 export async function runSubAgent(task: string, { agent, turn, call, emit }: CallContext): Promise<ToolResult> {
-  if (!task.trim()) throw new Error('The task is empty.');
   const subAgent = subAgentOf(agent, turn);
   let end: EndEvent = { type: 'end', reason: 'error', usage: { input: 0, output: 0 } };
   for await (const event of runTurn(subAgent, { content: task }, turn.signal)) {
-    // Progress would be drawn over a question.
-    await questionsAnswered(turn);
+    await whenFree(turn);
     if (event.type === 'tool_call') emit({ type: 'subagent_call', call, inner: event.call });
     if (event.type === 'notice') emit({ type: 'notice', message: `In a sub-agent: ${event.message}` });
     if (event.type === 'end') end = event;

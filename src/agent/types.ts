@@ -1,4 +1,5 @@
 import type { Hook } from '../config/hooks.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Gate } from '../gate/types.ts';
 import type { RetryEvent, RetryPolicy } from '../model/retry.ts';
 import type { Message, Model, ToolCall, Usage, UserMessage } from '../model/types.ts';
@@ -18,9 +19,19 @@ export interface Conversation {
 
 export type UserInput = Pick<UserMessage, 'content' | 'images' | 'typed'>;
 
+/** What an agent was built from, so that one like it can be built in a draft. */
+export interface AgentOrigin {
+  settings: Settings;
+  /** The names of its tools. By default it has all that suit the model. */
+  tools?: string[];
+  /** A role's prompt follows Tiller's own, or replaces it if there are no tools. Its limits replace the settings'. */
+  role?: { system: string; temperature?: number; maxSteps?: number };
+}
+
 /** All that the loop in `turn.ts` works with. `buildAgent` makes one. */
 export interface Agent {
   model: Model;
+  origin: AgentOrigin;
   system: string;
   tools: (Tool | ToolSource)[];
   /** The tools of the latest request, with each source in `tools` expanded. */
@@ -58,7 +69,7 @@ export interface Turn {
   done: { call: ToolCall; changes: FileChange[] }[];
   /** How often a hook has sent the agent back to work. */
   sentBack: number;
-  /** Settles when the sub-agents' questions so far have been answered. */
+  /** Settles when the sub-agents' questions so far have been answered, and their drafts applied. */
   questions?: Promise<unknown>;
   /** An error in a sub-agent that ends this turn too. */
   failure?: unknown;

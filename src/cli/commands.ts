@@ -72,7 +72,13 @@ export const COMMANDS: CommandRow[] = [
     name: 'draft-worker',
     description: 'make one attempt in a draft',
     hidden: true,
-    load: () => import('./drafts/worker.ts'),
+    load: () => import('../agent/draft/worker.ts'),
+  },
+  {
+    name: 'draft-chat',
+    description: 'run the interactive agent in a draft',
+    hidden: true,
+    load: () => import('./interactive/in-draft.ts'),
   },
   {
     name: 'undo',

@@ -18,7 +18,6 @@ const HINTS: Record<string, string> = {
   'commander.unknownCommand': 'To send it as a message, put it after --. ',
 };
 const TAKES_TEXT = ['tiller', 'ask', 'do', 'draft', 'exec', 'risk'];
-/** Any other command would ignore `--plan`, and make its changes. */
 const CAN_PLAN = ['tiller', 'ask', 'acp'];
 
 function commonOptions(program: Command): Command {
@@ -69,6 +68,7 @@ export function buildProgram(run: Run, only?: CommandRow): Command {
   // Set last, so that the commands above do not inherit it.
   return program
     .option('-c, --continue', "continue this folder's latest session")
+    .option('--draft', 'work in a private copy of this folder, until /apply')
     .helpCommand(true)
     .allowExcessArguments()
     .usage('[options] [command | message]')
@@ -102,17 +102,22 @@ function refuseOptionAmid(words: string[], args: string[]): void {
   );
 }
 
+/** A command that ignored one of these would change the user's folder. */
+function refuseIgnoredFlags(command: Command): void {
+  const [name, { plan, draft }] = [command.name(), command.optsWithGlobals()];
+  if (plan && !CAN_PLAN.includes(name))
+    throw new UsageError(`\`${name}\` has no plan mode.`, '--plan is for the interactive agent, ask and acp.');
+  if (draft && name !== 'tiller')
+    throw new UsageError('--draft is for the interactive agent.', 'Try: tiller draft "a task"');
+}
+
 export async function runProgram(signal: AbortSignal): Promise<number> {
   const args = process.argv.slice(2);
   let status: number = EXIT.done;
   const run: Run = (load) =>
     async function (this: Command): Promise<void> {
       if (TAKES_TEXT.includes(this.name())) refuseOptionAmid(this.args, args);
-      if (this.optsWithGlobals().plan && !CAN_PLAN.includes(this.name()))
-        throw new UsageError(
-          `\`${this.name()}\` has no plan mode.`,
-          '--plan is for the interactive agent, ask and acp.',
-        );
+      refuseIgnoredFlags(this);
       const { default: handler } = await load();
       const flags = this.optsWithGlobals() as never;
       const literalWords = args.includes('--') ? args.length - args.indexOf('--') - 1 : undefined;

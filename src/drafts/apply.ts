@@ -1,4 +1,5 @@
 // Applies all or part of a draft to the workspace.
+import { hash } from 'node:crypto';
 import { constants, copyFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isWithin } from '../gate/paths.ts';
@@ -9,9 +10,9 @@ import { makePrivateFolder } from '../system/files.ts';
 import { listPaths } from '../system/paths.ts';
 import { ancestors } from '../undo/difference.ts';
 import { native } from '../undo/names.ts';
-import { type DraftChange, isFolder } from './changes.ts';
-import type { CommitPlan } from './commits.ts';
-import { hasMoved, mountPointOf } from './layers.ts';
+import { changesOf, contentOf, type DraftChange, isFolder, itemAt, MAX_TEXT_BYTES } from './changes.ts';
+import { type CommitPlan, planCommits } from './commits.ts';
+import { hasMoved, mountPointOf, withFiles } from './layers.ts';
 import { type Chosen, type MergePlan, planMerge } from './merge.ts';
 import {
   allDrafts,
@@ -23,6 +24,7 @@ import {
   forgetDraft,
   saveDraft,
   tryLockDraft,
+  withDraft,
 } from './store.ts';
 
 /** Adds the changes of the folders above the chosen ones, which are made or emptied along with them. */
@@ -49,6 +51,33 @@ function stageMovedLayers(store: DraftStore, draft: Draft, edits: TreeEdit[]): v
   }
 }
 
+function fingerprint(path: string): string | undefined {
+  const item = itemAt(path);
+  if (!item || isFolder(item) || item.stats.size > MAX_TEXT_BYTES) return undefined;
+  return `${item.stats.mode} ${hash('sha256', contentOf(item), 'base64url')}`;
+}
+
+/** Plans the merge, and throws at a conflict. */
+export function requireNoConflict(gate: Gate, store: DraftStore, draft: Draft, changes: Chosen[]): MergePlan {
+  const { workspace } = store;
+  // A layer has no saved base, so it can be applied only while the user's folder is as it was.
+  const unsafe = draft.layers
+    .filter((layer) => changes.some(({ path }) => isWithin(join(workspace, layer), path)))
+    .filter((layer) => hasMoved(store, draft, layer))
+    .map((layer) => join(workspace, layer));
+  // A file that is still as an earlier part of this draft left it holds no edit of the user's.
+  const rebased = changes.map((change) => {
+    const applied = change.hunks ? undefined : draft.applied?.[relative(workspace, change.path)];
+    return applied && applied === fingerprint(change.path) ? { ...change, before: itemAt(change.path) } : change;
+  });
+  const plan = planMerge(workspace, rebased, unsafe);
+  if (!plan.conflicts.length) return plan;
+  throw new TillerError(
+    `Nothing was applied: you and draft #${draft.id} both changed ${listPaths(gate.cwd, plan.conflicts)}, in ways that conflict.`,
+    `\`tiller drafts apply ${draft.id} --pick\` applies the files and hunks that you choose.`,
+  );
+}
+
 /** Throws at a conflict, before anything is touched. */
 export async function applyChanges(
   gate: Gate,
@@ -57,21 +86,29 @@ export async function applyChanges(
   { changes, commits }: { changes: Chosen[]; commits?: CommitPlan },
   signal: AbortSignal,
 ): Promise<MergePlan> {
-  // A layer has no saved base, so it can be applied only while the user's folder is as it was.
-  const unsafe = draft.layers
-    .filter((layer) => changes.some(({ path }) => isWithin(join(store.workspace, layer), path)))
-    .filter((layer) => hasMoved(store, draft, layer))
-    .map((layer) => join(store.workspace, layer));
-  const plan = planMerge(store.workspace, changes, unsafe);
-  if (plan.conflicts.length)
-    throw new TillerError(
-      `Nothing was applied: you and draft #${draft.id} both changed ${listPaths(gate.cwd, plan.conflicts)}, in ways that conflict.`,
-      `\`tiller drafts apply ${draft.id} --pick\` applies the files and hunks that you choose.`,
-    );
+  const plan = requireNoConflict(gate, store, draft, changes);
   stageMovedLayers(store, draft, plan.edits);
   const label = `apply draft #${draft.id}: ${draft.task}`;
   if (plan.edits.length || commits) await passTreeEdit(gate, { label, edits: plan.edits, also: commits?.work }, signal);
   return plan;
+}
+
+/** Call it once a part of a draft has been applied, so that the draft's later edits of those files are no conflict. */
+export function notePartApplied(store: DraftStore, draft: Draft, { edits, merged }: MergePlan): void {
+  const own = edits.filter(({ path, entry }) => entry && entry.kind !== 'folder' && !merged.includes(path));
+  const prints = own.map(({ path }) => [relative(store.workspace, path), fingerprint(path)]);
+  saveDraft(store, { ...draft, applied: { ...draft.applied, ...Object.fromEntries(prints) } });
+}
+
+/** Drops a draft that holds nothing to apply, and says whether it did. */
+export function dropIfUnchanged(store: DraftStore, draft: Draft): Promise<boolean> {
+  function drop(root: string): boolean {
+    const { changes, repositories } = changesOf(store, draft, root);
+    if (changes.length || repositories.length || planCommits(store, draft)) return false;
+    forgetDraft(store, draft.id);
+    return true;
+  }
+  return withDraft(store, draft.id, async () => !draft.outcome?.files && withFiles(store, draft, drop));
 }
 
 /**

@@ -1,90 +1,112 @@
-// Each attempt runs in a process of its own, which on Linux sees its draft at the workspace's path.
+// An agent works in a draft from a process of its own, which on Linux sees the draft at the workspace's path. This is
+// both ends of the channel between that child and the process that started it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import type { SettingsRequest } from '../config/settings.ts';
+import { type BirpcReturn, createBirpc } from 'birpc';
+import type { Settings } from '../config/settings.ts';
 import type { Gate, Mode } from '../gate/types.ts';
-import type { Usage } from '../model/types.ts';
 import { withMounts } from '../shell/mounts.ts';
-import type { Protections } from '../shell/probe.ts';
-import { errorMessage } from '../system/errors.ts';
-import { type AttemptResult, INTERRUPTED } from './attempt.ts';
+import { Output } from '../shell/output.ts';
+import { type Protections, protections } from '../shell/probe.ts';
+import { TillerError, UsageError } from '../system/errors.ts';
 import { mountsOf } from './layers.ts';
 import { type Draft, type DraftStore, filesOf } from './store.ts';
 
-/** The first message to a worker. */
-export interface WorkerTask {
+const ERROR_CHARACTERS = 300;
+
+/** What a child needs in order to open a gate in its draft. */
+export interface DraftPlace {
   store: DraftStore;
   draft: Draft;
-  message: string;
   mode: Mode;
-  settings: Pick<SettingsRequest, 'flags' | 'config' | 'trust'>;
+  /** The parent's. A child reads none, since its agent may have written some in the draft. */
+  settings: Settings;
   protections: Protections;
 }
 
-/** What a worker can call in the process that started it. */
-export interface Supervisor {
-  progress(text: string): void;
-  notice(message: string): void;
-  spend(usage: Usage): void;
-  /** Why the budget allows no further request, if it does not. */
-  budgetRefusal(): string | undefined;
-  /** Waits until the worker alone may use the terminal. Its end gives the terminal back too. */
-  takeTerminal(): Promise<void>;
-  releaseTerminal(): void;
+/** What every child can call in its parent. */
+export interface ParentCalls<Task, Result> {
+  task(): { place: DraftPlace; task: Task };
   saveSetting: Gate['saveSetting'];
-  /** The user pressed Ctrl+C at the worker's question. */
-  interrupt(): void;
+  finish(result: Result): void;
 }
 
-export type WorkerMessage =
-  { type: 'call'; id: number; name: keyof Supervisor; args: unknown[] } | { type: 'result'; result: AttemptResult };
-export type SupervisorMessage =
-  { type: 'task'; task: WorkerTask } | { type: 'return'; id: number; value?: unknown; error?: string };
+export interface ChildRequest<Task> extends Pick<DraftPlace, 'store' | 'draft' | 'settings'> {
+  /** One of Tiller's hidden commands. Only `draft-chat` is given the terminal. */
+  command: 'draft-worker' | 'draft-chat';
+  /** What the user chose, if anything. */
+  mode: Mode | undefined;
+  /** Of the user's own folder. */
+  gate: Gate;
+  task: Task;
+  /** More that the child can call. */
+  calls: object;
+}
 
 /** Where the draft's agent sees its files. */
 export const rootOf = (store: DraftStore, draft: Draft): string =>
   draft.mounted ? store.workspace : filesOf(store, draft.id);
 
-export async function runWorker(task: WorkerTask, supervisor: Supervisor, signal: AbortSignal): Promise<AttemptResult> {
-  const { store, draft } = task;
-  if (signal.aborted) return INTERRUPTED;
+/** `yes` does not take a draft out of the sandbox: it only answers the questions where there is none. */
+export function modeInDraft(chosen: Mode | undefined, { sandbox }: Protections): Mode {
+  if (chosen && chosen !== 'yes' && chosen !== 'contained') return chosen;
+  if (sandbox) return 'contained';
+  return chosen === 'yes' ? 'yes' : 'ask';
+}
+
+/** The parsed files are left out, which only a pipeline needs. */
+const portable = ({ layers, ...rest }: Settings): Settings =>
+  JSON.parse(JSON.stringify({ ...rest, layers: layers.map((layer) => ({ ...layer, file: undefined })) }));
+
+/** Call it with the draft's lock. It throws if the child ends with no result, as it may when it is interrupted. */
+export async function runChild<Task, Result>(request: ChildRequest<Task>, signal: AbortSignal): Promise<Result> {
+  const { command, store, draft, gate, task } = request;
+  const found = await protections(signal);
+  const mode = modeInDraft(request.mode, found);
+  signal.throwIfAborted();
   const cwd = join(rootOf(store, draft), draft.cwd);
   const launcher = draft.mounted ? withMounts(mountsOf(store, draft), cwd) : [];
-  const [program = '', ...args] = [...launcher, process.execPath, __filename, 'draft-worker'];
+  const [program = '', ...args] = [...launcher, process.execPath, __filename, command];
   const child = spawn(program, args, {
     cwd: draft.mounted ? '/' : cwd,
     env: { ...process.env, PWD: cwd },
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+    stdio: command === 'draft-chat' ? ['inherit', 'inherit', 'inherit', 'ipc'] : ['ignore', 'ignore', 'pipe', 'ipc'],
     serialization: 'advanced',
   });
-  const send = (message: SupervisorMessage): void => void child.send(message, () => {});
-  let result: AttemptResult | undefined;
-  child.on('message', async (message: WorkerMessage) => {
-    if (message.type === 'result') {
-      result = message.result;
-      return;
-    }
-    const { id, name, args: values } = message;
-    try {
-      send({ type: 'return', id, value: await Reflect.apply(supervisor[name], supervisor, values) });
-    } catch (error) {
-      send({ type: 'return', id, error: errorMessage(error) });
-    }
+  const errors = new Output();
+  child.stderr?.on('data', (chunk) => errors.add(chunk));
+  let result: Result | undefined;
+  const calls: ParentCalls<Task, Result> = {
+    ...request.calls,
+    task: () => ({ task, place: { store, draft, mode, settings: portable(request.settings), protections: found } }),
+    saveSetting: gate.saveSetting,
+    finish(given) {
+      result = given;
+    },
+  };
+  createBirpc(calls, {
+    post: (message) => child.send(message, () => {}),
+    on: (listener) => child.on('message', listener),
   });
   const stop = (): void => void child.kill('SIGTERM');
   signal.addEventListener('abort', stop);
-  try {
-    if (child.pid) send({ type: 'task', task });
-    const [status, name] = await once(child, 'close');
-    return (
-      result ??
-      (signal.aborted ? INTERRUPTED : { verdict: 'stopped', message: `Its process ended (${name ?? status}).` })
-    );
-  } catch (error) {
-    return { verdict: 'stopped', message: `Its process did not start: ${errorMessage(error)}` };
-  } finally {
-    signal.removeEventListener('abort', stop);
-    supervisor.releaseTerminal();
-  }
+  const [status, name] = await once(child, 'close').finally(() => signal.removeEventListener('abort', stop));
+  if (result) return result;
+  const why = errors.text(ERROR_CHARACTERS, gate.secrets.mask).trim();
+  throw new TillerError(`The process of draft #${draft.id} ended (${name ?? status}). ${why}`.trim());
+}
+
+/** In a child: its parent, without which it stops. */
+export function connectParent<Calls extends object>(): BirpcReturn<Calls> {
+  if (!process.send) throw new UsageError('Only Tiller itself starts this command.');
+  process.on('disconnect', () => process.kill(process.pid, 'SIGTERM'));
+  return createBirpc<Calls>(
+    {},
+    {
+      post: (message) => process.send?.(message, undefined, undefined, () => {}),
+      on: (listener) => process.on('message', listener),
+      timeout: -1,
+    },
+  );
 }

@@ -46,6 +46,10 @@ export interface Draft {
   task: string;
   check?: string;
   model?: string;
+  /** The pipeline's role that made it. */
+  role?: string;
+  /** The folder's session that holds its conversation. With none, the conversation is stored in the draft. */
+  session?: string;
   /** Relative to the workspace, as `layers` are. */
   cwd: string;
   /** Before the base was copied. */
@@ -59,6 +63,8 @@ export interface Draft {
   /** Absent while it runs, and if Tiller was killed. */
   outcome?: Outcome;
   expiresAt?: number;
+  /** By path: a fingerprint of each file as it was written when a part of the draft was applied. */
+  applied?: Record<string, string>;
 }
 
 export function draftStore(workspace: string): DraftStore {

@@ -37,7 +37,7 @@ async function previewFor(
 }
 
 function coverageFor(gate: Gate, request: CommandRequest, proposal: PreviewedCommand): Coverage {
-  if (gate.inDraft) return { uncovered: ['what it does outside the draft'], atRisk: [] };
+  if (gate.inDraft && gate.noUndo) return { uncovered: ['what it does outside the draft'], atRisk: [] };
   if (gate.noUndo) return NO_COVERAGE;
   if (request.background !== undefined) return JOB_COVERAGE;
   const { review, preview } = proposal;

@@ -108,7 +108,15 @@ export interface AccessProposal {
   command: string;
 }
 
-export type Proposal = CommandProposal | ReadProposal | WriteProposal | PathProposal | CallProposal | AccessProposal;
+/** Applying a sub-agent's draft. `reason` names what comes with the files, such as commits. */
+export interface ApplyProposal {
+  kind: 'apply';
+  files: FileChange[];
+  reason: string;
+}
+
+export type Proposal =
+  CommandProposal | ReadProposal | WriteProposal | PathProposal | CallProposal | AccessProposal | ApplyProposal;
 
 /** Whose settings an answer is saved in. */
 export type SavedScope = 'project' | 'user';

@@ -1,6 +1,6 @@
 // Checks a caller's options, and turns its callbacks into what the floors below expect.
 import { realpathSync, statSync } from 'node:fs';
-import type { AgentOptions, ApprovalRequest } from '../api.ts';
+import type { AgentOptions, ApprovalRequest, PreviewedFile } from '../api.ts';
 import { type Hook, listHooks } from '../config/hooks.ts';
 import { type Approver, MODES, type Proposal } from '../gate/types.ts';
 import { UsageError } from '../system/errors.ts';
@@ -51,15 +51,19 @@ export function realFolder(cwd = '.'): string {
   return realpathSync(cwd);
 }
 
+const previewed = ({ kind, path, from }: PreviewedFile): PreviewedFile => ({ kind, path, ...(from && { from }) });
+
 function requestFor(proposal: Proposal): ApprovalRequest {
   switch (proposal.kind) {
     case 'command': {
       const { kind, command, level, reason, preview, coverage } = proposal;
-      const files = (preview?.files ?? []).map(({ kind, path, from }) => ({ kind, path, ...(from && { from }) }));
+      const files = (preview?.files ?? []).map(previewed);
       return { kind, command, level, reason, files, doubt: preview?.doubt, uncovered: coverage?.uncovered ?? [] };
     }
     case 'write':
       return { kind: 'write', path: proposal.change.path, reason: proposal.reason, undoable: proposal.undoable };
+    case 'apply':
+      return { kind: 'apply', files: proposal.files.map(previewed), reason: proposal.reason };
     case 'read':
       return { kind: 'read', path: proposal.path, reason: 'reads a secret file' };
     case 'path':

@@ -118,28 +118,51 @@ pipeline:
     output: output/plan.md
 `;
 
-const RIVALS = `# Three roles solve one problem at once, and a judge picks. Give each its own \`model\` to compare models.
+const RIVALS = `# Three roles do one task at once, each in a private copy of this folder, and a judge picks. Your files stay as
+# they are until you apply a draft. Give each role its own \`model\` to compare models.
+#   tiller run --var task="what to do" --var test="the command that runs the tests"
 vars:
-  problem: Write a Python function that merges overlapping intervals.
+  task: Write a Python function that merges overlapping intervals, in intervals.py.
+  test: "" # empty: nothing is checked
 
 roles:
-  simple: { system_prompt: You write the plainest code that is correct. }
-  fast: { system_prompt: You write the fastest code that is correct. }
-  careful: { system_prompt: "You write code that handles every edge case, with tests." }
-  judge: { system_prompt: You compare solutions. Correctness comes first and clarity second. }
+  simple:
+    tools: [read, edit, write, bash]
+    system_prompt: You make the plainest change that is correct.
+  fast:
+    tools: [read, edit, write, bash]
+    system_prompt: You write the fastest code that is correct.
+  careful:
+    tools: [read, edit, write, bash]
+    system_prompt: You handle every edge case, and add tests.
+  judge:
+    system_prompt: You compare changes. Correctness comes first and clarity second. Distrust one that weakens a test.
 
 pipeline:
   - step: solve
     roles: [simple, fast, careful]
     parallel: true
-    prompt: "{{ vars.problem }}"
-    output: output/solutions/
+    draft: true
+    check: "{{ vars.test }}"
+    prompt: "{{ vars.task }}"
   - step: judge
     roles: [judge]
-    input: output/solutions/
-    prompt: "Each folder is one solution to: {{ vars.problem }} Pick the best."
+    context_window: 0
+    prompt: |
+      The task: {{ vars.task }}
+      {% for draft in steps.solve.drafts %}
+      ## The change by {{ draft.role }}{% if draft.passed == false %}, which fails the tests{% endif %}
+      {{ draft.diff | default: "Nothing was changed." }}
+      {% endfor %}
+      Pick the best.
     schema: { winner: simple|fast|careful, reason: string }
     output: output/verdict.json
+  - step: verdict
+    run: 'echo "$WINNER wins: $REASON"; echo "To take it: tiller drafts apply $ID"'
+    env:
+      WINNER: "{{ steps.judge.data.winner }}"
+      REASON: "{{ steps.judge.data.reason }}"
+      ID: "{{ steps.solve.drafts | where: 'role', steps.judge.data.winner | map: 'id' | join }}"
 `;
 
 const FIX = `# A coder edits this repository, the tests run, and a reviewer sends the work back until both pass.
@@ -217,5 +240,5 @@ export const TEMPLATES: Record<string, Template> = {
     next: 'tiller run',
   },
   audit: { files: { 'tiller.yaml': AUDIT }, next: 'tiller run --dry-run' },
-  rivals: { files: { 'tiller.yaml': RIVALS }, next: 'tiller run' },
+  rivals: { files: { 'tiller.yaml': RIVALS }, next: 'tiller run --var task="what to do" --var test="npm test"' },
 };

@@ -1,4 +1,12 @@
-import type { AccessProposal, Answer, CallProposal, CommandProposal, Proposal, WriteProposal } from '../gate/types.ts';
+import type {
+  AccessProposal,
+  Answer,
+  ApplyProposal,
+  CallProposal,
+  CommandProposal,
+  Proposal,
+  WriteProposal,
+} from '../gate/types.ts';
 import { isGitInternal } from '../undo/summary.ts';
 import { detailLines, diffLines } from './diff.ts';
 import { editInEditor } from './editor.ts';
@@ -93,6 +101,16 @@ async function askWrite({ change, undoable }: WriteProposal, signal: AbortSignal
   return askUntilAnswered(question, choices, actions, signal);
 }
 
+function askApply({ files }: ApplyProposal, cwd: string, signal: AbortSignal): Promise<Answer> {
+  const actions: Actions = {
+    y: () => ({ choice: 'yes' }),
+    n: () => ({ choice: 'no' }),
+    r: () => askRevision(signal),
+    d: () => void say(indented(detailLines(files, cwd, Number.POSITIVE_INFINITY))),
+  };
+  return askUntilAnswered('Apply it?', ['yes', 'no', 'diff', 'revise'], actions, signal);
+}
+
 async function askCall({ words }: CallProposal, signal: AbortSignal): Promise<Answer> {
   const key = await choose("Allow it? It can't be undone.", ['yes', 'no', 'always'], signal);
   if (key !== 'a') return { choice: key === 'y' ? 'yes' : 'no' };
@@ -114,6 +132,7 @@ export async function askApproval(proposal: Proposal, cwd: string, signal: Abort
   if (proposal.kind === 'command') return askCommand(proposal, cwd, signal);
   if (proposal.kind === 'write') return askWrite(proposal, signal);
   if (proposal.kind === 'access') return askForAccess(proposal, signal);
+  if (proposal.kind === 'apply') return askApply(proposal, cwd, signal);
   if (proposal.kind === 'call') return askCall(proposal, signal);
   const question = proposal.kind === 'read' ? 'Send it to the model?' : 'Allow it?';
   return { choice: (await choose(question, ['yes', 'no'], signal)) === 'y' ? 'yes' : 'no' };

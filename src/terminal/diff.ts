@@ -1,4 +1,4 @@
-import { diffLines as compareLines, structuredPatch } from 'diff';
+import { structuredPatch } from 'diff';
 import { isSecretPath } from '../review/secrets.ts';
 import { type FileChange, isGitInternal } from '../undo/summary.ts';
 import { byImportance, fileLine } from './files.ts';
@@ -6,7 +6,6 @@ import { exactText } from './safe.ts';
 import { colors } from './style.ts';
 
 const TIMEOUT_MS = 500;
-const COUNT_TIMEOUT_MS = 100;
 const MAX_LINE = 2000;
 
 function paint(line: string): string {
@@ -33,21 +32,6 @@ export function diffLines(file: FileChange): string[] {
     colors.cyan(`@@ line ${newStart}`),
     ...lines.map((line) => paint(tidy(line))),
   ]);
-}
-
-export interface LineCounts {
-  added: number;
-  removed: number;
-}
-
-/** Undefined for a file that is binary, or too large or too different to compare. */
-export function countLines(file: FileChange): LineCounts | undefined {
-  const [before, after] = file.contents?.() ?? [];
-  if (!before || !after || before.includes(0) || after.includes(0)) return undefined;
-  const runs = compareLines(String(before), String(after), { timeout: COUNT_TIMEOUT_MS });
-  if (!runs) return undefined;
-  const sum = (side: keyof LineCounts): number => runs.reduce((total, run) => total + (run[side] ? run.count : 0), 0);
-  return { added: sum('added'), removed: sum('removed') };
 }
 
 /** Each file with its diff, in about `most` lines. `how` says how to see the rest. */

@@ -2,6 +2,7 @@
 import type { Draft, Verdict } from '../drafts/store.ts';
 import { count, formatNumber } from '../system/text.ts';
 import { formatCost } from './cost.ts';
+import { setOwner } from './owner.ts';
 import { table } from './pipeline/table.ts';
 import { exactLine } from './safe.ts';
 import { Screen } from './screen.ts';
@@ -17,13 +18,11 @@ export const VERDICT_LABELS: Record<Verdict, string> = {
 
 export interface Progress {
   set(id: number, text: string, hasEnded?: boolean): void;
-  /** Gives up the terminal, for good or until `resume`. */
-  pause(): void;
-  resume(): void;
+  close(): void;
 }
 
 /** A row for each attempt. Where the terminal can't be redrawn, it shows nothing. */
-export function showProgress(): Progress {
+export function showProgress(isWanted: boolean): Progress {
   const started = Date.now();
   const rows = new Map<number, { text: string; hasEnded?: boolean }>();
   const live = (): string[] => [
@@ -37,16 +36,22 @@ export function showProgress(): Progress {
     () => {},
   );
   let timer: NodeJS.Timeout | undefined;
+  function pause(): void {
+    clearInterval(timer);
+    screen.close();
+  }
+  function resume(): void {
+    if (!isWanted || !canDraw(1) || !canDraw(2)) return;
+    screen.open();
+    timer = setInterval(() => screen.refresh(), FRAME_MS).unref();
+  }
+  setOwner({ pause, resume });
+  resume();
   return {
     set: (id, text, hasEnded) => void rows.set(id, { text: exactLine(text.slice(0, 300)), hasEnded }),
-    pause() {
-      clearInterval(timer);
-      screen.close();
-    },
-    resume() {
-      if (!canDraw(1) || !canDraw(2)) return;
-      screen.open();
-      timer = setInterval(() => screen.refresh(), FRAME_MS).unref();
+    close() {
+      setOwner(undefined);
+      pause();
     },
   };
 }
@@ -63,10 +68,10 @@ function remarks({ outcome, expiresAt }: Draft): string[] {
 
 /** In the order given. `sizes` adds a column with the room that each takes. */
 export function draftTable(drafts: Draft[], sizes?: string[]): string {
-  const hasModels = drafts.some(({ model }) => model);
-  const rows = drafts.map(({ id, model = '', outcome }, index) => [
+  const hasModels = drafts.some(({ model, role }) => model || role);
+  const rows = drafts.map(({ id, model = '', role, outcome }, index) => [
     `#${id}`,
-    ...(hasModels ? [model] : []),
+    ...(hasModels ? [role ?? model] : []),
     ...(outcome
       ? [
           VERDICT_LABELS[outcome.verdict],

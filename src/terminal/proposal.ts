@@ -9,6 +9,7 @@ import { colors } from './style.ts';
 
 const MAX_PARTS = 12;
 const SHORT_FILES = 6;
+const DRAFT_FILES = 20;
 const DRY_RUN_FILES = 200;
 
 function levelLabel(level: Level, reason: string): string {
@@ -57,6 +58,8 @@ function commandLines(proposal: CommandProposal, cwd: string, asking: boolean): 
 export function proposalLines(proposal: Proposal, cwd: string, asking: boolean): string[] {
   if (proposal.kind === 'command') return commandLines(proposal, cwd, asking);
   if (proposal.kind === 'write') return [`${fileLine(proposal.change, cwd)}  ${levelLabel(3, proposal.reason)}`];
+  if (proposal.kind === 'apply')
+    return [levelLabel(3, proposal.reason), ...fileLines(proposal.files, cwd, DRAFT_FILES, asking ? 'd' : undefined)];
   if (proposal.kind === 'call') {
     const head = `${colors.bold(exactLine(proposal.words.join(' ')))}  ${levelLabel(3, proposal.reason)}`;
     return [head, ...exactText(proposal.detail).split('\n')];

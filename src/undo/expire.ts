@@ -1,5 +1,5 @@
 import { lstatSync, rmSync, type Stats, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { TillerError } from '../system/errors.ts';
 import { namesIn } from '../system/files.ts';
 import { isAlive, lock, type Release, tryLock } from '../system/lock.ts';
@@ -154,6 +154,8 @@ function endsInLargeDeletion(store: string): boolean {
  * dropped changes of the last day, which the user may still count on.
  */
 export function expire(current: string, limits: UndoLimits): DroppedChange[] {
+  // A draft's store goes with the draft.
+  if (dirname(current) !== storesFolder()) return [];
   // A deletion takes no new room on the disk, so the sweep can wait for the next change.
   if (endsInLargeDeletion(current)) return [];
   const marker = join(storesFolder(), 'swept');

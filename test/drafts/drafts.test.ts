@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -77,6 +79,16 @@ describe.skipIf(!HAS_SANDBOX)('in the sandbox', () => {
       expect([space.files(), space.git('log --format=%s'), space.git('status -s')]).toEqual([before, 'first', 'A  s']);
     },
   );
+
+  test('a folder that changes while it is being copied gives drafts with no change', async () => {
+    const space = await draftSpace({ setup: `${REPOSITORY}; mkdir many; cd many; seq 1500 | xargs touch` });
+    const script = 'for ((n = 0; ; n++)); do echo $n > many/$((n % 1500)); touch new$n; rm -f new$((n - 9)); done';
+    const writer = spawn('bash', ['-c', script], { cwd: space.cwd });
+    const { status } = await space.draft([], '-n', '2').finally(() => writer.kill());
+    await once(writer, 'close');
+    expect([status, space.drafts().map(({ files }) => files)]).toEqual([0, [0, 0]]);
+    expect(space.tiller(['drafts', 'diff']).stdout).toContain('changed nothing');
+  });
 
   test('a folder above an overlaid one can be moved', async () => {
     const space = await draftSpace({ setup: `${REPOSITORY}; cd lib; ${DEPENDENCIES}` });

@@ -1,20 +1,17 @@
 // One attempt: the agent works, the check runs, and a failed check goes back to the agent.
-import { runTurn, turnFailure } from '../agent/turn.ts';
-import type { Agent, AgentEvent, UserInput } from '../agent/types.ts';
-import { type CommandOutcome, describeOutcome, passCommand } from '../gate/command.ts';
-import { passHook } from '../gate/hook.ts';
-import { textOf } from '../model/types.ts';
-import { errorMessage } from '../system/errors.ts';
-import { fenced } from '../system/text.ts';
-import type { Outcome } from './store.ts';
+import { type CommandOutcome, describeOutcome, passCommand } from '../../gate/command.ts';
+import { passHook } from '../../gate/hook.ts';
+import { errorMessage } from '../../system/errors.ts';
+import { fenced } from '../../system/text.ts';
+import { finalAnswer } from '../answer.ts';
+import { turnFailure } from '../turn.ts';
+import type { Agent, AgentEvent, UserInput } from '../types.ts';
+import { type AttemptEvent, type AttemptResult, INTERRUPTED } from './protocol.ts';
 
 /** How often a failed check goes back to the agent. */
 const MAX_RETRIES = 2;
 const MIN_CHECK_SECONDS = 600;
 const OUTPUT_CHARACTERS = 12_000;
-
-export type AttemptResult = Pick<Outcome, 'verdict' | 'message'>;
-export type AttemptEvent = AgentEvent | { type: 'check' };
 
 export interface Attempt {
   agent: Agent;
@@ -24,18 +21,20 @@ export interface Attempt {
   onEvent(event: AttemptEvent): void;
 }
 
-export const INTERRUPTED: AttemptResult = { verdict: 'stopped', message: 'Interrupted.' };
+function passOn(event: AgentEvent, onEvent: Attempt['onEvent']): void {
+  if (event.type === 'request' || event.type === 'tool_call' || event.type === 'notice') onEvent(event);
+  if (event.type !== 'tool_result') return;
+  const changes = event.result.changes?.map((change) => ({ ...change, contents: undefined }));
+  onEvent({ type: 'tool_result', result: { denied: event.result.denied, changes } });
+}
 
 async function work({ agent, signal, onEvent }: Attempt, input: UserInput): Promise<AttemptResult> {
-  let failure: unknown;
-  for await (const event of runTurn(agent, input, signal)) {
-    onEvent(event);
-    if (event.type === 'end') failure = turnFailure(event);
-  }
+  const { end, text, data } = await finalAnswer(agent, input, signal, (event) => passOn(event, onEvent));
   if (signal.aborted) return INTERRUPTED;
-  if (failure) return { verdict: 'stopped', message: errorMessage(failure) };
-  const last = agent.conversation.messages.at(-1);
-  return { verdict: 'finished', message: last?.role === 'assistant' ? textOf(last.parts).trim() : '' };
+  const failure = turnFailure(end);
+  return failure
+    ? { verdict: 'stopped', message: errorMessage(failure) }
+    : { verdict: 'finished', message: text.trim(), data };
 }
 
 /** The user chose the command, but it runs code that the agent wrote. So it is contained, or else asked about. */
@@ -51,7 +50,7 @@ export async function runAttempt(attempt: Attempt): Promise<AttemptResult> {
   const { agent, message, check, signal, onEvent } = attempt;
   const { gate } = agent;
   const goal = check ? ` When you finish, this must pass: ${check}` : '';
-  const note = `[You work in a private copy of the folder, which the user reviews afterwards. No one will reply, so decide for yourself.${goal}]`;
+  const note = `[You work in a private copy of the folder, which is reviewed afterwards. No one will reply, so decide for yourself.${goal}]`;
   let input: UserInput = { content: gate.secrets.mask(`${message}\n\n${note}`), typed: gate.secrets.mask(message) };
   for (let retries = 0; ; retries++) {
     const result = await work(attempt, input);

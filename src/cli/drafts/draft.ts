@@ -1,10 +1,7 @@
-import { createDrafts } from '../../drafts/create.ts';
-import { tidy } from '../../drafts/store.ts';
 import { UsageError } from '../../system/errors.ts';
-import { clearStatus, showStatus } from '../../terminal/status.ts';
-import { connect, type Invocation } from '../context.ts';
-import { openDrafts } from './open.ts';
-import { runAndOffer } from './run.ts';
+import type { Invocation } from '../context.ts';
+import { copyWorkspace, openDrafts } from './open.ts';
+import { connectAll, runAndOffer } from './run.ts';
 
 const MAX_ATTEMPTS = 16;
 
@@ -20,18 +17,19 @@ function modelsFor(list: string | undefined, attempts: string | undefined): (str
 }
 
 export default async function draft(invocation: Invocation<{ attempts?: string; check?: string }>): Promise<number> {
-  const { words, flags, cwd, signal } = invocation;
+  const { words, flags, cwd } = invocation;
   const message = words.join(' ');
   if (!message.trim()) throw new UsageError('There is no task.', 'Try: tiller draft "fix the failing test"');
   if (flags.check?.trim() === '') throw new UsageError('The check is empty.');
-  const models = modelsFor(flags.model, flags.attempts);
+  const names = modelsFor(flags.model, flags.attempts);
   const context = await openDrafts(invocation);
-  const { settings, gate, store } = context;
-  // A wrong name or a missing key is reported before anything is copied.
-  for (const model of new Set(models)) await connect(invocation, settings, model, { lazy: true });
-  tidy(store);
-  showStatus('Copying the folder');
-  const request = { task: gate.secrets.maskTyped(message), check: flags.check, cwd, models };
-  const drafts = await createDrafts(store, request, signal).finally(clearStatus);
-  return runAndOffer(context, drafts, message);
+  const models = await connectAll(context, names);
+  const task = context.gate.secrets.maskTyped(message);
+  const drafts = await copyWorkspace(context, {
+    task,
+    check: flags.check,
+    cwd,
+    attempts: names.map((model) => ({ model })),
+  });
+  return runAndOffer(context, drafts, models, message);
 }

@@ -1,18 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { ranked } from '../../drafts/rank.ts';
-import {
-  allDrafts,
-  type Draft,
-  type DraftStore,
-  draftFolder,
-  forgetDraft,
-  readDraft,
-  taskFolder,
-  tidy,
-  withDraft,
-} from '../../drafts/store.ts';
-import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
+import { allDrafts, type Draft, draftFolder, forgetDraft, taskFolder, tidy, withDraft } from '../../drafts/store.ts';
+import { EXIT, NotRunError, UsageError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import { draftTable } from '../../terminal/drafts.ts';
 import { ago } from '../../terminal/files.ts';
@@ -21,34 +11,16 @@ import { writeJson } from '../../terminal/json.ts';
 import { exactLine, safeText } from '../../terminal/safe.ts';
 import { say } from '../../terminal/status.ts';
 import { colors } from '../../terminal/style.ts';
-import { connect, type Invocation } from '../context.ts';
+import type { Invocation } from '../context.ts';
 import { parseSelection } from '../undo/find.ts';
-import { type DraftContext, openDrafts } from './open.ts';
+import { type DraftContext, findDraft, noSuchDraft, openDrafts } from './open.ts';
 import { reviewAndApply, showDiff } from './review.ts';
-import { draftEvent, runAndOffer } from './run.ts';
+import { connectAll, draftEvent, runAndOffer } from './run.ts';
 
 type DraftsInvocation = Invocation<{ pick?: boolean }>;
 type Action = (context: DraftContext, words: string[], invocation: DraftsInvocation) => Promise<number | undefined>;
 
-const LISTS_DRAFTS = '`tiller drafts` lists them.';
-const noSuchDraft = (id: number | string): UsageError =>
-  new UsageError(`There is no draft #${id} in this folder.`, LISTS_DRAFTS);
 const idOf = (word = ''): number | undefined => (/^#?\d+$/.test(word) ? Number(word.replace('#', '')) : undefined);
-
-/** With no id, the best draft of the latest task, unless one of that task has been applied already. */
-function findDraft(store: DraftStore, id: number | undefined): Draft {
-  if (id !== undefined) {
-    const draft = readDraft(store, id);
-    if (!draft) throw noSuchDraft(id);
-    return draft;
-  }
-  const all = allDrafts(store);
-  if (!all.length) throw new TillerError('This folder has no drafts.', 'Make one with: tiller draft "a task"');
-  const [best] = ranked(all.filter(({ taskId, expiresAt }) => taskId === all.at(-1)?.taskId && !expiresAt));
-  if (!best)
-    throw new UsageError('A draft of the latest task has been applied, so name the one you mean.', LISTS_DRAFTS);
-  return best;
-}
 
 function select({ store, invocation }: DraftContext, words: string[]): { draft: Draft; only?: string[] } {
   const { id, step, only } = parseSelection(invocation.cwd, words, invocation.literalWords);
@@ -116,14 +88,13 @@ const drop: Action = async ({ store }, words, { flags, signal }) => {
 const resume: Action = async (context, words, invocation) => {
   const id = idOf(words[0]);
   const message = words.slice(id === undefined ? 0 : 1).join(' ');
-  if (!message.trim()) throw new UsageError('There is no message.', 'Try: tiller drafts continue 7 "add a test too"');
-  // The settings are read inside the draft, where its agent may have written some.
-  if (invocation.flags.trust)
-    throw new UsageError("--trust can't be used to continue a draft.", 'Run `tiller trust` first.');
+  if (!message.trim() && !canAsk())
+    throw new UsageError('There is no message.', 'Try: tiller drafts continue 7 "add a test too"');
   const found = findDraft(context.store, id);
   const draft = { ...found, model: invocation.flags.model ?? found.model };
-  await connect(invocation, context.settings, draft.model, { lazy: true });
-  return runAndOffer(context, [draft], message);
+  if (message.trim()) return runAndOffer(context, [draft], await connectAll(context, [draft.model]), message);
+  (await import('../interactive/loop.ts')).requireTerminal();
+  return (await import('./chat.ts')).chatInDraft(context, draft, []);
 };
 
 const ACTIONS = new Map(Object.entries({ list, diff, show: diff, apply, drop, continue: resume }));

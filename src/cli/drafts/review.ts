@@ -1,5 +1,5 @@
 // Shows what a draft changed, asks, and applies what the user chooses.
-import { applyChanges, settleTask, withFoldersAbove } from '../../drafts/apply.ts';
+import { applyChanges, notePartApplied, settleTask, withFoldersAbove } from '../../drafts/apply.ts';
 import { changesOf, type DraftChange, describeChanges } from '../../drafts/changes.ts';
 import { type CommitPlan, planCommits } from '../../drafts/commits.ts';
 import { type Hunk, hunksOf } from '../../drafts/hunks.ts';
@@ -176,7 +176,9 @@ async function choosePart(
 
 async function apply({ gate, store, invocation }: DraftContext, draft: Draft, part: Contents): Promise<void> {
   const { cwd, flags, signal } = invocation;
-  const { edits, merged, left } = await applyChanges(gate, store, draft, part, signal);
+  const plan = await applyChanges(gate, store, draft, part, signal);
+  const { edits, merged, left } = plan;
+  if (!part.isWhole) notePartApplied(store, draft, plan);
   const expiring = part.isWhole ? settleTask(store, draft, left.length + part.repositories.length > 0) : [];
   if (flags.json) writeJson({ type: 'applied', id: draft.id, paths: edits.map(({ path }) => path), merged, left });
   const undo = gate.noUndo ? '' : ' `tiller undo` takes that back.';

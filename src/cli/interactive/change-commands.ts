@@ -32,7 +32,7 @@ function splitWords(cwd: string, text: string): string[] {
   });
 }
 
-function parseArgument(cwd: string, text: string): ChangeSelection & { keepEdits: boolean; pick: boolean } {
+export function parseArgument(cwd: string, text: string): ChangeSelection & { keepEdits: boolean; pick: boolean } {
   const words = splitWords(cwd, text);
   const dashes = words.includes('--') ? words.indexOf('--') : words.length;
   const [first, literal] = [words.slice(0, dashes), words.slice(dashes + 1)];

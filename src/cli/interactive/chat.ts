@@ -13,6 +13,25 @@ import type { MarkdownFile } from '../../tools/markdown-files.ts';
 import type { Invocation } from '../context.ts';
 import type { ModeState } from './modes.ts';
 
+/** The part of a draft that `/apply` names. `only` has paths in the user's folder. */
+export interface ApplyRequest {
+  only?: string[];
+  pick: boolean;
+}
+
+/** The draft that the agent works in, and what its record needs. */
+export interface ChatDraft {
+  id: number;
+  /** Where the agent sees the workspace, and where the user does. */
+  root: string;
+  workspace: string;
+  firstMessage?: string;
+  /** US dollars, or NaN. */
+  cost: number;
+  /** Set when the conversation is left for `/apply`. */
+  apply?: ApplyRequest;
+}
+
 /** The state of the interactive agent. Slash commands change its model and its session. */
 export interface Chat {
   invocation: Invocation;
@@ -35,11 +54,20 @@ export interface Chat {
   chosen: { model?: string; thinking?: Thinking };
   /** Those that were pasted. Each is sent with a message that holds its mark. */
   images: { mark: string; image: Image; path?: string }[];
+  draft?: ChatDraft;
   exit(): void;
 }
 
 export function agentFor({ runtime, session }: Pick<Chat, 'runtime' | 'session'>, model: Model): Agent {
   return buildAgent(runtime, { model, conversation: session, canDiscard: true, checksGit: true });
+}
+
+export function noteTurn(chat: Chat, message: string, usage: Usage): void {
+  const { draft, gate } = chat;
+  chat.lastUsage = usage;
+  if (!draft) return;
+  draft.firstMessage ??= gate.secrets.maskTyped(message);
+  draft.cost += usage.cost ?? 0;
 }
 
 export function statusLine(chat: Chat): string {
@@ -51,5 +79,8 @@ export function statusLine(chat: Chat): string {
   const { input, cost } = chat.session.spent;
   const mode = chat.modes.next ? `${chat.gate.mode}, then ${chat.modes.next}` : chat.gate.mode;
   const jobs = chat.jobs.size && count(chat.jobs.size, 'job');
-  return [model.id, !chat.choosingMode && mode, context, input && formatCost(cost), jobs].filter(Boolean).join(' · ');
+  const draft = chat.draft && `draft #${chat.draft.id}`;
+  return [model.id, draft, !chat.choosingMode && mode, context, input && formatCost(cost), jobs]
+    .filter(Boolean)
+    .join(' · ');
 }

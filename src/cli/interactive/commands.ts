@@ -163,6 +163,12 @@ export const SLASH_COMMANDS: SlashCommand[] = [
     description: 'show the latest change',
     run: async (chat, text) => (await changeCommands()).showDiff(chat, text),
   },
+  {
+    name: 'apply',
+    argument: '[id] [paths]',
+    description: "bring a draft's changes to your folder; --pick lists them",
+    run: async (...args) => (await import('./apply-command.ts')).applyDraft(...args),
+  },
   { name: 'sessions', argument: '[name]', description: 'go to another session', run: chooseSession },
   { name: 'fork', argument: '[name]', description: 'go on in a copy of this session', run: fork },
   { name: 'cost', description: 'show tokens and cost', run: showCost },

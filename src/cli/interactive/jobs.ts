@@ -33,7 +33,7 @@ export async function tellOfStoppedJobs(chat: Chat): Promise<void> {
 export async function mayLeaveJobs(chat: Chat, signal: AbortSignal): Promise<boolean> {
   const ending = await containedJobs(chat);
   for (const id of ending) say(`  ${jobName(id)} is running.`);
-  const question = `Stop ${ending.length > 1 ? 'them' : 'it'} and leave?`;
+  const question = `Stop ${ending.length > 1 ? 'them' : 'it'} and ${chat.draft?.apply ? 'apply' : 'leave'}?`;
   if (ending.length && (await choose(question, ['yes', 'no'], signal)) !== 'y') return false;
   for (const id of chat.jobs)
     if (!ending.includes(id) && isRunning({ id })) say(`${jobName(id)} goes on. \`tiller jobs stop ${id}\` ends it.`);

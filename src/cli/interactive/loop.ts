@@ -1,13 +1,13 @@
+// The interactive agent's loop: it takes what is typed, and runs it as a message or a command.
 import { useIdleTime } from '../../agent/ahead.ts';
 import { openRuntime } from '../../agent/build.ts';
 import { runTurn, turnFailure } from '../../agent/turn.ts';
 import type { UserInput } from '../../agent/types.ts';
-import { sessionNames } from '../../session/listing.ts';
-import { freshName, sessionStore } from '../../session/store.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Mode } from '../../gate/types.ts';
+import type { Model } from '../../model/types.ts';
 import { rememberTyped, typedBefore } from '../../session/typed.ts';
-import { EXIT, UsageError } from '../../system/errors.ts';
-import { fromHome } from '../../system/paths.ts';
-import { terminalApprover } from '../../terminal/approver.ts';
+import { UsageError } from '../../system/errors.ts';
 import { canAsk, terminalHost } from '../../terminal/host.ts';
 import { Prompt } from '../../terminal/prompt/prompt.ts';
 import { exactLine } from '../../terminal/safe.ts';
@@ -15,12 +15,10 @@ import { notice, say } from '../../terminal/status.ts';
 import { canDraw, colors, isTerminal } from '../../terminal/style.ts';
 import { fillPrompt, findPrompts } from '../../tools/markdown-files.ts';
 import { composeMessage } from '../attachments.ts';
-import { connect, type Invocation, modeOfFlags, openGate, openSettings } from '../context.ts';
 import { reportFailure } from '../failure.ts';
 import { interrupts } from '../interrupts.ts';
-import { openNamed } from '../session.ts';
 import { changeLinker } from './change-links.ts';
-import { agentFor, type Chat, statusLine } from './chat.ts';
+import { agentFor, type Chat, noteTurn, statusLine } from './chat.ts';
 import { changeCommands, SLASH_COMMANDS, type Task } from './commands.ts';
 import { fileLister, mentionedFiles, namesFile } from './files.ts';
 import { cycleMode, settleMode } from './modes.ts';
@@ -81,7 +79,7 @@ async function runMessage(
     if (event.type === 'tool_result' && event.result.job) (await import('./jobs.ts')).watchJob(chat, event.result.job);
     if (event.type !== 'end') continue;
     if (changes.size) await showChanges(chat, changes);
-    chat.lastUsage = event.usage;
+    noteTurn(chat, text, event.usage);
     const failure = turnFailure(event);
     if (failure) throw failure;
     if (gate.mode === 'plan' && !gate.readOnly && event.reason === 'stop')
@@ -142,24 +140,35 @@ async function mayLeave(chat: Chat, signal: AbortSignal): Promise<boolean> {
   return mayLeaveJobs(chat, signal).catch((error) => (signal.aborted ? false : Promise.reject(error)));
 }
 
-export default async function interactive(invocation: Invocation<{ continue?: boolean }>): Promise<number> {
-  const { flags, cwd } = invocation;
-  if (!isTerminal(0) || !canDraw(1) || !canAsk()) {
-    throw new UsageError(
-      'The interactive agent needs a terminal.',
-      'In a script or a pipe, use `tiller ask`. `tiller --help` has more.',
-    );
-  }
-  const settings = await openSettings(invocation);
-  const chosenMode = modeOfFlags(flags) ?? settings.global.mode;
-  const gate = openGate(invocation, settings, terminalApprover(cwd, false), chosenMode);
-  const runtime = openRuntime(settings, gate, terminalHost);
-  const model = await connect(invocation, settings);
-  const store = sessionStore(settings.global.sessions_dir, cwd);
-  const name = flags.session ?? (flags.continue ? sessionNames(store)[0]?.name : undefined) ?? freshName(store, 'chat');
-  const session = openNamed(store, name, { restart: flags.new });
+export function requireTerminal(): void {
+  if (isTerminal(0) && canDraw(1) && canAsk()) return;
+  throw new UsageError(
+    'The interactive agent needs a terminal.',
+    'In a script or a pipe, use `tiller ask`. `tiller --help` has more.',
+  );
+}
 
-  const queue = [invocation.words.join(' ').trim()].filter(Boolean);
+export function greet(place: string, ...hints: string[]): void {
+  const help = colors.dim([...hints, '/help lists commands and keys'].join(' · '));
+  say(`${colors.bold('Tiller')} in ${exactLine(place)}\n${help}\n`);
+}
+
+export interface ChatStart extends Pick<Chat, 'invocation' | 'gate' | 'store' | 'session' | 'chosen' | 'draft'> {
+  settings: Settings;
+  model: Model;
+  /** The first messages. Those that were typed and not sent are left in it. */
+  queue: string[];
+  /** With none, it is contained where the sandbox works. */
+  chosenMode?: Mode;
+  /** Whether the session's last turns are shown first. */
+  recaps: boolean;
+}
+
+/** Takes messages until the user leaves, and returns the state then. */
+export async function converse({ settings, model, queue, chosenMode, recaps, ...start }: ChatStart): Promise<Chat> {
+  const { invocation, gate, store, session } = start;
+  const { cwd } = gate;
+  const runtime = openRuntime(settings, gate, terminalHost);
   let current: AbortController | undefined;
   let leaving = false;
   let wake = (): void => {};
@@ -189,15 +198,11 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     onExit: exit,
   });
   const chat: Chat = {
-    invocation,
+    ...start,
     runtime,
-    store,
-    gate,
     prompt,
-    session,
     agent: agentFor({ runtime, session }, model),
     jobs: new Set(),
-    chosen: {},
     images: [],
     choosingMode: !chosenMode,
     modes: { started: chosenMode },
@@ -225,14 +230,14 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
   async function confirmLeaving(): Promise<boolean> {
     current = new AbortController();
     leaving = await mayLeave(chat, current.signal);
+    if (!leaving && chat.draft) chat.draft.apply = undefined;
     current = undefined;
     return leaving;
   }
 
-  say(`${colors.bold('Tiller')} in ${exactLine(fromHome(cwd))}\n${colors.dim('/help lists commands and keys')}\n`);
   prompt.open();
   try {
-    await recap(chat);
+    if (recaps) await recap(chat);
     if (chat.choosingMode) await chooseMode(chat);
     useIdleTime(gate);
     while (!invocation.signal.aborted) {
@@ -243,5 +248,5 @@ export default async function interactive(invocation: Invocation<{ continue?: bo
     prompt.close();
     await runtime.close();
   }
-  return EXIT.done;
+  return chat;
 }

@@ -1,5 +1,6 @@
 // `/model` and `/thinking`.
-import { type Layer, layerOf } from '../../config/layers.ts';
+import { layerOf } from '../../config/layers.ts';
+import type { Settings } from '../../config/settings.ts';
 import { THINKING_LEVELS } from '../../system/endpoint.ts';
 import { UsageError } from '../../system/errors.ts';
 import { exactLine } from '../../terminal/safe.ts';
@@ -7,14 +8,15 @@ import { clearStatus, say, showStatus } from '../../terminal/status.ts';
 import { connect } from '../context.ts';
 import { agentFor, type Chat } from './chat.ts';
 
-const layersWith = ({ runtime }: Chat, global: Chat['chosen']): Layer[] => [
-  ...runtime.settings.layers,
-  { origin: 'flags', global },
-];
+/** The settings with what `/model` and `/thinking` have set. */
+export const withChoices = (settings: Settings, global: Chat['chosen']): Settings => ({
+  ...settings,
+  layers: [...settings.layers, { origin: 'flags', global }],
+});
 
 async function reconnect(chat: Chat, change: Chat['chosen'], signal: AbortSignal): Promise<void> {
   const chosen = { ...chat.chosen, ...change };
-  const settings = { ...chat.runtime.settings, layers: layersWith(chat, chosen) };
+  const settings = withChoices(chat.runtime.settings, chosen);
   const model = await connect({ flags: { yes: chat.gate.mode === 'yes' }, signal }, settings);
   chat.agent = { ...agentFor(chat, model), seen: chat.agent.seen };
   chat.chosen = chosen;
@@ -37,7 +39,7 @@ export async function changeModel(chat: Chat, named: string, signal: AbortSignal
 }
 
 export async function changeThinking(chat: Chat, named: string, signal: AbortSignal): Promise<void> {
-  const current = layerOf(layersWith(chat, chat.chosen), 'thinking')?.global.thinking;
+  const current = layerOf(withChoices(chat.runtime.settings, chat.chosen).layers, 'thinking')?.global.thinking;
   const labels = THINKING_LEVELS.map((level) => (level === current ? `${level} (in use)` : level));
   const thinking = named
     ? THINKING_LEVELS.find((level) => level === named)

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { guardPaths, isWithin } from '../../gate/paths.ts';
-import { budgetOwners, type PipelinePlan } from '../../pipeline/format/plan.ts';
+import { budgetOwners, type PipelinePlan, stepsToRun } from '../../pipeline/format/plan.ts';
 import { beginSeries, newRun, startOf } from '../../pipeline/local/journal.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { filesToSend } from '../../pipeline/shared/files.ts';
@@ -17,7 +17,7 @@ import { clearPaths } from '../../pipeline/task/paths.ts';
 import { explained } from '../../pipeline/task/stop.ts';
 import { checkSize, type Workflows } from '../../pipeline/temporal/client.ts';
 import { EXIT, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
-import { type Questions, queueQuestions } from '../../terminal/pipeline/questions.ts';
+import { type Questions, queueQuestions } from '../../terminal/questions.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
 import { folderOf, loadPlan, lockFolder, type RunFlags, typedArguments } from './plan.ts';
@@ -197,6 +197,12 @@ export async function runOnCluster(invocation: Invocation<RunFlags>): Promise<nu
   const gate = openGate({ ...invocation, cwd: folder }, settings, questions.approver);
   const { plan, nodes } = await loadPlan(invocation, settings, gate);
   checkSize(plan.outline);
+  const drafted = stepsToRun(plan).find(({ draft }) => draft);
+  if (drafted)
+    throw new UsageError(
+      `The step "${drafted.name}" makes drafts, which a worker can't hand to you.`,
+      'Use the local engine.',
+    );
   const reading = { plan, gate, signal };
   await clearPaths(reading, nodes);
   await checkTables(reading);

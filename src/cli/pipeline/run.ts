@@ -19,7 +19,7 @@ import { checkTables } from '../../pipeline/task/items.ts';
 import { clearPaths } from '../../pipeline/task/paths.ts';
 import type { RunContext, TaskRecord } from '../../pipeline/task/run-context.ts';
 import { UsageError } from '../../system/errors.ts';
-import { queueQuestions } from '../../terminal/pipeline/questions.ts';
+import { queueQuestions } from '../../terminal/questions.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
 import { fitHeapTo, keepHeapSmall } from './heap.ts';
 import { roleModels } from './models.ts';

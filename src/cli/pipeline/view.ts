@@ -10,7 +10,7 @@ import { EXIT } from '../../system/errors.ts';
 import { count, formatNumber } from '../../system/text.ts';
 import { writeJson } from '../../terminal/json.ts';
 import { progressView } from '../../terminal/pipeline/progress.ts';
-import type { Questions } from '../../terminal/pipeline/questions.ts';
+import type { Questions } from '../../terminal/questions.ts';
 import { safeText } from '../../terminal/safe.ts';
 import { say } from '../../terminal/status.ts';
 

@@ -1,10 +1,10 @@
 // The few lines that end a turn of the agent: what it changed, and how to see or undo that.
 import type { Gate } from '../../gate/types.ts';
-import { countLines, type LineCounts } from '../../terminal/diff.ts';
 import { fileLines, tally } from '../../terminal/files.ts';
 import { linesAfterSources } from '../../terminal/outline.ts';
 import { colors } from '../../terminal/style.ts';
 import { changeIds, netPaths, readChange } from '../../undo/changes.ts';
+import { countLines, type LineCounts } from '../../undo/line-counts.ts';
 import { type Outline, outlineOf } from '../../undo/outline.ts';
 
 const LISTED_FILES = 6;

@@ -140,6 +140,14 @@ function unreadVars({ added, roles, steps }: Declared, nodes: StepNode[]): strin
   return added.filter((name) => !written.includes(name) && !/\bvars\s*[|}%]/.test(written));
 }
 
+function checkDraftKeys({ spec, addProblem }: StepNode, roles: PipelineRole[]): void {
+  const hasTools = (name: string): boolean => roles.some((role) => role.name === name && role.tools.length > 0);
+  const names = listOf(spec.roles);
+  if (spec.check !== undefined && !spec.draft) addProblem('`check` needs `draft: true`', 'check');
+  if (spec.draft && !(spec.parallel ? names.every(hasTools) : names.some(hasTools)))
+    addProblem('a role needs `tools`, such as [read, edit, write, bash], to change a draft', 'draft');
+}
+
 /** Checks a pipeline, orders its steps and resolves each one's settings. Throws with every problem found. */
 export async function compile(
   request: CompileRequest,
@@ -151,6 +159,7 @@ export async function compile(
   const roles: PipelineRole[] = [];
   for (const name of new Set(nodes.flatMap(({ spec }) => listOf(spec.roles))))
     roles.push(await parseRole(context, name));
+  for (const node of nodes) checkDraftKeys(node, roles);
   const graph = buildGraph(nodes, folder, declared.vars);
   refuseProblems(context.problems);
   context.warnings.push(...unreadVars(declared, nodes).map((name) => `--var ${name} is used by no step.`));

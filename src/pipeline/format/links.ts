@@ -35,6 +35,8 @@ function scopeProblem(node: StepNode, mention: Mention, vars: object): string | 
   // A step's own `for_each` is worked out before it has an item or a round.
   const around = lineage(mention.key === 'for_each' ? node.parent : node);
   if (root === 'vars') return varProblem(node, mention, vars);
+  // Text from a model or a file must not become a command.
+  if (mention.key === 'check') return '`check` can use only `vars`';
   if (root === 'item') return around.some(({ spec }) => spec.for_each) ? undefined : '`item` needs a `for_each`';
   if (root === 'steps') return typeof member === 'string' ? undefined : 'name the step, as in `steps.review.text`';
   if (root !== 'last' && root !== 'round') {

@@ -13,6 +13,8 @@ const KINDS: StepKind[] = ['roles', 'run', 'approve', 'steps'];
 const ONLY_FOR: Partial<Record<keyof StepSpec, StepKind[]>> = {
   prompt: ['roles'],
   parallel: ['roles'],
+  draft: ['roles'],
+  check: ['roles'],
   env: ['run'],
   schema: ['roles', 'run'],
   output: ['roles', 'run'],
@@ -87,7 +89,7 @@ export function templatesOf({
 }: Step): [keyof StepSpec, unknown][] {
   const items = typeof for_each === 'string' ? (valueTemplate(for_each) ?? for_each) : Object.values(for_each ?? {});
   const keyed = { prompt, approve, output, input, for_each: items, env: Object.values(env ?? {}) };
-  return Object.entries({ ...keyed, if: step.if, until: step.until }).flatMap(([key, value]) =>
+  return Object.entries({ ...keyed, check: step.check, if: step.if, until: step.until }).flatMap(([key, value]) =>
     listOf<unknown>(value).map((text): [keyof StepSpec, unknown] => [key as keyof StepSpec, text]),
   );
 }
@@ -156,9 +158,9 @@ function checkKeys({ spec, step, addProblem }: StepNode): void {
 
 /** A step with what its own keys say. The empty fields are filled in later. */
 function stepOf(spec: StepSpec, number: number, group: string | undefined): Step {
-  const { run, approve, output, parallel, for_each, env, allow_failure, cache } = spec;
+  const { run, approve, output, parallel, for_each, env, allow_failure, cache, draft, check } = spec;
   return {
-    ...{ run, approve, output, parallel, for_each, env, allow_failure, cache },
+    ...{ run, approve, output, parallel, for_each, env, allow_failure, cache, draft, check },
     name: spec.step,
     kind: KINDS.find((kind) => spec[kind] !== undefined) ?? 'steps',
     number,

@@ -27,7 +27,10 @@ export interface StepRole {
 export type StepKind = 'roles' | 'run' | 'approve' | 'steps';
 
 export interface Step
-  extends Pick<StepSpec, 'run' | 'approve' | 'output' | 'parallel' | 'for_each' | 'env' | 'allow_failure' | 'cache'> {
+  extends Pick<
+    StepSpec,
+    'run' | 'approve' | 'output' | 'parallel' | 'for_each' | 'env' | 'allow_failure' | 'cache' | 'draft' | 'check'
+  > {
   name: string;
   kind: StepKind;
   /** Its place in the file. A group has the number of its first step. */

@@ -38,6 +38,8 @@ const stepKeys = z.partial(
     output: textField,
     prompt: written,
     parallel: booleanField,
+    draft: booleanField,
+    check: textField,
     needs: names,
     if: condition,
     until: condition,

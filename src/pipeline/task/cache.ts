@@ -1,4 +1,5 @@
 import type { Hash } from '../schedule/types.ts';
+import type { StoredDraft } from './results.ts';
 import { hashOf, jobName, type StepJob } from './run-context.ts';
 
 /** A finished call or command. */
@@ -8,6 +9,8 @@ export interface CacheEntry {
   input: Hash;
   text: Hash;
   data?: unknown;
+  /** The draft that the role worked in, as it left it. */
+  draft?: StoredDraft;
   /** A command's exit status. */
   exit?: number;
   /** The command wrote its `output` itself. */

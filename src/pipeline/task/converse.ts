@@ -1,13 +1,14 @@
-import { finalAnswer } from '../../agent/answer.ts';
+import { type FinalAnswer, finalAnswer } from '../../agent/answer.ts';
 import { turnFailure } from '../../agent/turn.ts';
 import type { Agent } from '../../agent/types.ts';
 import { type Message, ModelError } from '../../model/types.ts';
 import { TillerError } from '../../system/errors.ts';
 import { count, estimateTokens } from '../../system/text.ts';
-import type { ToolResult } from '../../tools/tool.ts';
 import type { StepRole } from '../format/plan.ts';
+import type { CallOutcome } from './denials.ts';
 import { type Attachment, tooLarge } from './inputs.ts';
 import { metered, type Tally } from './meter.ts';
+import type { StoredDraft } from './results.ts';
 import type { RoleModel, StepJob } from './run-context.ts';
 import type { Extracted } from './sources.ts';
 
@@ -29,14 +30,34 @@ export interface RoleRequest {
 interface RoleReply {
   text: string;
   data?: unknown;
+  draft?: StoredDraft;
 }
 
+/** Runs one turn of a role, in the user's folder or in a draft. */
+export type TurnRunner = (
+  content: string,
+  signal: AbortSignal,
+  onResult: (result: CallOutcome) => void,
+) => Promise<FinalAnswer & Pick<RoleReply, 'draft'>>;
+
+interface Speaker {
+  agent: Agent;
+  runTurn: TurnRunner;
+}
+
+const inPlace =
+  (agent: Agent): TurnRunner =>
+  (content, signal, onResult) =>
+    finalAnswer(agent, { content }, signal, (event) => event.type === 'tool_result' && onResult(event.result));
+
 /** One turn. It throws unless the role answered, with all its writes made. */
-async function ask(agent: Agent, { content, onReply }: RoleRequest, signal: AbortSignal): Promise<RoleReply> {
-  const results: ToolResult[] = [];
-  const { end, text, data } = await finalAnswer(agent, { content }, signal, (event) => {
-    if (event.type === 'tool_result') results.push(event.result);
-  });
+async function ask(
+  { agent, runTurn }: Speaker,
+  { content, onReply }: RoleRequest,
+  signal: AbortSignal,
+): Promise<RoleReply> {
+  const results: CallOutcome[] = [];
+  const { end, text, data, draft } = await runTurn(content, signal, (result) => results.push(result));
   onReply(text);
   if (end.reason !== 'stop' && signal.aborted) throw signal.reason;
   if (results.some(({ denied }) => denied)) {
@@ -45,23 +66,24 @@ async function ask(agent: Agent, { content, onReply }: RoleRequest, signal: Abor
   }
   if (end.reason !== 'stop') throw turnFailure(end, 'max_turns');
   if (!text.trim()) throw new TillerError('The model gave an empty answer.');
-  return { text, data };
+  return { text, data, draft };
 }
 
 /** Asks again while it is unclear which code in the answer belongs in which file. */
-async function askUntilClear(agent: Agent, request: RoleRequest, signal: AbortSignal): Promise<RoleReply> {
-  let reply = await ask(agent, request, signal);
+async function askUntilClear(speaker: Speaker, request: RoleRequest, signal: AbortSignal): Promise<RoleReply> {
+  let reply = await ask(speaker, request, signal);
   for (let tries = 1; ; tries++) {
     const { value, doubt } = request.extract?.(reply.text) ?? {};
     if (!doubt || (tries > 1 && value !== undefined)) return reply;
     if (tries === MAX_TRIES)
       throw new TillerError(`No answer had clear code in ${tries} tries. The model was told: ${doubt}`);
-    reply = await ask(agent, { ...request, content: doubt }, signal);
+    reply = await ask(speaker, { ...request, content: doubt }, signal);
   }
 }
 
 /** Runs a role's agent until it answers. The timeout starts at its first request. */
-export async function converse({ ctx, step }: StepJob, request: RoleRequest): Promise<RoleReply> {
+export async function converse(job: StepJob, request: RoleRequest): Promise<RoleReply> {
+  const { ctx, step } = job;
   const { stepRole, content, attachments, tally } = request;
   const messages: Message[] = [];
   const conversation = { messages, add: (message: Message): void => void messages.push(message) };
@@ -89,7 +111,10 @@ export async function converse({ ctx, step }: StepJob, request: RoleRequest): Pr
   });
   const agent = { ...base, model, maxTokens: stepRole.maxTokens, schema: step.schema };
   try {
-    return await askUntilClear(agent, request, controller.signal);
+    const runTurn = step.draft
+      ? await (await import('./drafts.ts')).inDraft(job, stepRole.role, agent)
+      : inPlace(agent);
+    return await askUntilClear({ agent, runTurn }, request, controller.signal);
   } catch (error) {
     throw error instanceof ModelError && error.kind === 'overflow' ? tooLarge(error.message, attachments) : error;
   } finally {

@@ -7,6 +7,7 @@ import type { ToolResult } from '../../tools/tool.ts';
 import { shorten } from './digest.ts';
 import { Halt } from './stop.ts';
 
+export type CallOutcome = Pick<ToolResult, 'denied' | 'changes'>;
 type Denial = NonNullable<ToolResult['denied']>;
 
 const WRITING_TOOLS = ['write', 'edit', 'apply_patch'];
@@ -35,7 +36,7 @@ function haltFor({ cwd, mode }: Gate, denial: Denial): Halt {
  * Throws if a write was denied, and the role did not change those files later in some other way. Any denied command
  * counts as a write if the role has tools for editing and has changed nothing.
  */
-export function checkNoWriteDenied(gate: Gate, tools: string[], results: ToolResult[]): void {
+export function checkNoWriteDenied(gate: Gate, tools: string[], results: CallOutcome[]): void {
   const isIdleEditor =
     tools.some((tool) => WRITING_TOOLS.includes(tool)) && !results.some(({ changes }) => changes?.length);
   for (const [index, { denied }] of results.entries()) {

@@ -1,3 +1,4 @@
+import type { ChangeSize } from '../../drafts/store.ts';
 import { memoized } from '../../system/memoized.ts';
 import type { Hash, Receipt, Receipts } from '../schedule/types.ts';
 import { type Item, perRun, type RunContext, type Store } from './run-context.ts';
@@ -10,11 +11,22 @@ export interface StoredAnswer {
   data?: unknown;
 }
 
+/** A role's draft. `passed` is null if the step has no `check`. */
+export interface StoredDraft extends Pick<ChangeSize, 'files' | 'added' | 'removed'> {
+  id: number;
+  role: string;
+  passed: boolean | null;
+  /** The check's own files that it altered. */
+  check_files: string[];
+  diff: Hash;
+}
+
 /** What one job gave. */
 export interface JobResult {
   text: Hash;
   answers: StoredAnswer[];
   data?: unknown;
+  drafts?: StoredDraft[];
   /** By path from the pipeline's folder: the hash of what the file holds. */
   files: Record<string, Hash>;
 }
@@ -62,6 +74,7 @@ export interface Loaded {
   data: unknown;
   files: string[];
   answers: { by: string; text: string; data?: unknown }[];
+  drafts: StoredDraft[];
   /** Set for a fan-out. */
   items?: ItemOutcome[];
   /** Some items were left out, for their size. */
@@ -128,6 +141,7 @@ async function loadGathered(ctx: StoreContext, result: FanOutResult, most: numbe
       return answersIn(parts);
     },
     data,
+    drafts: parts.flatMap(([, part]) => part.drafts),
     items: outcomes,
     files: [...new Set([...Object.keys(files), ...parts.flatMap(([, part]) => part.files)])],
     partial: data.length < items.length || parts.some(([, part]) => part.partial),
@@ -145,7 +159,8 @@ export async function load(ctx: StoreContext, hash: Hash, most = Infinity): Prom
     data: answer.data ?? (answer.text === result.text ? result.data : undefined),
     text: answer.text === result.text ? text : await store.get(answer.text),
   }));
-  return { text, data: result.data ?? null, files: Object.keys(result.files), answers: await Promise.all(answers) };
+  const { data = null, drafts = [] } = result;
+  return { text, data, drafts, files: Object.keys(result.files), answers: await Promise.all(answers) };
 }
 
 /** Every item of a fan-out reads the same few results, so the latest are kept. */
@@ -167,14 +182,17 @@ export async function loadStart(ctx: StoreContext, hash: Hash): Promise<Loaded> 
 }
 
 async function visible(ctx: RunContext, { ok, result }: Receipt): Promise<object> {
-  if (!result) return { ok, text: '', data: null, files: [], items: [] };
+  if (!result) return { ok, text: '', data: null, files: [], items: [], drafts: [] };
   const loaded = await loadShared(ctx, result);
   const { data, files, items = [] } = loaded;
+  const drafts = await Promise.all(
+    loaded.drafts.map(async (draft) => ({ ...draft, diff: await ctx.store.get(draft.diff) })),
+  );
   return {
     get text() {
       return loaded.text.trimEnd();
     },
-    ...{ ok, data, files, items },
+    ...{ ok, data, files, items, drafts },
   };
 }
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { anyText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
 import type { PipelineRole, StepRole } from '../format/plan.ts';
+import { renderTemplate } from '../format/template.ts';
 import { combineReceipts, emptyReceipt } from '../schedule/scheduler.ts';
 import type { Hash, Receipt, Status } from '../schedule/types.ts';
 import { type Brief, briefing, paragraphs, tagged } from './brief.ts';
@@ -54,15 +55,17 @@ function markUnderWay(ctx: RunContext, key: string): () => void {
 function lookUpRole(job: StepJob, index: number, { context, basis, prompt }: Brief): Promise<CacheLookup> {
   const stepRole = job.step.seats[index] as StepRole;
   const { system, tools, max_turns } = job.ctx.plan.roles[stepRole.role] as PipelineRole;
+  const { draft = false } = job.step;
+  const acts = draft || tools.length > 0;
   const parts = {
     model: (job.ctx.models[stepRole.role] as RoleModel).identity,
     'system prompt': system,
-    settings: JSON.stringify([stepRole.maxTokens, tools, max_turns]),
-    context: tools.length ? context + upstreamState(job) : context,
+    settings: JSON.stringify([stepRole.maxTokens, tools, max_turns, ...(draft ? [job.check] : [])]),
+    context: acts ? context + upstreamState(job) : context,
     input: basis,
     prompt,
   };
-  return lookUpTask(job, stepRole.role, parts, tools.length > 0);
+  return lookUpTask(job, stepRole.role, parts, acts);
 }
 
 const folderFor = ({ step }: StepJob, { path }: OutputTarget, role: string): string =>
@@ -153,9 +156,17 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
       reply = text;
     };
     const { attachments } = brief;
-    const { text, data } = await converse(job, { stepRole, content, attachments, tally, onStart, onReply, extract });
+    const { text, data, draft } = await converse(job, {
+      stepRole,
+      content,
+      attachments,
+      tally,
+      onStart,
+      onReply,
+      extract,
+    });
     if (ctx.plan.roles[stepRole.role]?.tools.length) await afterSideEffects(ctx);
-    const entry = await lookup.save({ input, text: await store.put(text), data });
+    const entry = await lookup.save({ input, text: await store.put(text), data, draft });
     report(job, start, { ...who, ...tally, status: 'done', message, input, output: entry.text, data });
     return { type: 'answer', role: stepRole.role, text, entry };
   } catch (error) {
@@ -201,6 +212,7 @@ async function deliver(job: StepJob, answers: RoleAnswer[], target: OutputTarget
   const { ctx, step } = job;
   const last = answers.at(-1) as RoleAnswer;
   const several = step.parallel && step.seats.length > 1;
+  const final = several ? answers : [last];
   const text = several ? sections(answers.map(({ role, text }) => [role, text])) : last.text;
   const byRole = (): object => Object.fromEntries(answers.map(({ role, entry, text }) => [role, entry.data ?? text]));
   const result: JobResult = {
@@ -211,10 +223,11 @@ async function deliver(job: StepJob, answers: RoleAnswer[], target: OutputTarget
       data: answers.length > 1 ? entry.data : undefined,
     })),
     data: several ? byRole() : last.entry.data,
+    drafts: step.draft ? final.flatMap(({ entry }) => entry.draft ?? []) : undefined,
     files: {},
   };
   if (target?.isFolder) {
-    for (const { role, text } of several ? answers : [last]) {
+    for (const { role, text } of final) {
       Object.assign(result.files, await publishFolder(job, folderFor(job, target, role), role, text));
     }
   } else if (target) {
@@ -229,6 +242,7 @@ export async function askRoles(job: StepJob): Promise<Receipt> {
   const { ctx, step } = job;
   const target = await targetOf(job);
   if (step.seats.some(({ role }) => ctx.plan.roles[role]?.tools.length)) await outboxOf(ctx).flushFor(job);
+  if (step.check) job.check = (await renderTemplate(step.check, job.bindings)).trim() || undefined;
   const attachments = await readInputs(job);
   job.given = new Map(attachments.flatMap(({ path, text }) => (path ? [[pathsOf(ctx).landing(path), text]] : [])));
   const briefFor = await briefing(job, target, attachments);
@@ -247,5 +261,8 @@ export async function askRoles(job: StepJob): Promise<Receipt> {
   const { status, ok, usable } = combineReceipts(receipts);
   // When roles work in sequence, only the last one's answer can be the output.
   if (!usable || !(step.parallel || isAnswer(turns.at(-1) as Turn))) return emptyReceipt(status);
-  return { status, ok, result: await putJson(ctx.store, await deliver(job, turns.filter(isAnswer), target)) };
+  const result = await deliver(job, turns.filter(isAnswer), target);
+  const passed = !result.drafts || (await import('./drafts.ts')).reportDrafts(job, result.drafts);
+  if (!passed && !step.allow_failure) return emptyReceipt('failed');
+  return { status, ok: ok && passed, result: await putJson(ctx.store, result) };
 }

@@ -170,6 +170,8 @@ export interface StepJob {
   bindings: Bindings;
   /** The text of each file that its roles were sent, by its path with links resolved. */
   given?: Map<string, string>;
+  /** The step's `check`, filled in. */
+  check?: string;
   /** The last problem that it reported. */
   problem?: string;
 }

@@ -1,6 +1,6 @@
 import { TillerError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import type { Step } from '../format/plan.ts';
+import { fanOutOf, type Step } from '../format/plan.ts';
 import { renderTemplate } from '../format/template.ts';
 import { emptyReceipt } from '../schedule/scheduler.ts';
 import type { Hash, ItemList, Receipt, StepScope, Tasks } from '../schedule/types.ts';
@@ -27,9 +27,11 @@ async function withError({ ctx, items, problem }: StepJob, receipt: Receipt): Pr
 }
 
 async function listed(job: StepJob): Promise<ItemList> {
-  const { store, emit } = job.ctx;
+  const { plan, store, emit } = job.ctx;
   const step = job.step.name;
   const { items, layout } = await listItems(job);
+  if (Object.values(plan.steps).some(({ name, draft }) => draft && fanOutOf(plan, name) === job.step))
+    (await import('./drafts.ts')).checkDraftedItems(items.length);
   if (!items.length) emit({ type: 'notice', message: `${step}: \`for_each\` has no items.` });
   const list = await putItems(job.ctx, items);
   if (layout) await store.remember(layoutNote(list), layout);
