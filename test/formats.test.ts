@@ -94,5 +94,9 @@ test.each(readdirSync(DRAFTS))('a draft of version %s is listed, continued, merg
   }
   home.write({ 'list.txt': '1\ntwo\nthree\n' });
   await home.run(['drafts', 'apply', '--yes']);
-  expect([home.read('list.txt'), home.read('new.txt'), home.exists('old.txt')]).toEqual(['1\ntwo\n3\n', 'new\n', false]);
+  expect([home.read('list.txt'), home.read('new.txt'), home.exists('old.txt')]).toEqual([
+    '1\ntwo\n3\n',
+    'new\n',
+    false,
+  ]);
 });

@@ -7,11 +7,13 @@ import { diffOf } from '../../drafts/outcome.ts';
 import { type Draft, type DraftStore, draftStore, type Outcome, readDraft, withDraft } from '../../drafts/store.ts';
 import { TillerError } from '../../system/errors.ts';
 import { count, formatNumber } from '../../system/text.ts';
+import { renderTemplate } from '../format/template.ts';
 import type { TurnRunner } from './converse.ts';
 import type { StoredDraft } from './results.ts';
 import { itemLabel, jobName, report, type StepJob } from './run-context.ts';
 
 const MAX_ITEMS = 100;
+const TASK_CHARACTERS = 2000;
 
 /** By role. Roles that work in turn share the draft under ''. */
 const draftsOfJob = new WeakMap<StepJob, Promise<Map<string, Draft>>>();
@@ -36,7 +38,8 @@ async function openDrafts(job: StepJob, store: DraftStore): Promise<Map<string, 
   }
   const missing = owners.filter((owner) => !drafts.has(owner));
   if (!missing.length) return drafts;
-  const task = ctx.gate.secrets.maskTyped([`step ${step.name}`, itemLabel(job)].filter(Boolean).join(', '));
+  const prompt = (await renderTemplate(step.prompt, job.bindings)).trim().slice(0, TASK_CHARACTERS);
+  const task = ctx.gate.secrets.maskTyped([step.name, itemLabel(job), prompt].filter(Boolean).join(' · '));
   const attempts = missing.map((owner) => ({ role: owner || undefined }));
   for (const draft of await createDrafts(store, { task, check, cwd: ctx.gate.cwd, attempts }, ctx)) {
     const { id, createdAt, role = '' } = draft;
