@@ -1,5 +1,4 @@
 // Applies all or part of a draft to the workspace.
-import { hash } from 'node:crypto';
 import { constants, copyFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isWithin } from '../gate/paths.ts';
@@ -7,10 +6,11 @@ import { passTreeEdit, type TreeEdit } from '../gate/tree-edit.ts';
 import type { Gate } from '../gate/types.ts';
 import { TillerError } from '../system/errors.ts';
 import { makePrivateFolder } from '../system/files.ts';
+import { memoized } from '../system/memoized.ts';
 import { listPaths } from '../system/paths.ts';
 import { ancestors } from '../undo/difference.ts';
 import { native } from '../undo/names.ts';
-import { changesOf, contentOf, type DraftChange, isFolder, itemAt, MAX_TEXT_BYTES } from './changes.ts';
+import { changesOf, type DraftChange, fingerprint, isFolder, itemAt } from './changes.ts';
 import { type CommitPlan, planCommits } from './commits.ts';
 import { hasMoved, mountPointOf, withFiles } from './layers.ts';
 import { type Chosen, type MergePlan, planMerge } from './merge.ts';
@@ -51,10 +51,25 @@ function stageMovedLayers(store: DraftStore, draft: Draft, edits: TreeEdit[]): v
   }
 }
 
-function fingerprint(path: string): string | undefined {
-  const item = itemAt(path);
-  if (!item || isFolder(item) || item.stats.size > MAX_TEXT_BYTES) return undefined;
-  return `${item.stats.mode} ${hash('sha256', contentOf(item), 'base64url')}`;
+/** The ignored folders, such as a large build, whose files undo has no room for. They must not keep the sources out. */
+function beyondUndo({ noUndo, undo }: Gate, changes: Chosen[]): string[] {
+  if (noUndo) return [];
+  // The sources are under ''.
+  const needs = new Map<string, { files: number; bytes: number }>();
+  for (const { before, ignoredRoot = '' } of changes) {
+    if (!before) continue;
+    const need = memoized(needs, ignoredRoot, () => ({ files: 0, bytes: 0 }));
+    need.files++;
+    need.bytes += before.stats.isFile() ? before.stats.size : 0;
+  }
+  const sourcesThenSmallest = [...needs].sort(([a, x], [b, y]) => Number(!!a) - Number(!!b) || x.bytes - y.bytes);
+  const room = { ...undo.limits };
+  return sourcesThenSmallest.flatMap(([root, { files, bytes }]) => {
+    if (root && (files > room.files || bytes > room.bytes)) return root;
+    room.files -= files;
+    room.bytes -= bytes;
+    return [];
+  });
 }
 
 /** Plans the merge, and throws at a conflict. */
@@ -70,7 +85,7 @@ export function requireNoConflict(gate: Gate, store: DraftStore, draft: Draft, c
     const applied = change.hunks ? undefined : draft.applied?.[relative(workspace, change.path)];
     return applied && applied === fingerprint(change.path) ? { ...change, before: itemAt(change.path) } : change;
   });
-  const plan = planMerge(workspace, rebased, unsafe);
+  const plan = planMerge(workspace, rebased, [...new Set([...unsafe, ...beyondUndo(gate, changes)])]);
   if (!plan.conflicts.length) return plan;
   throw new TillerError(
     `Nothing was applied: you and draft #${draft.id} both changed ${listPaths(gate.cwd, plan.conflicts)}, in ways that conflict.`,
@@ -95,7 +110,7 @@ export async function applyChanges(
 
 /** Call it once a part of a draft has been applied, so that the draft's later edits of those files are no conflict. */
 export function notePartApplied(store: DraftStore, draft: Draft, { edits, merged }: MergePlan): void {
-  const own = edits.filter(({ path, entry }) => entry && entry.kind !== 'folder' && !merged.includes(path));
+  const own = edits.filter(({ path, entry }) => entry?.kind !== 'folder' && !merged.includes(path));
   const prints = own.map(({ path }) => [relative(store.workspace, path), fingerprint(path)]);
   saveDraft(store, { ...draft, applied: { ...draft.applied, ...Object.fromEntries(prints) } });
 }

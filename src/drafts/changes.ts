@@ -1,9 +1,10 @@
 // What a draft changed: its files compared with the base that was saved when it began.
 import { hash } from 'node:crypto';
-import { closeSync, existsSync, openSync, readFileSync, readlinkSync, readSync, type Stats } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { chmodSync, closeSync, existsSync, openSync, readFileSync, readlinkSync, readSync, type Stats } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
 import { isWithin } from '../gate/paths.ts';
 import { readIgnoreFile } from '../system/gitignore.ts';
+import { realPath } from '../system/links.ts';
 import { entryOf, statIfPresent, type TreeEntry } from '../undo/entry.ts';
 import { ignoredRoots } from '../undo/ignored.ts';
 import { listFolder, native } from '../undo/names.ts';
@@ -37,6 +38,10 @@ const CHUNK_BYTES = 1 << 20;
 /** Larger files are not shown as a diff, split into hunks or recognised as renamed. */
 export const MAX_TEXT_BYTES = 1_000_000;
 const GIT_FOLDER = /^(.*?(?:^|\/)\.git)(\/|$)/is;
+const SUBMODULES = '.git/modules';
+
+const repositoryOf = (path: string): string =>
+  isWithin(SUBMODULES, path) ? SUBMODULES : (GIT_FOLDER.exec(path)?.[1] ?? '');
 
 /** Pipes, sockets and devices count as absent. */
 export function itemAt(file: string): Item | undefined {
@@ -77,7 +82,27 @@ export function sameItem(a: Item | undefined, b: Item | undefined): boolean {
   return a.stats.mode === b.stats.mode && (isFolder(a) || sameContent(a, b));
 }
 
-const namesOf = (item: Item | undefined): string[] => (item && isFolder(item) ? listFolder(item.file) : []);
+/** The permissions that its owner lacks in order to read it. */
+const missingAccess = ({ stats }: Item): number =>
+  process.getuid?.() === 0 ? 0 : (stats.isDirectory() ? 0o500 : 0o400) & ~stats.mode;
+
+const namesOf = (item: Item | undefined): string[] =>
+  item && isFolder(item) && !missingAccess(item) ? listFolder(item.file) : [];
+
+/** A test of permissions may leave a file unreadable in the draft, which would block the review of all the others. */
+function madeReadable(item: Item | undefined): Item | undefined {
+  if (!item || !missingAccess(item)) return item;
+  chmodSync(native(item.file), (item.stats.mode | missingAccess(item)) & 0o7777);
+  return itemAt(item.file);
+}
+
+/** Tells a file or link from any later state of it. A folder or a large file has none. */
+export function fingerprint(path: string): string | undefined {
+  const item = itemAt(path);
+  if (!item) return 'absent';
+  if (isFolder(item) || item.stats.size > MAX_TEXT_BYTES) return undefined;
+  return `${item.stats.mode} ${hash('sha256', contentOf(item), 'base64url')}`;
+}
 
 interface Comparison {
   path: string;
@@ -101,9 +126,10 @@ function compare(store: DraftStore, draft: Draft, root: string): DraftChange[] {
   const baseFile = (path: string): string =>
     join(draft.layers.some((layer) => isWithin(layer, path)) ? store.workspace : base, path);
 
-  function visit({ path, before, after, upper, settled }: Comparison): void {
-    if (upper && before && after && !statIfPresent(upper)) return;
-    const isOld = settled && !!after && after.stats.ctimeMs < draft.readyAt;
+  function visit({ path, before, after: found, upper, settled }: Comparison): void {
+    if (upper && before && found && !statIfPresent(upper)) return;
+    const isOld = settled && !!found && found.stats.ctimeMs < draft.readyAt;
+    const after = isOld ? found : madeReadable(found);
     if (!(isOld && before) && !sameItem(before, after)) changes.push({ path, before, after });
     descend({ path, before, after, upper, settled: isOld });
   }
@@ -128,10 +154,22 @@ function compare(store: DraftStore, draft: Draft, root: string): DraftChange[] {
   return changes;
 }
 
+/** The files that were applied as a part of the draft, and which it has since put back as they are in the base. */
+function takenBack(store: DraftStore, draft: Draft, changes: DraftChange[]): DraftChange[] {
+  const changed = new Set(changes.map(({ path }) => path));
+  return Object.entries(draft.applied ?? {}).flatMap(([path, print]) => {
+    if (changed.has(path) || draft.layers.some((layer) => isWithin(layer, path))) return [];
+    const [real, saved] = [join(store.workspace, path), join(baseOf(store, draft.taskId), path)];
+    const [before, after] = [itemAt(real), realPath(dirname(saved)) === dirname(saved) ? itemAt(saved) : undefined];
+    return fingerprint(real) === print && !isFolder(after) && !sameItem(before, after) ? { path, before, after } : [];
+  });
+}
+
 /** `root` is where the draft's files can be seen. The user's own rules say what is ignored, so a draft can't hide a file. */
 export function changesOf(store: DraftStore, draft: Draft, root: string): DraftChanges {
   const { workspace } = store;
-  const all = compare(store, draft, root);
+  const sinceBase = compare(store, draft, root);
+  const all = [...sinceBase, ...takenBack(store, draft, sinceBase)];
   const inGit = all.filter(({ path }) => GIT_FOLDER.test(path) && basename(path) !== 'index');
   const changes = all
     .filter(({ path }) => !GIT_FOLDER.test(path))
@@ -146,7 +184,7 @@ export function changesOf(store: DraftStore, draft: Draft, root: string): DraftC
   );
   return {
     changes: changes.map((change) => ({ ...change, ignoredRoot: roots.get(change.path) })),
-    repositories: [...new Set(inGit.map(({ path }) => join(workspace, GIT_FOLDER.exec(path)?.[1] ?? '')))],
+    repositories: [...new Set(inGit.map(({ path }) => join(workspace, repositoryOf(path))))],
   };
 }
 

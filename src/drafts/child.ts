@@ -2,14 +2,16 @@
 // both ends of the channel between that child and the process that started it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import type { Settings } from '../config/settings.ts';
+import { isWithin } from '../gate/paths.ts';
 import type { Gate, Mode } from '../gate/types.ts';
 import { withMounts } from '../shell/mounts.ts';
 import { Output } from '../shell/output.ts';
 import { type Protections, protections } from '../shell/probe.ts';
 import { TillerError, UsageError } from '../system/errors.ts';
+import { isFolder, itemAt } from './changes.ts';
 import { mountsOf } from './layers.ts';
 import { type Draft, type DraftStore, filesOf } from './store.ts';
 
@@ -19,6 +21,7 @@ const ERROR_CHARACTERS = 300;
 export interface DraftPlace {
   store: DraftStore;
   draft: Draft;
+  cwd: string;
   mode: Mode;
   /** The parent's. A child reads none, since its agent may have written some in the draft. */
   settings: Settings;
@@ -48,6 +51,15 @@ export interface ChildRequest<Task> extends Pick<DraftPlace, 'store' | 'draft' |
 export const rootOf = (store: DraftStore, draft: Draft): string =>
   draft.mounted ? store.workspace : filesOf(store, draft.id);
 
+/** Where the agent starts: in the folder that the draft was made in, or above it, if the draft has moved or deleted that. */
+export function cwdOf(store: DraftStore, draft: Draft): string {
+  const exists = (path: string): boolean =>
+    draft.layers.some((layer) => isWithin(layer, path)) || isFolder(itemAt(join(filesOf(store, draft.id), path)));
+  let { cwd } = draft;
+  while (cwd !== '.' && !exists(cwd)) cwd = dirname(cwd);
+  return join(rootOf(store, draft), cwd);
+}
+
 /** `yes` does not take a draft out of the sandbox: it only answers the questions where there is none. */
 export function modeInDraft(chosen: Mode | undefined, { sandbox }: Protections): Mode {
   if (chosen && chosen !== 'yes' && chosen !== 'contained') return chosen;
@@ -65,7 +77,7 @@ export async function runChild<Task, Result>(request: ChildRequest<Task>, signal
   const found = await protections(signal);
   const mode = modeInDraft(request.mode, found);
   signal.throwIfAborted();
-  const cwd = join(rootOf(store, draft), draft.cwd);
+  const cwd = cwdOf(store, draft);
   const launcher = draft.mounted ? withMounts(mountsOf(store, draft), cwd) : [];
   const [program = '', ...args] = [...launcher, process.execPath, __filename, command];
   const child = spawn(program, args, {
@@ -79,7 +91,10 @@ export async function runChild<Task, Result>(request: ChildRequest<Task>, signal
   let result: Result | undefined;
   const calls: ParentCalls<Task, Result> = {
     ...request.calls,
-    task: () => ({ task, place: { store, draft, mode, settings: portable(request.settings), protections: found } }),
+    task: () => ({
+      task,
+      place: { store, draft, cwd, mode, settings: portable(request.settings), protections: found },
+    }),
     saveSetting: gate.saveSetting,
     finish(given) {
       result = given;

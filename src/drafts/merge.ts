@@ -22,7 +22,7 @@ export interface MergePlan {
   merged: string[];
   /** While there are any, nothing may be applied. */
   conflicts: string[];
-  /** Ignored files and folders that both sides changed. The user's stay. */
+  /** Ignored files and folders that both sides changed, or that undo can't hold. The user's stay. */
   left: string[];
 }
 

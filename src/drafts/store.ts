@@ -63,7 +63,7 @@ export interface Draft {
   /** Absent while it runs, and if Tiller was killed. */
   outcome?: Outcome;
   expiresAt?: number;
-  /** By path: a fingerprint of each file as it was written when a part of the draft was applied. */
+  /** By path: a fingerprint of each file as applying a part of the draft left it. */
   applied?: Record<string, string>;
 }
 
@@ -117,7 +117,7 @@ export const tryLockDraft = ({ folder }: DraftStore, id: number): Release | unde
   tryLock(join(folder, `lock-${id}`));
 
 /** One Tiller at a time uses a draft: its overlays can be mounted only once. */
-export async function withDraft<T>(store: DraftStore, id: number, use: () => T | Promise<T>): Promise<T> {
+export async function withDraftLock<T>(store: DraftStore, id: number, use: () => T | Promise<T>): Promise<T> {
   const release = tryLockDraft(store, id);
   if (!release) throw new TillerError(`Another Tiller is using draft #${id}.`, 'Try again when it has ended.');
   try {
@@ -125,6 +125,15 @@ export async function withDraft<T>(store: DraftStore, id: number, use: () => T |
   } finally {
     release();
   }
+}
+
+/** Gives `use` the draft as it is stored now. Until the lock is held, another Tiller may apply or drop it. */
+export function withDraft<T>(store: DraftStore, id: number, use: (stored: Draft) => T | Promise<T>): Promise<T> {
+  return withDraftLock(store, id, () => {
+    const stored = readDraft(store, id);
+    if (!stored) throw new TillerError(`Draft #${id} was applied or dropped meanwhile.`);
+    return use(stored);
+  });
 }
 
 /** The draft is gone from here on, and `tidy` frees its space. */

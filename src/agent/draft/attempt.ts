@@ -17,6 +17,8 @@ export interface Attempt {
   agent: Agent;
   message: string;
   check?: string;
+  /** The overlaid folders, relative to the workspace. */
+  layers: string[];
   signal: AbortSignal;
   onEvent(event: AttemptEvent): void;
 }
@@ -47,10 +49,12 @@ function runCheck({ agent, signal }: Attempt, command: string): Promise<CommandO
 }
 
 export async function runAttempt(attempt: Attempt): Promise<AttemptResult> {
-  const { agent, message, check, signal, onEvent } = attempt;
+  const { agent, message, check, layers, signal, onEvent } = attempt;
   const { gate } = agent;
   const goal = check ? ` When you finish, this must pass: ${check}` : '';
-  const note = `[You work in a private copy of the folder, which is reviewed afterwards. No one will reply, so decide for yourself.${goal}]`;
+  // Else `rm -rf node_modules && npm install` would stop halfway.
+  const mounts = layers.length ? ` These can be emptied, but not removed or renamed: ${layers.join(', ')}.` : '';
+  const note = `[You work in a private copy of the folder, which is reviewed afterwards. No one will reply, so decide for yourself.${mounts}${goal}]`;
   let input: UserInput = { content: gate.secrets.mask(`${message}\n\n${note}`), typed: gate.secrets.mask(message) };
   for (let retries = 0; ; retries++) {
     const result = await work(attempt, input);

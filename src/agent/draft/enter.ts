@@ -21,11 +21,11 @@ export function enterDraft(
   place: DraftPlace,
   options: Pick<Gate, 'approver' | 'saveSetting' | 'noUndo' | 'jobControl'>,
 ): { settings: Settings; gate: Gate } {
-  const { store, draft, mode } = place;
+  const { store, draft, cwd, mode } = place;
   inheritProtections(place.protections);
   const root = rootOf(store, draft);
   const settings = relocated(place.settings, store.workspace, root);
-  const usual = createGate(settings, { ...options, cwd: join(root, draft.cwd), mode });
+  const usual = createGate(settings, { ...options, cwd, mode });
   // The store that goes by the workspace's path belongs to the user's own folder.
   const undo = { ...storeOf(root, usual.undo.limits), folder: join(draftFolder(store, draft.id), 'undo') };
   return { settings, gate: { ...usual, ...options, inDraft: true, undo } };

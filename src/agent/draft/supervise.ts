@@ -9,7 +9,7 @@ import { isWithin } from '../../gate/paths.ts';
 import type { Mode, Proposal } from '../../gate/types.ts';
 import { addUsage, ModelError, type ModelRequest, type Usage } from '../../model/types.ts';
 import { type SessionStore, sessionStore } from '../../session/store.ts';
-import { errorMessage } from '../../system/errors.ts';
+import { errorMessage, TillerError } from '../../system/errors.ts';
 import { stateFolder } from '../../system/folders.ts';
 import type { Agent } from '../types.ts';
 import {
@@ -110,10 +110,15 @@ function taskOf({ agent, store, draft, message, isSubAgent, restart }: AttemptRe
   };
 }
 
+/** A timeout gives its reason. */
+const stoppedBy = ({ reason }: AbortSignal): AttemptResult =>
+  reason instanceof TillerError ? { verdict: 'stopped', message: reason.message } : INTERRUPTED;
+
 /** Whatever happens to the attempt, the draft is kept, with its outcome. */
 export function attemptInDraft(request: AttemptRequest, signal: AbortSignal): Promise<AttemptReport> {
-  const { agent, store, draft, mode } = request;
-  return withDraft(store, draft.id, async () => {
+  const { agent, store, mode } = request;
+  return withDraft(store, request.draft.id, async ({ applied }) => {
+    const draft = { ...request.draft, applied };
     const started = Date.now();
     const tally = { usage: { input: 0, output: 0, cost: 0 } };
     const ended = new AbortController();
@@ -124,7 +129,7 @@ export function attemptInDraft(request: AttemptRequest, signal: AbortSignal): Pr
     const given = await runChild<WorkerTask, AttemptResult>({ ...child, command: 'draft-worker' }, signal).catch(
       (error): AttemptResult => ({ verdict: 'stopped', message: errorMessage(error) }),
     );
-    const result = { ...tally, ...(signal.aborted && given.verdict === 'stopped' ? INTERRUPTED : given) };
+    const result = { ...tally, ...(signal.aborted && given.verdict === 'stopped' ? stoppedBy(signal) : given) };
     ended.abort();
     const effort = { ...result, cost: tally.usage.cost, ms: Date.now() - started };
     return { ...result, draft: await recordOutcome(store, draft, effort) };

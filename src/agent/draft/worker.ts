@@ -57,7 +57,8 @@ async function attempt(
       agent.tools = agent.tools.filter((tool) => 'tools' in tool || !tool.delegates);
       agent.hooks = agent.hooks.filter(({ event }) => event !== 'turn_end');
     }
-    return await runAttempt({ agent, message, check: place.draft.check, signal, onEvent });
+    const { check, layers } = place.draft;
+    return await runAttempt({ agent, message, check, layers, signal, onEvent });
   } finally {
     conversation.close();
     await runtime.close();

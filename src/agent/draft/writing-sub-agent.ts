@@ -53,9 +53,11 @@ function applyWhole(gate: Gate, store: DraftStore, draft: Draft, signal: AbortSi
     const unapplied = [...left, ...repositories];
     settleTask(store, draft, unapplied.length > 0);
     const names = (paths: string[]): string => listPaths(gate.cwd, paths, LISTED_PATHS);
+    const aside = commits?.updates.flatMap(({ ref, isAside }) => (isAside ? ref : [])) ?? [];
     const notes = [
       `Its changes are applied${extras.join('')}: ${names(files.map(({ path }) => path)) || 'no other file'}.`,
       merged.length && `Merged with other edits: ${names(merged)}.`,
+      aside.length && `Its branch was not free to move, so the commits went to ${aside.join(', ')}.`,
       unapplied.length && `Left out: ${names(unapplied)}.`,
     ];
     return { content: `[${notes.filter(Boolean).join(' ')}]`, changes: listed };

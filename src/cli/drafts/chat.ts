@@ -37,10 +37,14 @@ async function runChat(context: DraftContext, draft: Draft, task: ChatTask): Pro
   const { store, settings, gate, invocation } = context;
   const started = Date.now();
   const ignore = (): void => {};
-  const calls: ChatCalls = { catchSuspend: (isCaught) => void process[isCaught ? 'on' : 'off']('SIGTSTP', ignore) };
+  const running = { ...draft, outcome: undefined, expiresAt: undefined };
+  const calls: ChatCalls = {
+    catchSuspend: (isCaught) => void process[isCaught ? 'on' : 'off']('SIGTSTP', ignore),
+    saveSession: (session) => saveDraft(store, { ...running, session }),
+  };
   closeKeyboard();
   interrupts.handler = ignore;
-  saveDraft(store, { ...draft, outcome: undefined, expiresAt: undefined });
+  saveDraft(store, running);
   const child = { store, draft, settings, gate, task, calls, mode: task.mode };
   const end = await runChild<ChatTask, ChatEnd>({ ...child, command: 'draft-chat' }, invocation.signal).finally(() => {
     interrupts.handler = undefined;

@@ -1,7 +1,15 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { ranked } from '../../drafts/rank.ts';
-import { allDrafts, type Draft, draftFolder, forgetDraft, taskFolder, tidy, withDraft } from '../../drafts/store.ts';
+import {
+  allDrafts,
+  type Draft,
+  draftFolder,
+  forgetDraft,
+  taskFolder,
+  tidy,
+  withDraftLock,
+} from '../../drafts/store.ts';
 import { EXIT, NotRunError, UsageError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
 import { draftTable } from '../../terminal/drafts.ts';
@@ -80,7 +88,7 @@ const drop: Action = async ({ store }, words, { flags, signal }) => {
       throw new NotRunError('Not dropped.', `Name it: tiller drafts drop ${id}`);
     ids.push(id);
   }
-  for (const id of ids) await withDraft(store, id, () => forgetDraft(store, id));
+  for (const id of ids) await withDraftLock(store, id, () => forgetDraft(store, id));
   say(`Dropped ${ids.map((id) => `#${id}`).join(', ')}.`);
   tidy(store);
 };

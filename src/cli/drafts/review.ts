@@ -10,7 +10,7 @@ import { isWithin } from '../../gate/paths.ts';
 import { UsageError } from '../../system/errors.ts';
 import { memoized } from '../../system/memoized.ts';
 import { displayPath, listPaths } from '../../system/paths.ts';
-import { count } from '../../system/text.ts';
+import { count, formatNumber } from '../../system/text.ts';
 import { detailLines } from '../../terminal/diff.ts';
 import { fileLine, fileLines } from '../../terminal/files.ts';
 import { writeJson } from '../../terminal/json.ts';
@@ -70,8 +70,12 @@ function outlineOf(changes: DraftChange[]): { files: FileChange[]; ignored: Map<
   return { files: describeChanges(changes.filter((change) => !isInFolder(change))), ignored };
 }
 
-const ignoredLine = (cwd: string, [folder, changes]: [string, DraftChange[]]): string =>
-  colors.dim(`~ ${exactLine(displayPath(cwd, folder))}/ (ignored by git, ${count(changes.length, 'path')})`);
+function ignoredLine(cwd: string, [folder, changes]: [string, DraftChange[]]): string {
+  const deleted = changes.filter(({ after }) => !after).length;
+  const amount = `${count(changes.length, 'path')}${deleted ? `, ${formatNumber(deleted)} deleted` : ''}`;
+  return colors.dim(`~ ${exactLine(displayPath(cwd, folder))}/ (ignored by git, ${amount})`);
+}
+
 const shortRef = (ref: string): string => exactLine(ref.replace(/^refs\/\w+\//, ''));
 
 function gitLines({ commits, repositories }: Contents, cwd: string): string[] {
@@ -85,7 +89,9 @@ function gitLines({ commits, repositories }: Contents, cwd: string): string[] {
     ),
     ...(checkout ? [`switches to ${shortRef(checkout)}`] : []),
     ...repositories.map((path) =>
-      colors.yellow(`${exactLine(displayPath(cwd, path))} is not applied: it holds another repository's records.`),
+      colors.yellow(
+        `${exactLine(displayPath(cwd, path))} is not applied: commits in a submodule or a new repository stay in the draft.`,
+      ),
     ),
   ];
 }
@@ -188,7 +194,10 @@ async function apply({ gate, store, invocation }: DraftContext, draft: Draft, pa
       : '  Nothing was left to apply.',
   );
   if (merged.length) say(`  Merged with your edits: ${exactLine(listPaths(cwd, merged))}.`);
-  if (left.length) notice(`  Left as it is, since git ignores it and it changed here too: ${listPaths(cwd, left)}.`);
+  if (left.length)
+    notice(
+      `  Left as it is, since git ignores it, and it changed here too or is too large for undo: ${listPaths(cwd, left)}.`,
+    );
   if (expiring.length)
     say(`  ${expiring.map(({ id }) => `#${id}`).join(', ')} will be dropped in ${EXPIRY_DAYS} days, unless continued.`);
 }

@@ -2,10 +2,10 @@
 import { relative } from 'node:path';
 import type { AttemptEvent } from '../../agent/draft/protocol.ts';
 import { attemptInDraft } from '../../agent/draft/supervise.ts';
-import { rootOf } from '../../drafts/child.ts';
+import { cwdOf } from '../../drafts/child.ts';
 import { hasMoved } from '../../drafts/layers.ts';
 import { ranked } from '../../drafts/rank.ts';
-import type { Draft } from '../../drafts/store.ts';
+import { type Draft, readDraft } from '../../drafts/store.ts';
 import { addUsage, type Model, type Usage } from '../../model/types.ts';
 import { EXIT, TillerError } from '../../system/errors.ts';
 import { draftTable, showProgress, VERDICT_LABELS } from '../../terminal/drafts.ts';
@@ -65,7 +65,7 @@ async function runAll(context: DraftContext, drafts: Draft[], models: ModelsByNa
     progress.set(id, 'Starting');
     const agent = {
       model: budgeted(models.get(draft.model) as Model, context, spent),
-      gate: { ...gate, approver: approverIn(`${rootOf(store, draft)}/${draft.cwd}`) },
+      gate: { ...gate, approver: approverIn(cwdOf(store, draft)) },
       origin: { settings },
     };
     const report = await attemptInDraft({ agent, store, draft, mode, message, onEvent }, signal);
@@ -90,8 +90,10 @@ export const draftEvent = ({ id, task, check, model, role, outcome, expiresAt }:
 export async function offerBest(context: DraftContext, drafts: Draft[]): Promise<number> {
   const { store, invocation } = context;
   const { flags, cwd, signal } = invocation;
-  const results = ranked(drafts);
-  const best = results[0] as Draft;
+  // One that ended early may have been applied or dropped from another terminal.
+  const results = ranked(drafts.flatMap(({ id }) => readDraft(store, id) ?? []));
+  const [best] = results;
+  if (!best) return EXIT.done;
   if (flags.json) results.map(draftEvent).forEach(writeJson);
   else process.stdout.write(`${draftTable(results)}\n`);
   for (const layer of best.layers.filter((each) => hasMoved(store, best, each)))

@@ -26,6 +26,8 @@ export interface ChatDraft {
   root: string;
   workspace: string;
   firstMessage?: string;
+  /** Told when the conversation goes on in another session, as after `/clear`. */
+  onSession(name: string): void;
   /** US dollars, or NaN. */
   cost: number;
   /** Set when the conversation is left for `/apply`. */

@@ -42,6 +42,8 @@ export interface ChatEnd extends Carried {
 export interface ChatCalls {
   /** While Ctrl+Z means something else here, it must not stop the parent, or the shell would take the terminal. */
   catchSuspend(isCaught: boolean): void;
+  /** It is saved at once, so that `--continue` finds the draft even after a crash. */
+  saveSession(name: string): void;
 }
 
 export default async function inDraft(own: Invocation): Promise<number> {
@@ -65,7 +67,13 @@ export default async function inDraft(own: Invocation): Promise<number> {
   const { id } = place.draft;
   const folder = fromHome(`${place.store.workspace}/${place.draft.cwd}`.replace(/\/$/, ''));
   if (!resumed) greet(`draft #${id} of ${folder}`, '/apply brings its changes to your folder');
-  const draft: ChatDraft = { id, root: rootOf(place.store, place.draft), workspace: place.store.workspace, cost: 0 };
+  const draft: ChatDraft = {
+    id,
+    root: rootOf(place.store, place.draft),
+    workspace: place.store.workspace,
+    cost: 0,
+    onSession: parent.saveSession.asEvent,
+  };
   const start = { invocation, settings, gate, model, store, session, queue, chosen, draft };
   const chat = await converse({ ...start, chosenMode: gate.mode, recaps: !resumed });
   chat.session.close();

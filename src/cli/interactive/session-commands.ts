@@ -18,6 +18,7 @@ async function switchSession(chat: Chat, session: Session): Promise<void> {
   forgetAnswers(gate);
   chat.session.close();
   chat.session = session;
+  chat.draft?.onSession(session.name);
   chat.agent = agentFor(chat, chat.agent.model);
 }
 

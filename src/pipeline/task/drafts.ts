@@ -38,8 +38,9 @@ async function openDrafts(job: StepJob, store: DraftStore): Promise<Map<string, 
   }
   const missing = owners.filter((owner) => !drafts.has(owner));
   if (!missing.length) return drafts;
-  const prompt = (await renderTemplate(step.prompt, job.bindings)).trim().slice(0, TASK_CHARACTERS);
-  const task = ctx.gate.secrets.maskTyped([step.name, itemLabel(job), prompt].filter(Boolean).join(' · '));
+  const prompt = (await renderTemplate(step.prompt, job.bindings)).trim();
+  const whole = [step.name, itemLabel(job), prompt].filter(Boolean).join(' · ');
+  const task = ctx.gate.secrets.mask(whole).slice(0, TASK_CHARACTERS);
   const attempts = missing.map((owner) => ({ role: owner || undefined }));
   for (const draft of await createDrafts(store, { task, check, cwd: ctx.gate.cwd, attempts }, ctx)) {
     const { id, createdAt, role = '' } = draft;
@@ -96,6 +97,7 @@ export async function inDraft(job: StepJob, role: string, agent: Agent): Promise
 
 /** Tells the user where the work is. False if the step has a check, and no draft passed it. */
 export function reportDrafts(job: StepJob, drafts: StoredDraft[]): boolean {
+  const store = draftStore(job.ctx.gate.undo.workspace);
   for (const { id, role, passed, files, added, removed, check_files } of drafts) {
     const facts = [
       `${count(files, 'file')}, +${formatNumber(added)} −${formatNumber(removed)}`,
@@ -103,10 +105,9 @@ export function reportDrafts(job: StepJob, drafts: StoredDraft[]): boolean {
       check_files.length > 0 && `altered the check's own files (${check_files.join(', ')})`,
     ];
     const who = [job.step.name, itemLabel(job), role].filter(Boolean).join(' · ');
-    job.ctx.emit({
-      type: 'notice',
-      message: `${who}: ${facts.filter(Boolean).join(', ')}. \`tiller drafts apply ${id}\` takes it.`,
-    });
+    // A result that was kept from an earlier run may outlive its draft.
+    const next = readDraft(store, id) ? `\`tiller drafts apply ${id}\` takes it` : `#${id} has been applied or dropped`;
+    job.ctx.emit({ type: 'notice', message: `${who}: ${facts.filter(Boolean).join(', ')}. ${next}.` });
   }
   if (drafts.some(({ passed }) => passed !== false)) return true;
   report(job, Date.now(), { status: 'failed', message: 'No draft passed the check.' });
