@@ -102,6 +102,7 @@ export async function startBucket() {
       ({ ok }) => ok,
       () => false,
     );
+  const list = async (prefix) => (await client.fetch(`${url}/runs?list-type=2&prefix=${prefix}`)).text();
   await server.until(() => put('/runs'));
   await server.until(() => put('/runs/ready'));
   return {
@@ -111,7 +112,13 @@ export async function startBucket() {
       AWS_SECRET_ACCESS_KEY: secretKey,
       TILLER_STORE: 's3://runs/team',
     },
-    list: async (prefix) => (await client.fetch(`${url}/runs?list-type=2&prefix=${prefix}`)).text(),
+    list,
+    /** The texts below a prefix, by the rest of their names. */
+    async read(prefix) {
+      const keys = Array.from((await list(prefix)).matchAll(/<Key>(.*?)</g), ([, key]) => key);
+      const text = async (key) => [key.slice(prefix.length), await (await client.fetch(`${url}/runs/${key}`)).text()];
+      return Object.fromEntries(await Promise.all(keys.map(text)));
+    },
     async close() {
       await server.kill();
       rmSync(folder, { recursive: true });

@@ -5,6 +5,7 @@ import { createSecureServer } from 'node:http2';
 import { connect } from 'node:net';
 import { createServer } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { hashOf } from '../../src/pipeline/task/run-context.ts';
 import { crowded, fence, fingerprint, project, promptOf, range, sleep, systemOf, tree } from '../pipeline/support.ts';
 import { jsonLines } from '../support/home.ts';
 import { KEY } from '../support/model.ts';
@@ -53,6 +54,8 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
     const cluster = servers.clusterFor(there.home, store);
     await Promise.all([cluster.worker(['--concurrency', '2']), cluster.worker(['--concurrency', '2'])]);
     // Only the workers need a key.
+    await succeeds(cluster.run(['--detach'], { TILLER_API_KEY: undefined }));
+    const { run } = JSON.parse(there.home.read('.tiller/away.json'));
     const remote = await succeeds(cluster.run([], { TILLER_API_KEY: undefined }));
     expect(remote.stdout).toBe(local.stdout);
     for (const folder of ['output', '.tiller/context'])
@@ -67,7 +70,7 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
       ]);
     expect(await report(there)).toEqual(await report(here));
     expect(readdirSync(there.home.path('.tiller')).sort()).toEqual(readdirSync(here.home.path('.tiller')).sort());
-    expect(await servers.bucket.list('team')).not.toContain('page-');
+    expect(await servers.bucket.list(`team/${run}`)).not.toContain('<Key>');
 
     expect(await there.run()).toMatchObject({ status: 0, roles: '' });
     there.home.write({ 'notes/new.md': 'More.' });
@@ -146,6 +149,88 @@ describe.each(['disk', 'bucket'])('through a %s', (store) => {
     expect(model.requests).toHaveLength(60);
   });
 
+  test('a killed worker loses no output, and its calls in flight count against the budget', async () => {
+    // The first worker's last calls never end.
+    let [hangs, hung] = [false, 0];
+    const reply = (request) =>
+      hangs && ++hung <= 2
+        ? undefined
+        : { text: fingerprint(request), usage: { prompt_tokens: 20, completion_tokens: 1000 } };
+    const step = fan(100, { max_concurrency: 2, max_tokens: 1000 });
+    const own = { price: { input: 100, output: 100 } };
+    const { home, model } = await project({ global: { budget: { usd: 5 } }, pipeline: [step] }, reply, { own });
+    const cluster = servers.clusterFor(home, store);
+    const first = await cluster.worker();
+    const client = cluster.start();
+    await eventually(() => model.requests.length >= 10);
+    hangs = true;
+    await eventually(() => hung === 2);
+    first.child.kill('SIGKILL');
+    await cluster.worker();
+    expect(await client.done).toMatchObject({ status: 3, stderr: expect.stringContaining('budget') });
+    expect(model.requests.length * 0.102).toSatisfy((usd) => usd <= 5 && usd > 4.7);
+    expect(outputs(home)).toHaveLength(model.requests.length - 2);
+    await succeeds(cluster.run(['--budget', '20']));
+    expect([outputs(home).length, model.requests.length]).toEqual([100, 102]);
+  });
+
+  test('approvals take effect while other steps and items still run, with the client attached', async () => {
+    let held = true;
+    const reply = (request) => eventually(() => !held || !promptOf(request).includes('slow')).then(() => 'Fine.');
+    const gated = (name) => [
+      { step: `${name}_ok`, approve: 'Go on?' },
+      {
+        step: `${name}_after`,
+        roles: ['b'],
+        prompt: name === 'item' ? 'after {{ item | size }}' : name,
+        context_window: 0,
+      },
+    ];
+    const items = [{ step: 'first', roles: ['a'], prompt: '{{ item }}' }, ...gated('item')];
+    const { home, model } = await project(
+      [...gated('plain'), { step: 'each', needs: [], for_each: ['quick', 'slow'], steps: items }],
+      reply,
+    );
+    const cluster = servers.clusterFor(home, store);
+    await cluster.worker();
+    const client = cluster.start(['--json']);
+    const paused = () => jsonLines(client.stdout).filter(({ type, status }) => type === 'task' && status === 'paused');
+    const after = () => model.requests.filter((request) => systemOf(request) === 'B').length;
+    await eventually(() => paused().length === 2);
+    await succeeds(cluster.tiller('approve', 'plain_ok'));
+    await eventually(() => after() === 1);
+    await succeeds(cluster.tiller('approve', 'item_ok'));
+    await eventually(() => after() === 2);
+    held = false;
+    expect((await client.done).status).toBe(3);
+    const { steps } = JSON.parse((await cluster.tiller('report', '--json')).stdout);
+    const statuses = (name) =>
+      steps
+        .find((step) => step.name === name)
+        .tasks.map(({ status }) => status)
+        .sort();
+    expect([statuses('plain_ok'), statuses('item_ok')]).toEqual([['cached'], ['cached', 'paused']]);
+    await succeeds(cluster.tiller('approve', 'item_ok', '--item', 'slow'));
+    await succeeds(cluster.run());
+    expect(model.requests).toHaveLength(5);
+  });
+
+  test('the store holds only objects that are named by their hash, and two items cannot share an output', async () => {
+    const step = { step: 's', for_each: range(2), roles: ['a'], output: 'output/{{ item | times: 0 }}.md' };
+    const { home } = await project([step, { step: 'ok', needs: [], approve: 'Go on?' }], crowded(fingerprint, 2));
+    const cluster = servers.clusterFor(home, store);
+    await Promise.all(range(2).map(() => cluster.worker(['--concurrency', '1'])));
+    expect(await cluster.run()).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('Two items write output/0.md'),
+    });
+    const { run } = JSON.parse(home.read('.tiller/away.json'));
+    const objects =
+      store === 'disk' ? tree(home.path(`.tiller/shared-${run}`)) : await servers.bucket.read(`team/${run}/`);
+    expect(Object.keys(objects).length).toBeGreaterThan(5);
+    expect(Object.values(objects).map(hashOf)).toEqual(Object.keys(objects));
+  });
+
   test('an approval is a signal, and the run goes on with no client', async () => {
     const { home, model } = await project([
       { step: 'draft', roles: ['a'] },
@@ -175,7 +260,9 @@ test('the history holds no key, prompt, input or output, even of a failure or an
     { step: 'ok', approve: 'PRIVATE-QUESTION' },
   ];
   const reply = (request) => (promptOf(request).includes('PRIVATE-FAIL') ? refusal : coded(request));
-  const { home } = await project([...TEAM, ...more], reply, { files: NOTES });
+  const { home } = await project({ global: { budget: { tokens: 1e6 } }, pipeline: [...TEAM, ...more] }, reply, {
+    files: NOTES,
+  });
   const cluster = servers.clusterFor(home);
   await cluster.worker();
   expect((await cluster.run()).status).toBe(3);
@@ -186,7 +273,8 @@ test('the history holds no key, prompt, input or output, even of a failure or an
     JSON.parse(await servers.temporal.cli('workflow', 'list', '-o', 'json')).filter(({ execution }) =>
       execution.workflowId.startsWith(id),
     );
-  await eventually(async () => (await list()).length === 4);
+  // Two passes, each with its limiter and its fan-out.
+  await eventually(async () => (await list()).length === 6);
   let history = '';
   for (const { execution } of await list()) {
     const json = await servers.temporal.cli(
@@ -201,7 +289,7 @@ test('the history holds no key, prompt, input or output, even of a failure or an
     );
     history += json.replace(/"data":\s*"([^"]*)"/g, (_, data) => Buffer.from(data, 'base64').toString());
   }
-  for (const present of ['"name":"audit"', '"status":"done"', 'SIGNALED', 'tillerItems'])
+  for (const present of ['"name":"audit"', '"status":"done"', 'SIGNALED', 'tillerItems', '"type":"reserve"'])
     expect(history).toContain(present);
   for (const absent of ['PRIVATE', KEY, 'Answer ', 'cat output', home.env.TILLER_BASE_URL])
     expect(history).not.toContain(absent);
@@ -270,6 +358,48 @@ test.each(['Ctrl+C', '--cancel', 'Temporal'])('%s stops the calls in flight, and
   expect((await client.done).status).toBe(how === '--cancel' ? 0 : 130);
   await eventually(() => model.requests.every(({ closed }) => closed));
   expect(await run()).toMatchObject({ status: 0, roles: 'AAAAAA' });
+});
+
+test('batches that have begun go on through a long outage of the server, and none of their calls is repeated', async () => {
+  let isDown = false;
+  const reply = (request) => eventually(() => isDown).then(() => fingerprint(request));
+  const { home, model } = await project([fan(64, { max_concurrency: 2 })], reply);
+  const cluster = servers.clusterFor(home);
+  await Promise.all(range(2).map(() => cluster.worker(['--concurrency', '1'])));
+  const client = cluster.start();
+  await eventually(() => model.requests.length === 2);
+  await servers.temporal.kill();
+  isDown = true;
+  await eventually(() => home.exists('output') && outputs(home).length === 8);
+  // Longer than a worker may be silent.
+  await sleep(16_000);
+  await servers.temporal.start();
+  await succeeds(client.done);
+  expect([outputs(home).length, model.requests.length]).toEqual([64, 64]);
+});
+
+test('a rate limit holds across workers', async () => {
+  const { home, model } = await project([fan(12, { max_concurrency: 4 })], fingerprint, {
+    own: { rate_limits: { mock: { rpm: 5 } } },
+  });
+  const cluster = servers.clusterFor(home);
+  await Promise.all(range(2).map(() => cluster.worker(['--concurrency', '2'])));
+  const client = cluster.start();
+  await eventually(() => model.requests.length === 5);
+  await sleep(2000);
+  client.child.kill('SIGINT');
+  expect([(await client.done).status, model.requests.length]).toEqual([130, 5]);
+});
+
+test("a budget is exact after more calls than the limiter's history holds", async () => {
+  const reply = { text: 'Fine.', usage: { prompt_tokens: 20, completion_tokens: 980 } };
+  const step = { step: 's', for_each: range(700), roles: ['a'], max_concurrency: 1, max_tokens: 980 };
+  const { home, model } = await project([{ ...step, budget: { tokens: 650_500 } }], reply);
+  const cluster = servers.clusterFor(home);
+  await cluster.worker();
+  expect([(await cluster.run()).status, model.requests.length]).toEqual([3, 650]);
+  const query = `TaskQueue='${cluster.env.TEMPORAL_TASK_QUEUE}' AND ExecutionStatus='ContinuedAsNew'`;
+  expect(await servers.temporal.cli('workflow', 'list', '-q', query)).toContain('tillerLimits');
 });
 
 test('a worker that is stopped hands its tasks on', async () => {

@@ -1,17 +1,17 @@
-import { existsSync } from 'node:fs';
 import { findRun, type RunStart } from '../../pipeline/local/journal.ts';
-import { projectStatePath, remoteRunFile } from '../../pipeline/local/state.ts';
+import { projectStatePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import type { ApprovalDecision } from '../../pipeline/task/approval.ts';
 import type { TaskRecord } from '../../pipeline/task/run-context.ts';
+import type { RemoteFlags } from '../../pipeline/temporal/index.ts';
 import { EXIT, UsageError } from '../../system/errors.ts';
 import { lock } from '../../system/lock.ts';
 import { exactLine, exactText } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, readSettings } from '../context.ts';
-import { type ClusterFlags, folderOf } from './plan.ts';
+import { catchUp, folderOf } from './plan.ts';
 
-interface Flags extends ClusterFlags {
+interface Flags extends RemoteFlags {
   pipeline?: string;
   reject?: boolean;
   note?: string;
@@ -21,15 +21,14 @@ interface Flags extends ClusterFlags {
 export default async function approve(invocation: Invocation<Flags>): Promise<number> {
   const { words, flags, signal } = invocation;
   const [name = ''] = words;
-  const folder = folderOf(await readSettings(invocation));
-  const takeLock = (): Promise<unknown> =>
-    lock(projectStatePath(folder, 'lock'), signal, () => notice('Waiting for the run in this folder to pause.'));
-  const cluster = existsSync(remoteRunFile(folder)) ? await import('./remote-run.ts') : undefined;
-  if (cluster) await takeLock();
-  const remote = await cluster?.catchUp(invocation);
+  const settings = await readSettings(invocation);
+  const folder = folderOf(settings);
+  const remote = await catchUp(invocation, settings);
   const hasStep = ({ pipeline, steps }: RunStart): boolean =>
     pipeline === (flags.pipeline ?? pipeline) && steps.some((step) => step.name === name && step.kind === 'approve');
-  const entries = findRun(folder, '', hasStep, `No run in this folder has a step "${name}" that asks for approval.`);
+  const live = remote?.run.journal() ?? [];
+  const missing = `No run in this folder has a step "${name}" that asks for approval.`;
+  const entries = live[0]?.type === 'start' && hasStep(live[0]) ? live : findRun(folder, '', hasStep, missing);
   const asked = entries.filter(
     (entry): entry is TaskRecord =>
       entry.type === 'task' &&
@@ -45,16 +44,16 @@ export default async function approve(invocation: Invocation<Flags>): Promise<nu
     throw new UsageError(`The step "${name}" ${what} waiting for approval.`, '`tiller run` says what waits.');
   }
 
-  if (!cluster) await takeLock();
-  const store = openStore(folder, true);
+  const onWait = (): void => notice('Waiting for the run in this folder to pause.');
+  if (!remote) await lock(projectStatePath(folder, 'lock'), signal, onWait);
+  const store = remote?.project.store ?? openStore(folder, true);
   const decision: ApprovalDecision = { approved: !flags.reject, note: flags.note };
   for (const { approval = '', input = '' } of tasks) {
     say(exactText((await store.get(input)).replaceAll('\r\n', '\n')));
     await store.remember(approval, decision);
   }
   const approvals = tasks.map(({ approval = '' }) => approval);
-  const next =
-    remote && (await cluster?.sendDecision(remote, approvals, decision)) ? 'The workers go' : '`tiller run` goes';
+  const next = (await remote?.run.answer(approvals, decision)) ? 'The workers go' : '`tiller run` goes';
   say(`${flags.reject ? 'Rejected' : 'Approved'} ${exactLine(name)}, as shown above. ${next} on from there.`);
   return EXIT.done;
 }

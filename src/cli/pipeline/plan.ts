@@ -7,8 +7,16 @@ import { compile } from '../../pipeline/format/compile.ts';
 import { stepsToRun } from '../../pipeline/format/plan.ts';
 import { readPipeline, refuseProblems } from '../../pipeline/format/read.ts';
 import { makeState, projectStatePath } from '../../pipeline/local/state.ts';
+import { openStore } from '../../pipeline/local/store.ts';
 import { readNamed } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
+import {
+  findRemoteRun,
+  hasRemoteRun,
+  type Project,
+  type RemoteFlags,
+  type RemoteRun,
+} from '../../pipeline/temporal/index.ts';
 import { NotRunError, UsageError } from '../../system/errors.ts';
 import { tryLock } from '../../system/lock.ts';
 import { resolvePath } from '../../system/paths.ts';
@@ -27,14 +35,7 @@ export interface PlanFlags {
   outputDir?: string;
 }
 
-export interface ClusterFlags {
-  address?: string;
-  namespace?: string;
-  taskQueue?: string;
-  store?: string;
-}
-
-export interface RunFlags extends PlanFlags, ClusterFlags {
+export interface RunFlags extends PlanFlags, RemoteFlags {
   force?: boolean;
   dryRun?: boolean;
   engine?: string;
@@ -101,6 +102,27 @@ export const folderOf = (settings: Settings): string => dirname(settings.project
 export function projectGate(invocation: Invocation, settings: Settings): Gate {
   const cwd = folderOf(settings);
   return openGate({ ...invocation, cwd }, settings, terminalApprover(cwd, false));
+}
+
+/** `writable` says that this process holds the folder's lock. */
+export function openProject(invocation: Invocation<RemoteFlags>, settings: Settings, writable: boolean): Project {
+  const { flags, signal } = invocation;
+  const gate = projectGate(invocation, settings);
+  return { flags, signal, gate, host: terminalHost(flags.yes ?? false, signal), store: openStore(gate.cwd, writable) };
+}
+
+/** The folder's run on workers, with its results so far fetched, unless another Tiller holds the folder. */
+export async function catchUp(
+  invocation: Invocation<RemoteFlags>,
+  settings: Settings,
+): Promise<{ run: RemoteRun; project: Project } | undefined> {
+  const folder = folderOf(settings);
+  if (!hasRemoteRun(folder)) return undefined;
+  const isLocked = tryLock(projectStatePath(folder, 'lock')) !== undefined;
+  const project = openProject(invocation, settings, isLocked);
+  const run = await findRemoteRun(project);
+  if (isLocked) await run?.fetch();
+  return run && { run, project };
 }
 
 export function lockFolder(folder: string): void {

@@ -1,11 +1,12 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
+import type { Settings } from '../../config/settings.ts';
 import { writeFiles } from '../../gate/files.ts';
 import { isSpecial } from '../../gate/targets.ts';
 import type { Gate } from '../../gate/types.ts';
 import { spentBefore } from '../../pipeline/local/history.ts';
 import { findRun, type JournalEntry, listRuns, readJournal } from '../../pipeline/local/journal.ts';
-import { projectStatePath, remoteRunFile } from '../../pipeline/local/state.ts';
+import { projectStatePath } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { compareRuns } from '../../pipeline/report/compare.ts';
 import { markdownReport } from '../../pipeline/report/markdown.ts';
@@ -14,9 +15,9 @@ import { describeRun, formatMoment } from '../../pipeline/report/run.ts';
 import type { RunReport } from '../../pipeline/report/types.ts';
 import { statOf } from '../../pipeline/task/files.ts';
 import { explained } from '../../pipeline/task/stop.ts';
+import type { RemoteFlags } from '../../pipeline/temporal/index.ts';
 import { EXIT, TillerError, UsageError } from '../../system/errors.ts';
 import { followLinks } from '../../system/links.ts';
-import { tryLock } from '../../system/lock.ts';
 import { displayPath, resolvePath } from '../../system/paths.ts';
 import { terminalApprover } from '../../terminal/approver.ts';
 import { jsonLine, writeJson } from '../../terminal/json.ts';
@@ -24,9 +25,9 @@ import { table } from '../../terminal/pipeline/table.ts';
 import { exactLine, safeText } from '../../terminal/safe.ts';
 import { notice, say } from '../../terminal/status.ts';
 import { type Invocation, openGate, readSettings } from '../context.ts';
-import { type ClusterFlags, folderOf } from './plan.ts';
+import { catchUp, folderOf } from './plan.ts';
 
-interface Flags extends ClusterFlags {
+interface Flags extends RemoteFlags {
   pipeline?: string;
   format?: string;
   output?: string;
@@ -67,11 +68,10 @@ async function save(gate: Gate, named: string, text: string): Promise<void> {
   if (outcome?.status === 'outdated') throw new TillerError(`${named} changed just now, so it was not written.`);
 }
 
-async function fetchRemoteRun(invocation: Invocation<Flags>): Promise<void> {
-  const { catchUp } = await import('./remote-run.ts');
+async function fetchRemoteRun(invocation: Invocation<Flags>, settings: Settings): Promise<void> {
   const leftOut = (why: string): undefined => void notice(`The run on Temporal is left out. ${why}`);
-  const remote = await catchUp(invocation).catch((error) => leftOut(explained(error)));
-  if (remote && !remote.passes.length) leftOut('No worker has taken it yet.');
+  const remote = await catchUp(invocation, settings).catch((error) => leftOut(explained(error)));
+  if (remote && !remote.run.journal().length) leftOut('No worker has taken it yet.');
 }
 
 function formatOf({ format, json, output = '' }: Invocation<Flags>['flags']): string {
@@ -91,7 +91,7 @@ export default async function report(invocation: Invocation<Flags>): Promise<num
   const { words, flags, cwd } = invocation;
   const settings = await readSettings(invocation);
   const folder = folderOf(settings);
-  if (existsSync(remoteRunFile(folder)) && tryLock(projectStatePath(folder, 'lock'))) await fetchRemoteRun(invocation);
+  await fetchRemoteRun(invocation, settings);
   if (flags.list) {
     printRuns(folder, flags.json);
     return EXIT.done;

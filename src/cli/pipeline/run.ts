@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { existsSync } from 'node:fs';
+import { writeFiles } from '../../gate/files.ts';
 import { stepsToRun } from '../../pipeline/format/plan.ts';
 import { runLocally } from '../../pipeline/local/engine.ts';
 import { measuredUsage } from '../../pipeline/local/history.ts';
@@ -13,12 +13,13 @@ import {
   startOf,
 } from '../../pipeline/local/journal.ts';
 import { localLimits } from '../../pipeline/local/limits.ts';
-import { remoteRunFile } from '../../pipeline/local/state.ts';
 import { openStore } from '../../pipeline/local/store.ts';
 import { checkTables } from '../../pipeline/task/items.ts';
 import { clearPaths } from '../../pipeline/task/paths.ts';
 import type { RunContext, TaskRecord } from '../../pipeline/task/run-context.ts';
+import { findRemoteRun } from '../../pipeline/temporal/index.ts';
 import { UsageError } from '../../system/errors.ts';
+import { terminalHost } from '../../terminal/host.ts';
 import { queueQuestions } from '../../terminal/questions.ts';
 import { type Invocation, openGate, openSettings } from '../context.ts';
 import { fitHeapTo, keepHeapSmall } from './heap.ts';
@@ -28,15 +29,20 @@ import { viewOf } from './view.ts';
 
 const CLUSTER_FLAGS = ['address', 'namespace', 'taskQueue', 'store', 'detach'] as const;
 
+/** Whether workers do the work. A dry run is always made here. */
+function usesWorkers(flags: RunFlags): boolean {
+  const { engine = 'local', dryRun } = flags;
+  if (engine !== 'local' && engine !== 'temporal') throw new UsageError('--engine must be local or temporal.');
+  if (engine === 'local' && !flags.cancel && CLUSTER_FLAGS.some((name) => flags[name]))
+    throw new UsageError('--address, --namespace, --task-queue, --store and --detach need --engine temporal.');
+  return engine === 'temporal' && !dryRun;
+}
+
 export default async function run(invocation: Invocation<RunFlags>): Promise<number> {
   const { flags } = invocation;
-  const { force = false, dryRun: dry = false, engine = 'local' } = flags;
-  if (engine !== 'local' && engine !== 'temporal') throw new UsageError('--engine must be local or temporal.');
-  if (flags.cancel) return (await import('./remote-run.ts')).cancelRun(invocation);
-  if (engine === 'temporal' && !dry) return (await import('./cluster.ts')).runOnCluster(invocation);
-  if (engine === 'local' && CLUSTER_FLAGS.some((name) => flags[name])) {
-    throw new UsageError('--address, --namespace, --task-queue, --store and --detach need --engine temporal.');
-  }
+  const { force = false, dryRun: dry = false } = flags;
+  const isRemote = usesWorkers(flags);
+  if (flags.cancel) return (await import('./remote.ts')).cancelRun(invocation);
   keepHeapSmall();
   const started = Date.now();
   const cancelling = new AbortController();
@@ -48,14 +54,19 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
   const gate = openGate({ ...invocation, cwd: folder }, settings, questions.approver);
   gate.changeSet = { label: force ? 'tiller run --force' : 'tiller run' };
   const { plan, nodes } = await loadPlan(invocation, settings, gate);
-  const models = await roleModels(invocation, settings, plan, gate);
+  // Only the workers need a model's key.
+  const models = isRemote ? {} : await roleModels(invocation, settings, plan, gate);
 
   if (!dry) lockFolder(folder);
   const store = openStore(folder, !dry);
-  if (!dry && existsSync(remoteRunFile(folder))) {
-    const { findRemoteRun, takeOver } = await import('./remote-run.ts');
-    await takeOver(await findRemoteRun({ invocation, gate, store }));
+  const project = { flags, signal, gate, store, host: terminalHost(flags.yes ?? false, signal) };
+  if (isRemote) {
+    const reading = { plan, gate, signal };
+    await clearPaths(reading, nodes);
+    await checkTables(reading);
+    return (await import('./remote.ts')).runRemotely(invocation, project, plan, settings.projectFile, questions);
   }
+  if (!dry) await (await findRemoteRun(project))?.takeOver();
   const { id, series } = await newRun(store, plan, force);
   const view = viewOf(plan, flags, questions);
   const problems: TaskRecord[] = [];
@@ -65,6 +76,7 @@ export default async function run(invocation: Invocation<RunFlags>): Promise<num
     limits: localLimits(store, series),
     run: { id, series, force, dry, yes: gate.mode === 'yes' },
     confirm: questions.confirm,
+    writeOutputs: (writes) => writeFiles(gate, 'tiller run', writes),
     cancel: () => cancelling.abort(),
     emit(event) {
       record?.(event);

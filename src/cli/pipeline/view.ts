@@ -1,11 +1,10 @@
 import { type PipelinePlan, stepsToRun } from '../../pipeline/format/plan.ts';
 import { spentBefore } from '../../pipeline/local/history.ts';
-import type { RunStatus } from '../../pipeline/local/journal.ts';
 import { addTask, emptyTotal, formatTime, formatTotalCost, type Total } from '../../pipeline/report/totals.ts';
 import type { Hash } from '../../pipeline/schedule/types.ts';
 import { OPEN_OUTPUT } from '../../pipeline/task/meter.ts';
 import { loadShared, type StoreContext } from '../../pipeline/task/results.ts';
-import type { RunEvent } from '../../pipeline/task/run-context.ts';
+import type { RunEnding, RunEvent, RunStatus } from '../../pipeline/task/run-context.ts';
 import { EXIT } from '../../system/errors.ts';
 import { count, formatNumber } from '../../system/text.ts';
 import { writeJson } from '../../terminal/json.ts';
@@ -22,19 +21,10 @@ const ENDINGS: Record<RunStatus, [status: number, words: string]> = {
   interrupted: [EXIT.interrupted, 'Interrupted'],
 };
 
-interface Ending {
-  status: RunStatus;
-  run: string;
-  series: string;
-  ms: number;
-  /** The last step's result. */
-  answer?: Hash;
-}
-
 export interface RunView {
   show(event: RunEvent): void;
   /** Returns the exit status. */
-  end(ending: Ending, stored: StoreContext): Promise<number>;
+  end(ending: RunEnding, stored: StoreContext): Promise<number>;
 }
 
 /** Prints the last step's answer, unless that step has an `output`. */
@@ -59,7 +49,7 @@ function wholeCostLine({ input, output, cost }: Spent): string {
 const ceilingLine = (usd: number): string =>
   `Ceiling: ${formatTotalCost(usd)}, if each of these calls ran to \`max_tokens\` (or ${formatNumber(OPEN_OUTPUT.most)} tokens). Only a budget also limits retries, tools and rounds.`;
 
-function closingLine({ status, ms }: Ending, { limit }: PipelinePlan): string {
+function closingLine({ status, ms }: RunEnding, { limit }: PipelinePlan): string {
   const after = limit ? 'Leave out --limit to run the rest.' : '`tiller report` makes a page of it.';
   const next = status === 'done' ? after : 'Run the same command again to resume.';
   return `${ENDINGS[status][1]} after ${formatTime(ms)}. ${next}`;
@@ -79,7 +69,7 @@ export function viewOf(plan: PipelinePlan, flags: { json?: boolean; dryRun?: boo
     say('Nothing was run or written.');
   }
 
-  async function endRun(ending: Ending, stored: StoreContext): Promise<void> {
+  async function endRun(ending: RunEnding, stored: StoreContext): Promise<void> {
     const { status, run, series, answer } = ending;
     const before = series === run ? emptyTotal() : spentBefore(plan.folder, plan.name, run);
     const whole = usageOf(before, total);

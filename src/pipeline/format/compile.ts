@@ -6,7 +6,7 @@ import type { StepOutline } from '../schedule/types.ts';
 import type { StepGraph } from './graph.ts';
 import { buildGraph } from './links.ts';
 import { lineage, listOf, type ParseContext, parseRole, parseSteps, type StepNode } from './parse.ts';
-import { type PipelinePlan, type PipelineRole, type StepRole, upstreamOf } from './plan.ts';
+import { hasSideEffects, type PipelinePlan, type PipelineRole, type StepRole, upstreamOf } from './plan.ts';
 import { type Declared, refuseProblems } from './read.ts';
 
 const DEFAULT_CONCURRENCY = 3;
@@ -89,7 +89,7 @@ function conditionOf({ step, spec, mentions }: StepNode): StepOutline['condition
 function outlineOf(node: StepNode, plan: PipelinePlan, global: Global, graph: StepGraph): StepOutline {
   const { step, spec } = node;
   // What a command or a tool does may depend on anything that came before it.
-  const acts = step.kind === 'run' || step.seats.some(({ role }) => plan.roles[role]?.tools.length);
+  const acts = hasSideEffects(plan, step.name);
   const uses = [
     ...step.reads,
     ...[...(graph.reads.get(node) ?? [])].map((source) => source.step.name),

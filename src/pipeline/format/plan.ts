@@ -92,6 +92,12 @@ export function fanOutOf(plan: PipelinePlan, name: string | undefined): Step | u
   return step && step.for_each === undefined ? fanOutOf(plan, step.group) : step;
 }
 
+/** Whether the step runs a command or tools, which may read and change any file. */
+export function hasSideEffects({ steps, roles }: PipelinePlan, name: string): boolean {
+  const step = steps[name];
+  return step?.kind === 'run' || Boolean(step?.seats.some(({ role }) => roles[role]?.tools.length));
+}
+
 export const budgetOwners = ({ steps }: PipelinePlan): Set<string> =>
   new Set(
     Object.values(steps).flatMap(({ seats }) => seats.flatMap(({ budgets }) => budgets.map(({ owner }) => owner))),

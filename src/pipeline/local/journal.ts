@@ -4,7 +4,7 @@ import { TillerError, UsageError } from '../../system/errors.ts';
 import { namesIn } from '../../system/files.ts';
 import { type PipelinePlan, type Step, stepsInOrder } from '../format/plan.ts';
 import { conditionOf } from '../format/template.ts';
-import type { RunEvent, Store, TaskRecord } from '../task/run-context.ts';
+import type { RunEvent, RunStatus, Store, TaskRecord } from '../task/run-context.ts';
 import { openToAppend, projectStatePath } from './state.ts';
 
 const VERSION = 1;
@@ -30,7 +30,6 @@ export interface RunStart {
   systemPrompts: Record<string, string>;
 }
 
-export type RunStatus = 'done' | 'failed' | 'paused' | 'refused' | 'interrupted';
 export type JournalEntry = RunStart | RunEvent | { type: 'end'; status: RunStatus; time: number };
 
 /** Ids sort by time. */

@@ -22,5 +22,5 @@ export function openToAppend(path: string): number {
   return openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_APPEND | constants.O_NOFOLLOW, 0o600);
 }
 
-/** Names the folder's run on Temporal, until all its results have been fetched. */
+/** Names the folder's run on workers, until all its results have been fetched. */
 export const remoteRunFile = (folder: string): string => projectStatePath(folder, 'away.json');

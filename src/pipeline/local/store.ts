@@ -1,4 +1,13 @@
-import { appendFileSync, existsSync, fstatSync, ftruncateSync, openSync, readFileSync, readSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  readSync,
+} from 'node:fs';
 import { TillerError } from '../../system/errors.ts';
 import type { Store } from '../task/run-context.ts';
 import { hashOf } from '../task/run-context.ts';
@@ -32,6 +41,8 @@ function readIndex(bytes: Buffer, contentBytes: number): { index: Map<string, st
 export interface LocalStore extends Store {
   /** Everything in it: content by its hash, and notes by their names. */
   list(): Iterable<{ hash: string } | { name: string; note: object }>;
+  has(hash: string): boolean;
+  close(): void;
 }
 
 /**
@@ -69,6 +80,11 @@ export function openStore(folder: string, writable: boolean): LocalStore {
   const lineName = (name: string): string => (/[\t\n]/.test(name) ? JSON.stringify(name) : name);
 
   return {
+    has: (hash) => index.has(hash),
+    close() {
+      for (const file of [indexFile, contentFile]) if (file !== undefined) closeSync(file);
+      failure = new Error('The store is closed.');
+    },
     *list() {
       for (const [name, value] of index) {
         if (/^\d/.test(value)) yield { hash: name };

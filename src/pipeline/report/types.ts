@@ -1,6 +1,6 @@
 // What a report says, in any format. `--format json` prints a `RunReport`.
-import type { RecordedStep, RunStatus } from '../local/journal.ts';
-import type { TaskRecord } from '../task/run-context.ts';
+import type { RecordedStep } from '../local/journal.ts';
+import type { RunStatus, TaskRecord } from '../task/run-context.ts';
 import type { Total } from './totals.ts';
 
 /** A task with its content in place of the hashes. It counts as `failed` even if `allow_failure` let the run go on. */

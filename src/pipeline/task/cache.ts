@@ -36,6 +36,9 @@ export function upstreamState({ scope, items }: StepJob): string {
   return JSON.stringify([results, items.map(({ value }) => value)]);
 }
 
+const whyUnusable = ({ draft }: CacheEntry): string =>
+  draft ? 'its draft is gone' : 'its last answer does not suit the output';
+
 /**
  * Looks a task up by what it would send. `who` and the round keep separate attempts apart. A task that `acts` (runs a
  * command or tools) is reused only when its run is resumed, since the files may have changed by the next run.
@@ -55,7 +58,7 @@ export async function lookUpTask(job: StepJob, who: string, parts: KeyParts, act
     key,
     entry: usable ? found : undefined,
     async why() {
-      if (usable) return 'its last answer does not suit the output';
+      if (usable) return whyUnusable(found);
       if (run.force) return 'forced';
       if (found) return step.cache === false ? 'it is never cached' : 'it runs in every new run';
       const before = await store.recall<KeyParts>(latest());

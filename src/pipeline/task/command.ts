@@ -11,7 +11,7 @@ import { listInputFiles, readInputs } from './inputs.ts';
 import { outboxOf } from './outbox.ts';
 import { publish } from './outputs.ts';
 import { inspectOutput, saveOwner } from './owner.ts';
-import { afterSideEffects, nameOf } from './paths.ts';
+import { nameOf, pathsOf } from './paths.ts';
 import { type JobResult, putJson } from './results.ts';
 import { hashOf, report, type StepJob } from './run-context.ts';
 import { Halt } from './stop.ts';
@@ -50,7 +50,8 @@ async function execute({ ctx, step }: StepJob, given: Command): Promise<{ text: 
   const { timeoutSeconds } = step;
   const request = { ...exposeRiskyVariables(given), input, onOutput, timeoutSeconds, revisable: false, watched: false };
   const outcome = await passCommand(ctx.gate, request, AbortSignal.any([ctx.signal, flooded.signal]));
-  await afterSideEffects(ctx);
+  // It may have changed a link.
+  pathsOf(ctx).forget();
   ctx.signal.throwIfAborted();
   if (!outcome.ran) {
     if (outcome.why !== 'unapproved') throw new Halt('refused', outcome.message);

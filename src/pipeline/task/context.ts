@@ -48,10 +48,7 @@ export async function leaveContext(job: StepJob, result: Hash, ok: boolean): Pro
     };
     // Plain writes are safe in a new folder: it has no links, and after a crash the missing note causes a rewrite.
     const write = mkdirSync(folder, { recursive: true }) ? writeFileSync : replaceFile;
-    for (const [name, content] of Object.entries(extracts)) {
-      write(join(folder, name), content);
-      ctx.peers?.changed(join(folder, name));
-    }
+    for (const [name, content] of Object.entries(extracts)) write(join(folder, name), content);
     summaries.push([by, summary]);
   }
   if (summaries.length) await publish(job, summaryFile, `# ${step.name}\n\n${sections(summaries)}`, true);

@@ -32,13 +32,13 @@ export function slug(name: string): string {
 const writers = perRun(() => new Map<string, string>());
 
 /** Two items of one step must not write one file, for the later would silently replace the earlier. */
-async function claimPath(job: StepJob, path: string): Promise<void> {
+function claimPath(job: StepJob, path: string): void {
   if (!job.items.length) return;
   const label = itemLabel(job);
   const { ctx } = job;
   const name = nameOf(ctx.plan, path);
   const key = `${job.step.name}\n${job.scope.rounds}\n${name}`;
-  const first = ctx.peers ? await ctx.peers.first(key, label) : memoized(writers(ctx), key, () => label);
+  const first = memoized(writers(ctx), key, () => label);
   if (first !== label) throw new TillerError(`The item "${first}" writes ${name} too.`, 'Give each its own output.');
 }
 
@@ -59,7 +59,7 @@ export async function targetOf(job: StepJob): Promise<OutputTarget | undefined> 
   }
   const isFolder = written.endsWith('/') || (!items.length && Boolean(statOf(path)?.isDirectory()));
   if (isFolder && !namesItem(output)) path = join(path, ...items.map(({ label }) => slug(label)));
-  if (!isFolder) await claimPath(job, path);
+  if (!isFolder) claimPath(job, path);
   await pathsOf(ctx).clear(path, 'writes');
   return { path, isFolder };
 }
@@ -130,7 +130,7 @@ export async function publishFolder(
       ctx.emit({ type: 'notice', message: `Left out ${nameOf(plan, path)}, which is ${concern}.` });
       continue;
     }
-    await claimPath(job, path);
+    claimPath(job, path);
     files[nameOf(plan, path)] = (await publish(job, path, code)).hash;
   }
   return files;

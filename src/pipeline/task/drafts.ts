@@ -95,6 +95,11 @@ export async function inDraft(job: StepJob, role: string, agent: Agent): Promise
   };
 }
 
+/** Roles that work in turn build on each other's files, so their kept answers count only while their draft is there. */
+export function isReusable({ ctx, step }: StepJob, { id }: StoredDraft): boolean {
+  return step.parallel || step.seats.length === 1 || !!readDraft(draftStore(ctx.gate.undo.workspace), id);
+}
+
 /** Tells the user where the work is. False if the step has a check, and no draft passed it. */
 export function reportDrafts(job: StepJob, drafts: StoredDraft[]): boolean {
   const store = draftStore(job.ctx.gate.undo.workspace);

@@ -1,4 +1,3 @@
-import { memoized } from '../../system/memoized.ts';
 import type { BudgetUse, CallClaim, Grant, Spending } from './run-context.ts';
 
 const MINUTE_MS = 60_000;
@@ -50,12 +49,20 @@ function waitFor(claim: CallClaim, { pausedUntil, recent }: Traffic, now: number
 
 export type LimitDecision = Grant | { exhausted: BudgetUse } | { waitMs: number };
 
-/** Accounts for a run's limits. It reads no clock, so workers that make the same calls reach the same state. */
+/** Plain JSON: by a budget's owner, by model, and by the name of a limit on concurrency. */
+export interface LedgerState {
+  accounts: Record<string, Account>;
+  traffic: Record<string, Traffic>;
+  busy: Record<string, number>;
+}
+
+export const emptyLedger = (): LedgerState => ({ accounts: {}, traffic: {}, busy: {} });
+
+/** Accounts for a run's limits. It reads no clock, so any engine can replay it. */
 export interface Ledger {
   /** What each budget's owner has spent or reserved. */
   spent(owner: string): Spending;
-  /** What `take` would answer. With a `waitMs` of 0 or less, the claim waits for a call to end. */
-  consider(claim: CallClaim, now: number): LimitDecision;
+  /** With a `waitMs` of 0 or less, the claim waits for a call to end. */
   take(claim: CallClaim, now: number): LimitDecision;
   settle(grant: Grant, used: Spending, pauseMs: number, now: number): void;
 }
@@ -64,18 +71,16 @@ export interface Ledger {
 export const spendingNote = (series: string, owner: string): string => `spent ${series} ${owner}`;
 
 /** The note may have come with an untrusted project, so a negative amount must not enlarge a budget. */
-function carriedOver(note: Spending | undefined): Spending {
+export function carriedOver(note: Spending | undefined): Spending {
   const spent = (amount: unknown): number => Math.max(0, Number(amount) || 0);
   return { tokens: spent(note?.tokens), usd: spent(note?.usd) };
 }
 
-export function openLedger(before: (owner: string) => Spending | undefined): Ledger {
-  const accounts = new Map<string, Account>();
-  const traffic = new Map<string, Traffic>();
-  const busy = new Map<string, number>();
-  const trafficOf = ({ model }: CallClaim): Traffic => memoized(traffic, model, () => ({ pausedUntil: 0, recent: [] }));
+export function openLedger(before: (owner: string) => Spending | undefined, state = emptyLedger()): Ledger {
+  const { accounts, traffic, busy } = state;
+  const trafficOf = ({ model }: CallClaim): Traffic => (traffic[`model ${model}`] ??= { pausedUntil: 0, recent: [] });
   const accountOf = ({ owner }: { owner: string }): Account =>
-    memoized(accounts, owner, () => ({ committed: carriedOver(before(owner)), calls: 0 }));
+    (accounts[owner] ??= { committed: carriedOver(before(owner)), calls: 0 });
   const useOf = (budget: BudgetUse['budget']): BudgetUse => ({ budget, spent: { ...accountOf(budget).committed } });
 
   function consider(claim: CallClaim, now: number): LimitDecision {
@@ -87,7 +92,7 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
     if (spent) return { exhausted: useOf(spent) };
     const short = held.some(({ calls }, index) => calls && (room[index] as number) < output.most);
     const waitMs = waitFor(claim, trafficOf(claim), now);
-    if (short || waitMs > 0 || (busy.get(slots.name) ?? 0) >= slots.most) return { waitMs };
+    if (short || waitMs > 0 || (busy[slots.name] ?? 0) >= slots.most) return { waitMs };
     const outputTokens = Math.min(output.most, ...room);
     const tightest = outputTokens < output.most ? budgets[room.indexOf(outputTokens)] : undefined;
     return { claim, outputTokens, reserved: costOf(claim, outputTokens), loweredBy: tightest && useOf(tightest) };
@@ -95,13 +100,12 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
 
   return {
     spent: (owner) => accountOf({ owner }).committed,
-    consider,
     take(claim, now) {
       const { recent } = trafficOf(claim);
       while (recent[0] && recent[0].time <= now - MINUTE_MS) recent.shift();
       const decision = consider(claim, now);
       if (!('reserved' in decision)) return decision;
-      busy.set(claim.slots.name, (busy.get(claim.slots.name) ?? 0) + 1);
+      busy[claim.slots.name] = (busy[claim.slots.name] ?? 0) + 1;
       if (claim.rate) recent.push({ time: now, tokens: rateTokens(claim) });
       for (const account of claim.budgets.map(accountOf)) {
         account.calls++;
@@ -120,7 +124,7 @@ export function openLedger(before: (owner: string) => Spending | undefined): Led
         add(account.committed, reserved, -1);
         add(account.committed, used, 1);
       }
-      busy.set(claim.slots.name, (busy.get(claim.slots.name) ?? 1) - 1);
+      busy[claim.slots.name] = (busy[claim.slots.name] ?? 1) - 1;
     },
   };
 }

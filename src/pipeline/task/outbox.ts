@@ -1,5 +1,5 @@
 // A snapshot for each file of a fan-out would be slow, so writes wait here briefly and pass the gate together.
-import { applyWrite, type FileWrite, type WriteOutcome, writeFiles } from '../../gate/files.ts';
+import type { FileWrite, WriteOutcome } from '../../gate/files.ts';
 import { isWithin } from '../../gate/paths.ts';
 import { perRun, type RunContext, type StepJob } from './run-context.ts';
 
@@ -38,9 +38,9 @@ function openOutbox(ctx: RunContext): Outbox {
     clearTimeout(timer);
     [timer, bytes] = [undefined, 0];
     if (!batch.length) return;
-    const outcomes = await writeFiles(ctx.gate, 'tiller run', batch).catch((error) =>
-      batch.map((): WriteOutcome => ({ status: 'failed', error })),
-    );
+    const outcomes = await ctx
+      .writeOutputs(batch)
+      .catch((error) => batch.map((): WriteOutcome => ({ status: 'failed', error })));
     for (const [index, write] of batch.entries()) {
       await write.done(outcomes[index] as WriteOutcome);
       if (queue.get(write.path) === write) queue.delete(write.path);
@@ -54,13 +54,6 @@ function openOutbox(ctx: RunContext): Outbox {
     waiting: (path) => queue.get(path),
     below: (folder) => [...queue.values()].filter(({ path }) => isWithin(folder, path)),
     async add(write) {
-      // On Temporal the next task may run on another worker, so write at once. The client records it for undo.
-      if (ctx.peers) {
-        await ctx.peers.preserve(write.path);
-        const outcome = applyWrite(write);
-        if (outcome.status === 'written') ctx.peers.changed(write.path);
-        return write.done(outcome);
-      }
       while (queue.has(write.path)) await flush();
       queue.set(write.path, write);
       bytes += (write.before?.length ?? 0) + (write.after?.length ?? 0);

@@ -30,12 +30,6 @@ export const pathsOf = perRun(({ gate, plan: { outputDir }, signal }: PathContex
   guardPaths(gate, outputDir.actual === outputDir.declared ? [] : [outputDir.actual], signal),
 );
 
-/** Call it after a command or a tool has run, since that may have changed any file or link. */
-export async function afterSideEffects(ctx: RunContext): Promise<void> {
-  pathsOf(ctx).forget();
-  await ctx.peers?.syncFiles();
-}
-
 /** Asks about every risky path that is known before the run, so that no call is paid for and then wasted. */
 export async function clearPaths(ctx: PathContext, nodes: StepNode[]): Promise<void> {
   const { plan } = ctx;

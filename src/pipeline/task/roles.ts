@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { anyText } from '../../system/encoding.ts';
 import { TillerError } from '../../system/errors.ts';
-import type { PipelineRole, StepRole } from '../format/plan.ts';
+import { hasSideEffects, type PipelineRole, type StepRole } from '../format/plan.ts';
 import { renderTemplate } from '../format/template.ts';
 import { combineReceipts, emptyReceipt } from '../schedule/scheduler.ts';
 import type { Hash, Receipt, Status } from '../schedule/types.ts';
@@ -24,7 +24,7 @@ import type { Tally } from './meter.ts';
 import { outboxOf } from './outbox.ts';
 import { keptMessage, mayOverwrite, publish } from './outputs.ts';
 import { inspectOutput } from './owner.ts';
-import { afterSideEffects, nameOf, pathsOf } from './paths.ts';
+import { nameOf, pathsOf } from './paths.ts';
 import { type JobResult, putJson, sections } from './results.ts';
 import { perRun, type RoleModel, type RunContext, report, type StepJob } from './run-context.ts';
 import { isSourceFile, sourceIn } from './sources.ts';
@@ -103,6 +103,7 @@ async function fromCache(
   entry: CacheEntry,
   extract: RoleRequest['extract'],
 ): Promise<RoleAnswer | undefined> {
+  if (entry.draft && !(await import('./drafts.ts')).isReusable(job, entry.draft)) return undefined;
   const text = await job.ctx.store.get(entry.text);
   if (extract && extract(text).value === undefined) return undefined;
   report(job, start, { ...who, status: 'cached', input: entry.input, output: entry.text, data: entry.data });
@@ -131,14 +132,10 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
       await underWay(ctx).get(lookup.key);
       lookup = await lookUpRole(job, index, brief);
     }
-    if (!lookup.entry && ctx.peers) {
-      done = await ctx.peers.hold(lookup.key);
-      lookup = await lookUpRole(job, index, brief);
-    }
     const extract = extractorFor(job, index, target);
     const cached = lookup.entry && (await fromCache(job, who, start, lookup.entry, extract));
     if (cached) return cached;
-    done ??= markUnderWay(ctx, lookup.key);
+    done = markUnderWay(ctx, lookup.key);
     if (await wouldBeKept(job, target)) return { type: 'kept' };
 
     const message = await lookup.why();
@@ -165,7 +162,8 @@ async function takeTurn(job: StepJob, index: number, brief: Brief, target: Outpu
       onReply,
       extract,
     });
-    if (ctx.plan.roles[stepRole.role]?.tools.length) await afterSideEffects(ctx);
+    // A tool may have changed a link.
+    if (ctx.plan.roles[stepRole.role]?.tools.length) pathsOf(ctx).forget();
     const entry = await lookup.save({ input, text: await store.put(text), data, draft });
     report(job, start, { ...who, ...tally, status: 'done', message, input, output: entry.text, data });
     return { type: 'answer', role: stepRole.role, text, entry };
@@ -241,7 +239,7 @@ async function deliver(job: StepJob, answers: RoleAnswer[], target: OutputTarget
 export async function askRoles(job: StepJob): Promise<Receipt> {
   const { ctx, step } = job;
   const target = await targetOf(job);
-  if (step.seats.some(({ role }) => ctx.plan.roles[role]?.tools.length)) await outboxOf(ctx).flushFor(job);
+  if (hasSideEffects(ctx.plan, step.name)) await outboxOf(ctx).flushFor(job);
   if (step.check) job.check = (await renderTemplate(step.check, job.bindings)).trim() || undefined;
   const attachments = await readInputs(job);
   job.given = new Map(attachments.flatMap(({ path, text }) => (path ? [[pathsOf(ctx).landing(path), text]] : [])));

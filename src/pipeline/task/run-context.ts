@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Agent, Conversation } from '../../agent/types.ts';
+import type { FileWrite, WriteOutcome } from '../../gate/files.ts';
 import type { Gate } from '../../gate/types.ts';
 import type { Usage } from '../../model/types.ts';
 import type { Budget, PipelinePlan, Step, StepRole } from '../format/plan.ts';
@@ -120,18 +121,16 @@ export type RunEvent =
   | { type: 'items'; step: string; count: number; list?: Hash }
   | { type: 'notice'; message: string };
 
-/** Coordination between the workers of a run. */
-export interface Peers {
-  /** Waits for a lock on the key, and returns the function that releases it. */
-  hold(key: string): Promise<() => void>;
-  /** Offers a label for the key, and returns the first that any worker offered. */
-  first(key: string, label: string): Promise<string>;
-  /** Saves a file that is about to be written or removed, so that the client can undo that. */
-  preserve(path: string): Promise<void>;
-  /** A file of the project has been written or removed. */
-  changed(path: string): void;
-  /** Sends the other workers every file that has changed. */
-  syncFiles(): Promise<void>;
+export type RunStatus = 'done' | 'failed' | 'paused' | 'refused' | 'interrupted';
+
+/** How a run ended, on any engine. */
+export interface RunEnding {
+  status: RunStatus;
+  run: string;
+  series: string;
+  ms: number;
+  /** The last step's result. */
+  answer?: Hash;
 }
 
 /** All that a task needs from the process that it runs in. */
@@ -145,8 +144,8 @@ export interface RunContext {
   run: { id: string; series: string; force: boolean; dry: boolean; yes?: boolean };
   /** In a dry run: what earlier runs used, by `measureKey`. */
   measured?: Map<string, Measured>;
-  /** Absent when one process does the whole run. */
-  peers?: Peers;
+  /** Writes and removes outputs, so that undo can take it back. The outcomes are in the order of the writes. */
+  writeOutputs(writes: FileWrite[]): Promise<WriteOutcome[]>;
   signal: AbortSignal;
   cancel(): void;
   emit(event: RunEvent): void;

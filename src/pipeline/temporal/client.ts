@@ -1,66 +1,43 @@
-import type { LocatedAddon } from '../../system/addons.ts';
-import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
-import { count } from '../../system/text.ts';
+import { errorMessage, TillerError } from '../../system/errors.ts';
 import type { StepOutline } from '../schedule/types.ts';
-import { APPROVAL_SIGNAL, type RunArguments, WORKFLOW } from './protocol.ts';
-import { type ClientModule, type Cluster, connectionOptions, unreachable } from './sdk.ts';
-
-/** With these a history stays within Temporal's 51,200 events, and a payload within its 2 MB. */
-const MAX_TURNS = 1500;
-const MAX_OUTLINE_BYTES = 500_000;
-
-/** How many times steps can run, outside fan-outs, which have histories of their own. */
-const turnsOf = (steps: StepOutline[]): number =>
-  steps.reduce((sum, step) => sum + (step.fansOut ? 2 : (step.maxRounds ?? 1) * (1 + turnsOf(step.steps ?? []))), 0);
-
-export function checkSize(outline: StepOutline[]): void {
-  if (turnsOf(outline) <= MAX_TURNS && JSON.stringify(outline).length <= MAX_OUTLINE_BYTES) return;
-  throw new UsageError(
-    `This pipeline is too long for one Temporal workflow, which takes up to ${count(MAX_TURNS, 'step')}, counting every round, and fewer if they are commands.`,
-    'Use `for_each`, or run it in parts with --from and --to.',
-  );
-}
+import type { Access } from './index.ts';
+import { APPROVAL_SIGNAL, type RunLocator, workflowIdOf } from './protocol.ts';
+import { type ClientModule, connectionOptions, type Destination, openSdk, unreachable } from './sdk.ts';
 
 export interface Workflows {
-  start(args: RunArguments): Promise<void>;
+  start(locator: RunLocator, outline: StepOutline[]): Promise<unknown>;
   /** `lost` means that the server does not know the workflow. */
   check(run: string): Promise<{ status: 'running' | 'lost' } | { status: 'stopped'; reason: string }>;
   signal(run: string): Promise<void>;
-  terminate(run: string): Promise<void>;
+  terminate(run: string): Promise<unknown>;
 }
 
 const innermost = (error: unknown): unknown => (error instanceof Error && error.cause ? innermost(error.cause) : error);
-const isMissing = (error: unknown): boolean => error instanceof Error && error.name === 'WorkflowNotFoundError';
 
-export async function connectTemporal(sdk: LocatedAddon, cluster: Cluster): Promise<Workflows> {
-  const { Connection, Client } = await sdk.load<ClientModule>('@temporalio/client');
-  const connection = await Connection.connect(connectionOptions(cluster)).catch((error) => {
-    throw unreachable(cluster, error);
-  });
-  const { workflow } = new Client({ connection, namespace: cluster.namespace });
-  const idOf = (run: string): string => `tiller-${run}`;
-  const refused = (error: unknown): never => {
-    throw new TillerError(`Temporal at ${cluster.address} answered: ${errorMessage(innermost(error))}`);
-  };
+export async function connectTemporal(access: Access, to: Destination): Promise<Workflows> {
+  const { Connection, Client } = await (await openSdk(access)).load<ClientModule>('@temporalio/client');
+  const connection = await Connection.connect(connectionOptions(to)).catch((error) =>
+    Promise.reject(unreachable(to, error)),
+  );
+  const { workflow } = new Client({ connection, namespace: to.namespace });
+  /** A workflow that is missing or has ended is no fault. */
+  function refused(error: unknown): undefined {
+    if (error instanceof Error && error.name === 'WorkflowNotFoundError') return;
+    throw new TillerError(`Temporal at ${to.address} answered: ${errorMessage(innermost(error))}`);
+  }
   return {
-    async start(args) {
-      const options = { workflowId: idOf(args.ticket.run), taskQueue: cluster.taskQueue, args: [args] };
-      await workflow.start(WORKFLOW, options).catch(refused);
-    },
+    start: (...args) =>
+      workflow
+        .start('tillerPipeline', { workflowId: workflowIdOf(args[0].run), taskQueue: to.taskQueue, args })
+        .catch(refused),
     async check(run) {
-      const handle = workflow.getHandle(idOf(run));
-      const status = await handle.describe().then(
-        ({ status }) => status.name,
-        (error) => (isMissing(error) ? undefined : refused(error)),
-      );
+      const handle = workflow.getHandle(workflowIdOf(run));
+      const status = (await handle.describe().catch(refused))?.status.name;
       if (!status) return { status: 'lost' };
       if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW') return { status: 'running' };
       return { status: 'stopped', reason: errorMessage(await handle.result().then(() => 'It has ended.', innermost)) };
     },
-    signal: (run) => workflow.getHandle(idOf(run)).signal(APPROVAL_SIGNAL).catch(refused),
-    async terminate(run) {
-      const handle = workflow.getHandle(idOf(run));
-      await handle.terminate('Stopped by tiller').catch((error) => isMissing(error) || refused(error));
-    },
+    signal: (run) => workflow.getHandle(workflowIdOf(run)).signal(APPROVAL_SIGNAL).catch(refused),
+    terminate: (run) => workflow.getHandle(workflowIdOf(run)).terminate('Stopped by tiller').catch(refused),
   };
 }

@@ -1,28 +1,30 @@
 // The Temporal add-on, and the part of its interface that Tiller uses.
 import { readFileSync } from 'node:fs';
-import { type Addon, type InstallOptions, type LocatedAddon, locateAddon } from '../../system/addons.ts';
+import { type Addon, type LocatedAddon, locateAddon } from '../../system/addons.ts';
 import { errorMessage, NotRunError, TillerError, UsageError } from '../../system/errors.ts';
 import { cacheFolder } from '../../system/folders.ts';
+import type { Access, RemoteFlags } from './index.ts';
 
 const SDK: Addon = { name: 'temporal', title: 'the Temporal SDK', lockfile: () => import('./sdk.lock.json') };
 
-export async function openSdk(options: InstallOptions): Promise<LocatedAddon> {
+export async function openSdk({ host, flags, signal }: Access): Promise<LocatedAddon> {
   const sdk = await locateAddon(SDK);
   if (sdk.installed) return sdk;
-  if (!(await options.host.confirm(`Download ${SDK.title} (276 MB from npm) to ${cacheFolder()}?`))) {
+  if (!(await host.confirm(`Download ${SDK.title} (276 MB from npm) to ${cacheFolder()}?`))) {
     throw new NotRunError('Temporal needs a download, which was not approved.', 'Run it once with --yes.');
   }
-  await sdk.install(options);
+  await sdk.install({ host, proxy: flags.proxy, signal });
   return sdk;
 }
 
-export interface Cluster {
+export interface Destination {
   address: string;
   namespace: string;
   taskQueue: string;
+  store?: string;
 }
 
-export function clusterOf(given: Partial<Cluster>): Cluster {
+export function destinationOf(given: RemoteFlags): Destination {
   const { env } = process;
   const address = given.address || env.TEMPORAL_ADDRESS || 'localhost:7233';
   if (!/^([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i.test(address)) throw new UsageError('Write --address as HOST:PORT.');
@@ -30,6 +32,7 @@ export function clusterOf(given: Partial<Cluster>): Cluster {
     address,
     namespace: given.namespace || env.TEMPORAL_NAMESPACE || 'default',
     taskQueue: given.taskQueue || env.TEMPORAL_TASK_QUEUE || 'tiller',
+    store: given.store || env.TILLER_STORE || undefined,
   };
 }
 
@@ -39,7 +42,7 @@ function pem(name: string): Buffer | undefined {
 }
 
 /** The variables are those of Temporal's own tools. A key or a certificate turns TLS on. */
-export function connectionOptions({ address }: Cluster): object {
+export function connectionOptions({ address }: Destination): object {
   const { TEMPORAL_API_KEY: apiKey, TEMPORAL_TLS: wanted, TEMPORAL_TLS_SERVER_NAME: serverNameOverride } = process.env;
   const [crt, key, serverRootCACertificate] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map(pem);
   if (!crt !== !key) throw new UsageError('A client certificate for Temporal and its key must both be set.');
@@ -48,31 +51,28 @@ export function connectionOptions({ address }: Cluster): object {
   return { address, apiKey: apiKey || undefined, tls: secure ? tls : false };
 }
 
-export function unreachable({ address }: Cluster, error: unknown): TillerError {
+export function unreachable({ address }: Destination, error: unknown): TillerError {
   return new TillerError(
     `Can't reach Temporal at ${address}: ${errorMessage(error).split('\n')[0]?.slice(0, 200)}`,
     'Check --address and the TLS settings. `temporal server start-dev` starts a server here.',
   );
 }
 
-export interface Handle {
+interface Handle {
   describe(): Promise<{ status: { name: string } }>;
   result(): Promise<void>;
   signal(name: string): Promise<void>;
+  executeUpdate<Result>(name: string, options: { args: unknown[] }): Promise<Result>;
   terminate(reason: string): Promise<unknown>;
+}
+
+interface Client {
+  workflow: { start(name: string, options: object): Promise<Handle>; getHandle(workflowId: string): Handle };
 }
 
 export interface ClientModule {
   Connection: { connect(options: object): Promise<object> };
-  Client: new (options: {
-    connection: object;
-    namespace: string;
-  }) => {
-    workflow: {
-      start(name: string, options: { workflowId: string; taskQueue: string; args: unknown[] }): Promise<Handle>;
-      getHandle(workflowId: string): Handle;
-    };
-  };
+  Client: new (options: object) => Client;
 }
 
 export interface WorkerModule {
@@ -83,13 +83,14 @@ export interface WorkerModule {
   bundleWorkflowCode(options: { workflowsPath: string; logger: object }): Promise<{ code: string }>;
 }
 
+export interface ActivityContext {
+  client: Client;
+  cancellationSignal: AbortSignal;
+  cancellationDetails?: { cancelRequested: boolean };
+  heartbeat(): void;
+}
+
 export interface ActivityModule {
-  Context: {
-    current(): {
-      info: { activityId: string; workflowExecution: { runId: string } };
-      cancellationSignal: AbortSignal;
-      heartbeat(): void;
-    };
-  };
-  ApplicationFailure: { create(options: { message: string; nonRetryable: boolean }): Error };
+  Context: { current(): ActivityContext };
+  ApplicationFailure: { create(options: { message: string; type: string }): Error };
 }

@@ -1,28 +1,27 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import type { LocatedAddon } from '../../system/addons.ts';
+import { isAbsolute, join } from 'node:path';
 import { errorMessage, NotRunError, UsageError } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { memoized } from '../../system/memoized.ts';
-import { isOver } from '../shared/run-state.ts';
 import { hashOf } from '../task/run-context.ts';
-import { ACTIVITIES, type JoinedRun, runActivity } from './activities.ts';
-import type { ActivityReply, Pass, Work } from './protocol.ts';
-import { type ActivityModule, type Cluster, connectionOptions, unreachable, type WorkerModule } from './sdk.ts';
+import { carryOut } from './activities.ts';
+import type { WorkerOptions } from './index.ts';
+import { joinRun, type Member, type MemberLink } from './member.ts';
+import { onDisk, openBucket } from './objects.ts';
+import { type ActivityReply, type Assignment, LIMITS_UPDATE, limiterIdOf } from './protocol.ts';
+import {
+  type ActivityContext,
+  type ActivityModule,
+  connectionOptions,
+  destinationOf,
+  openSdk,
+  unreachable,
+  type WorkerModule,
+} from './sdk.ts';
 
-const TICK_MS = 250;
+const HEARTBEAT_MS = 1000;
 const FORGET_AFTER_MS = 600_000;
-
-export interface WorkerOptions {
-  cluster: Cluster;
-  /** How many activities it works on at once. */
-  concurrency: number;
-  /** Joins a run. A `UsageError` or a `NotRunError` turns it down, and that fails the run. */
-  open(pass: Pass): Promise<JoinedRun & { close(): void }>;
-  notice(message: string): void;
-  ready(): void;
-  signal: AbortSignal;
-}
 
 /** Temporal bundles a workflow with its own library, which takes seconds, so the result is kept with the add-on. */
 async function workflowBundle(temporal: WorkerModule, folder: string, logger: object): Promise<{ codePath: string }> {
@@ -36,108 +35,112 @@ async function workflowBundle(temporal: WorkerModule, folder: string, logger: ob
   return { codePath };
 }
 
-interface ActiveRun {
-  joined: ReturnType<WorkerOptions['open']>;
+/** A pass that this worker has joined. To abort `leaving` stops its tasks here, and leaves them to others. */
+interface Joined {
+  member: Promise<Member>;
+  leaving: AbortController;
+  revisions: Map<string, Promise<void>>;
   busy: number;
-  since: number;
-  ticking?: boolean;
+  timer?: NodeJS.Timeout;
 }
 
-/** The runs that this worker takes part in. Each is joined once, and left when it ends, breaks or lies idle. */
-function trackRuns({ open, notice }: WorkerOptions): {
-  during<T>(pass: Pass, action: (joined: JoinedRun) => Promise<T>): Promise<T>;
-  leaveAll(): Promise<unknown>;
-} {
-  const runs = new Map<string, ActiveRun>();
-  async function leave(key: string, active: ActiveRun): Promise<void> {
-    if (runs.get(key) === active) runs.delete(key);
-    const joined = await active.joined.catch(() => undefined);
-    await joined?.member.leave();
-    joined?.close();
+function createActivity(
+  options: WorkerOptions,
+  store: string | undefined,
+): (context: ActivityContext, assignment: Assignment) => Promise<ActivityReply> {
+  const bucket = store ? openBucket(store, options.flags.proxy) : undefined;
+  const passes = new Map<string, Joined>();
+  const running = new AsyncLocalStorage<ReturnType<MemberLink['current']>>();
+  options.signal.addEventListener('abort', () => passes.forEach(({ leaving }) => void leaving.abort()));
+
+  function enter({ client }: ActivityContext, pass: Assignment): Joined {
+    const objects = pass.folder && isAbsolute(pass.folder) ? onDisk(pass.folder, pass.run) : bucket?.(pass.run);
+    if (!objects || !/^[\w-]+$/.test(pass.run)) throw new UsageError("It is not in this worker's --store.");
+    const leaving = new AbortController();
+    const member = joinRun(pass, options, {
+      ...{ objects, left: leaving.signal, current: () => running.getStore() as Assignment },
+      update: (requests) =>
+        client.workflow.getHandle(limiterIdOf(pass)).executeUpdate(LIMITS_UPDATE, { args: [requests] }),
+    });
+    const joined = { member, leaving, revisions: new Map([[pass.revision, Promise.resolve()]]), busy: 0 };
+    leaving.signal.addEventListener('abort', () => passes.delete(pass.pass) && release(joined));
+    return joined;
   }
-  async function tick(key: string, active: ActiveRun): Promise<void> {
-    const joined = await active.joined.catch(() => undefined);
-    if (joined && active.busy) await joined.member.tick();
-    else if (!joined || isOver(joined.member.state) || Date.now() - active.since > FORGET_AFTER_MS)
-      await leave(key, active);
+  function release(joined: Joined): void {
+    clearTimeout(joined.timer);
+    if (joined.busy) return;
+    if (joined.leaving.signal.aborted) joined.member.then(({ close }) => close()).catch(() => {});
+    else joined.timer = setTimeout(() => joined.leaving.abort(), FORGET_AFTER_MS).unref();
   }
-  setInterval(() => {
-    for (const [key, active] of runs) {
-      if (active.ticking) continue;
-      active.ticking = true;
-      tick(key, active).then(
-        () => (active.ticking = false),
-        (error) => {
-          notice(`Left a run: ${errorMessage(error)}`);
-          return leave(key, active);
-        },
-      );
+
+  return async (context, assignment) => {
+    options.signal.throwIfAborted();
+    const joined = memoized(passes, assignment.pass, () => enter(context, assignment));
+    const own = { ...assignment, asks: false };
+    joined.busy++;
+    clearTimeout(joined.timer);
+    try {
+      const member = await joined.member;
+      // Unless the run asked for the cancellation, Temporal has given this attempt up, or the run has been stopped.
+      const cancel = (): void =>
+        context.cancellationDetails?.cancelRequested ? member.ctx.cancel() : joined.leaving.abort();
+      if (context.cancellationSignal.aborted) cancel();
+      context.cancellationSignal.addEventListener('abort', cancel);
+      await memoized(joined.revisions, assignment.revision, member.read);
+      const value = await running.run(own, () => carryOut(member, assignment));
+      joined.leaving.signal.throwIfAborted();
+      if (assignment.name === 'close') joined.leaving.abort();
+      return { value, asks: own.asks, cancelled: member.ctx.signal.aborted && assignment.name !== 'close' };
+    } catch (error) {
+      if (!joined.leaving.signal.aborted) options.host.notice(`Run ${assignment.run}: ${errorMessage(error)}`);
+      joined.leaving.abort();
+      throw error;
+    } finally {
+      joined.busy--;
+      release(joined);
     }
-  }, TICK_MS).unref();
-  return {
-    async during(pass, action) {
-      const active = memoized(runs, JSON.stringify(pass), () => ({ joined: open(pass), busy: 0, since: 0 }));
-      active.busy++;
-      try {
-        return await action(await active.joined);
-      } finally {
-        active.busy--;
-        active.since = Date.now();
-      }
-    },
-    leaveAll: () => Promise.all([...runs].map(([key, active]) => leave(key, active))),
   };
 }
 
-/** Takes work from the task queue until the signal is aborted. */
-export async function serve(sdk: LocatedAddon, options: WorkerOptions): Promise<void> {
-  const { cluster, concurrency, notice, signal } = options;
+export async function serve(options: WorkerOptions): Promise<void> {
+  const { concurrency, host, signal } = options;
+  const destination = destinationOf(options.flags);
+  const { address, namespace, taskQueue, store } = destination;
+  const activity = createActivity(options, store);
+  const sdk = await openSdk(options);
   const temporal = await sdk.load<WorkerModule>('@temporalio/worker');
   const { Context, ApplicationFailure } = await sdk.load<ActivityModule>('@temporalio/activity');
-  const logger = new temporal.DefaultLogger('ERROR', ({ message }) => notice(`Temporal: ${message}`));
+  const logger = new temporal.DefaultLogger('ERROR', ({ message }) => host.notice(`Temporal: ${message}`));
   const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} };
   temporal.Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging } });
-  const connection = await temporal.NativeConnection.connect(connectionOptions(cluster)).catch((error) => {
-    throw unreachable(cluster, error);
-  });
-  const runs = trackRuns(options);
 
-  async function activity(name: keyof Work, pass: Pass, args: never[]): Promise<ActivityReply> {
+  async function work(assignment: Assignment): Promise<ActivityReply> {
     const context = Context.current();
-    const { activityId, workflowExecution } = context.info;
-    const key = `${workflowExecution.runId} ${activityId}`;
-    const beating = setInterval(() => context.heartbeat(), 1000);
+    const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS / 2);
     try {
-      return await runs.during(pass, (joined) => runActivity(joined, key, name, args, context.cancellationSignal));
+      return await activity(context, assignment);
     } catch (error) {
-      context.cancellationSignal.throwIfAborted();
-      if (!signal.aborted) notice(`Run ${pass.run}: ${errorMessage(error)}`);
       // A failure's text enters the history, and an error may quote anything.
-      const nonRetryable = error instanceof UsageError || error instanceof NotRunError;
-      const message = nonRetryable ? 'A worker turned it down' : 'A worker could not go on';
-      throw ApplicationFailure.create({ message: `${message}, and its log says why.`, nonRetryable });
+      const isRefusal = error instanceof UsageError || error instanceof NotRunError;
+      const message = `A worker ${isRefusal ? 'turned it down' : 'could not go on'}, and its log says why.`;
+      throw ApplicationFailure.create({ message, type: isRefusal ? 'refusal' : 'failure' });
     } finally {
       clearInterval(beating);
     }
   }
 
+  const fail = (error: unknown): Promise<never> => Promise.reject(unreachable(destination, error));
   const worker = await temporal.Worker.create({
-    connection,
-    namespace: cluster.namespace,
-    taskQueue: cluster.taskQueue,
+    ...{ namespace, taskQueue, activities: { work } },
+    connection: await temporal.NativeConnection.connect(connectionOptions(destination)).catch(fail),
     workflowBundle: await workflowBundle(temporal, sdk.folder, logger),
-    activities: Object.fromEntries(
-      ACTIVITIES.map((name) => [name, (pass: Pass, ...args: never[]) => activity(name, pass, args)]),
-    ),
     maxConcurrentActivityTaskExecutions: concurrency,
-    maxHeartbeatThrottleInterval: '3 s',
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     // A dead worker holds up each workflow that it had in memory for this long.
     stickyQueueScheduleToStartTimeout: '3 s',
-  }).catch((error) => {
-    throw unreachable(cluster, error);
-  });
+  }).catch(fail);
   signal.throwIfAborted();
-  signal.addEventListener('abort', () => void runs.leaveAll().then(() => worker.shutdown()));
-  options.ready();
+  signal.addEventListener('abort', () => worker.shutdown());
+  options.ready(`the task queue ${taskQueue} at ${address}`);
   await worker.run();
 }
