@@ -1,5 +1,6 @@
 // `npm run bench`: installs this checkout as a user would, and times that copy. With PEERS set to a folder filled by
-// race/install-peers.sh, it races the peers too, which needs Linux, root, iproute2, tmux and GNU time.
+// race/install-peers.sh, it races the peers too, which needs Linux, root, iproute2, tmux and GNU time. With TEMPORAL and
+// WEED set as in .ci/run, it also times runs on workers.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -25,6 +26,8 @@ run('commands.mjs');
 run('undo.mjs');
 run('contained.mjs');
 run('drafts.mjs');
+if (process.env.TEMPORAL) run('temporal.mjs', 'disk');
+if (process.env.TEMPORAL && process.env.WEED) run('temporal.mjs', 'bucket');
 if (process.env.PEERS) {
   run('race/race.mjs', '--out', join(scratch, 'samples.jsonl'));
   run('pipelines.mjs', join(process.env.PEERS, 'langgraph'));

@@ -7,8 +7,8 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CACHE, startBucket, startTemporal } from '../test/servers/temporal-servers.mjs';
+import { TILLER } from './support.mjs';
 
-const bin = join(import.meta.dirname, '../bin/tiller.cjs');
 const scratch = mkdtempSync(join(tmpdir(), 'tiller-bench-'));
 const range = (length) => Array.from({ length }, (_, index) => index);
 
@@ -35,7 +35,7 @@ async function measure({ items, workers, cap }) {
     ...{ TEMPORAL_ADDRESS: temporal.address, TEMPORAL_TASK_QUEUE: cwd },
   };
   const tiller = (...args) =>
-    spawn(process.execPath, [bin, ...args], { cwd, env, stdio: ['ignore', 'ignore', 'pipe'] });
+    spawn(process.execPath, [TILLER, ...args], { cwd, env, stdio: ['ignore', 'ignore', 'pipe'] });
   const running = range(workers).map(() => tiller('worker', '--concurrency', String(cap)));
   try {
     await Promise.all(running.map(({ stderr }) => once(stderr, 'data')));

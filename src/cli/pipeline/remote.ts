@@ -25,14 +25,14 @@ export async function runRemotely(
     args: typedArguments(),
     flags: { model, thinking, auto },
   };
+  let interrupted = false;
+  process.once('SIGINT', () => (interrupted = true));
   const run = await startRemoteRun(project, job);
   if (detach) {
     say(`The workflow ${run.id} is under way. Run the same command without --detach to watch it.`);
     return EXIT.done;
   }
   let view: RunView | undefined;
-  let interrupted = false;
-  process.once('SIGINT', () => (interrupted = true));
   function openView(): RunView['show'] {
     view = viewOf(plan, flags, questions);
     return view.show;

@@ -1,35 +1,41 @@
 // What a worker does for each call of the workflow.
-import { stepsToRun } from '../format/plan.ts';
+import { type Step, stepsToRun } from '../format/plan.ts';
 import { localEngine } from '../local/engine.ts';
 import { newRunId, runStatusOf } from '../local/journal.ts';
 import { emptyReceipt, joinItems, runItems } from '../schedule/scheduler.ts';
-import type { Hash, Receipts, Tasks } from '../schedule/types.ts';
+import type { Receipt, Receipts, Tasks } from '../schedule/types.ts';
 import { outboxOf } from '../task/outbox.ts';
 import { pathsOf, STATE_FOLDER } from '../task/paths.ts';
 import type { Result } from '../task/results.ts';
-import type { Member } from './member.ts';
+import type { WorkerContext } from './member.ts';
 import type { Assignment, NamedBatch, Work } from './protocol.ts';
 import { isIdle, isOver, waitingTasks } from './run-state.ts';
 
 /** Items on different workers can't see each other's outputs, so a name that two have written shows only at the end. */
-async function sharedOutput({ ctx }: Member, step: string, results: (Hash | undefined)[]): Promise<string | undefined> {
-  const { output, kind } = ctx.plan.steps[step] ?? {};
+async function sharedOutput(
+  { plan, store }: WorkerContext,
+  step: string,
+  parts: Receipt[],
+): Promise<string | undefined> {
+  const { output, kind } = plan.steps[step] as Step;
+  // A command's result lists all the files of its output folder, whoever wrote them.
+  if (!output || (kind === 'run' && output.endsWith('/'))) return undefined;
   const names = new Set<string>();
-  for (const result of output && (kind === 'roles' || !output.endsWith('/')) ? results : []) {
-    const { files } = JSON.parse(result ? await ctx.store.get(result) : '{"files":{}}') as Result;
-    for (const name of Object.keys(files)) if (names.size === names.add(name).size) return name;
+  for (const result of parts.flatMap((part) => part.result ?? [])) {
+    for (const name of Object.keys((JSON.parse(await store.get(result)) as Result).files)) {
+      if (names.has(name)) return name;
+      names.add(name);
+    }
   }
 }
 
-function workOf(member: Member): Work {
-  const { ctx, state, copy, add, save } = member;
+function workOf(ctx: WorkerContext): Work {
+  const { state, copy, add, save } = ctx.store;
   const engine = localEngine(ctx);
   const gather: Tasks['gather'] = async (step, scope, list, parts) => {
-    const name = await sharedOutput(
-      member,
-      step,
-      parts.map(({ result }) => result),
-    );
+    // Another worker may have failed to write one of the step's outputs.
+    if ([...state.problems.values()].some((task) => task.fatal && task.step === step)) return emptyReceipt('failed');
+    const name = await sharedOutput(ctx, step, parts);
     if (!name) return engine.tasks.gather(step, scope, list, parts);
     const message = `Two items write ${name}. Give each its own output.`;
     ctx.emit({ type: 'task', step, status: 'failed', fatal: true, message, start: Date.now(), ms: 0 });
@@ -43,9 +49,10 @@ function workOf(member: Member): Work {
       const note = `item ${batch.name} ${from}`;
       let receipts = await ctx.store.recall<Receipts>(note);
       if (!receipts || (redo && receipts[batch.step.name]?.status === 'paused')) {
+        const isWanted = !ctx.signal.aborted;
         [receipts = {}] = await runItems(engine, { ...batch, from, to: from + 1 });
         await outboxOf(ctx).flush();
-        if (!ctx.signal.aborted) await ctx.store.remember(note, receipts).then(save);
+        if (isWanted) await ctx.store.remember(note, receipts).then(save);
       }
       all.push(receipts);
     }
@@ -56,7 +63,7 @@ function workOf(member: Member): Work {
     ...engine.tasks,
     async finish(...args) {
       await engine.tasks.finish(...args);
-      await copy?.scan(`${STATE_FOLDER}/context`);
+      copy?.mayHaveChanged(`${STATE_FOLDER}/context`);
     },
     async open() {
       add({ type: 'start', run: newRunId(), time: Date.now() });
@@ -76,13 +83,12 @@ function workOf(member: Member): Work {
 }
 
 /** All that it did is in the store when it returns. */
-export async function carryOut(member: Member, { name, args, cancelled }: Assignment): Promise<unknown> {
-  const { ctx } = member;
+export async function carryOut(ctx: WorkerContext, { name, args, cancelled }: Assignment): Promise<unknown> {
   if (cancelled) ctx.cancel();
   // A command on another worker may have changed a link.
   pathsOf(ctx).forget();
-  const value = await Reflect.apply(workOf(member)[name], undefined, args);
+  const value = await Reflect.apply(workOf(ctx)[name], undefined, args);
   await outboxOf(ctx).flush();
-  await Promise.all([member.save(), member.settled()]);
+  await Promise.all([ctx.store.save(), ctx.limits.flush()]);
   return value;
 }

@@ -89,25 +89,42 @@ export async function uploadProject(project: Project, objects: ObjectStore): Pro
   return upload;
 }
 
-/** A worker's copy of the project. `add` is given each file that has changed in it. */
-export function openCopy(folder: string, add: (entry: FileEntry) => void) {
+/** A worker's copy of the project. Names are relative to it. */
+export interface ProjectCopy {
+  receive(entry: FileEntry): void;
+  send(name: string): void;
+  /** The next `sendChanges` looks through this folder. */
+  mayHaveChanged(name: string): void;
+  sendChanges(): Promise<void>;
+}
+
+export function openCopy(folder: string, add: (entry: FileEntry) => void): ProjectCopy {
   const stamps = new Map<string, string | undefined>();
-  function hasChanged(name: string): boolean {
-    const [before, stats] = [stamps.get(name), statOf(join(folder, name))];
-    return before !== stamps.set(name, stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`).get(name);
+  const suspects = new Set<string>();
+  function stampOf(name: string): string | undefined {
+    const stats = statOf(join(folder, name));
+    return stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
   }
-  const send = (name: string): void => void (hasChanged(name) && add(fileEntry(folder, name)));
+  function send(name: string): void {
+    const stamp = stampOf(name);
+    if (stamp !== stamps.get(name)) add(fileEntry(folder, name));
+    stamps.set(name, stamp);
+  }
   return {
     send,
-    receive(entry: FileEntry): void {
+    receive(entry) {
       receiveFile(folder, entry);
-      hasChanged(entry.name);
+      stamps.set(entry.name, stampOf(entry.name));
     },
-    /** Sends all that has changed in the project, or all that was written in one of Tiller's own folders. */
-    async scan(own?: string): Promise<void> {
-      const found = (await findFiles(join(folder, own ?? ''))).map((name) => join(own ?? '', name));
-      for (const name of own ? found : new Set([...found, ...stamps.keys()]))
-        if (!isSecretPath(join(folder, name))) send(name);
+    mayHaveChanged: (name) => void suspects.add(name),
+    async sendChanges() {
+      for (const suspect of suspects) {
+        suspects.delete(suspect);
+        const found = (await findFiles(join(folder, suspect))).map((name) => join(suspect, name));
+        // Only a command deletes files, and then the suspect is the whole project.
+        const names = suspect === '.' ? new Set([...found, ...stamps.keys()]) : found;
+        for (const name of names) if (!isSecretPath(join(folder, name))) send(name);
+      }
     },
   };
 }

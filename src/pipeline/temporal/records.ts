@@ -1,6 +1,5 @@
 // What workers have finished, as objects in the store. Like a git commit, each record names those that it builds on.
 import pLimit from 'p-limit';
-import { coalesced } from '../../system/coalesced.ts';
 import { memoized } from '../../system/memoized.ts';
 import type { Hash } from '../schedule/types.ts';
 import type { Store } from '../task/run-context.ts';
@@ -55,11 +54,11 @@ export function openRecords(
     });
   return {
     unsaved,
-    save: coalesced(async () => {
+    async save() {
       const record = { after: [...latest], contents: unsaved.contents.splice(0), entries: unsaved.entries.splice(0) };
       if (!record.contents.length && !record.entries.length) return;
       advance(await putObject(objects, record, (name) => seen.set(name, Promise.resolve())), record.after);
-    }),
+    },
     async read() {
       const names = (await objects.list()).filter((name) => /^[\w-]{22}$/.test(name));
       await Promise.all(names.map(load));
