@@ -120,6 +120,8 @@ export interface CommandEffect {
   globs: string[];
   /** False if the effect may reach more than is listed. */
   complete: boolean;
+  /** It also reaches what is inside the listed folders. */
+  recursive?: boolean;
 }
 
 /** What `tiller risk --json` prints. The level and the reason are those of the worst part. */

@@ -70,7 +70,9 @@ test('the types need no other package, for import and for require', () => {
       for await (const event of agent.run('x')) event satisfies TurnEvent;
       // @ts-expect-error
       await createAgent({ mode: 'never' });
-      return (await review('ls')).level;
+      const { level, parts } = await review('rm -r build');
+      parts[0].effects[0].recursive satisfies boolean | undefined;
+      return level;
     }`;
   const compilerOptions = { strict: true, noEmit: true, module: 'nodenext', lib: ['es2022'], types: [] };
   install(home, { 'a.mts': code, 'b.cts': code, 'tsconfig.json': JSON.stringify({ compilerOptions }) });
