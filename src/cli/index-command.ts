@@ -49,7 +49,9 @@ async function build(
       removed && `${removed} removed`,
       embedded && `${embedded} embedded`,
     ];
-    const note = skipped ? ` Skipped ${count(skipped, 'file')} (not UTF-8 text, or over 2 MB).` : '';
+    const note = skipped
+      ? ` Skipped ${count(skipped, 'file')} (not text, of an uncertain encoding, or over 2 MB).`
+      : '';
     return `${name}: ${count(files, 'file')}, ${work.filter(Boolean).join(', ') || 'up to date'}.${note}`;
   } finally {
     host.progress(undefined);

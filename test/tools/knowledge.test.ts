@@ -50,6 +50,15 @@ test('refreshes only what changed', async () => {
   expect(await found(home, 'refunds backoff vouchers')).toEqual(['docs/guide.md:1-1']);
 });
 
+test('says why a file was skipped, which is not that it is in UTF-16', async () => {
+  const home = makeHome({
+    files: { 'wide.txt': Buffer.from('\ufeffrefunds', 'utf16le'), 'data.bin': Buffer.from([0, 1, 2, 0xff]) },
+  });
+  expect((await home.run(['index'])).stderr).toContain(
+    '1 new or changed. Skipped 1 file (not text, of an uncertain encoding, or over 2 MB).',
+  );
+});
+
 test('an index that is gone is built again, though no file has changed', async () => {
   const home = makeHome({ files });
   await home.run(['index']);
