@@ -156,7 +156,10 @@ export async function* turnEnd(
   turn: Turn,
   answer: string,
 ): AsyncGenerator<AgentEvent, string | undefined> {
-  const calls = turn.done.map(({ call }) => call);
+  // A sub-agent whose draft was applied has edited files, and a check that follows edits must not miss that.
+  const calls = turn.done.flatMap(({ call, changes }) =>
+    call.name === 'delegate' && changes.length ? [call, { ...call, name: 'edit' }] : [call],
+  );
   const fields = { answer, sent_back: turn.sentBack, ...changedFiles(turn.done.flatMap(({ changes }) => changes)) };
   const { objections, notes } = yield* runHooks(agent, turn, 'turn_end', calls, fields);
   const objection = objections.join('\n');

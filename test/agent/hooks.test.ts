@@ -70,6 +70,16 @@ test("turn_end gets the turn's files, and its match needs such a call", async ()
   });
 });
 
+test("a turn_end hook for edits follows a sub-agent's draft, but not one that only read", async () => {
+  const hooks = { turn_end: [{ match: 'write|edit', run: 'cat > ~/event' }] };
+  const reader = await withHooks(hooks, [call('delegate', { task: 'look' })]);
+  await reader.ask();
+  expect(reader.home.exists('../event')).toBe(false);
+  const { home, ask } = await withHooks(hooks, [call('delegate', { task: 'add', draft: true }), write('new', 'x')]);
+  await ask();
+  expect(JSON.parse(home.read('../event')).paths).toEqual([home.path('new')]);
+});
+
 test('a failure or a timeout is told to the user, not the model', async () => {
   const hooks = { before_tool: [{ run: 'echo broken >&2; exit 1' }, { run: 'sleep 60', timeout: 0.1 }] };
   const { model, ask } = await withHooks(hooks, [bash('echo hi')]);
