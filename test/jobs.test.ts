@@ -152,6 +152,8 @@ describe.each([
       await terminal.see('tiller sessions');
       terminal.type('expo\t');
       await terminal.see('tiller sessions export');
+      terminal.type('\x15tiller drafts app\t');
+      await terminal.see('tiller drafts apply');
     },
   );
 });

@@ -11,6 +11,9 @@ interface Words {
 const ACTIONS: Record<string, string> = {
   sessions: 'list show search fork export rm',
   jobs: 'list logs wait stop',
+  drafts: 'list diff apply continue drop',
+  changes: 'drop',
+  models: 'pull',
   tools: 'add',
   'shell-init': 'bash zsh fish',
 };

@@ -100,6 +100,13 @@ test.each([
   await terminal.see('no image on the clipboard');
 });
 
+test("an image's path that is pasted after /apply stays a path", async () => {
+  const { home } = await withModel(['Seen.'], { files: { 'logo.png': PNG } });
+  const { terminal } = await open(home);
+  terminal.type('/apply \x1b[200~logo.png\x1b[201~');
+  await terminal.see('/apply logo.png');
+});
+
 test('/model and /thinking offer lists, and each keeps what the other chose', async () => {
   const { home, model } = await withModel([
     ({ body }) => (body?.messages ? 'Fine.' : { status: 200, body: { data: [{ id: 'mock' }, { id: 'wiser' }] } }),

@@ -194,7 +194,9 @@ export class Prompt {
   private paste(text: string): void {
     // In a command of the user's own, a path stays a path.
     const mayNameImages =
-      text.length < MAX_PATHS_LENGTH && IMAGE_NAME.test(text.trim()) && !/^!|^\/(undo|redo|diff)/.test(this.draft.text);
+      text.length < MAX_PATHS_LENGTH &&
+      IMAGE_NAME.test(text.trim()) &&
+      !/^!|^\/(undo|redo|diff|apply)/.test(this.draft.text);
     if (this.picker) this.picker.press(text.replace(/\s+/g, ' '));
     // Some terminals send an empty paste when the clipboard holds an image.
     else if (mayNameImages || !text) void this.pasteImage(text || undefined);
