@@ -51,9 +51,10 @@ const runTiller = (name, folder, mode) =>
 const freshFolder = () => mkdtempSync(join(home, 'run-'));
 
 /** Like the peer, each step gets the whole answer of the last, and the answers are kept in the state. */
-function project(shape, size) {
+function project(shape, size, withOutputs = false) {
+  const output = (n) => (withOutputs ? `output: output/s${n}.md, ` : '');
   const link = (n) =>
-    `  - { step: s${n}, roles: [w], context_window: 0, prompt: "${n ? `{{ steps.s${n - 1}.text }}` : 'go'}" }\n`;
+    `  - { step: s${n}, roles: [w], ${output(n)}context_window: 0, prompt: "${n ? `{{ steps.s${n - 1}.text }}` : 'go'}" }\n`;
   const fan =
     '  - { step: work, roles: [w], for_each: { rows: items.jsonl }, max_concurrency: 32, prompt: "item {{ item }}" }\n';
   const folder = freshFolder();
@@ -75,6 +76,7 @@ for (const _ of range(rounds)) {
   runTiller('large', large, 'stream');
   runTiller('again', large, 'stream');
   rmSync(large, { recursive: true });
+  for (const size of [100, 1000]) runTiller(`files ${size}`, project('chain', size, true), 'stream');
 }
 mock.kill();
 
@@ -92,3 +94,5 @@ const growth = middle('large', 'seconds') / middle('tiller stream 1000', 'second
 console.log(
   `\n10,000 items take ${growth.toFixed(1)} times as long as 1,000, and ${middle('again', 'seconds').toFixed(2)} s when all are up to date.`,
 );
+const [hundred, thousand] = [100, 1000].map((size) => middle(`files ${size}`, 'seconds').toFixed(2));
+console.log(`With an output file for each step, 100 steps take ${hundred} s, and 1,000 take ${thousand} s.`);

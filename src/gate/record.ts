@@ -67,7 +67,7 @@ async function begin(gate: Gate, { label, scope, isJob, describe }: Recording): 
 
 function dropOldChanges({ undo, approver }: Gate): void {
   try {
-    for (const { id, label } of expire(undo.folder, undo.limits))
+    for (const { id, label } of expire(undo))
       approver.warn?.(`To stay within undo_store_mb, change ${id} (${label.slice(0, 60)}) can no longer be undone.`);
   } catch (error) {
     approver.warn?.(`Old changes could not be dropped: ${cause(error)}.`);

@@ -12,6 +12,7 @@ import {
   layoutPath,
   packPath,
   packsFolder,
+  packTime,
   storesFolder,
   type UndoLimits,
   type UndoStore,
@@ -122,28 +123,21 @@ function sweep(stores: string[], limits: UndoLimits): DroppedChange[] {
   return dropped;
 }
 
-/** The bytes that a store has gained since `since`. Infinite if it has come to hold too many files to measure. */
-function growth(store: string, since: number): number {
-  const bytesOf = (pack: number): number => {
-    const path = packPath(store, pack);
-    const stats = stat(path);
-    if (!stats || stats.mtimeMs < since) return 0;
-    if (!stats.isDirectory()) return packBytes(store, pack);
-    const names = namesIn(path);
-    return names.length > MANY_FILES
-      ? Number.POSITIVE_INFINITY
-      : sum(names.map((name) => bytesOnDisk(join(path, name))));
-  };
-  return sum(packsIn(store).map(bytesOf));
+/** Infinite for a folder of too many held files to measure. */
+function roomTakenBy(store: string, pack: number): number {
+  const path = packPath(store, pack);
+  if (!stat(path)?.isDirectory()) return packBytes(store, pack);
+  const names = namesIn(path);
+  return names.length > MANY_FILES ? Number.POSITIVE_INFINITY : sum(names.map((name) => bytesOnDisk(join(path, name))));
 }
 
 /** Whether the latest change moved many deleted files into the store. */
-function endsInLargeDeletion(store: string): boolean {
+function endsInLargeDeletion(store: string, newPacks: number[]): boolean {
   const [latest, previous] = changeIds(store).map((id) => changePath(store, id));
   // An entry takes more than 100 bytes.
   if (!latest || (stat(latest)?.size ?? 0) < 100 * MANY_FILES) return false;
   const since = (previous && stat(previous)?.mtimeMs) || 0;
-  return packsIn(store).some((pack) => {
+  return newPacks.some((pack) => {
     const stats = stat(packPath(store, pack));
     return stats?.isDirectory() && stats.mtimeMs > since;
   });
@@ -153,14 +147,19 @@ function endsInLargeDeletion(store: string): boolean {
  * Drops the oldest changes, of every workspace, past the limits of age and size. It sweeps hourly, or after much growth. Returns the
  * dropped changes of the last day, which the user may still count on.
  */
-export function expire(current: string, limits: UndoLimits): DroppedChange[] {
+export function expire(own: UndoStore): DroppedChange[] {
+  const { folder: current, limits, packSizes } = own;
   // A draft's store goes with the draft.
   if (dirname(current) !== storesFolder()) return [];
-  // A deletion takes no new room on the disk, so the sweep can wait for the next change.
-  if (endsInLargeDeletion(current)) return [];
   const marker = join(storesFolder(), 'swept');
   const sweptAt = stat(marker)?.mtimeMs ?? 0;
-  const grown = growth(current, sweptAt) > limits.storeBytes / 20;
+  // Each pack is measured once, so that a long run does not slow down.
+  const recent = packsIn(current).filter((pack) => packTime(pack) >= Math.floor(sweptAt));
+  const unmeasured = recent.filter((pack) => !packSizes.has(pack));
+  // A deletion takes no new room on the disk, so the sweep can wait for the next change.
+  if (endsInLargeDeletion(current, unmeasured)) return [];
+  for (const pack of unmeasured) packSizes.set(pack, roomTakenBy(current, pack));
+  const grown = sum(recent.map((pack) => packSizes.get(pack) ?? 0)) > limits.storeBytes / 20;
   if (!grown && Date.now() - sweptAt < SWEEP_MS) return [];
   writeFileSync(marker, '');
   if (!grown && !sweptAt) return [];

@@ -25,6 +25,8 @@ export interface UndoStore {
   limits: UndoLimits;
   /** The snapshots of this Tiller's running actions, by their base, which spares reading them back. */
   running: Map<string, FileTree>;
+  /** The room that each recent pack took when it was first measured. */
+  packSizes: Map<number, number>;
 }
 
 export const storesFolder = (): string => join(stateFolder(), 'undo');
@@ -62,7 +64,13 @@ export function undoStore(cwd: string, limits: UndoLimits): UndoStore {
 }
 
 export function storeOf(workspace: string, limits: UndoLimits): UndoStore {
-  return { workspace, folder: join(storesFolder(), folderKey(workspace)), limits, running: new Map() };
+  return {
+    workspace,
+    folder: join(storesFolder(), folderKey(workspace)),
+    limits,
+    running: new Map(),
+    packSizes: new Map(),
+  };
 }
 
 export const hasUnfinishedRestore = (store: UndoStore): boolean => existsSync(journalPath(store.folder));
@@ -115,3 +123,6 @@ export function newPack(store: string): number {
   while (existsSync(packPath(store, pack))) pack++;
   return pack;
 }
+
+/** When a pack was begun, in epoch milliseconds. */
+export const packTime = (pack: number): number => Math.floor(pack / 1000);

@@ -130,3 +130,19 @@ test('a report over an existing file can be undone', async () => {
   await undo(home);
   expect(home.read('notes.md')).toBe('Mine.');
 });
+
+test('in a chain of quick steps, each role and command reads the files before it, and one undo takes all back', async () => {
+  const link = (n) => ({
+    step: `s${n}`,
+    roles: ['a'],
+    context_window: 0,
+    input: `out/${n}.md`,
+    output: `out/${n + 1}.md`,
+  });
+  const steps = [...range(30).map(link), { step: 'show', run: 'cat out/30.md' }];
+  const next = (request) => String(Number(/\n(\d+)\n/.exec(request.body.messages[1].content)[1]) + 1);
+  const { home, run } = await project(steps, next, { files: { 'out/0.md': '0' } });
+  expect(await run()).toMatchObject({ status: 0, stdout: '30\n' });
+  await undo(home);
+  expect(tree(home.path('out'))).toEqual({ '0.md': '0' });
+});

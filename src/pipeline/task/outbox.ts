@@ -1,4 +1,6 @@
-// A snapshot for each file of a fan-out would be slow, so writes wait here briefly and pass the gate together.
+// A snapshot for each file of a fan-out, or of a chain of quick steps, would be slow, so writes wait here briefly and pass the gate together.
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
 import type { FileWrite, WriteOutcome } from '../../gate/files.ts';
 import { isWithin } from '../../gate/paths.ts';
 import { perRun, type RunContext, type StepJob } from './run-context.ts';
@@ -21,14 +23,26 @@ export interface Outbox {
   /** The writes that are waiting for paths in a folder. */
   below(folder: string): Queued[];
   flush(): Promise<void>;
+  /** Whether a batch was written a moment ago, and nothing that waits now looks likely to fail. */
+  canWait(): boolean;
   /** Writes the queued files that a job might read, anywhere or in one folder. Its own step's can wait. */
   flushFor(job: StepJob, folder?: string): Promise<void>;
+}
+
+function isWritableFolder(path: string): boolean {
+  try {
+    accessSync(`${path}/`, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function openOutbox(ctx: RunContext): Outbox {
   const queue = new Map<string, Queued>();
   let bytes = 0;
   let waitMs = LEAST_WAIT_MS;
+  let restUntil = 0;
   let timer: NodeJS.Timeout | undefined;
   let latest = Promise.resolve();
 
@@ -45,12 +59,14 @@ function openOutbox(ctx: RunContext): Outbox {
       await write.done(outcomes[index] as WriteOutcome);
       if (queue.get(write.path) === write) queue.delete(write.path);
     }
-    waitMs = Math.max(LEAST_WAIT_MS, REST_AFTER_BATCH * (Date.now() - start));
+    const restMs = REST_AFTER_BATCH * (Date.now() - start);
+    [waitMs, restUntil] = [Math.max(LEAST_WAIT_MS, restMs), Date.now() + restMs];
   }
   const flush = (): Promise<void> => (latest = latest.then(writeQueue));
 
   return {
     flush,
+    canWait: () => Date.now() < restUntil && [...new Set([...queue.keys()].map(dirname))].every(isWritableFolder),
     waiting: (path) => queue.get(path),
     below: (folder) => [...queue.values()].filter(({ path }) => isWithin(folder, path)),
     async add(write) {

@@ -12,6 +12,7 @@ import { estimateTask } from './estimate.ts';
 import { readNamed, statOf } from './files.ts';
 import { gather } from './gather.ts';
 import { layoutNote, listItems } from './items.ts';
+import { outboxOf } from './outbox.ts';
 import { outputsWritten } from './outputs.ts';
 import { pathsOf, resolvePlanPath } from './paths.ts';
 import { bindSteps, itemsOf, type JobResult, load, putItems, putJson } from './results.ts';
@@ -44,7 +45,8 @@ async function perform(job: StepJob): Promise<Receipt> {
   const receipt = await (step.kind === 'roles' ? askRoles : step.kind === 'run' ? runShell : askPerson)(job);
   // The outputs of a fan-out are awaited together, when it is gathered.
   if (items.length) return withError(job, receipt);
-  return step.output === undefined || (await outputsWritten(job)) ? receipt : emptyReceipt('failed');
+  if (step.output === undefined || outboxOf(job.ctx).canWait()) return receipt;
+  return (await outputsWritten(job)) ? receipt : emptyReceipt('failed');
 }
 
 /** The result that an output file stands for: the remembered one, unless the file has been edited since. */
