@@ -80,7 +80,7 @@ async function open(gate: Gate): Promise<Containment> {
   const loopback = await sandboxBackend().openLoopback({
     mayReach: (port) => mayReachPort(gate, contacts(), port),
     reservedPorts: () => gate.sandbox.reservedPorts,
-    isPrivate: gate.inDraft,
+    isPrivate: gate.inDraft === 'attempt',
     isBusy: () => running.size > 0 || runningJobs(containment).length > 0,
   });
   serveProxy(loopback.proxy, {

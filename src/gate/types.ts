@@ -165,8 +165,8 @@ export interface Gate {
   undo: UndoStore;
   /** Actions run with no snapshot, and are not recorded. */
   noUndo?: boolean;
-  /** The workspace is a draft, whose servers must not meet the user's or another draft's. */
-  inDraft?: boolean;
+  /** The workspace is a draft. An attempt's servers must not meet the user's or another draft's. */
+  inDraft?: 'attempt' | 'chat';
   /** Ctrl+Z makes a running command a job. That takes a signal handler, so only Tiller's own command sets it. */
   jobControl?: boolean;
   /** While this is set, actions are recorded as one change, whose id it receives. */

@@ -51,17 +51,21 @@ test('the limiter keeps to its limits through repeated requests, lost workers an
     twice: fc.boolean(),
   });
   const property = fc.property(fc.array(step, { maxLength: 80, size: 'max' }), (steps) => {
-    let state = { before: { run: { tokens: 100, usd: 0 } }, ledger: emptyLedger(), grants: {} };
+    let state = { before: { run: { tokens: 100, usd: 0 } }, ledger: emptyLedger(), grants: {}, lost: [] };
     const running = new Map();
+    const lost = new Set();
     let spent = 100;
     for (const [number, { type, pick, twice }] of steps.entries()) {
       const id = type === 'reserve' ? `call ${number}` : [...running.keys()][pick];
-      const request = { type, id, claim, by: `w${pick}`, who: `w${pick}`, used: { tokens: 40, usd: 0 }, pauseMs: 0 };
+      const name = `assignment ${pick + Math.floor(number / 8)}`;
+      const request = { type, id, claim, by: name, who: name, used: { tokens: 40, usd: 0 }, pauseMs: 0 };
       if (twice) decide(state, request, number);
       if (decide(state, request, number)?.reserved) running.set(id, request.by);
       if (type === 'settle' && running.delete(id)) spent += 40;
       for (const [each, by] of type === 'lost' ? running : [])
         if (by === request.who && running.delete(each)) spent += 100;
+      if (type === 'lost') lost.add(request.who);
+      expect([...running.values()].filter((by) => lost.has(by))).toEqual([]);
       state = JSON.parse(JSON.stringify(state));
       expect(running.size).toBeLessThanOrEqual(3);
       expect(state.ledger.accounts.run?.committed.tokens ?? 100).toBe(spent + 100 * running.size);

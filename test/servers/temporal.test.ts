@@ -378,6 +378,45 @@ test('batches that have begun go on through a long outage of the server, and non
   expect([outputs(home).length, model.requests.length]).toEqual([64, 64]);
 });
 
+test("through a bucket, commands in turn see each other's changes, and a secret keeps its place", async () => {
+  const run =
+    'echo "$N" >> log.txt; rm -rf odd; if [ $((N % 2)) = 0 ]; then touch odd; else mkdir odd; touch odd/f; fi; [ $N != 7 ] || rm -r odd';
+  const step = { step: 's', for_each: range(8), max_concurrency: 1, run, env: { N: '{{ item }}' } };
+  const files = { '.env': 'TOKEN=abcdefgh12345678', 'log.txt': 'key abcdefgh12345678\n' };
+  const { home } = await project([step], fingerprint, { files });
+  const cluster = servers.clusterFor(home, 'bucket');
+  await Promise.all(range(2).map(() => cluster.worker(['--yes', '--concurrency', '1'])));
+  expect((await succeeds(cluster.run())).stderr).not.toContain('Several workers');
+  expect(home.read('log.txt')).toBe(`key abcdefgh12345678\n${range(8).join('\n')}\n`);
+});
+
+test('through a bucket, a file that two workers change is named, and one that is too large fails its step once', async () => {
+  const both = { step: 'both', for_each: range(2), run: 'echo "$N" >> log.txt; sleep 2', env: { N: '{{ item }}' } };
+  const { home } = await project([both, { step: 'large', run: 'truncate -s 101M large' }]);
+  const cluster = servers.clusterFor(home, 'bucket');
+  await Promise.all(range(2).map(() => cluster.worker(['--yes', '--concurrency', '1'])));
+  const { status, stderr } = await cluster.run();
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(/large is over 100 MB.*Several workers changed log.txt/s),
+  ]);
+});
+
+test("a stop holds even if the client can't reach the server", async () => {
+  const { home, model } = await project([fan(4000, { max_concurrency: 2 })], (request) =>
+    sleep(20).then(() => fingerprint(request)),
+  );
+  const cluster = servers.clusterFor(home);
+  await cluster.worker();
+  await succeeds(cluster.run(['--detach']));
+  const id = workflowOf(home);
+  await eventually(() => model.requests.length > 0);
+  const [closed] = await freePorts(1);
+  expect((await cluster.tiller('run', '--cancel', '--address', `127.0.0.1:${closed}`)).stderr).toContain('left open');
+  await eventually(async () => !(await statusOf(id)).includes('RUNNING'));
+  expect(model.requests.length).toBeLessThan(4000);
+});
+
 test('a rate limit holds across workers', async () => {
   const { home, model } = await project([fan(12, { max_concurrency: 4 })], fingerprint, {
     own: { rate_limits: { mock: { rpm: 5 } } },

@@ -19,7 +19,7 @@ function relocated(settings: Settings, workspace: string, root: string): Setting
 
 export function enterDraft(
   place: DraftPlace,
-  options: Pick<Gate, 'approver' | 'saveSetting' | 'noUndo' | 'jobControl'>,
+  options: Pick<Gate, 'approver' | 'saveSetting' | 'noUndo' | 'jobControl' | 'inDraft'>,
 ): { settings: Settings; gate: Gate } {
   const { store, draft, cwd, mode } = place;
   inheritProtections(place.protections);
@@ -28,5 +28,5 @@ export function enterDraft(
   const usual = createGate(settings, { ...options, cwd, mode });
   // The store that goes by the workspace's path belongs to the user's own folder.
   const undo = { ...storeOf(root, usual.undo.limits), folder: join(draftFolder(store, draft.id), 'undo') };
-  return { settings, gate: { ...usual, ...options, inDraft: true, undo } };
+  return { settings, gate: { ...usual, ...options, undo } };
 }

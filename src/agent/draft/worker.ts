@@ -43,7 +43,12 @@ async function attempt(
   const onEvent = parent.report.asEvent;
   // Applying is the step that can be undone.
   const approver = approverOf(parent, task);
-  const { settings, gate } = enterDraft(place, { approver, saveSetting: parent.saveSetting, noUndo: true });
+  const { settings, gate } = enterDraft(place, {
+    approver,
+    saveSetting: parent.saveSetting,
+    noUndo: true,
+    inDraft: 'attempt',
+  });
   const notice = (text: string): void => void onEvent({ type: 'notice', message: text });
   const host: Host = { notice, confirm: async () => false, progress() {} };
   const runtime = openRuntime(settings, gate, () => host);

@@ -58,6 +58,7 @@ export default async function inDraft(own: Invocation): Promise<number> {
     saveSetting: parent.saveSetting,
     noUndo: flags.undo === false,
     jobControl: true,
+    inDraft: 'chat',
   });
   // A mode that was chosen with /mode is kept, even if it leads out of the sandbox.
   if (resumed && task.mode) gate.mode = task.mode;

@@ -3,13 +3,21 @@ import { type Step, stepsToRun } from '../format/plan.ts';
 import { localEngine } from '../local/engine.ts';
 import { newRunId, runStatusOf } from '../local/journal.ts';
 import { emptyReceipt, joinItems, runItems } from '../schedule/scheduler.ts';
-import type { Receipt, Receipts, Tasks } from '../schedule/types.ts';
+import type { Hash, Receipt, Receipts, Tasks } from '../schedule/types.ts';
 import { outboxOf } from '../task/outbox.ts';
 import { pathsOf, STATE_FOLDER } from '../task/paths.ts';
 import type { Result } from '../task/results.ts';
+import type { Store } from '../task/run-context.ts';
 import type { WorkerContext } from './member.ts';
 import type { Assignment, NamedBatch, Work } from './protocol.ts';
 import { isIdle, isOver, waitingTasks } from './run-state.ts';
+
+/** The files of an item's result, with those of any fan-out within it. */
+async function filesOf(store: Store, hash: Hash | null | undefined): Promise<string[]> {
+  const result: Result | undefined = hash ? JSON.parse(await store.get(hash)) : undefined;
+  const inner = result && 'list' in result ? await Promise.all(result.items.map((item) => filesOf(store, item))) : [];
+  return [...Object.keys(result?.files ?? {}), ...inner.flat()];
+}
 
 /** Items on different workers can't see each other's outputs, so a name that two have written shows only at the end. */
 async function sharedOutput(
@@ -21,8 +29,8 @@ async function sharedOutput(
   // A command's result lists all the files of its output folder, whoever wrote them.
   if (!output || (kind === 'run' && output.endsWith('/'))) return undefined;
   const names = new Set<string>();
-  for (const result of parts.flatMap((part) => part.result ?? [])) {
-    for (const name of Object.keys((JSON.parse(await store.get(result)) as Result).files)) {
+  for (const { result } of parts) {
+    for (const name of await filesOf(store, result)) {
       if (names.has(name)) return name;
       names.add(name);
     }
@@ -63,7 +71,7 @@ function workOf(ctx: WorkerContext): Work {
     ...engine.tasks,
     async finish(...args) {
       await engine.tasks.finish(...args);
-      copy?.mayHaveChanged(`${STATE_FOLDER}/context`);
+      copy?.mayHaveChanged(`${STATE_FOLDER}/context`, args[0]);
     },
     async open() {
       add({ type: 'start', run: newRunId(), time: Date.now() });

@@ -1,13 +1,14 @@
 // Brings the workers' results into the client's project. Their changes to files pass the gate here.
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { applyWrite, type FileWrite, writeFiles } from '../../gate/files.ts';
 import { guardPaths, isWithin } from '../../gate/paths.ts';
 import { restoreContent } from '../../gate/placeholders.ts';
 import type { Gate } from '../../gate/types.ts';
 import { MASK } from '../../masking/spans.ts';
 import { memoized } from '../../system/memoized.ts';
-import { displayPath } from '../../system/paths.ts';
+import { displayPath, listPaths } from '../../system/paths.ts';
 import { endSeries, type JournalEntry, openJournal, type RunStart } from '../local/journal.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from '../task/files.ts';
@@ -15,7 +16,7 @@ import { spendingNote } from '../task/ledger.ts';
 import { type FileOwner, fileNote } from '../task/owner.ts';
 import { STATE_FOLDER } from '../task/paths.ts';
 import { hashOf, type RunEvent } from '../task/run-context.ts';
-import { bytesOf, receiveFile } from './files.ts';
+import { asUploaded, bytesOf, hashOfEntry, receiveFile } from './files.ts';
 import type { Project } from './index.ts';
 import {
   applyEntry,
@@ -29,6 +30,15 @@ import {
   taskKey,
 } from './run-state.ts';
 
+/** What workers did to a file in their copies. */
+interface FileHistory {
+  latest: FileEntry;
+  /** The hashes that it has had in the run. */
+  versions: (Hash | null)[];
+  /** One worker changed it without having seen another's change. */
+  clashed?: boolean;
+}
+
 /** All that the client has read of a run. */
 export interface Results {
   request: RunRequest;
@@ -36,16 +46,25 @@ export interface Results {
   isOwn: boolean;
   state: RunState;
   passes: { start: RunStart; events: RunEvent[]; end?: EndEntry }[];
-  /** The workers' latest version of each file, and the hash of every version that it has had in the run. */
-  files: Map<string, { latest: FileEntry; known: Set<Hash | undefined> }>;
+  files: Map<string, FileHistory>;
   overwritten: FileEntry[];
   apply(entry: Entry): void;
 }
 
-const hashOfFile = (bytes: Buffer | undefined): Hash | undefined => bytes && hashOf(bytes);
+function addVersion({ files, request }: Results, entry: FileEntry): void {
+  const file = memoized(
+    files,
+    entry.name,
+    (): FileHistory => ({ latest: entry, versions: [request.upload.files[entry.name] ?? null] }),
+  );
+  const hash = hashOfEntry(entry);
+  file.clashed ||= entry.replaces !== undefined && ![entry.replaces, hash].includes(file.versions.at(-1) ?? null);
+  file.versions.push(hash);
+  file.latest = entry;
+}
 
 export function openResults(request: RunRequest, isOwn: boolean): Results {
-  const { start, upload } = request;
+  const { start } = request;
   const results: Results = {
     request,
     isOwn,
@@ -55,7 +74,7 @@ export function openResults(request: RunRequest, isOwn: boolean): Results {
     overwritten: [],
     apply,
   };
-  const { state, passes, files, overwritten } = results;
+  const { state, passes, overwritten } = results;
   function apply(entry: Entry): void {
     applyEntry(state, entry);
     const pass = passes.at(-1);
@@ -64,13 +83,7 @@ export function openResults(request: RunRequest, isOwn: boolean): Results {
     if (entry.type === 'event') pass?.events.push(entry.event);
     if (entry.type === 'end' && pass) pass.end ??= entry;
     if (entry.type === 'overwritten') overwritten.push(entry);
-    if (entry.type !== 'file') return;
-    const file = memoized(files, entry.name, () => ({
-      latest: entry,
-      known: new Set([undefined, upload.files[entry.name]]),
-    }));
-    file.known.add(hashOfFile(bytesOf(entry)));
-    file.latest = entry;
+    if (entry.type === 'file') addVersion(results, entry);
   }
   return results;
 }
@@ -111,17 +124,23 @@ async function collectFiles({ files, request }: Results, project: Project): Prom
   const { gate, host, signal } = project;
   const paths = guardPaths(gate, [], signal);
   const context = join(paths.landing(gate.cwd), STATE_FOLDER, 'context');
-  const writes = [...files].flatMap(([name, { latest, known }]) => {
+  const writes = [...files].flatMap(([name, { latest, versions }]) => {
     const named = resolve(gate.cwd, name);
     const [path, before, after] = [paths.landing(named), contentOf(named), bytesOf(latest)];
-    if (hashOfFile(before) === hashOfFile(after)) return [];
+    if (isDeepStrictEqual(before, after)) return [];
+    const isKnown = !before || [before, asUploaded(gate, before)].some((bytes) => versions.includes(hashOf(bytes)));
     const concern = isWithin(gate.cwd, named) ? paths.concern(named) : 'outside the project';
     if (isWithin(context, path)) receiveFile(gate.cwd, latest);
     else if (concern) host.notice(`Left out ${name}, which is ${concern}.`);
-    else if (!known.has(hashOfFile(before))) host.notice(changedHere(name));
+    else if (!isKnown) host.notice(changedHere(name));
     else return withSecrets(project, { path, before, after, mode: latest.mode });
     return [];
   });
+  const clashes = [...files].flatMap(([name, { clashed }]) => (clashed ? join(gate.cwd, name) : []));
+  if (clashes.length)
+    host.notice(
+      `Several workers changed ${listPaths(gate.cwd, clashes)} at once, and only one version is kept. Use a shared disk, or \`max_concurrency: 1\`.`,
+    );
   for (const path of await record(gate, request, writes)) host.notice(changedHere(displayPath(gate.cwd, path)));
 }
 

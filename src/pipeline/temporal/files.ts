@@ -4,10 +4,13 @@ import { join, resolve } from 'node:path';
 import { replaceFile } from '../../gate/files.ts';
 import { trackedByGit } from '../../gate/git.ts';
 import { guardPaths, isWithin } from '../../gate/paths.ts';
+import type { Gate } from '../../gate/types.ts';
 import { isSecretPath } from '../../review/secrets.ts';
 import { certainText } from '../../system/encoding.ts';
-import { TillerError, UsageError } from '../../system/errors.ts';
+import { errorMessage, TillerError, UsageError } from '../../system/errors.ts';
 import { formatBytes } from '../../system/text.ts';
+import { statIfPresent } from '../../undo/entry.ts';
+import type { Hash } from '../schedule/types.ts';
 import { findFiles, statOf } from '../task/files.ts';
 import { type FileOwner, fileNote } from '../task/owner.ts';
 import { hashOf } from '../task/run-context.ts';
@@ -21,9 +24,12 @@ const RECORD_CHARACTERS = 1_000_000;
 export const bytesOf = ({ data }: FileEntry): Buffer | undefined =>
   data === undefined ? data : Buffer.from(data, 'base64');
 
+export const hashOfEntry = (entry: FileEntry): Hash | null =>
+  entry.data === undefined ? null : hashOf(bytesOf(entry) as Buffer);
+
 export function fileEntry(folder: string, name: string): FileEntry {
   const stats = statOf(join(folder, name));
-  if (!stats) return { type: 'file', name };
+  if (!stats?.isFile()) return { type: 'file', name };
   if (stats.size > MAX_BYTES.file) throw new TillerError(`${name} is over ${formatBytes(MAX_BYTES.file)}.`);
   return { type: 'file', name, data: readFileSync(join(folder, name), 'base64'), mode: stats.mode & 0o777 };
 }
@@ -55,7 +61,14 @@ async function filesToSend({ gate, signal }: Project): Promise<string[]> {
   return names;
 }
 
-/** Uploads the project's files and its cache. Secrets are masked here, where they are known. */
+/** Secrets are masked on the client, where they are known. */
+export function asUploaded({ secrets }: Gate, bytes: Buffer): Buffer {
+  const text = certainText(bytes) ?? '';
+  const masked = secrets.mask(text);
+  return masked === text ? bytes : Buffer.from(masked);
+}
+
+/** Uploads the project's files and its cache. */
 export async function uploadProject(project: Project, objects: ObjectStore): Promise<RunRequest['upload']> {
   const { gate, store } = project;
   const upload: RunRequest['upload'] = { records: [], files: {} };
@@ -73,12 +86,10 @@ export async function uploadProject(project: Project, objects: ObjectStore): Pro
     if (owner?.created && isTracked(join(gate.cwd, name)))
       await store.remember(fileNote(name), { ...owner, created: false });
     const entry = fileEntry(gate.cwd, name);
-    const text = certainText(bytesOf(entry) ?? Buffer.alloc(0)) ?? '';
-    const masked = gate.secrets.mask(text);
-    if (masked !== text) entry.data = Buffer.from(masked).toString('base64');
-    upload.files[name] = hashOf(bytesOf(entry) ?? '');
-    entries.push(entry);
-    await added(entry.data?.length ?? 0);
+    const bytes = asUploaded(gate, bytesOf(entry) ?? Buffer.alloc(0));
+    upload.files[name] = hashOf(bytes);
+    entries.push({ ...entry, data: bytes.toString('base64') });
+    await added(bytes.length);
   }
   for (const stored of store.list()) {
     if ('hash' in stored) contents.push(await store.get(stored.hash));
@@ -93,37 +104,54 @@ export async function uploadProject(project: Project, objects: ObjectStore): Pro
 export interface ProjectCopy {
   receive(entry: FileEntry): void;
   send(name: string): void;
-  /** The next `sendChanges` looks through this folder. */
-  mayHaveChanged(name: string): void;
+  /** The next `sendChanges` looks through this folder. If a file can't be sent, the step fails. */
+  mayHaveChanged(name: string, step: string): void;
   sendChanges(): Promise<void>;
 }
 
-export function openCopy(folder: string, add: (entry: FileEntry) => void): ProjectCopy {
-  const stamps = new Map<string, string | undefined>();
-  const suspects = new Set<string>();
+export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCopy {
+  const known = new Map<string, { stamp?: string; hash: Hash | null }>();
+  const suspects = new Map<string, string>();
   function stampOf(name: string): string | undefined {
-    const stats = statOf(join(folder, name));
-    return stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+    const stats = statIfPresent(join(folder, name));
+    return stats && !stats.isDirectory() ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : undefined;
   }
   function send(name: string): void {
-    const stamp = stampOf(name);
-    if (stamp !== stamps.get(name)) add(fileEntry(folder, name));
-    stamps.set(name, stamp);
+    const [before, stamp] = [known.get(name), stampOf(name)];
+    if (stamp === before?.stamp) return;
+    const now = { stamp, hash: before?.hash ?? null };
+    known.set(name, now);
+    const entry: FileEntry = stamp ? fileEntry(folder, name) : { type: 'file', name };
+    add({ ...entry, replaces: now.hash });
+    now.hash = hashOfEntry(entry);
+  }
+  function sendOrFail(name: string, step: string): void {
+    try {
+      if (!isSecretPath(join(folder, name))) send(name);
+    } catch (error) {
+      const message = `A bucket can't carry this file: ${errorMessage(error)}`;
+      add({
+        type: 'event',
+        event: { type: 'task', step, status: 'failed', fatal: true, message, start: Date.now(), ms: 0 },
+      });
+    }
   }
   return {
     send,
     receive(entry) {
+      const path = resolve(folder, entry.name);
+      if (entry.data !== undefined && isWithin(folder, path) && statIfPresent(path)?.isDirectory())
+        rmSync(path, { recursive: true });
       receiveFile(folder, entry);
-      stamps.set(entry.name, stampOf(entry.name));
+      known.set(entry.name, { stamp: stampOf(entry.name), hash: hashOfEntry(entry) });
     },
-    mayHaveChanged: (name) => void suspects.add(name),
+    mayHaveChanged: (name, step) => void suspects.set(name, step),
     async sendChanges() {
-      for (const suspect of suspects) {
+      for (const [suspect, step] of suspects) {
         suspects.delete(suspect);
         const found = (await findFiles(join(folder, suspect))).map((name) => join(suspect, name));
         // Only a command deletes files, and then the suspect is the whole project.
-        const names = suspect === '.' ? new Set([...found, ...stamps.keys()]) : found;
-        for (const name of names) if (!isSecretPath(join(folder, name))) send(name);
+        for (const name of suspect === '.' ? new Set([...known.keys(), ...found]) : found) sendOrFail(name, step);
       }
     },
   };

@@ -17,14 +17,13 @@ function approvalAsker(run: ClientRun, { confirm }: Watcher): () => boolean {
   const asked = new Set<string | undefined>();
   let isAsking = false;
   async function askAll(): Promise<void> {
-    const given: string[] = [];
     for (const { approval = '', input = '', step } of waitingTasks(state)) {
       if (asked.has(approval) || state.answered.has(approval)) continue;
       asked.add(approval);
       isAsking = true;
-      if (await confirm?.(`Approve ${step}?`, await project.store.get(input))) given.push(approval);
+      if (await confirm?.(`Approve ${step}?`, await project.store.get(input)))
+        await run.answer([approval], { approved: true });
     }
-    if (given.length) await run.answer(given, { approved: true });
   }
   const failed = (error: unknown): void => void (project.signal.aborted || project.host.notice(explained(error)));
   return () => {

@@ -14,6 +14,7 @@ import type { Assignment } from './protocol.ts';
 import type { WorkerStore } from './worker-store.ts';
 
 const POLL_MS = 250;
+const MAX_TRIES_IF_MISSING = 40;
 /** gRPC's codes for permission denied and unimplemented. */
 const REFUSALS = [7, 12];
 
@@ -31,7 +32,10 @@ export interface WorkerLimits extends Limits {
   flush(): Promise<unknown>;
 }
 
-/** A limit on one step's concurrency alone is divided among the step's lanes, so that its calls need no server. */
+/**
+ * A limit on one step's concurrency alone is divided among the step's lanes, so that its calls need no server. Undefined
+ * if the limiter must be asked.
+ */
 function ownShare({ steps }: PipelinePlan, claim: CallClaim, { id, lanes }: Assignment): CallClaim | undefined {
   const { name, most } = claim.slots;
   const sharing = Object.values(steps).filter(({ seats }) => seats.some(({ slots }) => slots.name === name));
@@ -40,7 +44,12 @@ function ownShare({ steps }: PipelinePlan, claim: CallClaim, { id, lanes }: Assi
 }
 
 /** A server that is down, busy or starting the limiter afresh is tried again, but not one that refuses updates. */
-function waitToRetry(error: Error & { cause?: { code?: number } }, signal: AbortSignal): Promise<undefined> {
+function waitToRetry(
+  error: Error & { cause?: { code?: number } },
+  tries: number,
+  signal: AbortSignal,
+): Promise<undefined> {
+  if (error.name === 'WorkflowNotFoundError' && tries > MAX_TRIES_IF_MISSING) throw error;
   if (!REFUSALS.includes(error.cause?.code ?? 0)) return sleep(POLL_MS, undefined, { signal });
   throw new UsageError(
     `Temporal refuses a workflow update, which budgets and shared limits need: ${errorMessage(error.cause)}`,
@@ -59,8 +68,8 @@ export function workerLimits(
   /** One update carries all the requests that are waiting. It is repeated until the server answers. */
   const flush = coalesced(async () => {
     const requests = queue.splice(0);
-    while (requests.length) {
-      const decisions = await unlessAborted(update(requests), left).catch((error) => waitToRetry(error, left));
+    for (let tries = 1; requests.length; tries++) {
+      const decisions = await unlessAborted(update(requests), left).catch((error) => waitToRetry(error, tries, left));
       if (decisions) return new Map(requests.map((request, index) => [request, decisions[index]]));
     }
   });

@@ -41,7 +41,7 @@ async function contextFor(
   const emit: RunContext['emit'] = (event) => {
     store.add({ type: 'event', event });
     if (event.type === 'task' && event.status !== 'cached' && hasSideEffects(plan, event.step))
-      store.copy?.mayHaveChanged('.');
+      store.copy?.mayHaveChanged('.', event.step);
     if (event.type === 'task' && event.status === 'paused' && event.approval) link.current().asks = true;
     void store.save();
   };

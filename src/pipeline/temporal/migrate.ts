@@ -8,8 +8,10 @@ import type { Entry, RunRequest } from './run-state.ts';
 type OldEntry = (Entry | LimitRequest) & { time: number; name: string; hash?: Hash };
 type Page = { by: string; entries: OldEntry[]; pack?: { name: string } };
 
-/** Returns the new request, which keeps its old version so that no worker takes it. */
-export async function migrateRun(objects: ObjectStore): Promise<Hash> {
+const isFile = (key: string): boolean => key.startsWith('file ');
+
+/** Returns its request. Its workers may still be adding pages, so this is repeated at each opening, and gives the same records. */
+export async function migrateRun(objects: ObjectStore): Promise<RunRequest> {
   const request: RunRequest = { ...JSON.parse(await objects.read('order')), upload: { records: [], files: {} } };
   const limits: LimiterState = { before: request.spent, ledger: emptyLedger(), grants: {} };
   const files = new Map<string, string>();
@@ -18,7 +20,8 @@ export async function migrateRun(objects: ObjectStore): Promise<Hash> {
   for (let number = 0; number < pages; number++) {
     const { by, pack, entries: old }: Page = JSON.parse(await objects.read(`page-${number}`));
     const texts = Object.entries<string>(pack ? JSON.parse(await objects.read(pack.name)) : {});
-    const contents = texts.flatMap(([key, text]) => (key.startsWith('file ') && files.set(key, text) ? [] : text));
+    for (const [key, text] of texts) if (isFile(key)) files.set(key, text);
+    const contents = texts.flatMap(([key, text]) => (isFile(key) ? [] : text));
     const entries = old.flatMap((entry): Entry | [] => {
       if (entry.type === 'reserve' || entry.type === 'settle' || entry.type === 'lost') {
         decide(limits, { ...entry, by } as LimitRequest, entry.time);
@@ -30,5 +33,5 @@ export async function migrateRun(objects: ObjectStore): Promise<Hash> {
     after = [await putObject(objects, { after, contents, entries })];
   }
   for (const [owner, { committed }] of Object.entries(limits.ledger.accounts)) request.spent[owner] = committed;
-  return putObject(objects, request);
+  return request;
 }

@@ -1,6 +1,7 @@
 // The store that a run's client and workers share: a folder or a bucket of texts, each named by its hash.
 import { randomUUID } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AwsV4Signer } from 'aws4fetch';
 import pLimit from 'p-limit';
@@ -47,7 +48,7 @@ export function onDisk(folder: string, run: string): ObjectStore {
   return {
     folder,
     list: async () => namesIn(place),
-    read: async (name) => readFileSync(join(place, name), 'utf8'),
+    read: (name) => readFile(join(place, name), 'utf8'),
     async write(name, text) {
       const temporary = join(place, `${randomUUID()}.tmp`);
       writeFileSync(temporary, text, { flag: 'wx' });

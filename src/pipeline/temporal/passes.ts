@@ -11,6 +11,7 @@ import { type ObjectStore, onDisk, openBucket } from './objects.ts';
 import { type ActivityReply, type Assignment, LIMITS_UPDATE, limiterIdOf, type Pass } from './protocol.ts';
 import type { ActivityContext } from './sdk.ts';
 
+const REFRESH_MS = 5000;
 const FORGET_AFTER_MS = 600_000;
 
 interface Joined {
@@ -21,6 +22,26 @@ interface Joined {
   /** How many assignments are using it. */
   busy: number;
   timer?: NodeJS.Timeout;
+  refreshAt: number;
+}
+
+/** A cancelled run winds down. Otherwise Temporal has given this attempt up, or the run has been stopped. */
+function followCancellation(context: ActivityContext, ctx: WorkerContext, { leaving }: Joined): void {
+  function cancel(): void {
+    if (context.cancellationDetails?.cancelRequested) ctx.cancel();
+    else leaving.abort();
+  }
+  if (context.cancellationSignal.aborted) cancel();
+  context.cancellationSignal.addEventListener('abort', cancel);
+}
+
+/** Now and then, a long fan-out takes in what other workers have done, and learns if the client has stopped the run. */
+async function refresh({ store }: WorkerContext, joined: Joined): Promise<void> {
+  const started = Date.now();
+  if (started < joined.refreshAt) return;
+  joined.refreshAt = Number.POSITIVE_INFINITY;
+  await store.read().catch(() => joined.leaving.abort());
+  joined.refreshAt = Date.now() + Math.max(REFRESH_MS, 20 * (Date.now() - started));
 }
 
 export function createActivity(
@@ -44,7 +65,13 @@ export function createActivity(
       current: () => running.getStore() as Assignment,
       update: (requests) => limiter.executeUpdate(LIMITS_UPDATE, { args: [requests] }),
     });
-    const joined = { ctx, leaving, revisions: new Map([[first.revision, Promise.resolve()]]), busy: 0 };
+    const joined = {
+      ctx,
+      leaving,
+      revisions: new Map([[first.revision, Promise.resolve()]]),
+      busy: 0,
+      refreshAt: Date.now() + REFRESH_MS,
+    };
     leaving.signal.addEventListener('abort', () => {
       passes.delete(first.pass);
       release(joined);
@@ -66,11 +93,9 @@ export function createActivity(
     clearTimeout(joined.timer);
     try {
       const ctx = await joined.ctx;
-      // Unless the run asked for the cancellation, Temporal has given this attempt up, or the run has been stopped.
-      const cancel = (): void => (context.cancellationDetails?.cancelRequested ? ctx.cancel() : joined.leaving.abort());
-      if (context.cancellationSignal.aborted) cancel();
-      context.cancellationSignal.addEventListener('abort', cancel);
+      followCancellation(context, ctx, joined);
       await memoized(joined.revisions, assignment.revision, ctx.store.read);
+      void refresh(ctx, joined);
       const value = await running.run(own, () => carryOut(ctx, assignment));
       joined.leaving.signal.throwIfAborted();
       const reply = { value, asks: own.asks, cancelled: ctx.signal.aborted };

@@ -41,7 +41,7 @@ export interface Assignment extends Pass {
   args: unknown[];
   /** How many batches of its fan-out may run at once, or 1. */
   lanes: number;
-  /** A worker reads what is new in the store once for each value of this. */
+  /** A worker reads the store before it starts on a new value of this. Batches that run side by side share one. */
   revision: string;
   /** The run has been cancelled, so nothing more should be started. */
   cancelled: boolean;

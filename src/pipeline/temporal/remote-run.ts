@@ -2,10 +2,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { NotRunError, TillerError } from '../../system/errors.ts';
-import { readIfPresent, writeAtomic } from '../../system/files.ts';
+import { readIfPresent } from '../../system/files.ts';
 import { stateFolder } from '../../system/folders.ts';
 import { remoteRunFile } from '../local/state.ts';
-import type { Hash } from '../schedule/types.ts';
 import { explained } from '../task/stop.ts';
 import { connectTemporal, type Workflows } from './client.ts';
 import { collect, journalOf, openResults, type Results } from './collect.ts';
@@ -35,13 +34,10 @@ export const destinationFile = (run: string): string => join(stateFolder(), 'clu
 export const objectsAt = ({ store }: Destination, { gate, flags }: Project, run: string): ObjectStore =>
   store ? openBucket(store, flags.proxy)(run) : onDisk(gate.cwd, run);
 
-export const markFolder = ({ gate }: Project, run: string, request: Hash): void =>
-  writeAtomic(remoteRunFile(gate.cwd), JSON.stringify({ version: PROTOCOL_VERSION, run, request }));
-
 export async function findRun(project: Project, connected?: Workflows): Promise<ClientRun> {
   const { gate, store, host } = project;
   const file = remoteRunFile(gate.cwd);
-  const { version, run, request: named } = JSON.parse(readFileSync(file, 'utf8'));
+  const { version, run, request: name } = JSON.parse(readFileSync(file, 'utf8'));
   const hint = `If that run is gone for good, remove ${file}.`;
   if (!(version <= PROTOCOL_VERSION) || !/^[\w-]+$/.test(run))
     throw new TillerError('Another version of Tiller left a run here.', hint);
@@ -50,9 +46,7 @@ export async function findRun(project: Project, connected?: Workflows): Promise<
   const objects = objectsAt(destination, project, run);
   if (!(await objects.list()).length)
     throw new TillerError(`The run ${run} is not in the store. Pass the --store that it began with.`, hint);
-  const name: Hash = named ?? (await migrateRun(objects));
-  if (!named) markFolder(project, run, name);
-  const request = await getObject<RunRequest>(objects, name);
+  const request = version < PROTOCOL_VERSION ? await migrateRun(objects) : await getObject<RunRequest>(objects, name);
   const results = openResults(request, kept !== undefined);
   const { state } = results;
   const records = openRecords(objects, store, [name, ...request.upload.records], results.apply);
@@ -67,6 +61,14 @@ export async function findRun(project: Project, connected?: Workflows): Promise<
       records.unsaved.entries.push(entry);
     }
     await records.save();
+  }
+  async function terminate(): Promise<void> {
+    try {
+      await (await workflows()).terminate(run);
+      await store.remember(`terminated ${run}`, {});
+    } catch (error) {
+      host.notice(`The workflow ${self.id} was left open. ${explained(error)}`);
+    }
   }
   const self: ClientRun = {
     ...{ ...results, project, id: workflowIdOf(run), isOld: request.version < PROTOCOL_VERSION, read: records.read },
@@ -88,13 +90,9 @@ export async function findRun(project: Project, connected?: Workflows): Promise<
       else if (state.ending && !isIdle(state)) await (await workflows()).signal(run);
     },
     async stop() {
-      // Workers refuse a run that has this ending, so it holds even if the server is down now.
-      if (!isOver(state)) {
-        await add([{ type: 'end', status: 'interrupted', time: Date.now() }]);
-        await workflows()
-          .then(({ terminate }) => terminate(run))
-          .catch((error) => host.notice(`The workflow ${self.id} was left open. ${explained(error)}`));
-      }
+      // Workers that read this ending give the run up, even if the server can't be reached now.
+      if (!isOver(state)) await add([{ type: 'end', status: 'interrupted', time: Date.now() }]);
+      if (state.ending?.status === 'interrupted' && !(await store.recall(`terminated ${run}`))) await terminate();
       await records.read().then(self.fetch);
     },
     async remove() {

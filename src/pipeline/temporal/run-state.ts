@@ -35,7 +35,14 @@ export interface EndEntry {
 }
 
 /** What a file holds now, or held before it was overwritten, in base64. With no `data`, it is absent. */
-export type FileEntry = { type: 'file' | 'overwritten'; name: string; data?: string; mode?: number };
+export interface FileEntry {
+  type: 'file' | 'overwritten';
+  name: string;
+  data?: string;
+  mode?: number;
+  /** The hash of what the worker's copy held before. Null if it had no such file. */
+  replaces?: Hash | null;
+}
 
 export type Entry =
   | { type: 'start'; run: string; time: number }
@@ -69,8 +76,11 @@ export const isIdle = (state: RunState): boolean =>
   isOver(state) || (!!state.ending && !waitingTasks(state).some(({ approval }) => state.answered.has(approval)));
 
 function addTask({ problems }: RunState, task: TaskRecord): void {
-  if (isProblem(task)) problems.set(taskKey(task), task);
-  else if (problems.size && problems.get(taskKey(task))?.status === 'paused') problems.delete(taskKey(task));
+  const key = taskKey(task);
+  // A task runs again after an approval, and then its latest outcome counts.
+  if (problems.get(key)?.fatal) return;
+  if (isProblem(task)) problems.set(key, task);
+  else if (task.status !== 'cancelled') problems.delete(key);
 }
 
 export function applyEntry(state: RunState, entry: Entry): void {

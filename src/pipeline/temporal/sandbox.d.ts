@@ -11,7 +11,7 @@ declare module '@temporalio/workflow' {
   export function defineSignal(name: string): object;
   export function defineUpdate(name: string): object;
   export function setHandler(definition: object, handler: (argument: never) => unknown): void;
-  export function workflowInfo(): { runId: string; historyLength: number };
+  export function workflowInfo(): { runId: string; historyLength: number; continueAsNewSuggested: boolean };
   export function isCancellation(error: unknown): boolean;
   export class CancellationScope {
     static current(): CancellationScope;

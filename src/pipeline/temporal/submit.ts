@@ -14,7 +14,7 @@ import { connectTemporal } from './client.ts';
 import { uploadProject } from './files.ts';
 import type { Project, RemoteJob } from './index.ts';
 import { diskPlace, putObject } from './objects.ts';
-import { type ClientRun, destinationFile, findRun, markFolder, objectsAt } from './remote-run.ts';
+import { type ClientRun, destinationFile, findRun, objectsAt } from './remote-run.ts';
 import { isIdle, isOver, PROTOCOL_VERSION, type RunRequest } from './run-state.ts';
 import { destinationOf } from './sdk.ts';
 
@@ -63,7 +63,7 @@ async function submit(project: Project, { plan, file, flags, args, force }: Remo
   const name = await putObject(objects, request);
   await beginSeries(store, plan, series);
   writeAtomic(destinationFile(run), JSON.stringify({ version: PROTOCOL_VERSION, ...destination }));
-  markFolder(project, run, name);
+  writeAtomic(remoteRunFile(gate.cwd), JSON.stringify({ version: PROTOCOL_VERSION, run, request: name }));
   return findRun(project, workflows);
 }
 

@@ -28,8 +28,13 @@ export interface WorkerStore extends Store, Pick<RunContext, 'writeOutputs'> {
   close(): void;
 }
 
-/** `name` is the request's. Nothing that is added counts once `left` is aborted. */
-export function openWorkerStore(objects: ObjectStore, name: Hash, request: RunRequest, left: AbortSignal): WorkerStore {
+/** Nothing that is added counts once `left` is aborted. */
+export function openWorkerStore(
+  objects: ObjectStore,
+  requestHash: Hash,
+  request: RunRequest,
+  left: AbortSignal,
+): WorkerStore {
   const scratch = realpathSync(makeScratchFolder());
   const folder = objects.folder ?? makePrivateFolder(join(scratch, 'project'));
   makeState(scratch);
@@ -37,7 +42,7 @@ export function openWorkerStore(objects: ObjectStore, name: Hash, request: RunRe
   const [own, base] = [openStore(scratch, true), openStore(folder, false)];
   const state = initialState(request);
   const copy = objects.folder ? undefined : openCopy(folder, add);
-  const records = openRecords(objects, own, [name], (entry) => {
+  const records = openRecords(objects, own, [requestHash], (entry) => {
     applyEntry(state, entry);
     if (entry.type === 'file') copy?.receive(entry);
   });
@@ -67,15 +72,15 @@ export function openWorkerStore(objects: ObjectStore, name: Hash, request: RunRe
   return {
     ...{ folder, copy, state, add, save },
     get: (hash) => (own.has(hash) ? own : base).get(hash),
-    recall: async (note) => (await own.recall(note)) ?? base.recall(note),
+    recall: async (name) => (await own.recall(name)) ?? base.recall(name),
     async put(content) {
       const hash = hashOf(content);
       if (!own.has(hash) && !base.has(hash)) records.unsaved.contents.push(content);
       return own.put(content);
     },
-    async remember(noteName, note) {
-      add({ type: 'note', name: noteName, note });
-      await own.remember(noteName, note);
+    async remember(name, note) {
+      add({ type: 'note', name, note });
+      await own.remember(name, note);
     },
     writeOutputs: (writes) =>
       Promise.all(writes.map((each) => write(each).catch((error) => ({ status: 'failed', error }) as const))),

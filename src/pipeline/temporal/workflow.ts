@@ -23,9 +23,12 @@ const MAX_BATCH_ITEMS = 50;
 /** Several batches for each lane, so that the last ones end close together. */
 const BATCHES_A_LANE = 8;
 const MAX_ATTEMPTS = 30;
-/** These keep a workflow within Temporal's 2,000 pending activities, 2,000 updates and 51,200 events. */
+/** Temporal allows a workflow 2,000 pending activities, and 51,200 events. */
 const BATCHES_A_CHILD = 1000;
-const MAX_EVENTS = { limiter: 3000, beforeRedo: 25_000 };
+/** Past this many events, a child leaves the batches that wait for an approval to the next child. */
+const MAX_CHILD_EVENTS = 25_000;
+/** This keeps the limiter within Temporal's 2,000 updates. */
+const MAX_LIMITER_EVENTS = 3000;
 const ACTIVITY = {
   startToCloseTimeout: '365 days',
   heartbeatTimeout: '15 s',
@@ -37,7 +40,7 @@ export async function tillerLimits(state: LimiterState): Promise<void> {
   const answer = (requests: LimitRequest[]): unknown => requests.map((request) => decide(state, request, Date.now()));
   setHandler(temporal.defineUpdate(LIMITS_UPDATE), answer);
   setHandler(defineSignal('lost'), (who: string) => void answer([{ type: 'lost', who }]));
-  await condition(() => workflowInfo().historyLength > MAX_EVENTS.limiter);
+  await condition(() => workflowInfo().historyLength > MAX_LIMITER_EVENTS || workflowInfo().continueAsNewSuggested);
   await temporal.continueAsNew(state);
 }
 
@@ -65,27 +68,43 @@ async function assign(scope: temporal.CancellationScope, task: Task, attempt = 1
   }
 }
 
-/** Where each batch that waits for an approval starts. */
-type ItemsResult = { waiting: number[]; cancelled: boolean };
+interface ItemsResult {
+  /** The first item of each batch that waits for an approval. */
+  waiting: number[];
+  cancelled: boolean;
+}
 
 /** Hands out the batches that begin at `starts`, as many at once as the step allows. */
 export function tillerItems(pass: Pass, all: NamedBatch, starts: number[], size: number): Promise<ItemsResult> {
   const scope = new CancellationScope();
   const lanes = Math.min(all.step.width, starts.length);
   const waiting: number[] = [];
-  let [revision, busy] = [uuid4(), 0];
-  setHandler(defineSignal(APPROVAL_SIGNAL), () => {
-    if (workflowInfo().historyLength > MAX_EVENTS.beforeRedo) return;
+  let [revision, busy, answers] = [uuid4(), 0, 0];
+  /** Whoever takes such a batch must read the answer, and what the batch has done so far. */
+  function redo(batches: number[]): void {
     revision = uuid4();
-    starts.unshift(...waiting.splice(0));
+    starts.unshift(...batches);
+  }
+  setHandler(defineSignal(APPROVAL_SIGNAL), () => {
+    if (workflowInfo().historyLength > MAX_CHILD_EVENTS) return;
+    answers++;
+    redo(waiting.splice(0));
   });
   async function runBatch(from: number): Promise<void> {
-    const seen = revision;
+    const seen = answers;
     const args = [{ ...all, from, to: Math.min(from + size, all.to) }];
     busy++;
-    const { asks } = await assign(scope, { ...pass, name: 'items', args, lanes, revision });
+    const { asks } = await assign(scope, {
+      ...pass,
+      name: 'items',
+      args,
+      lanes,
+      revision: lanes > 1 ? revision : undefined,
+    });
     busy--;
-    if (asks) (revision === seen ? waiting : starts).unshift(from);
+    if (!asks) return;
+    if (answers === seen) waiting.push(from);
+    else redo([from]);
   }
   async function lane(): Promise<void> {
     while (!scope.consideredCancelled && (starts.length || busy)) {
@@ -122,6 +141,7 @@ function trackApprovals(): Approvals {
     return self.isPaused ? result : untilAnswered(attempt);
   }
   const self: Approvals = { answers: 0, isPaused: false, children: new Set(), untilAnswered };
+  // Temporal tests this only when the scheduler has started all the work that it can.
   void CancellationScope.nonCancellable(() => condition(() => waiting && !busy)).then(() => (self.isPaused = true));
   setHandler(defineSignal(APPROVAL_SIGNAL), () => {
     self.answers++;
@@ -171,7 +191,7 @@ export function tillerPipeline(locator: RunLocator, outline: StepOutline[]): Pro
     cancelled: () => scope.consideredCancelled,
   };
   return CancellationScope.nonCancellable(async () => {
-    const limits: LimiterState = { before: await work.open(), ledger: emptyLedger(), grants: {} };
+    const limits: LimiterState = { before: await work.open(), ledger: emptyLedger(), grants: {}, lost: [] };
     await temporal.startChild('tillerLimits', { workflowId: limiterIdOf(pass), args: [limits] });
     const receipts = await runSteps(engine, outline);
     const seen = approvals.answers;
@@ -180,7 +200,8 @@ export function tillerPipeline(locator: RunLocator, outline: StepOutline[]): Pro
       outside.consideredCancelled ? undefined : receipts,
     );
     if (next === 'waiting') await condition(() => approvals.answers > seen || outside.consideredCancelled);
-    if (next !== 'over')
-      await (outside.consideredCancelled ? work.close(false) : temporal.continueAsNew(locator, outline));
+    if (next === 'over') return;
+    if (outside.consideredCancelled) await work.close(false);
+    else await temporal.continueAsNew(locator, outline);
   });
 }
