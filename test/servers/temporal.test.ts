@@ -316,7 +316,10 @@ test("the worker's operator decides which commands run and which addresses get a
   const { home, model, rewrite } = await project([{ step: 's', run: 'env > made.txt' }]);
   const cluster = servers.clusterFor(home);
   const strict = await cluster.worker();
-  expect((await cluster.run(['--yes'])).status).toBe(3);
+  expect(await cluster.run(['--yes'])).toMatchObject({
+    status: 3,
+    stderr: expect.stringContaining('pass --yes or --contained to `tiller worker`'),
+  });
   expect(home.exists('made.txt')).toBe(false);
 
   rewrite({ roles: { a: { base_url: `${model.url}/other`, model: 'm' } }, pipeline: [{ step: 's', roles: ['a'] }] });

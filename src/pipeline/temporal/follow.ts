@@ -10,6 +10,8 @@ import { type EndEntry, isIdle, isOver, waitingTasks } from './run-state.ts';
 const POLL_MS = 150;
 const CHECK_MS = 2000;
 const PATIENCE_MS = 10_000;
+const WORKER_DECIDES =
+  'Workers decide what may run: pass --yes or --contained to `tiller worker`, or add a rule there.';
 
 /** Returns a function that asks about each new approval. It says whether a question is open. */
 function approvalAsker(run: ClientRun, { confirm }: Watcher): () => boolean {
@@ -85,6 +87,8 @@ export async function follow(run: ClientRun, watcher: Watcher, taskQueue: string
   const Refusal = refusal?.exit === EXIT.notRun ? NotRunError : UsageError;
   if (refusal) throw new Refusal(`A worker turned the run down. ${refusal.message}`);
   if (stopped) throw new TillerError(`The workflow has stopped: ${stopped}`, 'Run the same command again to resume.');
+  if ([...run.state.problems.values()].some(({ waitsFor }) => waitsFor === 'permission'))
+    run.project.host.notice(WORKER_DECIDES);
   // After an interruption, workers may still be saving what they had finished.
   if (!waits && status !== 'interrupted') await run.remove();
   const start = run.passes.at(-1)?.start ?? run.request.start;
