@@ -40,7 +40,7 @@ function launch(path, args, options) {
   return started;
 }
 
-export async function startTemporal() {
+export async function startTemporal(...more) {
   const folder = mkdtempSync(join(tmpdir(), 'tiller-temporal-'));
   const [port, http, metrics] = await freePorts(3);
   const address = `127.0.0.1:${port}`;
@@ -53,7 +53,7 @@ export async function startTemporal() {
     return command.text;
   }
   async function start() {
-    server = launch(program('TEMPORAL'), ['server', 'start-dev', ...flags.split(' ')], options);
+    server = launch(program('TEMPORAL'), ['server', 'start-dev', ...flags.split(' '), ...more], options);
     await server.until(() => server.text.includes(`:${port}`));
   }
   await start();

@@ -10,7 +10,7 @@ import { crowded, fence, fingerprint, project, promptOf, range, sleep, systemOf,
 import { jsonLines } from '../support/home.ts';
 import { KEY } from '../support/model.ts';
 import { openTerminal } from '../support/terminal.ts';
-import { freePorts } from './temporal-servers.mjs';
+import { freePorts, startTemporal } from './temporal-servers.mjs';
 import { eventually, withServers } from './temporal-support.ts';
 
 const servers = withServers();
@@ -321,6 +321,7 @@ test("the worker's operator decides which commands run and which addresses get a
     stderr: expect.stringContaining('pass --yes or --contained to `tiller worker`'),
   });
   expect(home.exists('made.txt')).toBe(false);
+  expect((await cluster.tiller('report')).stdout).toContain('Start the workers with --yes');
 
   rewrite({ roles: { a: { base_url: `${model.url}/other`, model: 'm' } }, pipeline: [{ step: 's', roles: ['a'] }] });
   expect(await cluster.run(['--trust'])).toMatchObject({
@@ -393,7 +394,7 @@ test("through a bucket, commands in turn see each other's changes, and a secret 
   expect(home.read('log.txt')).toBe(`key abcdefgh12345678\n${range(8).join('\n')}\n`);
 });
 
-test('through a bucket, a file that two workers change is named, and one that is too large fails its step once', async () => {
+test('through a bucket, both versions of a file that two workers change are kept, and one that is too large fails its step once', async () => {
   const both = { step: 'both', for_each: range(2), run: 'echo "$N" >> log.txt; sleep 2', env: { N: '{{ item }}' } };
   const { home } = await project([both, { step: 'large', run: 'truncate -s 101M large' }]);
   const cluster = servers.clusterFor(home, 'bucket');
@@ -403,6 +404,34 @@ test('through a bucket, a file that two workers change is named, and one that is
     1,
     expect.stringMatching(/large is over 100 MB.*Several workers changed log.txt/s),
   ]);
+  const others = readdirSync(home.path('.tiller')).filter((name) => /^conflict-.*-log.txt$/.test(name));
+  const versions = ['log.txt', ...others.map((name) => `.tiller/${name}`)].map(home.read);
+  expect(versions.sort()).toEqual(range(2).map((item) => `${item}\n`));
+});
+
+test("through a bucket, a command that only touches a file does not take back another worker's change", async () => {
+  const steps = [
+    { step: 'edit', run: 'sleep 1; echo new > notes.txt' },
+    { step: 'touch', needs: [], run: 'touch notes.txt; sleep 3' },
+  ];
+  const { home } = await project(steps, fingerprint, { files: { 'notes.txt': 'old\n' } });
+  const cluster = servers.clusterFor(home, 'bucket');
+  await Promise.all(range(2).map(() => cluster.worker(['--yes', '--concurrency', '1'])));
+  expect((await succeeds(cluster.run())).stderr).not.toContain('Several workers');
+  expect(home.read('notes.txt')).toBe('new\n');
+});
+
+test('a server that refuses updates is named by a run that needs them', async () => {
+  const temporal = await startTemporal('--dynamic-config-value', 'frontend.enableUpdateWorkflowExecution=false');
+  onTestFinished(temporal.close);
+  const { home, model } = await project([{ step: 's', roles: ['a'], budget: { tokens: 100_000 } }]);
+  const [cluster, address] = [servers.clusterFor(home), ['--address', temporal.address]];
+  await cluster.worker(address);
+  expect(await cluster.run(address)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('Temporal refuses a workflow update'),
+  });
+  expect(model.requests).toHaveLength(0);
 });
 
 test("a stop holds even if the client can't reach the server", async () => {

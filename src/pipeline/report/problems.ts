@@ -27,10 +27,16 @@ function afterBudget(args: string[]): Problem['next'] {
   return { advice: 'Resume with a larger budget, such as:', commands: [commandLine(args.with(at, String(doubled)))] };
 }
 
+function howToAllow(args: string[]): string {
+  return args[args.lastIndexOf('--engine') + 1] === 'temporal'
+    ? 'Start the workers with --yes or --contained, or give them a rule. Then run again:'
+    : 'Run it in a terminal, where Tiller asks you:';
+}
+
 function nextFor(step: StepReport, task: TaskReport, args: string[]): Problem['next'] {
   const again = (advice: string): Problem['next'] => ({ advice, commands: [commandLine(args)] });
   if (task.waitsFor === 'budget') return afterBudget(args);
-  if (task.waitsFor === 'permission') return again('Run it in a terminal, where Tiller asks you:');
+  if (task.waitsFor === 'permission') return again(howToAllow(args));
   if (step.kind === 'approve' && (task.status === 'paused' || task.ok === false)) {
     const selecting = args.flatMap((arg, at) =>
       ['--pipeline', '--config'].includes(arg) ? args.slice(at, at + 2) : [],

@@ -1,6 +1,6 @@
 // Brings the workers' results into the client's project. Their changes to files pass the gate here.
 import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { applyWrite, type FileWrite, writeFiles } from '../../gate/files.ts';
 import { guardPaths, isWithin } from '../../gate/paths.ts';
@@ -10,6 +10,7 @@ import { MASK } from '../../masking/spans.ts';
 import { memoized } from '../../system/memoized.ts';
 import { displayPath, listPaths } from '../../system/paths.ts';
 import { endSeries, type JournalEntry, openJournal, type RunStart } from '../local/journal.ts';
+import { projectStatePath } from '../local/state.ts';
 import type { Hash } from '../schedule/types.ts';
 import { statOf } from '../task/files.ts';
 import { spendingNote } from '../task/ledger.ts';
@@ -35,8 +36,8 @@ interface FileHistory {
   latest: FileEntry;
   /** The hashes that it has had in the run. */
   versions: (Hash | null)[];
-  /** One worker changed it without having seen another's change. */
-  clashed?: boolean;
+  /** The versions that no later one was made from. There are several if workers changed it at the same time. */
+  heads: Map<Hash | null, FileEntry>;
 }
 
 /** All that the client has read of a run. */
@@ -52,13 +53,12 @@ export interface Results {
 }
 
 function addVersion({ files, request }: Results, entry: FileEntry): void {
-  const file = memoized(
-    files,
-    entry.name,
-    (): FileHistory => ({ latest: entry, versions: [request.upload.files[entry.name] ?? null] }),
-  );
+  const versions = [request.upload.files[entry.name] ?? null];
+  const file = memoized(files, entry.name, (): FileHistory => ({ latest: entry, versions, heads: new Map() }));
   const hash = hashOfEntry(entry);
-  file.clashed ||= entry.replaces !== undefined && ![entry.replaces, hash].includes(file.versions.at(-1) ?? null);
+  if (entry.replaces === undefined) file.heads.clear();
+  else file.heads.delete(entry.replaces);
+  file.heads.set(hash, entry);
   file.versions.push(hash);
   file.latest = entry;
 }
@@ -119,6 +119,16 @@ function withSecrets({ gate, host }: Project, write: FileWrite): FileWrite[] {
   return [];
 }
 
+/** Saves the versions of a file that its latest one does not build on. Returns whether there are any. */
+function keepOtherVersions({ latest, heads }: FileHistory, folder: string): boolean {
+  const others = [...heads].filter(([hash, entry]) => hash && entry !== latest);
+  for (const [hash, entry] of others) {
+    const name = projectStatePath(folder, `conflict-${hash?.slice(0, 8)}-${basename(entry.name).slice(-60)}`);
+    receiveFile(folder, { ...entry, name });
+  }
+  return others.length > 0;
+}
+
 /** Writes the files from a bucket, except those that have been changed here since the run began. */
 async function collectFiles({ files, request }: Results, project: Project): Promise<void> {
   const { gate, host, signal } = project;
@@ -136,10 +146,10 @@ async function collectFiles({ files, request }: Results, project: Project): Prom
     else return withSecrets(project, { path, before, after, mode: latest.mode });
     return [];
   });
-  const clashes = [...files].flatMap(([name, { clashed }]) => (clashed ? join(gate.cwd, name) : []));
+  const clashes = [...files].flatMap(([name, file]) => (keepOtherVersions(file, gate.cwd) ? join(gate.cwd, name) : []));
   if (clashes.length)
     host.notice(
-      `Several workers changed ${listPaths(gate.cwd, clashes)} at once, and only one version is kept. Use a shared disk, or \`max_concurrency: 1\`.`,
+      `Several workers changed ${listPaths(gate.cwd, clashes)} at once. The other versions are in ${STATE_FOLDER}/conflict-*. To avoid this, use a shared disk, or \`max_concurrency: 1\`.`,
     );
   for (const path of await record(gate, request, writes)) host.notice(changedHere(displayPath(gate.cwd, path)));
 }

@@ -110,7 +110,7 @@ export interface ProjectCopy {
 }
 
 export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCopy {
-  const known = new Map<string, { stamp?: string; hash: Hash | null }>();
+  const known = new Map<string, { stamp?: string; hash: Hash | null; mode?: number }>();
   const suspects = new Map<string, string>();
   function stampOf(name: string): string | undefined {
     const stats = statIfPresent(join(folder, name));
@@ -119,11 +119,19 @@ export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCo
   function send(name: string): void {
     const [before, stamp] = [known.get(name), stampOf(name)];
     if (stamp === before?.stamp) return;
-    const now = { stamp, hash: before?.hash ?? null };
-    known.set(name, now);
+    const replaces = before?.hash ?? null;
+    // A file that can't be sent fails only once.
+    known.set(name, { stamp, hash: replaces });
     const entry: FileEntry = stamp ? fileEntry(folder, name) : { type: 'file', name };
-    add({ ...entry, replaces: now.hash });
-    now.hash = hashOfEntry(entry);
+    const hash = hashOfEntry(entry);
+    known.set(name, { stamp, hash, mode: entry.mode });
+    // Sending a file that was merely touched would take back another worker's change.
+    if (hash !== replaces || entry.mode !== before?.mode) add({ ...entry, replaces });
+  }
+  /** A command that is still running has changed it, and that version is sent when the command ends. */
+  function hasUnsentChange(name: string): boolean {
+    const { stamp, hash = null } = known.get(name) ?? {};
+    return stampOf(name) !== stamp && hashOfEntry(fileEntry(folder, name)) !== hash;
   }
   function sendOrFail(name: string, step: string): void {
     try {
@@ -140,10 +148,12 @@ export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCo
     send,
     receive(entry) {
       const path = resolve(folder, entry.name);
+      if (isWithin(folder, path) && hasUnsentChange(entry.name)) return;
       if (entry.data !== undefined && isWithin(folder, path) && statIfPresent(path)?.isDirectory())
         rmSync(path, { recursive: true });
       receiveFile(folder, entry);
-      known.set(entry.name, { stamp: stampOf(entry.name), hash: hashOfEntry(entry) });
+      const mode = statIfPresent(path)?.mode;
+      known.set(entry.name, { stamp: stampOf(entry.name), hash: hashOfEntry(entry), mode: mode && mode & 0o777 });
     },
     mayHaveChanged: (name, step) => void suspects.set(name, step),
     async sendChanges() {
