@@ -389,9 +389,25 @@ test("through a bucket, commands in turn see each other's changes, and a secret 
   const files = { '.env': 'TOKEN=abcdefgh12345678', 'log.txt': 'key abcdefgh12345678\n' };
   const { home } = await project([step], fingerprint, { files });
   const cluster = servers.clusterFor(home, 'bucket');
-  await Promise.all(range(2).map(() => cluster.worker(['--yes', '--concurrency', '1'])));
+  const workers = await Promise.all(range(2).map(() => cluster.worker(['--yes', '--concurrency', '1'])));
   expect((await succeeds(cluster.run())).stderr).not.toContain('Several workers');
   expect(home.read('log.txt')).toBe(`key abcdefgh12345678\n${range(8).join('\n')}\n`);
+  for (const { stderr } of workers) expect(stderr).toMatch(/^Serving.*\n$/);
+});
+
+test('through a bucket, a file and a folder can swap names, a script becomes executable, and both can be undone', async () => {
+  const files = { 'a/deep/f': 'inner', b: 'outer', script: 'echo ran' };
+  const { home } = await project([{ step: 's', run: 'mv a c; mv b a; mv c b; chmod +x script' }], fingerprint, {
+    files,
+  });
+  const cluster = servers.clusterFor(home, 'bucket');
+  await cluster.worker(['--yes']);
+  await succeeds(cluster.run());
+  expect(tree(home.cwd)).toMatchObject({ 'b/deep/f': 'inner', a: 'outer' });
+  expect(home.sh('./script').stdout).toBe('ran\n');
+  await succeeds(cluster.tiller('undo', '--yes'));
+  expect(tree(home.cwd)).toMatchObject(files);
+  expect(home.sh('./script').status).toBe(126);
 });
 
 test('through a bucket, both versions of a file that two workers change are kept, and one that is too large fails its step once', async () => {

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { sep } from 'node:path';
 import { requireText } from '../../system/encoding.ts';
-import { TillerError } from '../../system/errors.ts';
+import { errorCode, TillerError } from '../../system/errors.ts';
 import { readEdge } from '../../system/files.ts';
 import { formatBytes } from '../../system/text.ts';
 
@@ -10,7 +10,14 @@ const NEVER_LISTED = /^(\.git|\.tiller|node_modules|\..*\.tiller-draft)$/;
 
 export const isListed = (name: string): boolean => !name.split('/').some((part) => NEVER_LISTED.test(part));
 
-export const statOf = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });
+/** A path that leads through a file is absent too. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (errorCode(error) !== 'ENOTDIR') throw error;
+  }
+}
 
 /** Uses git's test, a zero byte near the start, unless a BOM says that it is UTF-16. */
 export function isBinary(path: string): boolean {

@@ -40,7 +40,7 @@ export function receiveFile(folder: string, entry: FileEntry): void {
   if (!isWithin(folder, path))
     throw new TillerError(`The run's store names ${entry.name}, which is outside the project.`);
   if (bytes) replaceFile(path, bytes, entry.mode);
-  else rmSync(path, { force: true });
+  else if (statIfPresent(path)?.isDirectory() === false) rmSync(path);
 }
 
 /** The project's files, without secrets, `.git`, `node_modules` and links that lead out. */
@@ -160,8 +160,10 @@ export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCo
       for (const [suspect, step] of suspects) {
         suspects.delete(suspect);
         const found = (await findFiles(join(folder, suspect))).map((name) => join(suspect, name));
-        // Only a command deletes files, and then the suspect is the whole project.
-        for (const name of suspect === '.' ? new Set([...known.keys(), ...found]) : found) sendOrFail(name, step);
+        // Only a command deletes files, and then the suspect is the whole project. They go first, to free their names.
+        const earlier = suspect === '.' ? [...known.keys()] : [];
+        const deleted = earlier.filter((name) => !stampOf(name));
+        for (const name of new Set([...deleted, ...earlier, ...found])) sendOrFail(name, step);
       }
     },
   };
