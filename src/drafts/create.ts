@@ -6,6 +6,7 @@ import { whileMounted } from '../shell/mounts.ts';
 import { removeScratch } from '../shell/overlay.ts';
 import { UsageError } from '../system/errors.ts';
 import { makePrivateFolder, readIfPresent, writeAtomic } from '../system/files.ts';
+import { allFinished } from '../system/finished.ts';
 import { gitOutput } from '../system/git.ts';
 import { lock } from '../system/lock.ts';
 import { isInside } from '../system/paths.ts';
@@ -121,12 +122,12 @@ async function makeDrafts(store: DraftStore, request: TaskRequest, how: Copying)
   const layers = large.length && (await canMount(store, taskId, large)) ? large : [];
   const mounted = layers.length > 0 || (await canMount(store, taskId, []));
   const base = baseOf(store, taskId);
-  await copyExcept(workspace, base, [...['.git', ...layers].map((name) => join(workspace, name)), ...state], how);
-  await copyRepository(store, taskId, how);
+  const leftOut = [...['.git', ...layers].map((name) => join(workspace, name)), ...state];
+  await allFinished([copyExcept(workspace, base, leftOut, how), copyRepository(store, taskId, how)]);
   makeMountPoints(base, layers);
 
   const cwd = relative(workspace, request.cwd);
-  const copies = await Promise.allSettled(
+  return allFinished(
     attempts.map(async (attempt, index): Promise<Draft> => {
       const id = taskId + index;
       mkdirSync(draftFolder(store, id));
@@ -137,10 +138,6 @@ async function makeDrafts(store: DraftStore, request: TaskRequest, how: Copying)
       return { version: VERSION, id, taskId, task, check, ...attempt, cwd, createdAt, readyAt, mounted, layers };
     }),
   );
-  return copies.map((copy) => {
-    if (copy.status === 'rejected') throw copy.reason;
-    return copy.value;
-  });
 }
 
 export async function createDrafts(store: DraftStore, request: TaskRequest, how: Copying): Promise<Draft[]> {

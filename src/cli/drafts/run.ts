@@ -8,6 +8,7 @@ import { ranked } from '../../drafts/rank.ts';
 import { type Draft, readDraft } from '../../drafts/store.ts';
 import { addUsage, type Model, type Usage } from '../../model/types.ts';
 import { EXIT, TillerError } from '../../system/errors.ts';
+import { allFinished } from '../../system/finished.ts';
 import { draftTable, showProgress, VERDICT_LABELS } from '../../terminal/drafts.ts';
 import { canAsk } from '../../terminal/host.ts';
 import { writeJson } from '../../terminal/json.ts';
@@ -73,12 +74,7 @@ async function runAll(context: DraftContext, drafts: Draft[], models: ModelsByNa
     return report.draft;
   }
 
-  const ended = await Promise.allSettled(drafts.map(runOne));
-  progress.close();
-  return ended.map((each) => {
-    if (each.status === 'rejected') throw each.reason;
-    return each.value;
-  });
+  return allFinished(drafts.map(runOne)).finally(progress.close);
 }
 
 export const draftEvent = ({ id, task, check, model, role, outcome, expiresAt }: Draft): object => ({
