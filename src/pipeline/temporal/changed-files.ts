@@ -46,6 +46,7 @@ export function addVersion({ files, request }: ChangedFiles, entry: FileEntry): 
 
 export const contentOf = (path: string): Buffer | undefined =>
   statOf(path)?.isFile() ? readFileSync(path) : undefined;
+const isExecutable = (mode = 0): boolean => (mode & 0o100) !== 0;
 const changedHere = (name: string): string => `Kept ${name}, which was changed here during the run.`;
 
 /** Returns the paths that had changed in the meantime, and were left alone. */
@@ -93,7 +94,6 @@ async function writeReceived(files: FileHistory[], request: RunRequest, project:
     const { name, mode } = latest;
     const named = resolve(gate.cwd, name);
     const [before, after] = [contentOf(named), bytesOf(latest)];
-    const isExecutable = (bits = 0): boolean => (bits & 0o100) !== 0;
     if (isDeepStrictEqual(before, after) && (!after || isExecutable(mode) === isExecutable(statOf(named)?.mode)))
       return [];
     const path = paths.landing(named);
@@ -105,17 +105,17 @@ async function writeReceived(files: FileHistory[], request: RunRequest, project:
     else return withSecrets(project, { path, before, after, mode });
     return [];
   });
-  for (const { path } of writes) await removeIfEmpty(gate, path);
+  for (const { path, before } of writes) if (!before) await removeIfEmpty(gate, path);
   for (const path of await record(gate, request, writes)) host.notice(changedHere(displayPath(gate.cwd, path)));
 }
 
 export async function collectFiles({ files, request }: ChangedFiles, project: Project): Promise<void> {
   const { cwd } = project.gate;
+  const deleted = [...files.values()].filter(({ latest }) => latest.data === undefined);
+  const written = [...files.values()].filter(({ latest }) => latest.data !== undefined);
   // A file may take the name of a folder, or the other way round, so what was deleted goes first.
-  for (const isDeleted of [true, false]) {
-    const some = [...files.values()].filter(({ latest }) => isDeleted === (latest.data === undefined));
-    await writeReceived(some, request, project);
-  }
+  await writeReceived(deleted, request, project);
+  await writeReceived(written, request, project);
   const clashes = [...files].flatMap(([name, file]) => (keepOtherVersions(file, cwd) ? join(cwd, name) : []));
   if (clashes.length)
     project.host.notice(

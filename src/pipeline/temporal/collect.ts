@@ -1,3 +1,4 @@
+// Brings the workers' results into the client's project.
 import { resolve } from 'node:path';
 import { applyWrite, type FileWrite } from '../../gate/files.ts';
 import { guardPaths } from '../../gate/paths.ts';

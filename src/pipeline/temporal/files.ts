@@ -1,5 +1,5 @@
 // With no shared disk, each worker has a copy of the project, and files travel in the records.
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, type Stats } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { replaceFile } from '../../gate/files.ts';
 import { trackedByGit } from '../../gate/git.ts';
@@ -27,11 +27,13 @@ export const bytesOf = ({ data }: FileEntry): Buffer | undefined =>
 export const hashOfEntry = (entry: FileEntry): Hash | null =>
   entry.data === undefined ? null : hashOf(bytesOf(entry) as Buffer);
 
+const modeOf = ({ mode }: Stats): number => mode & 0o777;
+
 export function fileEntry(folder: string, name: string): FileEntry {
   const stats = statOf(join(folder, name));
   if (!stats?.isFile()) return { type: 'file', name };
   if (stats.size > MAX_BYTES.file) throw new TillerError(`${name} is over ${formatBytes(MAX_BYTES.file)}.`);
-  return { type: 'file', name, data: readFileSync(join(folder, name), 'base64'), mode: stats.mode & 0o777 };
+  return { type: 'file', name, data: readFileSync(join(folder, name), 'base64'), mode: modeOf(stats) };
 }
 
 /** Writes or removes the file directly, without the gate. */
@@ -109,15 +111,15 @@ export interface ProjectCopy {
   sendChanges(): Promise<void>;
 }
 
+/** Changes whenever the file does. Undefined if there is no file. */
+const stampOf = (stats: Stats | undefined): string | undefined =>
+  stats && !stats.isDirectory() ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : undefined;
+
 export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCopy {
   const known = new Map<string, { stamp?: string; hash: Hash | null; mode?: number }>();
   const suspects = new Map<string, string>();
-  function stampOf(name: string): string | undefined {
-    const stats = statIfPresent(join(folder, name));
-    return stats && !stats.isDirectory() ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : undefined;
-  }
   function send(name: string): void {
-    const [before, stamp] = [known.get(name), stampOf(name)];
+    const [before, stamp] = [known.get(name), stampOf(statIfPresent(join(folder, name)))];
     if (stamp === before?.stamp) return;
     const replaces = before?.hash ?? null;
     // A file that can't be sent fails only once.
@@ -129,9 +131,9 @@ export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCo
     if (hash !== replaces || entry.mode !== before?.mode) add({ ...entry, replaces });
   }
   /** A command that is still running has changed it, and that version is sent when the command ends. */
-  function hasUnsentChange(name: string): boolean {
+  function hasUnsentChange(name: string, stats: Stats | undefined): boolean {
     const { stamp, hash = null } = known.get(name) ?? {};
-    return stampOf(name) !== stamp && hashOfEntry(fileEntry(folder, name)) !== hash;
+    return stampOf(stats) !== stamp && hashOfEntry(fileEntry(folder, name)) !== hash;
   }
   function sendOrFail(name: string, step: string): void {
     try {
@@ -148,22 +150,23 @@ export function openCopy(folder: string, add: (entry: Entry) => void): ProjectCo
     send,
     receive(entry) {
       const path = resolve(folder, entry.name);
-      if (isWithin(folder, path) && hasUnsentChange(entry.name)) return;
-      if (entry.data !== undefined && isWithin(folder, path) && statIfPresent(path)?.isDirectory())
-        rmSync(path, { recursive: true });
+      if (isWithin(folder, path)) {
+        const before = statIfPresent(path);
+        if (hasUnsentChange(entry.name, before)) return;
+        if (entry.data !== undefined && before?.isDirectory()) rmSync(path, { recursive: true });
+      }
       receiveFile(folder, entry);
-      const mode = statIfPresent(path)?.mode;
-      known.set(entry.name, { stamp: stampOf(entry.name), hash: hashOfEntry(entry), mode: mode && mode & 0o777 });
+      const after = statIfPresent(path);
+      known.set(entry.name, { stamp: stampOf(after), hash: hashOfEntry(entry), mode: after && modeOf(after) });
     },
     mayHaveChanged: (name, step) => void suspects.set(name, step),
     async sendChanges() {
       for (const [suspect, step] of suspects) {
         suspects.delete(suspect);
-        const found = (await findFiles(join(folder, suspect))).map((name) => join(suspect, name));
+        const found = new Set((await findFiles(join(folder, suspect))).map((name) => join(suspect, name)));
         // Only a command deletes files, and then the suspect is the whole project. They go first, to free their names.
-        const earlier = suspect === '.' ? [...known.keys()] : [];
-        const deleted = earlier.filter((name) => !stampOf(name));
-        for (const name of new Set([...deleted, ...earlier, ...found])) sendOrFail(name, step);
+        const missing = suspect === '.' ? [...known.keys()].filter((name) => !found.has(name)) : [];
+        for (const name of [...missing, ...found]) sendOrFail(name, step);
       }
     },
   };
